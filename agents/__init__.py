@@ -1,0 +1,1 @@
+"""Othello players, the arena that rates them, and their training."""

@@ -1,0 +1,69 @@
+"""The `othello` command: its subcommands, and how errors become exit statuses."""
+
+import importlib
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from othello_cli import commands
+from othello_cli.output import announce_compilation, warn
+
+app = typer.Typer(
+    help="Othello: rate agents, solve endgames exactly, build labelled datasets, train policies.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_module.name)
+    else:
+        app.command(_module.name)(_command)
+
+
+@app.callback()
+def _before_any_command() -> None:
+    if not {"-h", "--help"} & set(sys.argv):
+        announce_compilation()
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            app(args=arguments, prog_name="othello")
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as error:
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    """Print an expected error and give its exit status. A defect keeps its traceback."""
+    from othello_env.errors import InputError, RunError
+
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        warn(f"error: {place}{error.strerror or error}")
+        bad_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
+        return 2 if isinstance(error, bad_path) else 1
+    if isinstance(error, InputError | RunError):
+        warn(f"error: {error}")
+        return 2 if isinstance(error, InputError) else 1
+    raise error

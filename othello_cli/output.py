@@ -1,0 +1,73 @@
+"""Results go to standard output; notes and progress to standard error."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A Rich console that takes text as text: users' names are never read as markup."""
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    # A file or pipe has no width, and a table cut to 80 columns would lose figures.
+    width = None if stream.isatty() else 10_000
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def print_json(document: object) -> None:
+    """Print one line of JSON."""
+    print(json.dumps(document), flush=True)
+
+
+def warn(message: str) -> None:
+    """Print a note or an error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(label: str, total: float | None) -> Iterator[Callable[..., None]]:
+    """Show progress on a terminal. Yields `update(done, note="")`, which any thread may call."""
+    if not sys.stderr.isatty():
+        yield lambda done, note="": None
+        return
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(show_speed=True),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns, console=console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(label, total=total, note="")
+        yield lambda done, note="": bar.update(task, completed=done, note=note)
+
+
+@functools.cache
+def announce_compilation() -> None:
+    """Say why the run is slow, once, if a kernel turns out not to be in the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.announced:
+                self.announced = True
+                warn("Compiling for this machine. It happens once; later runs start at once.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

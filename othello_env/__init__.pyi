@@ -1,0 +1,9 @@
+from .errors import IllegalMoveError as IllegalMoveError
+from .errors import InputError as InputError
+from .errors import InvalidMoveError as InvalidMoveError
+from .errors import InvalidPositionError as InvalidPositionError
+from .game.position import Position as Position
+from .game.record import Game as Game
+from .game.squares import PASS as PASS
+from .game.squares import move_text as move_text
+from .game.squares import parse_move as parse_move

@@ -1,0 +1,1 @@
+"""The rules on bitboards, and the positions and games built on them."""

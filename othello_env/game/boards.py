@@ -1,0 +1,109 @@
+"""Batches of boards: uint64 arrays of shape (N, 2), the mover's discs first.
+
+`as_boards` is the check at the Python boundary. The other functions trust its result.
+"""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.errors import InvalidPositionError, excerpt
+from othello_env.game import rules, symmetry
+from othello_env.game.jit import kernel
+from othello_env.game.position import Position, as_position
+from othello_env.game.squares import ACTIONS, PASS
+
+Boards: TypeAlias = NDArray[np.uint64]
+BoardsLike: TypeAlias = NDArray[np.uint64] | Iterable[Position | str]
+
+
+def as_boards(boards: BoardsLike) -> Boards:
+    """A checked, contiguous, writable array from an array or from positions. It may be a view."""
+    if not isinstance(boards, np.ndarray):
+        if isinstance(boards, str) or not isinstance(boards, Iterable):
+            raise InvalidPositionError(
+                f"expected a uint64 array of shape (N, 2) or a list of positions, "
+                f"not {excerpt(boards)}"
+            )
+        pairs = [(each.player, each.opponent) for each in map(as_position, boards)]
+        return np.array(pairs, np.uint64).reshape(-1, 2)
+    if boards.dtype != np.uint64:
+        raise InvalidPositionError(f"boards must have dtype uint64, not {boards.dtype}")
+    if boards.ndim != 2 or boards.shape[1] != 2:
+        raise InvalidPositionError(f"boards must have shape (N, 2), not {boards.shape}")
+    overlapping = np.flatnonzero(boards[:, 0] & boards[:, 1])
+    if overlapping.size:
+        raise InvalidPositionError(f"board {overlapping[0]} has discs of both sides on one square")
+    return np.require(boards, requirements=["C", "A", "W", "E"])
+
+
+def empties_of(boards: Boards) -> NDArray[np.int64]:
+    """The number of empty squares on each board, (N,)."""
+    counts: NDArray[np.int64] = np.bitwise_count(~(boards[:, 0] | boards[:, 1])).astype(np.int64)
+    return counts
+
+
+def legal_squares(boards: Boards) -> NDArray[np.uint64]:
+    """The bitboard of each mover's legal squares, (N,)."""
+    moves = np.empty(len(boards), np.uint64)
+    _fill_legal_squares(boards, moves)
+    return moves
+
+
+def finished(boards: Boards) -> NDArray[np.bool_]:
+    """Whether each game is over, (N,)."""
+    either = legal_squares(boards) | legal_squares(boards[:, ::-1].copy())
+    return ~either.astype(np.bool_)
+
+
+def observations_of(boards: Boards) -> NDArray[np.int8]:
+    """The env's observations, (N, 3, 8, 8)."""
+    return _unpack(np.column_stack([boards, legal_squares(boards)])).reshape(-1, 3, 8, 8)
+
+
+def masks_of(boards: Boards) -> NDArray[np.int8]:
+    """The env's action masks, (N, 65). A finished game has no legal action."""
+    moves = legal_squares(boards)
+    masks = np.empty((len(boards), ACTIONS), np.int8)
+    masks[:, :PASS] = _unpack(moves).reshape(-1, PASS)
+    masks[:, PASS] = (moves == 0) & ~finished(boards)
+    return masks
+
+
+def played(boards: Boards, actions: NDArray[np.int64]) -> Boards:
+    """The boards after one legal action each."""
+    children = np.empty_like(boards)
+    _fill_played(boards, actions, children)
+    return children
+
+
+def canonical_boards(boards: Boards) -> Boards:
+    """Each board's canonical image."""
+    images = np.empty_like(boards)
+    _fill_canonical(boards, images)
+    return images
+
+
+def _unpack(bitboards: NDArray[np.uint64]) -> NDArray[np.int8]:
+    octets = np.ascontiguousarray(bitboards, "<u8").view(np.uint8)
+    return np.unpackbits(octets, bitorder="little").view(np.int8)
+
+
+@kernel("void(uint64[:, ::1], uint64[::1])")
+def _fill_legal_squares(boards: Boards, moves: NDArray[np.uint64]) -> None:
+    for i in range(len(boards)):
+        moves[i] = rules.legal_moves(boards[i, 0], boards[i, 1])
+
+
+@kernel("void(uint64[:, ::1], int64[::1], uint64[:, ::1])")
+def _fill_played(boards: Boards, actions: NDArray[np.int64], children: Boards) -> None:
+    for i in range(len(boards)):
+        children[i, 0], children[i, 1] = rules.play(boards[i, 0], boards[i, 1], actions[i])
+
+
+@kernel("void(uint64[:, ::1], uint64[:, ::1])")
+def _fill_canonical(boards: Boards, images: Boards) -> None:
+    for i in range(len(boards)):
+        images[i, 0], images[i, 1] = symmetry.canonical(boards[i, 0], boards[i, 1])

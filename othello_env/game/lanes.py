@@ -1,0 +1,91 @@
+"""LLVM vector values with Python's operators, so that vector code reads as arithmetic.
+
+The IR is target-neutral: it becomes AVX2 where that exists, and narrower code elsewhere.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+
+from othello_env.game.intrinsics import I32, I64, call_llvm
+
+_Operand: TypeAlias = "Lanes | int | Sequence[int]"
+
+
+class Lanes:
+    """A vector of unsigned integers under construction. Plain operands are constants."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder = builder
+        self.value = value
+
+    @classmethod
+    def repeat(cls, builder: Any, scalar: Any, count: int = 4) -> "Lanes":
+        """The scalar in every lane."""
+        blank = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+        first = builder.insert_element(blank, scalar, I32(0))
+        return cls(builder, first).pick([0] * count)
+
+    @classmethod
+    def lookup(
+        cls, builder: Any, name: str, rows: Sequence[Sequence[int]], index: Any, element: Any = I64
+    ) -> "Lanes":
+        """Row `index` of a constant table, which is stored once in each module."""
+        row = ir.VectorType(element, len(rows[0]))
+        table = builder.module.globals.get(name)
+        if table is None:
+            kind = ir.ArrayType(row, len(rows))
+            table = ir.GlobalVariable(builder.module, kind, name)
+            table.initializer = ir.Constant(kind, [ir.Constant(row, list(each)) for each in rows])
+            table.global_constant, table.linkage, table.align = True, "linkonce_odr", 64
+        return cls(builder, builder.load(builder.gep(table, [I32(0), index]), typ=row))
+
+    def pick(self, lanes: Sequence[int]) -> "Lanes":
+        """A vector of the given lanes, in that order."""
+        order = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
+        return Lanes(self.builder, self.builder.shuffle_vector(self.value, self.value, order))
+
+    def _operand(self, other: _Operand) -> Any:
+        if isinstance(other, Lanes):
+            return other.value
+        kind = self.value.type
+        return ir.Constant(kind, [other] * kind.count if isinstance(other, int) else list(other))
+
+    def _apply(self, emit: Any, other: _Operand) -> "Lanes":
+        return Lanes(self.builder, emit(self.value, self._operand(other)))
+
+    def __and__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.and_, other)
+
+    def __or__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.or_, other)
+
+    def __xor__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.xor, other)
+
+    def __add__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.add, other)
+
+    def __sub__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.sub, other)
+
+    def __lshift__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.shl, other)
+
+    def __rshift__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.lshr, other)
+
+    def __invert__(self) -> "Lanes":
+        return self ^ -1
+
+    def where(self, left: "Lanes", comparison: str, right: _Operand) -> "Lanes":
+        """These lanes where the signed comparison holds, and zero elsewhere."""
+        holds = self.builder.icmp_signed(comparison, left.value, left._operand(right))
+        return Lanes(self.builder, self.builder.select(holds, self.value, self._operand(0)))
+
+    def reduce(self, operator: str) -> Any:
+        """Join all lanes into a scalar with "or", "and" or "add"."""
+        kind = self.value.type
+        name = f"llvm.vector.reduce.{operator}.v{kind.count}i{kind.element.width}"
+        return call_llvm(self.builder, name, kind.element, self.value)

@@ -1,0 +1,208 @@
+"""An immutable position, and the checked Python face of the rules."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from othello_env.errors import (
+    IllegalMoveError,
+    InputError,
+    InvalidPositionError,
+    excerpt,
+    require_int,
+)
+from othello_env.game import rules, symmetry
+from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move, squares_of
+
+_BLACK, _WHITE, _EMPTY = "XxBb*", "OoWw", "-._"
+_DISCS = frozenset(_BLACK + _WHITE + _EMPTY)
+# int() reads the highest bit first, so these are applied to the reversed board.
+_BLACK_BITS = str.maketrans({disc: "01"[disc in _BLACK] for disc in _DISCS})
+_WHITE_BITS = str.maketrans({disc: "01"[disc in _WHITE] for disc in _DISCS})
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Position:
+    """The discs and the side to move. Immutable, hashable and picklable.
+
+    `player` is the bitboard of the side to move and `opponent` that of the other side; bit i is
+    square i, from a1 = 0 to h8 = 63.
+    """
+
+    player: int
+    opponent: int
+    black_to_move: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("player", "opponent"):
+            object.__setattr__(self, name, _bitboard(name, getattr(self, name)))
+        if not isinstance(self.black_to_move, bool | np.bool_):
+            raise InvalidPositionError(
+                f"black_to_move must be True or False, not {excerpt(self.black_to_move)}"
+            )
+        object.__setattr__(self, "black_to_move", bool(self.black_to_move))
+        if shared := self.player & self.opponent:
+            raise InvalidPositionError(f"both sides have a disc on {_names(squares_of(shared))}")
+
+    @classmethod
+    def initial(cls) -> "Position":
+        """The standard start: Black on d5 and e4, White on d4 and e5, Black to move."""
+        return cls(0x0000000810000000, 0x0000001008000000)
+
+    @classmethod
+    def from_colors(cls, black: int, white: int, black_to_move: bool = True) -> "Position":
+        """A position from Black's and White's bitboards."""
+        own, other = (black, white) if black_to_move else (white, black)
+        return cls(own, other, black_to_move)
+
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        """Read 64 squares from a1 to h8, then the side to move.
+
+        Black is `X`, `B` or `*`, White `O` or `W`, and empty `-`, `.` or `_`. Case and white
+        space are ignored.
+        """
+        if not isinstance(text, str):
+            raise InvalidPositionError(f"a position must be text, not {excerpt(text)}")
+        letters = "".join(text.split())
+        if strange := next((letter for letter in letters if letter not in _DISCS), None):
+            raise InvalidPositionError(
+                f"unexpected {strange!r} at square {letters.index(strange) + 1} of a position: "
+                "use X for Black, O for White and - for empty"
+            )
+        if len(letters) != 65:
+            raise InvalidPositionError(
+                "a position is 64 squares and then the side to move (X or O), "
+                f"65 letters in all; found {len(letters)}"
+            )
+        if letters[64] in _EMPTY:
+            raise InvalidPositionError(f"the side to move must be X or O, not {letters[64]!r}")
+        squares = letters[63::-1]
+        black, white = (int(squares.translate(bits), 2) for bits in (_BLACK_BITS, _WHITE_BITS))
+        return cls.from_colors(black, white, letters[64] in _BLACK)
+
+    @classmethod
+    def from_observation(cls, observation: ArrayLike, black_to_move: bool) -> "Position":
+        """The position that a (3, 8, 8) observation shows."""
+        planes = np.asarray(observation)
+        if planes.shape != (3, 8, 8):
+            raise InvalidPositionError(f"an observation has shape (3, 8, 8), not {planes.shape}")
+        if not ((planes == 0) | (planes == 1)).all():
+            raise InvalidPositionError("an observation holds only 0 and 1")
+        own, other = np.packbits(planes[:2] == 1, bitorder="little").view("<u8").tolist()
+        return cls(own, other, black_to_move)
+
+    @property
+    def black(self) -> int:
+        """Black's bitboard."""
+        return self.player if self.black_to_move else self.opponent
+
+    @property
+    def white(self) -> int:
+        """White's bitboard."""
+        return self.opponent if self.black_to_move else self.player
+
+    @property
+    def empties(self) -> int:
+        """The number of empty squares."""
+        return 64 - (self.player | self.opponent).bit_count()
+
+    @property
+    def is_over(self) -> bool:
+        """Whether neither side can move."""
+        return rules.is_over(self.player, self.opponent)
+
+    @property
+    def must_pass(self) -> bool:
+        """Whether the pass is the only legal action."""
+        return rules.is_legal(self.player, self.opponent, PASS)
+
+    @property
+    def score(self) -> int:
+        """The final margin for the side to move, empty squares going to the winner."""
+        if not self.is_over:
+            raise InputError("the game is not over; solvers.solve gives its score with best play")
+        return int(rules.final_score(self.player, self.opponent))
+
+    def legal_moves(self) -> list[int]:
+        """The legal actions in rising order: `[64]` for a forced pass, `[]` once over."""
+        squares = squares_of(rules.legal_moves(self.player, self.opponent))
+        return squares or ([PASS] if self.must_pass else [])
+
+    def play(self, move: int | str | np.integer[Any]) -> "Position":
+        """The position after an action or move text."""
+        action = parse_move(move)
+        if not rules.is_legal(self.player, self.opponent, action):
+            raise IllegalMoveError(f"{MOVE_TEXTS[action]} is illegal: {self._objection(action)}")
+        own, other = rules.play(self.player, self.opponent, action)
+        return Position(own, other, not self.black_to_move)
+
+    def transform(self, index: int) -> "Position":
+        """The image under symmetry 0-7: bit 1 mirrors columns, 2 mirrors rows, 4 transposes."""
+        index = require_int("a symmetry", index, 0, symmetry.SYMMETRIES - 1)
+        own, other = (symmetry.transform(bits, index) for bits in (self.player, self.opponent))
+        return Position(own, other, self.black_to_move)
+
+    def canonical(self) -> "Position":
+        """The one image that all eight symmetric positions share."""
+        own, other = symmetry.canonical(self.player, self.opponent)
+        return Position(own, other, self.black_to_move)
+
+    def observation(self) -> NDArray[np.int8]:
+        """The env's (3, 8, 8) planes: the mover's discs, the other side's, the legal squares."""
+        planes = [self.player, self.opponent, rules.legal_moves(self.player, self.opponent)]
+        bits = np.unpackbits(np.array(planes, "<u8").view(np.uint8), bitorder="little")
+        return bits.view(np.int8).reshape(3, 8, 8)
+
+    def _objection(self, action: int) -> str:
+        legal = self.legal_moves()
+        if not legal:
+            return "the game is over"
+        if action == PASS:
+            cause = "a side with a move may not pass"
+        elif (self.player | self.opponent) >> action & 1:
+            cause = "the square is taken"
+        else:
+            cause = "it flips no disc"
+        return f"{cause}; {'Black' if self.black_to_move else 'White'} can play {_names(legal)}"
+
+    def __str__(self) -> str:
+        black, white = self.black, self.white
+        squares = ("X" if black >> i & 1 else "O" if white >> i & 1 else "-" for i in range(64))
+        return f"{''.join(squares)} {'X' if self.black_to_move else 'O'}"
+
+    def __repr__(self) -> str:
+        return f"Position.parse({str(self)!r})"
+
+    def _repr_svg_(self) -> str:
+        from othello_env.game.drawing import board_svg
+
+        return board_svg(self)
+
+
+def as_position(position: object) -> Position:
+    """A `Position`, given one or its text."""
+    if isinstance(position, Position):
+        return position
+    if isinstance(position, str):
+        return Position.parse(position)
+    raise InvalidPositionError(f"expected a Position or position text, not {excerpt(position)}")
+
+
+def _bitboard(name: str, value: Any) -> int:
+    try:
+        bits = operator.index(value)
+    except TypeError:
+        bits = -1
+    if not 0 <= bits < 1 << 64:
+        raise InvalidPositionError(
+            f"{name} must be a bitboard, an integer from 0 to 2**64 - 1, not {excerpt(value)}"
+        )
+    return bits
+
+
+def _names(actions: list[int]) -> str:
+    return ", ".join(MOVE_TEXTS[action] for action in actions)

@@ -1,0 +1,63 @@
+"""The record of a game."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from othello_env.errors import IllegalMoveError, InvalidMoveError
+from othello_env.game.position import Position
+from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+
+
+@dataclass(frozen=True, slots=True)
+class Game:
+    """A start position, the actions played from it with every pass, and text tags.
+
+    Build one with `Game.from_moves`, which checks the moves. Tags use PGN's names, such as
+    `Black`, `White`, `Event` and `Date`.
+    """
+
+    start: Position
+    moves: tuple[int, ...]
+    tags: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def from_moves(
+        cls,
+        moves: Iterable[int | str],
+        start: Position | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> "Game":
+        """Check actions or move texts, and put in the forced passes that they leave out.
+
+        Passes after the end of the game, which some programs record, are dropped.
+        """
+        first = position = Position.initial() if start is None else start
+        actions: list[int] = []
+        for number, move in enumerate(moves, 1):
+            try:
+                action = parse_move(move)
+                if action == PASS and position.is_over:
+                    continue
+                for step in (PASS, action) if action != PASS and position.must_pass else (action,):
+                    position = position.play(step)
+                    actions.append(step)
+            except (InvalidMoveError, IllegalMoveError) as error:
+                raise type(error)(f"move {number}: {error}") from None
+        return cls(first, tuple(actions), dict(tags or {}))
+
+    def positions(self) -> list[Position]:
+        """The position before each move, and then the last one."""
+        positions = [self.start]
+        for action in self.moves:
+            positions.append(positions[-1].play(action))
+        return positions
+
+    @property
+    def final(self) -> Position:
+        """The position after the last move."""
+        return self.positions()[-1]
+
+    @property
+    def transcript(self) -> str:
+        """The moves in lower case with no passes, such as `f5d6c3`."""
+        return "".join(MOVE_TEXTS[action] for action in self.moves if action != PASS)

@@ -1,0 +1,6 @@
+"""Ground truth: the exact solver, the searches beside it, and solver-labelled datasets."""
+
+import lazy_loader
+
+# The exports are listed in __init__.pyi and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
