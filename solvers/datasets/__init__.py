@@ -1,0 +1,1 @@
+"""Solver-labelled datasets: sample, label, split, store, load."""
