@@ -1,0 +1,52 @@
+"""From a name to a player or the referee.
+
+Agents and the solver are built on this package, so they are imported by name, and only when asked
+for: the default env loads neither.
+"""
+
+import importlib
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs.players import Player, RandomPlayer, as_player
+from othello_env.game.boards import Boards
+
+# The solver refuses positions with more empty squares.
+MAX_SOLVED_EMPTIES = 36
+
+
+class Verdicts(Protocol):
+    """Exact scores for the side to move."""
+
+    @property
+    def scores(self) -> NDArray[np.int8]:
+        """(N,)."""
+        ...
+
+    @property
+    def move_scores(self) -> NDArray[np.int8] | None:
+        """(N, 65), -128 where illegal; None unless `all_moves` was asked for."""
+        ...
+
+
+class Referee(Protocol):
+    """Scores a batch of boards exactly."""
+
+    def __call__(self, boards: Boards, *, all_moves: bool, threads: int) -> Verdicts: ...
+
+
+def resolve_player(player: object) -> Player:
+    """A player from an agent spec, an agent, an object with `act_batch`, or a function."""
+    if not isinstance(player, str):
+        return as_player(player)
+    if player == "random":
+        return RandomPlayer()
+    return as_player(importlib.import_module("agents.specs").make_agent(player))
+
+
+def resolve_referee() -> Referee:
+    """The exact solver."""
+    referee: Referee = importlib.import_module("solvers.endgame.batch").solve_batch
+    return referee

@@ -1,0 +1,206 @@
+"""Pictures of a position: text, SVG and pixels.
+
+Each shows the coordinates, the last move and the mover's legal squares. `marks` writes a short
+label, such as a move's score, on a square, and `highlight` tints squares.
+"""
+
+import functools
+import html
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.game.position import Position
+from othello_env.game.squares import PASS
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+# In pixels. The side is a multiple of 16, which video encoders want.
+CELL, MARGIN = 48, 32
+SIDE = 8 * CELL + 2 * MARGIN
+_DISC_RADIUS, _DOT_RADIUS = 20, 5
+_OVERSAMPLING = 4
+
+_FRAME, _FELT, _TINT, _LINE = "#23302a", "#2f8a57", "#8aa844", "#1d5c39"
+_LETTERING, _LAST_MOVE, _LEGAL = "#d9e4dc", "#e8503a", "#1a5535"
+_FILL = {"X": "#17191c", "O": "#f6f4ee"}
+_RIM = {"X": "#000000", "O": "#b9b6ab"}
+_INK = {"X": "#ffffff", "O": "#17191c", "-": "#ffffff"}
+_COLUMNS = "abcdefgh"
+
+
+class _Square(NamedTuple):
+    disc: str  # X, O or -
+    legal: bool
+    last: bool
+    tinted: bool
+    label: str
+
+
+def _squares(
+    position: Position,
+    last_move: int | None,
+    marks: Mapping[int, str] | None,
+    highlight: Collection[int],
+    legal: bool,
+) -> list[_Square]:
+    moves = position.legal_moves() if legal else []
+    labels = marks or {}
+    return [
+        _Square(disc, i in moves, i == last_move, i in highlight, str(labels.get(i, "")))
+        for i, disc in enumerate(str(position)[:PASS])
+    ]
+
+
+def caption(position: Position) -> str:
+    """The disc counts and whose turn it is, such as `Black 2, White 2. Black to move.`"""
+    black, white = position.black.bit_count(), position.white.bit_count()
+    mover = "Black" if position.black_to_move else "White"
+    if position.is_over:
+        state = "Draw" if black == white else f"{'Black' if black > white else 'White'} wins"
+    else:
+        state = f"{mover} must pass" if position.must_pass else f"{mover} to move"
+    return f"Black {black}, White {white}. {state}."
+
+
+def board_text(
+    position: Position,
+    last_move: int | None = None,
+    marks: Mapping[int, str] | None = None,
+    *,
+    highlight: Collection[int] = (),
+    legal: bool = True,
+) -> str:
+    """The board and its caption in ASCII: `X` Black, `O` White, `*` legal, `(X)` the last move.
+
+    A highlighted square is in square brackets. A label is cut to three characters.
+    """
+    cells = []
+    for square in _squares(position, last_move, marks, highlight, legal):
+        sign = "*" if square.legal else square.disc.replace("-", ".")
+        left, right = "()" if square.last else "[]" if square.tinted else "  "
+        cells.append(f"{square.label[:3]:^3}" if square.label else left + sign + right)
+    rows = [f"{row + 1} {''.join(cells[8 * row : 8 * row + 8])}".rstrip() for row in range(8)]
+    return "\n".join(["   " + "  ".join(_COLUMNS), *rows, caption(position)])
+
+
+def _centre(square: int) -> tuple[int, int]:
+    row, column = divmod(square, 8)
+    return MARGIN + column * CELL + CELL // 2, MARGIN + row * CELL + CELL // 2
+
+
+def _lettering(position: Position) -> list[tuple[int, int, str]]:
+    """The coordinates and the caption, each with its centre."""
+    columns = [(_centre(i)[0], MARGIN // 2, letter) for i, letter in enumerate(_COLUMNS)]
+    rows = [(MARGIN // 2, _centre(8 * i)[1], str(i + 1)) for i in range(8)]
+    return [*columns, *rows, (SIDE // 2, SIDE - MARGIN // 2, caption(position))]
+
+
+def _circles(square: _Square) -> list[tuple[int, str, str]]:
+    """What is drawn on a square, bottom first: radius, fill and rim."""
+    circles = []
+    if square.disc != "-":
+        circles.append((_DISC_RADIUS, _FILL[square.disc], _RIM[square.disc]))
+    if not square.label and (square.last or square.legal):
+        colour = _LAST_MOVE if square.last else _LEGAL
+        circles.append((_DOT_RADIUS, colour, colour))
+    return circles
+
+
+def board_svg(
+    position: Position,
+    last_move: int | None = None,
+    marks: Mapping[int, str] | None = None,
+    *,
+    highlight: Collection[int] = (),
+    legal: bool = True,
+    size: int = 336,
+) -> str:
+    """An `<svg>` element, `size` pixels wide. It has no ids, so a page can hold many."""
+
+    def text(x: int, y: int, words: str, colour: str) -> str:
+        return f'<text x="{x}" y="{y}" dy=".35em" fill="{colour}">{html.escape(words)}</text>'
+
+    def box(x: int, y: int, side: int, colour: str, rounding: int = 0) -> str:
+        place = f'x="{x}" y="{y}" width="{side}" height="{side}" rx="{rounding}"'
+        return f'<rect {place} fill="{colour}"/>'
+
+    squares = _squares(position, last_move, marks, highlight, legal)
+    centres = [_centre(i) for i in range(PASS)]
+    parts = [box(0, 0, SIDE, _FRAME, 10), box(MARGIN, MARGIN, 8 * CELL, _FELT)]
+    parts += [
+        box(x - CELL // 2, y - CELL // 2, CELL, _TINT)
+        for square, (x, y) in zip(squares, centres, strict=True)
+        if square.tinted
+    ]
+    edges = range(MARGIN, SIDE - MARGIN + 1, CELL)
+    grid = "".join(f"M{MARGIN} {at}h{8 * CELL}M{at} {MARGIN}v{8 * CELL}" for at in edges)
+    parts.append(f'<path d="{grid}" stroke="{_LINE}" stroke-width="2"/>')
+    for square, (x, y) in zip(squares, centres, strict=True):
+        parts += [
+            f'<circle cx="{x}" cy="{y}" r="{radius}" fill="{fill}" stroke="{rim}"/>'
+            for radius, fill, rim in _circles(square)
+        ]
+        if square.label:
+            parts.append(text(x, y, square.label, _INK[square.disc]))
+    parts += [text(x, y, words, _LETTERING) for x, y, words in _lettering(position)]
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {SIDE} {SIDE}" width="{size:d}" '
+        f'height="{size:d}" role="img" aria-label="Othello board. {caption(position)}" '
+        f'font-family="sans-serif" font-size="17" text-anchor="middle">{"".join(parts)}</svg>'
+    )
+
+
+def board_image(
+    position: Position,
+    last_move: int | None = None,
+    marks: Mapping[int, str] | None = None,
+    *,
+    highlight: Collection[int] = (),
+    legal: bool = True,
+) -> NDArray[np.uint8]:
+    """RGB pixels, (448, 448, 3)."""
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", (SIDE, SIDE), _FRAME)
+    for i, square in enumerate(_squares(position, last_move, marks, highlight, legal)):
+        x, y = _centre(i)
+        image.paste(_tile(square), (x - CELL // 2, y - CELL // 2))
+    pen = ImageDraw.Draw(image)
+    for x, y, words in _lettering(position):
+        stencil = _stencil(words)
+        pen.bitmap((x - stencil.width // 2, y - stencil.height // 2), stencil, _LETTERING)
+    return np.array(image)
+
+
+@functools.lru_cache(maxsize=512)
+def _tile(square: _Square) -> "Image.Image":
+    """One square. Pillow draws jagged circles, so it is drawn large and then reduced."""
+    from PIL import Image, ImageDraw
+
+    side = CELL * _OVERSAMPLING
+    large = Image.new("RGB", (side, side), _TINT if square.tinted else _FELT)
+    pen = ImageDraw.Draw(large)
+    pen.rectangle((0, 0, side - 1, side - 1), outline=_LINE, width=_OVERSAMPLING)
+    for radius, fill, rim in _circles(square):
+        near, far = side // 2 - radius * _OVERSAMPLING, side // 2 + radius * _OVERSAMPLING - 1
+        pen.ellipse((near, near, far, far), fill, rim, _OVERSAMPLING)
+    tile = large.reduce(_OVERSAMPLING)
+    if square.label:
+        stencil = _stencil(square.label)
+        corner = (CELL - stencil.width) // 2, (CELL - stencil.height) // 2
+        ImageDraw.Draw(tile).bitmap(corner, stencil, _INK[square.disc])
+    return tile
+
+
+@functools.lru_cache(maxsize=512)
+def _stencil(words: str) -> "Image.Image":
+    from PIL import Image, ImageDraw, ImageFont
+
+    font = ImageFont.load_default(17)
+    stencil = Image.new("L", (int(font.getlength(words)) + 2, MARGIN))
+    ImageDraw.Draw(stencil).text((stencil.width / 2, MARGIN / 2), words, 255, font, anchor="mm")
+    return stencil
