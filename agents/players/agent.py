@@ -1,0 +1,92 @@
+"""What every agent has, whichever player is inside it."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs.players import Actions, Player, Turns, choose_for
+from othello_env.errors import InputError
+from othello_env.game import rules
+from othello_env.game.boards import Boards, as_boards, empties_of
+from othello_env.game.jit import kernel
+from othello_env.game.position import Position, as_position
+from othello_env.game.record import Game
+from othello_env.game.squares import PASS
+from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
+
+_UNDECIDED = -1
+
+
+class Agent:
+    """A named player, as `make_agent` builds it.
+
+    `act` gives one move and `choose` a batch. Close an agent that runs an outside engine, or use
+    it in a `with` block. One agent serves one thread at a time.
+    """
+
+    def __init__(
+        self, player: Player, name: str, seed: int | None, epsilon: float = 0.0, exact: int = 0
+    ) -> None:
+        self.name = name
+        self._player = player
+        self._epsilon = epsilon
+        self._exact = exact
+        self._stream = game_streams(seed, [0])
+
+    def act(self, position: Position | str | Game) -> int:
+        """The action for a position, or for the end of a game; 64 where the pass is forced."""
+        game = position if isinstance(position, Game) else None
+        now = as_position(position) if game is None else game.final
+        if now.is_over:
+            raise InputError("the game is over, so there is no move to choose")
+        history = None if game is None else lambda _: game
+        turns = Turns(as_boards([now]), np.array([now.black_to_move]), self._stream, history)
+        return int(self.choose(turns)[0])
+
+    def choose(self, turns: Turns) -> Actions:
+        """A legal action for each of many games, drawing on their random streams alone."""
+        actions = np.empty(len(turns), np.int64)
+        _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions)
+        if self._exact:
+            self._solve(turns.boards, actions)
+        rows = np.flatnonzero(actions == _UNDECIDED)
+        if len(rows) == len(turns) > 0:
+            return self._player.choose(turns)
+        if len(rows):
+            actions[rows] = choose_for(self._player, turns, rows)
+        return actions
+
+    def close(self) -> None:
+        """End the agent's process, if it has one."""
+        if close := getattr(self._player, "close", None):
+            close()
+
+    def _solve(self, boards: Boards, actions: Actions) -> None:
+        late: NDArray[np.bool_] = (actions == _UNDECIDED) & (empties_of(boards) <= self._exact)
+        if late.any():
+            from solvers.endgame.batch import solve_batch
+
+            actions[late] = solve_batch(boards[late]).moves
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name}>"
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], float64, int64[::1])")
+def _pass_or_wander(boards: Boards, streams: Streams, epsilon: float, actions: Actions) -> None:
+    """Settle the forced passes and the random moves."""
+    for i in range(len(boards)):
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        if not moves:
+            actions[i] = PASS
+        elif epsilon > 0 and random_fraction(streams, i) < epsilon:
+            actions[i] = random_square(streams, i, moves)
+        else:
+            actions[i] = _UNDECIDED

@@ -1,0 +1,121 @@
+"""UCT: Monte Carlo tree search with uniformly random playouts."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import from_dtype, types
+from numpy.typing import NDArray
+
+from othello_env.envs.players import Actions, Turns
+from othello_env.game import rules
+from othello_env.game.intrinsics import bit
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.streams import Streams, random_square
+
+MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
+
+_NODE = np.dtype(
+    [
+        ("player", np.uint64),
+        ("opponent", np.uint64),
+        ("untried", np.uint64),  # legal squares that have no child yet
+        ("points", np.float64),  # won by the side that moved into this node; a draw is a half
+        ("visits", np.int32),
+        ("action", np.int32),
+        ("parent", np.int32),
+        ("child", np.int32),  # the newest; 0, the root's index, stands for none
+        ("sibling", np.int32),
+    ],
+    align=True,
+)
+Tree: TypeAlias = NDArray[Any]
+_TREE, _STREAMS = from_dtype(_NODE)[::1], types.uint64[::1]
+_INT, _BITS, _FLOAT = types.int64, types.uint64, types.float64
+
+
+@dataclass(frozen=True)
+class MctsPlayer:
+    """Grows a new tree for each move, one node a playout, and plays the most visited move."""
+
+    playouts: int = 1000
+    exploration: float = 0.7
+
+    def choose(self, turns: Turns) -> Actions:
+        tree = np.empty(self.playouts + 1, _NODE)
+        actions = [
+            _best_action(tree, own, other, self.exploration, turns.streams, row)
+            for row, (own, other) in enumerate(turns.boards)
+        ]
+        return np.array(actions, np.int64)
+
+
+@kernel(types.void(_TREE, _INT, _BITS, _BITS), inline=True)
+def _start_node(tree: Tree, index: Int, player: Bitboard, opponent: Bitboard) -> None:
+    node = tree[index]
+    node.player, node.opponent = player, opponent
+    node.untried = rules.legal_moves(player, opponent)
+    node.points = node.visits = node.child = 0
+
+
+@kernel(_INT(_TREE, _INT, _FLOAT), inline=True)
+def _most_urgent_child(tree: Tree, parent: Int, exploration: float) -> Int:
+    """The child with the highest upper confidence bound."""
+    bonus = exploration * math.sqrt(math.log(tree[parent].visits))
+    best, chosen, child = -1.0, 0, tree[parent].child
+    while child:
+        node = tree[child]
+        bound = node.points / node.visits + bonus / math.sqrt(node.visits)
+        if bound > best:
+            best, chosen = bound, child
+        child = node.sibling
+    return chosen
+
+
+@kernel(_FLOAT(_BITS, _BITS, _STREAMS, _INT), inline=True)
+def _playout(player: Bitboard, opponent: Bitboard, streams: Streams, row: Int) -> float:
+    """The points that the side to move gets from random play."""
+    side = 1
+    while True:
+        moves = rules.legal_moves(player, opponent)
+        if not moves and not rules.legal_moves(opponent, player):
+            return float(0.5 + 0.5 * side * np.sign(rules.final_score(player, opponent)))
+        player, opponent = rules.play(player, opponent, random_square(streams, row, moves))
+        side = -side
+
+
+@kernel(_INT(_TREE, _BITS, _BITS, _FLOAT, _STREAMS, _INT))
+def _best_action(
+    tree: Tree, player: Bitboard, opponent: Bitboard, exploration: float, streams: Streams, row: Int
+) -> Int:
+    _start_node(tree, 0, player, opponent)
+    for fresh in range(1, len(tree)):
+        # Select.
+        index = 0
+        while tree[index].child and not tree[index].untried:
+            index = _most_urgent_child(tree, index, exploration)
+        # Expand. With no square to try, the one child is the pass.
+        node = tree[index]
+        if not rules.is_over(node.player, node.opponent):
+            action = random_square(streams, row, node.untried)
+            if node.untried:
+                node.untried ^= bit(action)
+            mover, waiter = rules.play(node.player, node.opponent, action)
+            _start_node(tree, fresh, mover, waiter)
+            tree[fresh].action, tree[fresh].parent, tree[fresh].sibling = action, index, node.child
+            node.child = index = fresh
+        # Simulate, and back up.
+        points = _playout(tree[index].player, tree[index].opponent, streams, row)
+        while index:
+            points = 1 - points
+            tree[index].points += points
+            tree[index].visits += 1
+            index = tree[index].parent
+        tree[0].visits += 1
+    chosen = child = tree[0].child
+    while child:
+        if (tree[child].visits, tree[child].points) > (tree[chosen].visits, tree[chosen].points):
+            chosen = child
+        child = tree[child].sibling
+    return tree[chosen].action

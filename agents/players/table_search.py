@@ -1,0 +1,101 @@
+"""Alpha-beta search over a table of square weights."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.players.tables import MAX_WEIGHT, Weights, weight_of
+from othello_env.envs.players import Actions, Turns
+from othello_env.game import rules
+from othello_env.game.boards import Boards
+from othello_env.game.intrinsics import bit, lowest_square, without_lowest
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.streams import Streams, random_square
+
+MAX_DEPTH = 12
+_WIN = 128 * MAX_WEIGHT  # above any leaf
+_INFINITE = 2 * _WIN
+
+
+class TableSearchPlayer:
+    """Looks `depth` plies ahead, a pass being a ply, and breaks ties at random.
+
+    A leaf is worth the mover's weights less the other side's. A won game outranks every leaf and
+    a lost one ranks below them all, each by its margin; a draw is worth 0.
+    """
+
+    def __init__(self, weights: Weights, depth: int) -> None:
+        self._weights = weights
+        self._depth = depth
+        # Four bitboards, from the heaviest squares to the lightest: the order in which to search.
+        tiers = np.split(np.argsort(-weights, kind="stable").astype(np.uint64), [4, 28, 52])
+        self._tiers = np.array([(np.uint64(1) << tier).sum() for tier in tiers], np.uint64)
+
+    def choose(self, turns: Turns) -> Actions:
+        actions = np.empty(len(turns), np.int64)
+        _choose(turns.boards, turns.streams, self._weights, self._tiers, self._depth, actions)
+        return actions
+
+
+@kernel("int64(int64[::1], uint64[::1], uint64, uint64, int64, int64, int64, int64)")
+def _search(
+    weights: Weights,
+    tiers: NDArray[np.uint64],
+    player: Bitboard,
+    opponent: Bitboard,
+    balance: Int,
+    depth: Int,
+    alpha: Int,
+    beta: Int,
+) -> Int:
+    """The fail-soft value of a board whose worth as a leaf is `balance`."""
+    moves = rules.legal_moves(player, opponent)
+    if not moves and not rules.legal_moves(opponent, player):
+        margin = rules.final_score(player, opponent)
+        return margin + _WIN * np.sign(margin)
+    if depth == 0:
+        return balance
+    if not moves:
+        return -_search(weights, tiers, opponent, player, -balance, depth - 1, -beta, -alpha)
+    best = -_INFINITE
+    for tier in range(len(tiers)):
+        squares = moves & tiers[tier]
+        while squares:
+            square = lowest_square(squares)
+            flipped = rules.flips(player, opponent, square)
+            after = balance + weights[square] + 2 * weight_of(weights, flipped)
+            mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+            floor = max(alpha, best)
+            value = -_search(weights, tiers, mover, waiter, -after, depth - 1, -beta, -floor)
+            if value >= beta:
+                return value
+            best = max(best, value)
+            squares = without_lowest(squares)
+    return best
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], uint64[::1], int64, int64[::1])")
+def _choose(
+    boards: Boards,
+    streams: Streams,
+    weights: Weights,
+    tiers: NDArray[np.uint64],
+    depth: Int,
+    actions: Actions,
+) -> None:
+    for i in range(len(boards)):
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        best, tied = -_INFINITE, rules.NO_SQUARES
+        while moves:
+            square = lowest_square(moves)
+            mover, waiter = rules.play(boards[i, 0], boards[i, 1], square)
+            balance = weight_of(weights, mover) - weight_of(weights, waiter)
+            # The window opens just below the best value, so that a tie is told from a worse move.
+            value = -_search(
+                weights, tiers, mover, waiter, balance, depth - 1, -_INFINITE, 1 - best
+            )
+            if value > best:
+                best, tied = value, rules.NO_SQUARES
+            if value == best:
+                tied |= bit(square)
+            moves = without_lowest(moves)
+        actions[i] = random_square(streams, i, tied)

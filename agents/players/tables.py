@@ -1,0 +1,78 @@
+"""Players that give each square a fixed weight.
+
+The three tables are those of Niwakoma's comparison of Othello algorithms
+(オセロのアルゴリズム比較 Part5). Weights are integers, so that ties are exact.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs.players import Actions, Turns
+from othello_env.game import rules
+from othello_env.game.boards import Boards
+from othello_env.game.intrinsics import bit, lowest_square, without_lowest
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.streams import Streams, random_square
+
+Weights: TypeAlias = NDArray[np.int64]  # (64,), from a1 to h8
+
+# No weight is larger, so a whole board of them stays far inside an int64.
+MAX_WEIGHT = 10**15
+_LOWEST = -128 * MAX_WEIGHT
+
+
+def _mirrored(*quarter: tuple[int, int, int, int]) -> Weights:
+    """A whole table from its a1-d4 quarter."""
+    return np.pad(np.array(quarter, np.int64), (0, 4), mode="symmetric").reshape(64)
+
+
+TABLES = {
+    "greedy": np.ones(64, np.int64),
+    "evaluation1": _mirrored((120, -20, 20, 5), (-20, -40, -5, -5), (20, -5, 15, 3), (5, -5, 3, 3)),
+    "evaluation2": _mirrored(
+        (30, -12, 0, -1), (-12, -15, -3, -3), (0, -3, 0, -1), (-1, -3, -1, -1)
+    ),
+    "evaluation3": _mirrored((45, -11, 4, -1), (-11, -16, -1, -3), (4, -1, 2, -1), (-1, -3, -1, 0)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TablePlayer:
+    """The study's rule: the most weight on the square and the discs it flips; ties at random."""
+
+    weights: Weights
+
+    def choose(self, turns: Turns) -> Actions:
+        actions = np.empty(len(turns), np.int64)
+        _choose_heaviest(turns.boards, turns.streams, self.weights, actions)
+        return actions
+
+
+@kernel("int64(int64[::1], uint64)", inline=True)
+def weight_of(weights: Weights, discs: Bitboard) -> Int:
+    """The summed weight of a bitboard's squares."""
+    total = 0
+    while discs:
+        total += weights[lowest_square(discs)]
+        discs = without_lowest(discs)
+    return total
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64[::1])")
+def _choose_heaviest(boards: Boards, streams: Streams, weights: Weights, actions: Actions) -> None:
+    for i in range(len(boards)):
+        player, opponent = boards[i, 0], boards[i, 1]
+        moves = rules.legal_moves(player, opponent)
+        best, tied = _LOWEST, rules.NO_SQUARES
+        while moves:
+            square = lowest_square(moves)
+            worth = weights[square] + weight_of(weights, rules.flips(player, opponent, square))
+            if worth > best:
+                best, tied = worth, rules.NO_SQUARES
+            if worth == best:
+                tied |= bit(square)
+            moves = without_lowest(moves)
+        actions[i] = random_square(streams, i, tied)

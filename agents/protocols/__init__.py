@@ -1,0 +1,1 @@
+"""Players in other processes: GTP and NBoard, as client and as server."""
