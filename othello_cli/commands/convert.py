@@ -1,0 +1,49 @@
+"""`othello convert`: from any format of games or positions to another."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from othello_cli.inputs import open_input
+from othello_cli.options import Input, SkipBad
+from othello_cli.output import warn
+
+
+def convert(
+    source: Input,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="transcript, ggf, pgn, sgf, jsonl or obf.  [default: by the extension of -o]",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write here; .gz compresses."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Convert games or positions. The input's format is recognised by content."""
+    from othello_env.errors import InputError, require_choice
+    from othello_env.formats.writer import FORMATS, game_text, write_games
+
+    chosen = None if to is None else require_choice("format", to.lower(), FORMATS)
+    with open_input(source, skip_bad) as reader:
+        if output is not None and str(output) != "-":
+            if output.is_file() and not overwrite:
+                raise InputError(f"{output} exists; name another file, or add --overwrite")
+            count = write_games(reader, output, chosen, overwrite)
+            warn(f"Wrote {count:,} record{'' if count == 1 else 's'} to {output}")
+            return
+        if chosen is None:
+            raise InputError(f"name a format with --to: {', '.join(FORMATS)}")
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            # Redirected output is a file, whose names must not depend on the console's encoding.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+        for record in reader:
+            sys.stdout.write(game_text(record, chosen))

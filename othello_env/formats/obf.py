@@ -1,0 +1,121 @@
+"""Positions as text: OBF lines with their scores, and Edax's FEN."""
+
+import re
+
+from othello_env.errors import InputError, InvalidPositionError, excerpt
+from othello_env.formats.records import Record
+from othello_env.formats.replay import ACTION_OF, MOVE
+from othello_env.game.position import Position
+from othello_env.game.squares import MOVE_TEXTS, PASS
+
+DISC = r"[-._XOBW*]"
+SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_BOARD = re.compile(rf"(?P<squares>(?:[\s/|]*+{DISC}){{64}})[\s,;]*+{SIDE}", _FLAGS)
+_FEN = re.compile(r"\s*([pP1-8]{1,8}(?:/[pP1-8]{1,8}){7})\s+([bwBW])\b(?: \S+ \S+ \d+ \d+)?")
+_SCORE = re.compile(
+    rf"[\s;,]*+(?:(?P<move>{MOVE})\s*+:\s*+)?(?P<score>[-+]?\d{{1,3}})(?:\.0+)?(?![^\s;,])", _FLAGS
+)
+_BINARY_BOARD = re.compile(r"\s*[012.-]{64}")
+_FILLER = -127
+
+
+def looks_like_position(text: str) -> bool:
+    """Whether a line is meant as a position, sound or not."""
+    if _BOARD.match(text) or _FEN.match(text):
+        return True
+    head = text.lstrip()[:64].upper()
+    if _BINARY_BOARD.match(head):
+        return bool(head.strip("-."))
+    if set(head.partition(";")[0]) <= set("XO-. ") and set(head.partition(";")[0]) & set("XO"):
+        return True
+    return sum(map(head.count, "XOBW*-._")) >= 40 and sum(map(head.count, "XOBW")) >= 2
+
+
+def split_position(text: str) -> tuple[Position, str]:
+    """The position with which a text begins, and the rest of the text."""
+    if fen := _FEN.match(text):
+        return _from_fen(fen[1], fen[2]), text[fen.end() :]
+    board = _BOARD.match(text)
+    # A lone disc after the side to move shows that the board had a square too many.
+    if board and not re.match(rf"\s+{DISC}\s*(?:;|$)", text[board.end() :], _FLAGS):
+        squares = re.sub(r"[/|]", "", board["squares"])
+        return Position.parse(squares + board["side"][0]), text[board.end() :]
+    if _BINARY_BOARD.match(text) and re.match(r"[\s.-]*[012]", text):
+        raise InvalidPositionError(
+            "a board of digits does not say which is Black: write X for Black, O for White and - "
+            "for empty"
+        )
+    head = text.partition(";")[0]
+    return Position.parse(head), text[len(head) :]
+
+
+def parse_position(text: str) -> Position:
+    """A text that holds one position and nothing else."""
+    position, rest = split_position(text)
+    if rest.strip(" \t;"):
+        raise InvalidPositionError(f"unexpected {excerpt(rest.strip())} after the position")
+    return position
+
+
+def parse_scores(position: Position, text: str) -> Record:
+    """The record of a position that is followed by `MOVE:SCORE;` items, or by a bare score."""
+    text = re.split(r"[%#]|//", text, maxsplit=1)[0].rstrip(" \t;,")
+    move_scores: dict[int, int] = {}
+    bare: set[int] = set()
+    offset = 0
+    while offset < len(text):
+        item = _SCORE.match(text, offset)
+        if item is None:
+            found = text[offset:].lstrip(" \t;,").partition(";")[0]
+            raise InputError(f"expected a move and its score, as in G8:+18, not {excerpt(found)}")
+        offset, move, score = item.end(), item["move"], int(item["score"])
+        if move == "--" and score == _FILLER:
+            continue
+        if move is None or (ACTION_OF[move.lower()] == PASS and position.is_over):
+            bare.add(score)
+        elif move_scores.setdefault(ACTION_OF[move.lower()], score) != score:
+            raise InputError(f"{move.lower()} has two different scores")
+    if len(bare) > 1:
+        raise InputError("there are several scores with no move; write each as in G8:+18")
+    return scored(position, min(bare, default=None), move_scores)
+
+
+def scored(position: Position, score: int | None, move_scores: dict[int, int]) -> Record:
+    """A position with the scores that a file claims, which must be possible ones."""
+    for action in move_scores.keys() - position.legal_moves():
+        position.play(action)  # Raises, with the cause.
+    for claimed in (score or 0, *move_scores.values()):
+        if abs(claimed) > 64:
+            raise InputError(f"a score lies from -64 to +64, not at {excerpt(claimed)}")
+    best = max(move_scores.values(), default=None) if score is None else score
+    return Record(position, None, best, move_scores)
+
+
+def write_record(record: Record) -> str:
+    """One OBF line, best move first."""
+    ranked = sorted(record.move_scores.items(), key=lambda item: -item[1])
+    items = [
+        f" {'PA' if action == PASS else MOVE_TEXTS[action].upper()}:{score:+d};"
+        for action, score in ranked
+    ]
+    if record.score is not None and record.score != max(record.move_scores.values(), default=None):
+        items.insert(0, f" {record.score:+d};")
+    return f"{record.position};{''.join(items)}"
+
+
+def write_fen(position: Position) -> str:
+    """Edax's FEN: rows from 8 down to 1, `p` for Black and `P` for White."""
+    squares = str(position).translate(str.maketrans("XO", "pP"))
+    rows = "/".join(squares[first : first + 8] for first in range(56, -1, -8))
+    packed = re.sub("-+", lambda run: str(len(run[0])), rows)
+    return f"{packed} {'b' if position.black_to_move else 'w'} - - 0 1"
+
+
+def _from_fen(board: str, side: str) -> Position:
+    rows = re.sub(r"\d", lambda run: "-" * int(run[0]), board).split("/")[::-1]
+    for number, row in enumerate(rows, 1):
+        if len(row) != 8:
+            raise InvalidPositionError(f"row {number} of the FEN has {len(row)} squares, not 8")
+    return Position.parse("".join(rows).translate(str.maketrans("pP", "XO")) + side)

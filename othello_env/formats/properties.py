@@ -1,0 +1,98 @@
+"""What GGF and SGF share: games in parentheses, made of `KEY[value]` properties."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from othello_env.errors import InputError, excerpt
+from othello_env.formats.records import Entry, Record, bad_entry
+from othello_env.formats.source import MAX_NESTING, Lines, is_remark
+
+_TEXT = r"(?:[^\]\\]++|\\.|\\$)*+"
+_REST_OF_VALUE = re.compile(_TEXT)
+_UP_TO_BRACKET = re.compile(rf"(?:[^()\[]++|\[{_TEXT}\])*+")
+_TOKEN = re.compile(rf"([A-Za-z]*+)\s*+\[({_TEXT})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
+_NEW_GAME = re.compile(r"\s*+\d*+\s*+\(;\s*+(?:GM|FF)\[", re.IGNORECASE)
+_BETWEEN_GAMES = re.compile(r"[\s\d,;]*+")
+_CUT_SHORT = "the game is cut short: its closing parenthesis is missing"
+
+
+def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
+    """Cut a stream at its outermost parentheses, wherever the line breaks fall."""
+    games = depth = 0
+    in_value, place, parts = False, "", list[str]()
+    for number, text in lines:
+        if depth and _NEW_GAME.match(text):
+            yield bad_entry(place, _CUT_SHORT)
+            depth, in_value = 0, False
+        if not in_value and is_remark(text):
+            continue
+        offset = begin = 0
+        while offset < len(text):
+            if not depth:
+                offset = _end(_BETWEEN_GAMES, text, offset)
+                if not text.startswith("(", offset):
+                    stray = text[offset:].partition("(;")[0]
+                    if is_remark(stray):
+                        break
+                    yield bad_entry(f"line {number}", f"{excerpt(stray)} is outside any game")
+                    offset += len(stray)
+                    continue
+                games += 1
+                place, parts, begin = f"line {number}, game {games}", [], offset
+            offset = _end(_REST_OF_VALUE if in_value else _UP_TO_BRACKET, text, offset)
+            bracket = text[offset : offset + 1]
+            offset += 1
+            in_value = bracket == "[" or (in_value and not bracket)
+            depth += (bracket == "(") - (bracket == ")")
+            if depth > MAX_NESTING:
+                raise InputError(f"{place} nests deeper than the limit of {MAX_NESTING:,}")
+            if not depth:
+                yield place, partial(parse, "\n".join([*parts, text[begin:offset]]))
+        if depth:
+            parts.append(text[begin:])
+    if depth:
+        yield bad_entry(place, _CUT_SHORT)
+
+
+def tokens(text: str) -> Iterator[tuple[str, str]]:
+    """Each property as its upper-case key and its value, and each of `(`, `;`, `)` with no value.
+
+    A key with several values comes once for each.
+    """
+    key = ""
+    for token in _TOKEN.finditer(text):
+        name, value, mark, stray = token.groups()
+        if mark:
+            key = ""
+            yield mark, ""
+        elif stray or not (name or key):
+            raise InputError(f"expected a property such as B[f5], not {excerpt(token[0])}")
+        else:
+            key = name.upper() or key
+            yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if "\\" in value else value
+
+
+def tags_of(values: Mapping[str, str], tag_of: Mapping[str, str]) -> dict[str, str]:
+    """The tags for those properties that have one."""
+    return {tag: values[key] for key, tag in tag_of.items() if values.get(key)}
+
+
+def write_tags(tags: Mapping[str, str], tag_of: Mapping[str, str]) -> str:
+    """The properties for those tags that have one, escaped and on one line."""
+    escaped = {
+        key: re.sub(r"[\]\\]", r"\\\g<0>", one_line(tags[tag]))
+        for key, tag in tag_of.items()
+        if tags.get(tag)
+    }
+    return "".join(f"{key}[{value}]" for key, value in escaped.items())
+
+
+def one_line(text: object) -> str:
+    """A tag's value with a space for each line break or other control character."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", str(text))
+
+
+def _end(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    found = pattern.match(text, offset)
+    return found.end() if found else offset

@@ -1,0 +1,149 @@
+"""The one reader of games and positions, whatever their format."""
+
+import dataclasses
+import io
+import os
+import re
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from othello_env.errors import InputError, excerpt
+from othello_env.formats import detect, plain, wthor
+from othello_env.formats.records import Entry, OtherVariantError, Record
+from othello_env.formats.source import Line, Lines, unpacked
+from othello_env.game.record import Game
+
+_KINDS_SHOWN = 5
+
+
+class Reader:
+    """Streams the `Record`s of a file, of `-` (standard input), or of a position or transcript.
+
+    The format, the compression and the encoding are recognised by content. A bad record raises
+    `InputError`, which names the file, the line or game, the move and the cause; with `skip_bad`
+    that message goes to `on_bad` instead and is counted in `bad`. Games of another size or
+    variant are counted in `skipped`, by kind. An input with nothing usable in it is an error.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        skip_bad: bool = False,
+        on_bad: Callable[[str], None] | None = None,
+    ) -> None:
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"expected a file's path or text, not {excerpt(source)}")
+        self._skip_bad, self._on_bad = skip_bad, on_bad
+        self._path: Path | None = None
+        self._text: str | None = None
+        if source == "-":
+            self.name = "standard input"
+        elif isinstance(source, str) and _is_inline(source):
+            self.name, self._text = "the input text", source
+        else:
+            self.name, self._path = os.fspath(source), Path(source)
+        self.count = self.bad = 0
+        self.skipped: Counter[str] = Counter()
+        self._titles: list[Line] = []
+
+    def __iter__(self) -> Iterator[Record]:
+        self.count = self.bad = 0
+        self.skipped.clear()
+        for where, parse in self._entries():
+            place = f"{self.name}, {where}"
+            try:
+                record = parse()
+            except OtherVariantError as kind:
+                self.skipped[str(kind)] += 1
+            except InputError as error:
+                if not self._skip_bad:
+                    raise type(error)(f"{place}: {error}") from None
+                self.bad += 1
+                if self._on_bad is not None:
+                    self._on_bad(f"{place}: {error}")
+            else:
+                self.count += 1
+                yield dataclasses.replace(record, place=place)
+        if not self.count:
+            summary = self.summary()
+            held = f"usable game or position: {summary}" if summary else "game or position"
+            raise InputError(f"{self.name} holds no {held}")
+
+    def games(self) -> Iterator[Game]:
+        """Only the games; a bare position comes as a game of no moves."""
+        return (record.as_game() for record in self)
+
+    def summary(self) -> str | None:
+        """What has been passed over so far, in words, or None if nothing has."""
+        notes = []
+        if self._titles:
+            title = excerpt(self._titles[0][1].strip(), 40)
+            notes.append(f"took {_counted(len(self._titles), 'line')} as a title ({title})")
+        if self.bad:
+            notes.append(f"skipped {_counted(self.bad, 'bad record')}")
+        if self.skipped:
+            kinds = self.skipped.most_common(_KINDS_SHOWN)
+            notes.append(
+                f"skipped {_counted(self.skipped.total(), 'game')} of another size or variant "
+                f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds)})"
+            )
+        return "; ".join(notes) or None
+
+    def _entries(self) -> Iterator[Entry]:
+        with self._open() as stream:
+            try:
+                source = unpacked(stream)
+                if wthor.is_wthor(source.head):
+                    yield from wthor.entries(source, self._path.parent if self._path else None)
+                    return
+                lines = Lines(source)
+                entries, self._titles = detect.text_entries(lines)
+                for entry in entries:
+                    lines.start_record()
+                    yield entry
+            except InputError as error:
+                raise InputError(f"{self.name}: {error}") from None
+
+    def _open(self) -> AbstractContextManager[Any]:
+        if self._text is not None:
+            return io.BytesIO(self._text.encode(errors="replace"))
+        if self._path is None:
+            return nullcontext(sys.stdin.buffer if sys.stdin else io.BytesIO())
+        try:
+            return self._path.open("rb")
+        except FileNotFoundError:
+            cause = "no such file, and it is neither a position nor a transcript"
+        except (OSError, ValueError) as error:
+            cause = "it is a folder" if os.path.isdir(self._path) else str(error.args[-1])  # noqa: PTH112
+        raise InputError(f"{excerpt(self.name, 300)}: {cause}")
+
+
+def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
+    """Stream the games of a file in any format. A bad record raises `InputError`.
+
+    Games of another size or variant are skipped with a warning; `Reader` counts them instead.
+    """
+    reader = Reader(source)
+    yield from reader.games()
+    if reader.skipped:
+        warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=2)
+
+
+def _is_inline(source: str) -> bool:
+    """Whether an argument is the input itself, and not a file's name."""
+    # Unlike Path.exists, this does not raise for a text too long to be a name.
+    if os.path.exists(source):  # noqa: PTH110
+        return False
+    if "\n" in source or source.lstrip().startswith(("(;", "[", "{")):
+        return True
+    has_extension = re.search(r"\.(?![XOBW]+$|[a-h][1-8]$)[a-z]\w*$", source, re.IGNORECASE)
+    return not has_extension and plain.begins_record(plain.tidy(source))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,139 @@
+"""SGF with `GM[2]`. The main line is read, and variations are passed over."""
+
+import re
+from collections.abc import Iterator
+
+from othello_env.errors import InputError, InvalidPositionError, excerpt
+from othello_env.formats import properties
+from othello_env.formats.records import Entry, OtherVariantError, Record
+from othello_env.formats.replay import ACTION_OF, START, actions_of, movers, replay
+from othello_env.formats.results import RESIGNATION, TIME, Outcome, outcome_of, with_outcome
+from othello_env.formats.source import Lines
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import MOVE_TEXTS, PASS, squares_of
+
+_TAG_OF = {
+    "EV": "Event",
+    "PC": "Site",
+    "DT": "Date",
+    "RO": "Round",
+    "GN": "Name",
+    "PB": "Black",
+    "PW": "White",
+    "BR": "BlackElo",
+    "WR": "WhiteElo",
+}
+_GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[:PASS]}
+_GO_STYLE |= {"": "pass", "tt": "pass"}
+_SETUP = ("AB", "AW", "AE")
+_RESULT = re.compile(r"([BW])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([RT]))?")
+
+
+def entries(lines: Lines) -> Iterator[Entry]:
+    """Cut a stream into its games."""
+    return properties.entries(lines, parse_record)
+
+
+def parse_record(text: str) -> Record:
+    """The record of one game tree."""
+    values: dict[str, str] = {}
+    words: list[str] = []
+    by_black, setup = [], []
+    # The set-up may share its node with the first move, but no later one.
+    in_play = late_setup = False
+    for key, value in properties.tokens(text):
+        if key == ")":
+            break  # The main line takes the first branch each time, so it ends here.
+        if key == ";":
+            in_play = bool(words)
+        elif key in ("B", "W"):
+            words.append(_move_text(value))
+            by_black.append(key == "B")
+        elif key in _SETUP:
+            setup.append((key, value))
+            late_setup = in_play
+        elif not (key == "PL" and in_play):
+            values.setdefault(key, value)
+    _require_othello(values)
+    if late_setup:
+        raise InputError("discs are added or removed in the middle of the game")
+    first = values.get("PL", "W" if by_black[:1] == [False] and setup else "B")
+    start = _start(setup, first.strip().upper())
+    record = replay(actions_of(words), start, properties.tags_of(values, _TAG_OF), by_black)
+    return with_outcome(record, _claimed_outcome(values.get("RE", "")))
+
+
+def write_game(game: Game) -> str:
+    """One line of SGF, with squares written as Edax and Cassio write them."""
+    start = game.start
+    setup = "".join(
+        key + "".join(f"[{MOVE_TEXTS[square]}]" for square in squares_of(discs))
+        for key, discs in (
+            ("AB", start.black),
+            ("AW", start.white),
+            ("AE", (START.black | START.white) & ~(start.black | start.white)),
+        )
+        if discs
+    )
+    moves = "".join(f";{color}[{'PA' if move == 'pass' else move}]" for color, move in movers(game))
+    header = f"GM[2]FF[4]CA[UTF-8]SZ[8]{properties.write_tags(game.tags, _TAG_OF)}"
+    turn = "B" if start.black_to_move else "W"
+    return f"(;{header}RE[{_result_text(game)}]{setup}PL[{turn}]{moves})"
+
+
+def _move_text(value: str) -> str:
+    return _GO_STYLE.get(value.strip().lower(), value)
+
+
+def _require_othello(values: dict[str, str]) -> None:
+    if values.get("GM", "2").strip().lower() not in ("2", "othello", "reversi"):
+        raise OtherVariantError("not Othello")
+    size = values.get("SZ", "8").strip()
+    if not re.fullmatch(r"[0-9]{1,2}(:[0-9]{1,2})?", size):
+        raise InputError(f"SZ must be a board size, not {excerpt(size)}")
+    if size not in ("8", "8:8"):
+        raise OtherVariantError(f"board size {size}")
+
+
+def _start(setup: list[tuple[str, str]], side: str) -> Position:
+    if side not in ("B", "W", "1", "2"):
+        raise InvalidPositionError(f"PL must be B or W, not {excerpt(side)}")
+    discs = dict.fromkeys(_SETUP, 0)
+    for key, value in setup:
+        discs[key] |= _area(key, value)
+    # A centre square is never empty in play, so one that is not named has its usual disc.
+    unnamed = ~(discs["AB"] | discs["AW"] | discs["AE"])
+    black, white = discs["AB"] | START.black & unnamed, discs["AW"] | START.white & unnamed
+    return Position.from_colors(black, white, side in ("B", "1"))
+
+
+def _area(key: str, value: str) -> int:
+    """The bitboard of one square, or of a rectangle given as `corner:corner`."""
+    ends = [ACTION_OF.get(_move_text(end).strip().lower(), PASS) for end in value.split(":")]
+    if PASS in ends or len(ends) > 2:
+        raise InvalidPositionError(f"{key}: {excerpt(value)} is not a square")
+    rows, columns = sorted(end // 8 for end in ends), sorted(end % 8 for end in ends)
+    width = (2 << columns[-1]) - (1 << columns[0])
+    return sum(width << 8 * row for row in range(rows[0], rows[-1] + 1))
+
+
+def _claimed_outcome(text: str) -> Outcome | None:
+    text = text.strip().upper()
+    if text in ("0", "DRAW"):
+        return Outcome.by(0)
+    result = _RESULT.match(text)
+    if result is None:
+        return None
+    winner = 1 if result[1] == "B" else -1
+    if result[2]:
+        return Outcome.by(winner * float(result[2]))
+    return Outcome(winner, None, {"R": RESIGNATION, "T": TIME}.get(result[3]))
+
+
+def _result_text(game: Game) -> str:
+    outcome = outcome_of(game)
+    if outcome is None or not outcome.winner:
+        return "?" if outcome is None else "0"
+    how = abs(outcome.margin) if outcome.margin else (outcome.termination or "")[:1].upper()
+    return f"{'B' if outcome.winner > 0 else 'W'}+{how}"

@@ -1,0 +1,146 @@
+"""From bytes as people save them to numbered lines: compression, encodings and size limits."""
+
+import bz2
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+from othello_env.errors import InputError
+
+MAX_LINE = 2**20
+MAX_RECORD = 2**21
+MAX_NESTING = 1000
+HEAD_BYTES = 16
+
+Line: TypeAlias = tuple[int, str]
+
+_FOREIGN = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
+    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or bzip2",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip or bzip2",
+    b"\x1f\x8b": "compressed twice; unpack it once",
+    b"PAR1": "a Parquet file, not a file of games or positions",
+}
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_REMARK = re.compile(r"\s*(?:$|[#%]|//|```)")
+
+
+class ByteSource(io.RawIOBase):
+    """A stream whose first bytes can be looked at, even if it is a pipe."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.head = b""
+        while len(self.head) < HEAD_BYTES and (more := self._next(HEAD_BYTES - len(self.head))):
+            self.head += more
+        self._unread = self.head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread[: len(buffer)] or self._next(len(buffer))
+        self._unread = self._unread[len(data) :]
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _next(self, size: int) -> bytes:
+        try:
+            return bytes(self._stream.read1(size))
+        except (EOFError, zlib.error, OSError) as error:
+            if isinstance(error, OSError) and error.errno is not None:
+                raise
+            raise InputError(f"the compressed data is damaged or cut short ({error})") from None
+
+
+def unpacked(stream: Any) -> ByteSource:
+    """The content of a binary stream, through gzip or bzip2 if it is compressed."""
+    source = ByteSource(stream)
+    if source.head.startswith(b"\x1f\x8b"):
+        return ByteSource(gzip.GzipFile(fileobj=io.BufferedReader(source)))
+    if re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", source.head):
+        return ByteSource(bz2.BZ2File(io.BufferedReader(source)))
+    return source
+
+
+def is_remark(text: str) -> bool:
+    """Whether a line is blank or a comment."""
+    return _REMARK.match(text) is not None
+
+
+class Lines:
+    """Numbered lines without their ends. Lines that were read too early can be put back."""
+
+    def __init__(self, source: ByteSource) -> None:
+        for magic, kind in _FOREIGN.items():
+            if source.head.startswith(magic):
+                raise InputError(f"it is {kind}")
+        encoding = _encoding(source.head)
+        errors = "othello-latin" if encoding == "utf-8" else "replace"
+        self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, errors)
+        self._returned: list[Line] = []
+        self._number = 0
+        self._record_size = 0
+
+    def __iter__(self) -> Iterator[Line]:
+        return self
+
+    def __next__(self) -> Line:
+        if self._returned:
+            return self._returned.pop()
+        text = self._text.readline(MAX_LINE + 1)
+        if not text:
+            raise StopIteration
+        self._number += 1
+        self._record_size += len(text)
+        text = text.removesuffix("\n")
+        if "\0" in text:
+            raise InputError(f"line {self._number} holds a NUL byte: this is not a text file")
+        if len(text) > MAX_LINE:
+            raise InputError(f"line {self._number} is over the limit of {MAX_LINE:,} characters")
+        if self._record_size > MAX_RECORD:
+            raise InputError(
+                f"by line {self._number}, one record is over the limit of {MAX_RECORD:,} characters"
+            )
+        # Files joined with `cat` have byte-order marks inside, and DOS files end with Ctrl-Z.
+        return self._number, text.strip("\ufeff\x1a")
+
+    def put_back(self, lines: Iterable[Line]) -> None:
+        """Make these, in order, the next lines."""
+        self._returned += reversed(list(lines))
+
+    def start_record(self) -> None:
+        """Begin counting towards the limit on a record's size afresh."""
+        self._record_size = 0
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[0::2], head[1::2]
+    if odd and all(even) and not any(odd):
+        return "utf-16-le"
+    if odd and all(odd) and not any(even):
+        return "utf-16-be"
+    return "utf-8"
+
+
+def _as_latin(error: UnicodeError) -> tuple[str, int]:
+    """Read bytes that are not UTF-8 as Windows-1252, which Latin-1's letters are part of."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("othello-latin", _as_latin)

@@ -1,0 +1,172 @@
+"""CSV and its kin, in which one column holds the transcripts or the positions."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from othello_env.errors import InputError, excerpt
+from othello_env.formats import diagram, obf, plain, transcript
+from othello_env.formats.records import Entry, Record, bad_entry
+from othello_env.formats.replay import START
+from othello_env.formats.source import Line, Lines, is_remark
+
+DELIMITERS = "\t;,|"
+_SAMPLE_ROWS = 20
+_MAIN_NAMES = {"moves", "gamemoves", "movelist", "transcript", "position", "board"}
+_START_NAMES = {"start", "startposition", "initialposition"}
+_TAG_OF = {name.lower(): name for name in ("Black", "White", "Event", "Site", "Date", "Result")}
+_TAG_OF |= {"blackplayer": "Black", "whiteplayer": "White", "tournament": "Event"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    header: list[str]
+    column: int
+    start: int | None
+
+
+def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
+    """The delimiter and the header line, if this line is the first row of a table."""
+    found = None
+    for delimiter in DELIMITERS:
+        cells = _cells(line[1], delimiter)
+        weight = max(map(_weight, cells), default=0)
+        if len(cells) < 2 or not weight:
+            continue
+        fitting = [each for each in above if _is_header(_cells(each[1], delimiter), len(cells))]
+        if named := [each for each in fitting if _MAIN_NAMES & set(_keys(each[1], delimiter))]:
+            return delimiter, named[-1]
+        if weight > 1 and fitting:
+            # The first that fits, so that a damaged first row is reported and not taken for it.
+            exact = [each for each in fitting if len(_cells(each[1], delimiter)) == len(cells)]
+            return delimiter, exact[0] if exact else fitting[-1]
+        if weight > 1 and not plain.begins_record(plain.tidy(cells[0])):
+            found = found or (delimiter, None)
+    return found
+
+
+def entries(lines: Lines, delimiter: str, has_header: bool) -> Iterator[Entry]:
+    """Cut a table into its rows."""
+    rows = _rows(lines, delimiter)
+    header = [cell.strip() for cell in next(rows)[1] or ()] if has_header else []
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    layout = _choose_layout(header, [cells for _, cells in sample if cells])
+    for batch in (sample, rows):
+        for number, cells in batch:
+            if cells is None:
+                yield bad_entry(f"line {number}", "a quote is never closed, or a cell is too long")
+            elif [cell.strip() for cell in cells] != header:  # Joined files repeat their header.
+                yield f"line {number}", partial(_parse_row, layout, cells)
+
+
+def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Each row with its first line's number. A quoted cell may run over several lines."""
+    for number, text in lines:
+        if is_remark(text) or not text.strip(f' "{delimiter}'):
+            continue
+        taken = [(number, text)]
+        try:
+            texts = _continued(taken, lines)
+            yield number, next(csv.reader(texts, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            lines.put_back(taken[1:])
+            yield number, None
+
+
+def _continued(taken: list[Line], lines: Lines) -> Iterator[str]:
+    yield taken[0][1] + "\n"
+    for line in islice(lines, 100):
+        taken.append(line)
+        # A stray quote must not swallow the games below it.
+        if re.search(r"(?:[a-h][1-8]){4}", line[1].partition('"')[0], re.IGNORECASE):
+            break
+        yield line[1] + "\n"
+    raise csv.Error
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", plain.tidy(name).lower())
+
+
+def _keys(text: str, delimiter: str) -> list[str]:
+    return [_key(cell) for cell in _cells(text, delimiter)]
+
+
+def _is_header(cells: list[str], width: int) -> bool:
+    named = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
+    return len(named) >= 2 and abs(len(cells) - width) <= 1
+
+
+def _weight(cell: str) -> int:
+    """0 for other text, 1 for a cell that might be a lone move, 2 for a transcript or position."""
+    text = plain.tidy(cell)
+    if obf.looks_like_position(text) and len(text) >= 15:
+        return 2
+    if not transcript.looks_like_transcript(text):
+        return 0
+    if transcript.count_moves(text) > 1 or re.search(r"(?i)(?:[a-h][1-8]){2}", text):
+        return 2
+    return transcript.count_moves(text)
+
+
+def _choose_layout(header: list[str], sample: list[list[str]]) -> _Layout:
+    keys = [_key(name) for name in header]
+    start = next((index for index, key in enumerate(keys) if key in _START_NAMES), None)
+    totals: dict[int, int] = {}
+    for cells in sample:
+        for index, cell in enumerate(cells):
+            if weight := _weight(cell):
+                totals[index] = totals.get(index, 0) + weight**4
+    if len(totals) > 1 and start is not None:
+        totals.pop(start, None)
+    likely = [index for index, total in totals.items() if 2 * total > max(totals.values())]
+    named = [index for index in totals if index < len(keys) and keys[index] in _MAIN_NAMES]
+    chosen = sorted(named if len(named) == 1 else likely)
+    if len(chosen) != 1:
+        names = [
+            excerpt(header[index]) if index < len(header) else str(index + 1) for index in chosen
+        ]
+        raise InputError(
+            f"the column to read could be {' or '.join(names) or 'any'}; "
+            "name just one `moves` or `position` in a header"
+        )
+    return _Layout(header, chosen[0], None if start == chosen[0] else start)
+
+
+def _cell(cells: list[str], index: int | None) -> str:
+    return "" if index is None or index >= len(cells) else plain.tidy(cells[index])
+
+
+def _parse_row(layout: _Layout, cells: list[str]) -> Record:
+    text = _cell(cells, layout.column)
+    if not text:
+        raise InputError(f"column {layout.column + 1} has no moves or position")
+    if layout.header and any(cell.strip() for cell in cells[len(layout.header) :]):
+        raise InputError(f"the row has {len(cells)} cells and the header {len(layout.header)}")
+    after = _cell(cells, layout.column + 1)
+    if not layout.header and transcript.count_moves(after):
+        raise InputError("the moves run over several cells; put them in one")
+    others = {
+        name: cell.strip()
+        for index, (name, cell) in enumerate(zip(layout.header, cells, strict=False))
+        if name and cell.strip() and index not in (layout.column, layout.start)
+    }
+    if obf.looks_like_position(text):
+        record = plain.parse_line(f"{text} {after}" if diagram.is_bare_board(text) else text)
+        score = next((value for name, value in others.items() if _key(name) == "score"), None)
+        if score is None or record.game or record.move_scores:
+            return record
+        return obf.parse_scores(record.position, plain.tidy(score))
+    start = _cell(cells, layout.start)
+    tags = {_TAG_OF.get(_key(name), name): value for name, value in others.items()}
+    return transcript.parse_transcript(text, obf.parse_position(start) if start else START, tags)
