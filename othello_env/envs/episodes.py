@@ -1,0 +1,356 @@
+"""A batch of episodes: the transition kernels joined to the opponents and the referee.
+
+Every face is a thin adapter over this class. A call that raises leaves the state as it was.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple, TypeAlias
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs import transition
+from othello_env.envs.opponents import Opponent, Opponents
+from othello_env.envs.players import Actions, Turns, require_legal
+from othello_env.envs.resolve import resolve_referee
+from othello_env.envs.settings import Settings, start_rows
+from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
+from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, require_int
+from othello_env.game.boards import Boards, empties_of
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE, PASS
+from othello_env.game.streams import game_streams
+
+MAX_LANES = 10_000_000
+_MAX_DRAWS = 1000
+_RULES, _SAMPLER = 1, 2  # the purposes of a lane's two random streams
+_INITIAL = Position.initial()
+_STANDARD_START = np.array([[_INITIAL.player, _INITIAL.opponent, 1]], np.uint64)
+_NOTHING_TO_UNDO = nullcontext()
+
+Lanes: TypeAlias = NDArray[np.int64]
+Chosen: TypeAlias = NDArray[np.bool_]
+
+
+class ResetNeededError(InputError, gymnasium.error.ResetNeeded):
+    """There is no episode to step: it has ended, or none has begun."""
+
+
+class Facts(NamedTuple):
+    """Entries of `info` that only some lanes have. The arrays hold zeros for the others."""
+
+    lanes: Chosen
+    columns: dict[str, NDArray[Any]]
+
+    def of(self, lane: int) -> dict[str, Any]:
+        """One lane's entries, as plain Python values where they are scalars."""
+        if not self.lanes[lane]:
+            return {}
+        return {
+            key: column.item(lane) if column.ndim == 1 else column[lane].copy()
+            for key, column in self.columns.items()
+        }
+
+    def within(self, chosen: Chosen) -> "Facts":
+        """The entries of the chosen lanes alone."""
+        kept = self.lanes & chosen
+        lanes = kept.nonzero()[0]
+        columns = {}
+        for key, column in self.columns.items() if len(lanes) else ():
+            columns[key] = np.zeros(column.shape, column.dtype)
+            columns[key][lanes] = column[lanes]
+        return Facts(kept, columns)
+
+
+class View(NamedTuple):
+    """What the caller sees of every lane. The arrays are fresh."""
+
+    observations: NDArray[np.int8]
+    masks: NDArray[np.int8]
+    black_to_move: NDArray[np.bool_]
+
+    def facts(self, everywhere: Chosen) -> Facts:
+        """The entries of `info` that every lane has."""
+        return Facts(everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move})
+
+
+class Outcome(NamedTuple):
+    """What a step brought. The arrays are fresh."""
+
+    rewards: NDArray[np.float64]
+    ended: Chosen
+    facts: list[Facts]
+
+
+class Episodes:
+    """`size` lanes, each of which plays one episode after another on its own random stream."""
+
+    def __init__(self, size: int, opponent: object, settings: Settings) -> None:
+        self.size = require_int("num_envs", size, 1, MAX_LANES)
+        self.settings = settings
+        self.games = np.zeros(size, transition.GAME)
+        self._previous = np.zeros(size, transition.GAME)
+        self.streams = np.zeros(size, np.uint64)
+        self._sampler_streams = np.zeros(size, np.uint64)
+        self.started = False  # the first reset covers every lane
+        self.opponents = None if opponent is None else Opponents(Opponent(opponent), size)
+        if self.opponents:
+            self.games["replier"] = self.opponents[0].kind
+        self._review_needs()
+
+    def _review_needs(self) -> None:
+        rules = self.settings
+        outside = self.opponents is not None and self.opponents.any_outside()
+        self.needs_help = bool(outside or rules.solve_at or rules.regret_at)
+        self._may_fail = self.needs_help or rules.opening_plies or rules.start_positions is not None
+
+    def set_opponent(self, opponent: object, lanes: Sequence[int] | None = None) -> None:
+        """Have another opponent make the replies from now on, in some lanes or all."""
+        if opponent is None or self.opponents is None:
+            raise InputError(
+                "an env cannot change between having an opponent and having none; make another"
+            )
+        numbers = range(self.size) if lanes is None else [self.lane(lane) for lane in lanes]
+        chosen, seated = np.array(numbers, np.int64), Opponent(opponent)
+        self.opponents.seat(seated, chosen)
+        self.games["replier"][chosen] = seated.kind
+        self._review_needs()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Undo the block if it raises. Steps that cannot fail halfway skip the copy."""
+        return self._undone_on_error() if self._may_fail else _NOTHING_TO_UNDO
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        state = self.games, self._previous, self.streams, self._sampler_streams
+        saved = [array.tobytes() for array in state]
+        try:
+            yield
+        except BaseException:
+            for array, content in zip(state, saved, strict=True):
+                array[:] = np.frombuffer(content, array.dtype)
+            raise
+
+    def reset(
+        self,
+        seeds: Sequence[int | None],
+        rng: np.random.Generator,
+        positions: Mapping[int, Any],
+        chosen: Chosen | None = None,
+    ) -> None:
+        """Begin new episodes, some from given positions. `rng` seeds lanes that never were."""
+        chosen = np.ones(self.size, np.bool_) if chosen is None else chosen
+        given = np.zeros(self.size, np.bool_)
+        starts = np.zeros((self.size if positions else 0, 3), np.uint64)
+        if positions:
+            given[list(positions)] = True
+            starts[list(positions)] = start_rows(list(positions.values()))
+        with self._undone_on_error():
+            self._seed(seeds, rng, chosen)
+            self.restart(chosen & ~given)
+            if positions:
+                self._begin(chosen & given, starts, draw=False)
+        self.started = True
+
+    def _seed(self, seeds: Sequence[int | None], rng: np.random.Generator, chosen: Chosen) -> None:
+        seeded = np.array([seed is not None for seed in seeds])
+        numbers = np.array([(seed or 0) % 2**64 for seed in seeds], np.uint64)
+        unseeded = ~seeded & (not self.started)
+        if unseeded.any():
+            numbers[unseeded] = rng.integers(2**64, size=unseeded.sum(), dtype=np.uint64)
+        lanes = np.flatnonzero(chosen & seeded | unseeded)
+        if len(lanes):
+            self.streams[lanes] = game_streams(0, numbers[lanes], _RULES)
+            self._sampler_streams[lanes] = game_streams(0, numbers[lanes], _SAMPLER)
+
+    def restart(self, chosen: Chosen) -> None:
+        """Begin the next episode in the chosen lanes."""
+        pool = self.settings.start_positions
+        self._begin(chosen, _STANDARD_START if pool is None else pool, draw=True)
+
+    def _begin(self, chosen: Chosen, starts: NDArray[np.uint64], draw: bool) -> None:
+        either = transition.DRAWN if starts is _STANDARD_START else transition.MOVER
+        sides = {"black": transition.BLACK, "white": transition.WHITE, "random": either}
+        plies, side = self.settings.opening_plies if draw else 0, sides[self.settings.color]
+        transition.archive(self.games, self._previous, chosen)
+        for _ in range(_MAX_DRAWS):
+            statuses = transition.begin(self.games, self.streams, chosen, starts, draw, plies, side)
+            if statuses & AWAITS_REPLY:
+                statuses |= self._reply(solve_at=0)
+            if not statuses & ENDED:
+                return
+            chosen = chosen & (self.games["status"] != READY)
+        raise InputError(
+            f"no episode can begin: in {_MAX_DRAWS} tries the game was over before the caller's "
+            f"first move, with opening_plies={plies} and color={self.settings.color!r}"
+        )
+
+    def checked(self, actions: Any, *, allow_ended: bool = False) -> Actions:
+        """The actions as an array that `move` may be given, or an error that names the lane."""
+        try:
+            array = np.asarray(actions)
+        except (ValueError, TypeError) as error:
+            raise InvalidMoveError(f"the actions do not make an array: {error}") from None
+        if array.shape != (self.size,) or array.dtype.kind not in "iu":
+            raise InvalidMoveError(
+                f"expected {self.size} integer actions, of shape ({self.size},), "
+                f"not {array.dtype} of shape {array.shape}"
+            )
+        checked = np.array(array, np.int64)
+        refuse_illegal = self.settings.illegal == "raise"
+        lane = transition.first_refused(self.games, checked, refuse_illegal, not allow_ended)
+        if lane >= 0:
+            place = f"env {lane}: " if self.size > 1 else ""
+            if self.games[lane]["status"] & ENDED:
+                raise ResetNeededError(f"{place}the episode has ended; call reset before step")
+            try:
+                self.position(lane).play(array[lane])
+            except (InvalidMoveError, IllegalMoveError) as error:
+                raise type(error)(f"{place}{error}") from None
+        return checked
+
+    def move(self, actions: Actions, restart: Chosen | None = None) -> Outcome:
+        """Play checked actions and their replies. Ended lanes in `restart` begin anew instead."""
+        solve_at = self.settings.solve_at
+        regrets = self._judge(actions) if self.settings.regret_at else None
+        statuses = transition.move(self.games, self.streams, actions, solve_at)
+        if statuses & AWAITS_REPLY:
+            statuses |= self._reply(solve_at)
+        if statuses & AWAITS_SOLVER:
+            lanes = self._lanes(AWAITS_SOLVER)
+            scores = self._solve(self.boards(lanes), all_moves=False).scores
+            transition.adjudicate(self.games, lanes, scores.astype(np.int64))
+        if restart is not None:
+            self.restart(restart)
+        outcome = self.outcome()
+        if regrets:
+            outcome.facts.append(regrets)
+            outcome.rewards[:] -= self.settings.regret_weight * regrets.columns["regret"] / 64
+        return outcome
+
+    def outcome(self) -> Outcome:
+        """The rewards and results of the lanes whose episode has ended."""
+        rewards = np.zeros(self.size)
+        counts, flags = np.zeros((3, self.size), np.int64), np.zeros((3, self.size), np.bool_)
+        by_discs = self.settings.reward == "discs"
+        if not transition.report(self.games, by_discs, rewards, counts, flags):
+            return Outcome(rewards, flags[0], [])
+        columns: dict[str, NDArray[Any]] = {
+            "black_discs": counts[0],
+            "white_discs": counts[1],
+            "score": counts[2],
+            "solved": flags[1],
+            "illegal_move": flags[2],
+        }
+        return Outcome(rewards, flags[0], [Facts(flags[0], columns)])
+
+    def _lanes(self, status: int) -> Lanes:
+        return (self.games["status"] == status).nonzero()[0]
+
+    def _reply(self, solve_at: int) -> int:
+        assert self.opponents is not None
+        statuses = 0
+        for player, lanes in self.opponents.groups(self._lanes(AWAITS_REPLY)):
+            turns = self._turns(lanes)
+            actions = player.choose(turns)
+            transition.gather_boards(self.games, lanes, turns.boards)  # in case it wrote on them
+            legal = require_legal(turns, actions)
+            self.streams[lanes] = turns.streams
+            statuses |= transition.reply(self.games, lanes, legal, solve_at)
+        return statuses
+
+    def _turns(self, lanes: Lanes) -> Turns:
+        colours, streams = self.games["black_to_move"][lanes], self.streams[lanes]
+        return Turns(self.boards(lanes), colours, streams, lambda row: self.game(lanes[row]))
+
+    def _solve(self, boards: Boards, all_moves: bool) -> Any:
+        return resolve_referee()(boards, all_moves=all_moves, threads=self.settings.solver_threads)
+
+    def _judge(self, actions: Actions) -> Facts | None:
+        """The exact cost of each legal action that is made late enough in its game."""
+        lanes = self._lanes(READY)
+        boards = self.boards(lanes)
+        late = empties_of(boards) <= self.settings.regret_at
+        if not late.any():
+            return None
+        lanes, verdicts = lanes[late], self._solve(boards[late], all_moves=True)
+        made = verdicts.move_scores[np.arange(len(lanes)), actions[lanes]]
+        legal = made != ILLEGAL_SCORE
+        if not legal.any():
+            return None
+        lanes, judged = lanes[legal], np.zeros(self.size, np.bool_)
+        values, regrets = np.zeros(self.size, np.int64), np.zeros(self.size, np.int64)
+        move_scores = np.zeros((self.size, ACTIONS), np.int8)
+        judged[lanes], values[lanes] = True, verdicts.scores[legal]
+        regrets[lanes], move_scores[lanes] = (
+            values[lanes] - made[legal],
+            verdicts.move_scores[legal],
+        )
+        return Facts(judged, {"regret": regrets, "value": values, "move_scores": move_scores})
+
+    def view(self) -> View:
+        """Every lane's observation, mask and colour."""
+        observations = np.empty((self.size, transition.PLANES, 8, 8), np.int8)
+        masks, colours = np.empty((self.size, ACTIONS), np.int8), np.empty(self.size, np.bool_)
+        transition.observe(self.games, observations, masks, colours)
+        return View(observations, masks, colours)
+
+    def sample(self) -> Actions:
+        """A random legal action for each lane, from streams that the games do not use."""
+        self.require_started()
+        actions = np.empty(self.size, np.int64)
+        transition.sample(self.games, self._sampler_streams, actions)
+        return actions
+
+    def boards(self, lanes: Lanes | None = None) -> Boards:
+        """A copy of some lanes' boards, or of all."""
+        lanes = np.arange(self.size, dtype=np.int64) if lanes is None else lanes
+        boards = np.empty((len(lanes), 2), np.uint64)
+        transition.gather_boards(self.games, lanes, boards)
+        return boards
+
+    def lane(self, lane: object) -> int:
+        """A checked lane number."""
+        return require_int("an env's index", lane, 0, self.size - 1)
+
+    def require_started(self) -> None:
+        """Refuse to go on before the first reset."""
+        if not self.started:
+            raise ResetNeededError("no episode has begun; call reset first")
+
+    def position(self, lane: int) -> Position:
+        """One lane's position."""
+        self.require_started()
+        record = self.games[self.lane(lane)]
+        return Position(record["player"], record["opponent"], record["black_to_move"])
+
+    def game(self, lane: int) -> Game:
+        """One lane's game so far, with its random opening."""
+        self.require_started()
+        return _game_of(self.games[self.lane(lane)])
+
+    def last_game(self, lane: int) -> Game | None:
+        """The game of the last episode that ended in a lane, even after a reset."""
+        records = self.games[self.lane(lane)], self._previous[lane]
+        return next((_game_of(record) for record in records if record["status"] & ENDED), None)
+
+    def last_placement(self, lane: int) -> int | None:
+        """The square of the last disc placed in a lane."""
+        record = self.games[lane]
+        return int(record["placements"][record["placed"] - 1]) if record["placed"] else None
+
+    def close(self) -> None:
+        """Release the opponents."""
+        if self.opponents:
+            self.opponents.close()
+
+
+def _game_of(record: Any) -> Game:
+    black_began = record["start_black_to_move"]
+    start = Position(record["start_player"], record["start_opponent"], black_began)
+    game = Game.from_moves(record["placements"][: record["placed"]].tolist(), start)
+    ends_in_pass = len(game.moves) % 2 != (record["black_to_move"] != black_began)
+    return Game(start, (*game.moves, PASS)) if ends_in_pass else game

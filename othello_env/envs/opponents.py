@@ -1,0 +1,75 @@
+"""Who replies in each lane."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs.players import Player, RandomPlayer
+from othello_env.envs.resolve import resolve_player
+from othello_env.envs.transition import OUTSIDE, RANDOM
+
+
+class Opponent:
+    """A player, with what the user gave for it.
+
+    An agent made here from a spec keeps nothing between moves and may be a network or a process,
+    so a copy shares it, and a pickle holds only the spec. The user's own object is copied.
+    """
+
+    def __init__(self, given: object) -> None:
+        self.given = given
+        self.player: Player = resolve_player(given)
+        self.kind = RANDOM if type(self.player) is RandomPlayer else OUTSIDE
+        self._owns_player = isinstance(given, str)
+
+    def close(self) -> None:
+        """Release an agent that was made here."""
+        if self._owns_player and hasattr(self.player, "close"):
+            self.player.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Opponent, (self.given,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Opponent":
+        if not isinstance(self.given, str):
+            return Opponent(copy.deepcopy(self.given, memo))
+        twin = object.__new__(Opponent)
+        vars(twin).update(vars(self), _owns_player=False)
+        return twin
+
+
+class Opponents:
+    """An opponent for each lane. Lanes that share one are answered in one batch."""
+
+    def __init__(self, first: Opponent, lanes: int) -> None:
+        self._seated = {0: first}
+        self._seats = np.zeros(lanes, np.int64)
+
+    def __getitem__(self, lane: int) -> Opponent:
+        return self._seated[int(self._seats[lane])]
+
+    def any_outside(self) -> bool:
+        """Whether some opponent is not the kernel's own random one."""
+        return any(opponent.kind == OUTSIDE for opponent in self._seated.values())
+
+    def seat(self, opponent: Opponent, lanes: NDArray[np.int64]) -> None:
+        """Give some lanes a new opponent, and close any that is left with no lane."""
+        number = max(self._seated) + 1
+        self._seats[lanes], self._seated[number] = number, opponent
+        for idle in self._seated.keys() - set(np.unique(self._seats).tolist()):
+            self._seated.pop(idle).close()
+
+    def groups(self, lanes: NDArray[np.int64]) -> Iterator[tuple[Player, NDArray[np.int64]]]:
+        """Each player that has some of these lanes, with those lanes."""
+        for number, opponent in self._seated.items():
+            own = lanes if len(self._seated) == 1 else lanes[self._seats[lanes] == number]
+            if len(own):
+                yield opponent.player, own
+
+    def close(self) -> None:
+        """Release every agent that was made here."""
+        for opponent in self._seated.values():
+            opponent.close()

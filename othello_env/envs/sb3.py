@@ -1,0 +1,187 @@
+"""The native Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from othello_env.envs import arguments
+from othello_env.envs.episodes import Episodes, View
+from othello_env.envs.players import Actions
+from othello_env.envs.rendering import RENDER_FPS, Renderer
+from othello_env.envs.settings import Settings
+from othello_env.errors import InputError, require_choice
+from othello_env.game.boards import Boards
+from othello_env.game.drawing import board_image
+
+
+class OthelloVecEnv(VecEnv):
+    """Many games of `Othello-v0` in one array. It equals a `DummyVecEnv` of them step for step.
+
+    `get_attr` gives each game's `position`, `game` and `last_game`, and `env_method` calls
+    `action_masks`, `sample_action`, `set_opponent` and `render`.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: object = "random",
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        checked = Settings.from_arguments(settings, "opponent", "render_mode", "seed")
+        self._renderer = Renderer(render_mode)
+        self._episodes = Episodes(num_envs, opponent, checked)
+        self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}
+        self._actions: Any = None
+        super().__init__(num_envs, arguments.observation_space(), arguments.action_space())
+        self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
+
+    def reset(self) -> NDArray[np.int8]:
+        """Begin new episodes, with the seeds and options that were set since the last reset."""
+        given = [
+            arguments.checked_options(each, "position").get("position") for each in self._options
+        ]
+        positions = arguments.lane_positions(given, self.num_envs)
+        seeds = arguments.lane_seeds(self._seeds, self.num_envs)
+        self._episodes.reset(seeds, np.random.default_rng(), positions)
+        self._reset_seeds()
+        self._reset_options()
+        view = self._view()
+        self.reset_infos = _infos(view)
+        return view.observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        """Hold the actions for `step_wait`."""
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Play the actions and the replies. An episode that ends is followed at once by another."""
+        episodes = self._episodes
+        actions = episodes.checked(self._actions)
+        with episodes.transaction():
+            rewards, ended, facts = episodes.move(actions)
+            view = self._view()
+            infos = _infos(view)
+            for each in facts:
+                for lane in each.lanes.nonzero()[0].tolist():
+                    infos[lane].update(each.of(lane))
+            if lanes := ended.nonzero()[0].tolist():
+                episodes.restart(ended)
+                last, view = view.observations[ended], self._view()
+                for lane, observation in zip(lanes, last, strict=True):
+                    infos[lane]["terminal_observation"] = observation
+                    mask, black = view.masks[lane].copy(), view.black_to_move.item(lane)
+                    self.reset_infos[lane] = {"action_mask": mask, "black_to_move": black}
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        return view.observations, rewards.astype(np.float32), ended, infos
+
+    def _view(self) -> View:
+        if self.render_mode == "human":
+            self._renderer.render(self._episodes)
+        return self._episodes.view()
+
+    @property
+    def boards(self) -> Boards:
+        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
+        self._episodes.require_started()
+        return self._episodes.boards()
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """The masks of legal actions, (N, 65)."""
+        self._episodes.require_started()
+        return self._episodes.view().masks
+
+    def sample_actions(self) -> Actions:
+        """A random legal action for each env. They follow the seed, and affect no game."""
+        return self._episodes.sample()
+
+    def set_opponent(self, opponent: object, indices: VecEnvIndices = None) -> None:
+        """Have another opponent reply from the next move on, in some envs or all."""
+        self._episodes.set_opponent(opponent, self._lanes(indices))
+
+    def _lanes(self, indices: VecEnvIndices) -> Sequence[int]:
+        if indices is None:
+            return range(self.num_envs)
+        listed = [indices] if isinstance(indices, int | np.integer) else indices
+        return [self._episodes.lane(lane) for lane in listed]
+
+    def _getters(self) -> dict[str, Callable[[int], Any]]:
+        return {
+            "position": self._episodes.position,
+            "game": self._episodes.game,
+            "last_game": self._episodes.last_game,
+            "action_masks": lambda lane: lambda: self.action_masks()[lane],
+            "observation_space": lambda _: self.observation_space,
+            "action_space": lambda _: self.action_space,
+            "metadata": lambda _: self.metadata,
+            "spec": lambda _: None,
+        }
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute of each env."""
+        if attr_name in self._attributes:
+            return [self._attributes[attr_name][lane] for lane in self._lanes(indices)]
+        if attr_name not in self._getters():
+            raise AttributeError(f"the Othello env has no attribute {attr_name!r}")
+        return list(map(self._getters()[attr_name], self._lanes(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Store a value of the caller's own on each env, or set the `opponent`."""
+        if attr_name == "opponent":
+            return self.set_opponent(value, indices)
+        if attr_name in (*self._getters(), "render_mode", *vars(self._episodes.settings)):
+            raise InputError(f"{attr_name} cannot be set on an env that is already made")
+        lanes = self._lanes(indices)
+        values = self._attributes.setdefault(attr_name, [None] * self.num_envs)
+        for lane in lanes:
+            values[lane] = value
+        return None
+
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call one of the single env's methods on each env."""
+        lanes = self._lanes(indices)
+        methods = ("action_masks", "sample_action", "set_opponent", "render")
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return list(masks if indices is None else masks[list(lanes)])
+        if method_name == "sample_action":
+            return list(self.sample_actions()[list(lanes)].tolist())
+        if method_name == "set_opponent":
+            self.set_opponent(*method_args, indices=lanes, **kwargs)  # type: ignore[misc]
+            return [None] * len(lanes)
+        try:
+            require_choice("method", method_name, methods)
+        except InputError as error:
+            raise AttributeError(str(error)) from None
+        shown = lanes[:1] if self.render_mode == "human" else lanes
+        return [self._renderer.render(self._episodes, lane) for lane in shown]
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """No game has a Gymnasium wrapper; `VecMonitor` records episodes here."""
+        return [False] * len(self._lanes(indices))
+
+    def get_images(self) -> list[NDArray[np.uint8]]:
+        """A picture of each game."""
+        episodes, lanes = self._episodes, range(self.num_envs)
+        return [board_image(episodes.position(i), episodes.last_placement(i)) for i in lanes]
+
+    def close(self) -> None:
+        """Close the window, and opponents that were made from specs."""
+        self._renderer.close()
+        self._episodes.close()
+
+
+def _infos(view: View) -> list[dict[str, Any]]:
+    pairs = zip(view.masks, view.black_to_move.tolist(), strict=True)
+    return [{"action_mask": mask, "black_to_move": black} for mask, black in pairs]

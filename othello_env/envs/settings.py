@@ -1,0 +1,115 @@
+"""The arguments that every face shares, checked once."""
+
+import math
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.errors import (
+    InputError,
+    InvalidPositionError,
+    excerpt,
+    require_choice,
+    require_int,
+)
+from othello_env.game.boards import as_boards, finished
+from othello_env.game.position import Position, as_position
+from othello_env.game.record import Game
+
+# The sixtieth move fills the board.
+MAX_OPENING_PLIES = 59
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """The rules of an episode. `OthelloEnv` documents each."""
+
+    color: str = "random"
+    reward: str = "outcome"
+    illegal: str = "lose"
+    opening_plies: int = 0
+    solve_at: int = 0
+    regret_at: int = 0
+    regret_weight: float = 0.0
+    start_positions: Any = field(default=None, repr=False)  # becomes None or rows of starts
+    solver_threads: int = 1
+
+    def __post_init__(self) -> None:
+        require_choice("color", self.color, ("black", "white", "random"))
+        require_choice("reward", self.reward, ("outcome", "discs"))
+        require_choice("value of illegal", self.illegal, ("lose", "raise"))
+        for name, low, high in (
+            ("opening_plies", 0, MAX_OPENING_PLIES),
+            ("solve_at", 0, MAX_SOLVED_EMPTIES),
+            ("regret_at", 0, MAX_SOLVED_EMPTIES),
+            ("solver_threads", 1, 1024),
+        ):
+            object.__setattr__(self, name, require_int(name, getattr(self, name), low, high))
+        weight: Any = self.regret_weight
+        is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
+        if not is_number or not 0 <= weight < math.inf:
+            raise InputError(f"regret_weight must be a number of at least 0, not {excerpt(weight)}")
+        if weight and not self.regret_at:
+            raise InputError("regret_weight has no effect without regret_at; set both")
+        object.__setattr__(self, "regret_weight", float(weight))
+        if self.start_positions is not None:
+            object.__setattr__(self, "start_positions", start_rows(self.start_positions))
+
+    @classmethod
+    def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "Settings":
+        """Settings from keyword arguments; `also` names those that the face took for itself."""
+        for name in arguments:
+            require_choice("argument", name, [*also, *(each.name for each in fields(cls))])
+        return cls(**arguments)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
+        return self
+
+
+def start_rows(positions: Any) -> NDArray[np.uint64]:
+    """Unfinished positions as rows of the mover's discs, the other side's, and 1 for Black.
+
+    Bare boards carry no colour; as in `Position(player, opponent)`, Black is to move.
+    """
+    if isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
+        positions = [positions]
+    if isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU":
+        rows = _with_colours(positions, True)
+    elif isinstance(positions, Iterable):
+        items = list(positions)
+        if items and all(hasattr(item, "boards") for item in items):  # a dataset's batches
+            rows = np.concatenate([_with_colours(b.boards, b.black_to_move) for b in items])
+        else:
+            triples = [(p.player, p.opponent, p.black_to_move) for p in map(_position_of, items)]
+            rows = np.array(triples, np.uint64).reshape(-1, 3)
+    else:
+        raise InvalidPositionError(
+            f"start_positions must be boards or positions, not {excerpt(positions)}"
+        )
+    if not len(rows):
+        raise InputError("start_positions holds no position")
+    for row in np.flatnonzero(finished(rows[:, :2].copy()))[:1]:
+        own, other, black = rows[row].tolist()
+        which = f"start position {row}" if len(rows) > 1 else "the start position"
+        raise InvalidPositionError(
+            f"{which} is a finished game: {Position(own, other, bool(black))}"
+        )
+    return rows
+
+
+def _with_colours(boards: Any, black_to_move: Any) -> NDArray[np.uint64]:
+    checked = as_boards(boards)
+    rows = np.empty((len(checked), 3), np.uint64)
+    rows[:, :2], rows[:, 2] = checked, black_to_move
+    return rows
+
+
+def _position_of(item: object) -> Position:
+    if isinstance(item, Game):
+        return item.final
+    return as_position(getattr(item, "position", item))  # a file's records hold a position

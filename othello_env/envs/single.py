@@ -1,0 +1,153 @@
+"""The Gymnasium environment."""
+
+import copy
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.envs import arguments, transition
+from othello_env.envs.episodes import Episodes
+from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from othello_env.envs.settings import Settings
+from othello_env.envs.transition import PLANES, READY
+from othello_env.game.position import Position, as_position
+from othello_env.game.record import Game
+from othello_env.game.squares import ACTIONS, PASS
+
+_Step = tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]
+_INT8 = np.dtype(np.int8)
+_PLAIN_INTEGERS = (int, np.int64)
+
+
+class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
+    """`Othello-v0`: one game of Othello against an opponent, or with the caller on both sides.
+
+    Observation: `MultiBinary((3, 8, 8))`: the mover's discs, the other side's, the legal squares.
+    Action: `Discrete(65)`: a1 = 0 ... h8 = 63, and 64 for the pass, which is a step when forced.
+    Info: `action_mask` and `black_to_move`. The last step adds `black_discs`, `white_discs`,
+        `score` (for the side that gets the reward), `solved` and `illegal_move`.
+    An episode terminates when neither side can move, on an illegal move, or at `solve_at`. It is
+    never truncated.
+
+    Args:
+        opponent: An agent spec, an agent, a function from a `Position` to a move, or an object
+            with `act_batch`. With None, each reward goes to the side that just moved.
+        render_mode: `ansi`, `rgb_array` or `human`.
+        color: The caller's: `black`, `white` or `random`. From a given start position, `random`
+            means the side to move.
+        reward: `outcome` for +1, 0 or -1 at the end, or `discs` for score / 64.
+        illegal: `lose` makes an illegal move the worst loss; `raise` makes it an error.
+        opening_plies: Random plies before the first observation.
+        solve_at: A move that leaves this many empties or fewer ends the episode with the exact
+            result. 0 is off.
+        regret_at: For a move made with this many empties or fewer, `info` holds `regret`, the
+            discs that it threw away, and the `value` and `move_scores` of its position. 0 is off.
+        regret_weight: Adds `-regret_weight * regret / 64` to that step's reward.
+        start_positions: Boards or positions from which each episode draws its start.
+        solver_threads: Threads for `solve_at` and `regret_at`.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self, opponent: object = "random", render_mode: str | None = None, **settings: Any
+    ) -> None:
+        checked = Settings.from_arguments(settings, "opponent", "render_mode")
+        self._renderer = Renderer(render_mode)
+        self._episodes = Episodes(1, opponent, checked)
+        self.render_mode = render_mode
+        self.observation_space = arguments.observation_space()
+        self.action_space = arguments.action_space()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+        """Begin an episode. `options={"position": ...}` begins it there, with no random opening."""
+        given = arguments.checked_options(options, "position").get("position")
+        positions = {} if given is None else {0: as_position(given)}
+        seeds = arguments.lane_seeds(seed, 1)
+        super().reset(seed=seeds[0])
+        if seed is None and not positions and self._episodes.started:
+            with self._episodes.transaction():
+                self._episodes.restart(np.ones(1, np.bool_))
+        else:
+            self._episodes.reset(seeds, self.np_random, positions)
+        return self._show()
+
+    def step(self, action: Any) -> _Step:
+        """Play an action, and the opponent's reply."""
+        if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= PASS:
+            action = arguments.as_action(action)
+        episodes = self._episodes
+        if not episodes.needs_help and self.render_mode != "human":
+            observation, mask = np.empty((PLANES, 8, 8), _INT8), np.empty(ACTIONS, _INT8)
+            status = transition.move_and_observe(
+                episodes.games, episodes.streams, int(action), observation, mask
+            )
+            info = {"action_mask": mask, "black_to_move": status > 0}
+            if abs(status) == READY:
+                return observation, 0.0, False, False, info
+            if status:
+                rewards, _, facts = episodes.outcome()
+                return observation, rewards.item(), True, False, info | facts[0].of(0)
+        actions = episodes.checked([action])
+        with episodes.transaction():
+            rewards, ended, facts = episodes.move(actions)
+        observation, info = self._show()
+        for each in facts:
+            info.update(each.of(0))
+        return observation, rewards.item(), ended.item(), False, info
+
+    def _show(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observations, masks, colours = self._episodes.view()
+        return observations[0], {"action_mask": masks[0], "black_to_move": colours.item()}
+
+    @property
+    def position(self) -> Position:
+        """The position now."""
+        return self._episodes.position(0)
+
+    @property
+    def game(self) -> Game:
+        """This episode's game so far; `game.transcript` is its text."""
+        return self._episodes.game(0)
+
+    @property
+    def last_game(self) -> Game | None:
+        """The game of the last episode that ended, which outlives a reset."""
+        return self._episodes.last_game(0)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """The mask of legal actions, (65,), under the name that MaskablePPO asks for."""
+        self._episodes.require_started()
+        mask: NDArray[np.int8] = self._episodes.view().masks[0]
+        return mask
+
+    def sample_action(self) -> int:
+        """A random legal action. It follows `reset`'s seed, and has no effect on the game."""
+        return int(self._episodes.sample()[0])
+
+    def set_opponent(self, opponent: object) -> None:
+        """Have another opponent reply from the next move on."""
+        self._episodes.set_opponent(opponent)
+
+    def render(self) -> Any:
+        """The board as `render_mode` has it."""
+        return self._renderer.render(self._episodes)
+
+    def close(self) -> None:
+        """Close the window, and an opponent that was made from a spec."""
+        self._renderer.close()
+        self._episodes.close()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "OthelloEnv":
+        # Tree search copies at every node. What a game cannot change is shared.
+        twin = memo[id(self)] = object.__new__(type(self))
+        for name, value in vars(self).items():
+            shared = name in ("spec", "observation_space")
+            vars(twin)[name] = value if shared else copy.deepcopy(value, memo)
+        return twin

@@ -1,0 +1,68 @@
+"""The eight symmetries on batches of observations, masks and actions.
+
+Symmetry k mirrors the columns if `k & 1`, then the rows if `k & 2`, then transposes if `k & 4`,
+as in `Position.transform`. Each function takes one symmetry for all, or an array with one for
+each item of the batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from othello_env.errors import InputError
+from othello_env.game.squares import ACTIONS, PASS
+from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES
+
+# _SOURCES[k, a] is the action that symmetry k turns into a.
+_SOURCES = ACTION_IMAGES[list(INVERSE)]
+
+
+def transform_observations(observations: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
+    """The images of observations, (..., planes, 8, 8)."""
+    planes = np.asarray(observations)
+    if planes.ndim < 3 or planes.shape[-2:] != (8, 8):
+        raise InputError(f"observations must have shape (..., planes, 8, 8), not {planes.shape}")
+    chosen = _symmetries(symmetry, planes.shape[:-3])
+    images = np.empty(planes.shape, planes.dtype)
+    for k in np.unique(chosen).tolist():
+        items = chosen == k if chosen.ndim else ...
+        mirrored = planes[items][..., :: -1 if k & 2 else 1, :: -1 if k & 1 else 1]
+        images[items] = mirrored.swapaxes(-1, -2) if k & 4 else mirrored
+    return images
+
+
+def transform_masks(masks: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
+    """The images of masks, (..., 65), or of any values by action, such as policies or scores."""
+    values = np.asarray(masks)
+    if values.shape[-1:] != (ACTIONS,):
+        raise InputError(f"masks must have shape (..., {ACTIONS}), not {values.shape}")
+    sources = _SOURCES[_symmetries(symmetry, values.shape[:-1])]
+    return np.take_along_axis(values, np.broadcast_to(sources, values.shape), axis=-1)
+
+
+def transform_actions(actions: ArrayLike, symmetry: ArrayLike) -> NDArray[np.int64]:
+    """The images of actions. The pass stays the pass."""
+    checked = _integers("actions", actions, PASS)
+    images: NDArray[np.int64] = ACTION_IMAGES[_symmetries(symmetry, checked.shape), checked]
+    return images
+
+
+def inverse_symmetry(symmetry: ArrayLike) -> NDArray[np.int64]:
+    """The symmetry that undoes each one given."""
+    inverses: NDArray[np.int64] = np.array(INVERSE)[_integers("symmetries", symmetry, 7)]
+    return inverses
+
+
+def _symmetries(symmetry: ArrayLike, batch: tuple[int, ...]) -> NDArray[np.int64]:
+    checked = _integers("symmetries", symmetry, SYMMETRIES - 1)
+    if checked.shape not in ((), batch):
+        raise InputError(f"expected one symmetry or an array of shape {batch}, not {checked.shape}")
+    return checked
+
+
+def _integers(what: str, values: ArrayLike, highest: int) -> NDArray[np.int64]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu" or ((array < 0) | (array > highest)).any():
+        raise InputError(f"{what} must be integers from 0 to {highest}")
+    return array.astype(np.int64)

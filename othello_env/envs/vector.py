@@ -1,0 +1,191 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from numpy.typing import NDArray
+
+from othello_env.envs import arguments
+from othello_env.envs.episodes import Chosen, Episodes, Facts, Outcome, View
+from othello_env.envs.players import Actions
+from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from othello_env.envs.settings import Settings
+from othello_env.envs.transition import PLANES
+from othello_env.errors import InputError, require_choice
+from othello_env.game.boards import Boards
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import ACTIONS
+
+_Info = dict[str, Any]
+
+
+class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
+    """Many games of `Othello-v0` in one array; `gymnasium.make_vec` makes it.
+
+    It takes `OthelloEnv`'s arguments, and equals a `SyncVectorEnv` of them step for step.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: object = "random",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        checked = Settings.from_arguments(settings, "opponent", "render_mode", "autoreset_mode")
+        modes = [mode.value for mode in AutoresetMode]
+        name = getattr(autoreset_mode, "value", autoreset_mode)
+        self.autoreset_mode = AutoresetMode(require_choice("autoreset_mode", name, modes))
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self._renderer = Renderer(render_mode)
+        self._episodes = Episodes(num_envs, opponent, checked)
+        self.num_envs = self._episodes.size
+        self.render_mode = render_mode
+        self.single_observation_space = arguments.observation_space()
+        self.single_action_space = arguments.action_space()
+        self.observation_space = _batched_observation_space(self.num_envs)
+        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))
+        self._everywhere = np.ones(self.num_envs, np.bool_)
+        self._ended = np.zeros(self.num_envs, np.bool_)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[NDArray[np.int8], _Info]:
+        """Begin new episodes; env i takes `seed + i`.
+
+        `options["position"]` is one position for all or a list with one for each, and
+        `options["reset_mask"]` limits the reset to some envs.
+        """
+        given = arguments.checked_options(options, "position", "reset_mask")
+        positions = arguments.lane_positions(given.get("position"), self.num_envs)
+        chosen = self._checked_mask(given.get("reset_mask", self._everywhere))
+        seeds = arguments.lane_seeds(seed, self.num_envs)
+        super().reset(seed=seeds[0])
+        self._episodes.reset(seeds, self.np_random, positions, chosen)
+        self._ended[chosen] = False
+        return self._show([])
+
+    def _checked_mask(self, given: Any) -> Chosen:
+        mask = np.array(given)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise InputError(
+                f"reset_mask must be a bool array of shape ({self.num_envs},), "
+                f"not {mask.dtype} of shape {mask.shape}"
+            )
+        if not mask.all():
+            self._episodes.require_started()
+        return mask
+
+    def step(
+        self, actions: Any
+    ) -> tuple[NDArray[np.int8], NDArray[np.float64], Chosen, Chosen, _Info]:
+        """Play one action in each game, and the opponent's replies."""
+        episodes, final = self._episodes, {}
+        next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        checked = episodes.checked(actions, allow_ended=next_step)
+        with episodes.transaction():
+            outcome = episodes.move(checked, restart=self._ended if next_step else None)
+            rewards, ended, facts = outcome
+            if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+                final = _final_info(episodes.view(), outcome)
+                facts = [each.within(~ended) for each in facts]
+                episodes.restart(ended)
+        self._ended = ended.copy()
+        observations, info = self._show(facts)
+        return observations, rewards, ended, np.zeros(self.num_envs, np.bool_), info | final
+
+    def _show(self, facts: list[Facts]) -> tuple[NDArray[np.int8], _Info]:
+        if self.render_mode == "human":
+            self.render()
+        view = self._episodes.view()
+        return view.observations, _info([view.facts(self._everywhere), *facts])
+
+    @property
+    def boards(self) -> Boards:
+        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
+        self._episodes.require_started()
+        return self._episodes.boards()
+
+    def position(self, index: int) -> Position:
+        """One env's position."""
+        return self._episodes.position(index)
+
+    def game(self, index: int) -> Game:
+        """One env's game so far."""
+        return self._episodes.game(index)
+
+    def last_game(self, index: int) -> Game | None:
+        """The game of the last episode that ended in one env, which outlives the autoreset."""
+        return self._episodes.last_game(index)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """The masks of legal actions, (N, 65)."""
+        self._episodes.require_started()
+        return self._episodes.view().masks
+
+    def sample_actions(self) -> Actions:
+        """A random legal action for each env. They follow `reset`'s seed, and affect no game."""
+        return self._episodes.sample()
+
+    def set_opponent(self, opponent: object, indices: Sequence[int] | None = None) -> None:
+        """Have another opponent reply from the next move on, in some envs or all."""
+        self._episodes.set_opponent(opponent, indices)
+
+    def render(self) -> Any:
+        """A frame for each env; `human` shows the first env alone."""
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(self._episodes)
+        return tuple(self._renderer.render(self._episodes, lane) for lane in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        """Close the window, and opponents that were made from specs."""
+        self._renderer.close()
+        self._episodes.close()
+
+
+def _batched_observation_space(count: int) -> spaces.Box:
+    """What `batch_space` gives, less the four arrays of bounds that it stores for every game."""
+    space = spaces.Box(0, 1, (1, PLANES, 8, 8), np.int8)
+    space._shape = (count, PLANES, 8, 8)
+    for bound in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))
+    return space
+
+
+def _info(facts: list[Facts]) -> _Info:
+    """Gymnasium's form: each key has a companion that says which envs have it."""
+    info = {}
+    for lanes, columns in facts:
+        for key, column in columns.items():
+            info[key], info["_" + key] = column, lanes.copy()
+    return info
+
+
+def _final_info(view: View, outcome: Outcome) -> _Info:
+    ended = outcome.ended
+    observations = np.full(len(ended), None, object)
+    for lane, observation in zip(
+        ended.nonzero()[0].tolist(), view.observations[ended], strict=True
+    ):
+        observations[lane] = observation
+    facts = [each.within(ended) for each in (view.facts(np.ones_like(ended)), *outcome.facts)]
+    return {
+        "final_obs": observations,
+        "_final_obs": ended.copy(),
+        "final_info": _info(facts),
+        "_final_info": ended.copy(),
+    }
