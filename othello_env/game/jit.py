@@ -42,6 +42,11 @@ def kernel(
     return decorate
 
 
+def prepare(function: Callable[..., Any]) -> None:
+    """Compile or load a kernel now: before a clock starts, and where Ctrl-C can reach it."""
+    cast(_Kernel, function)._build()
+
+
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """numba compiles a given signature at import; this waits for the first call or caller."""
 
@@ -54,8 +59,10 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
             "_nrt": allocates,
             "forceinline": inline,
             "no_cfunc_wrapper": True,
-            # Python cannot pass a pointer, so such a kernel needs no entry from it.
-            "no_cpython_wrapper": any(isinstance(kind, types.CPointer) for kind in arguments),
+            # Only other kernels pass pointers and records, so those need no entry from Python.
+            "no_cpython_wrapper": any(
+                isinstance(kind, types.CPointer | types.Record) for kind in arguments
+            ),
         }
         super().__init__(function, targetoptions=options)
         self._signature = signature

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from othello_env.game.intrinsics import I32, I64, call_llvm
 
@@ -40,6 +41,20 @@ class Lanes:
             table.initializer = ir.Constant(kind, [ir.Constant(row, list(each)) for each in rows])
             table.global_constant, table.linkage, table.align = True, "linkonce_odr", 64
         return cls(builder, builder.load(builder.gep(table, [I32(0), index]), typ=row))
+
+    @classmethod
+    def from_tuple(cls, builder: Any, items: Any) -> "Lanes":
+        """The vector of a numba tuple's items."""
+        vector = ir.Constant(ir.VectorType(items.type.element, items.type.count), ir.Undefined)
+        for lane in range(items.type.count):
+            vector = builder.insert_element(vector, builder.extract_value(items, lane), I32(lane))
+        return cls(builder, vector)
+
+    def as_tuple(self) -> Any:
+        """The lanes as a numba tuple, in which a kernel can carry them between operations."""
+        lanes = range(self.value.type.count)
+        items = [self.builder.extract_element(self.value, I32(lane)) for lane in lanes]
+        return cgutils.pack_array(self.builder, items)
 
     def pick(self, lanes: Sequence[int]) -> "Lanes":
         """A vector of the given lanes, in that order."""

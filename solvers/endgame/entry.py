@@ -1,0 +1,109 @@
+"""The one kernel through which Python enters the exact search.
+
+Each entry from Python carries its own copy of the whole search, so a second one would add its
+compile time and its load time.
+"""
+
+import numpy as np
+from numba import boolean, int8, int64, uint64, void
+from numpy.typing import NDArray
+
+from othello_env.game.boards import Boards
+from othello_env.game.intrinsics import popcount
+from othello_env.game.jit import Int, kernel
+from othello_env.game.rules import final_score, is_legal, is_over, play
+from othello_env.game.squares import ACTIONS
+from solvers.endgame.drivers import drive, nodes_of
+from solvers.endgame.jobs import assist
+from solvers.endgame.principal import principal
+from solvers.endgame.state import ABORTED, EXACT, SOLVER, Solver
+from solvers.endgame.workspace import forget
+from solvers.midgame.state import is_stopped
+
+# The columns of a result. A line of play follows them, ended by -1, where the array has room.
+# NODES is written last, and only if the search was not stopped.
+LOWER, UPPER, MOVE, NODES, FIRST_STAGE_NODES, LINE = range(6)
+LONGEST_LINE = 130
+
+
+@kernel(void(SOLVER, uint64, uint64, int64, boolean, int64[::1], int8[::1]), inline=True)
+def _score_moves(
+    solver: Solver,
+    player: Int,
+    opponent: Int,
+    algorithm: Int,
+    wld: bool,
+    result: NDArray[np.int64],
+    move_scores: NDArray[np.int8],
+) -> None:
+    """Solve every child in one table, so that siblings share their transpositions."""
+    lower, upper, first_stage = -66, -64, 0
+    for action in range(ACTIONS):
+        if is_legal(player, opponent, action):
+            mover, waiter = play(player, opponent, action)
+            solver.first_stage_nodes = before = nodes_of(solver)
+            drive(solver, mover, waiter, algorithm, wld)
+            first_stage += solver.first_stage_nodes - before
+            least, most = -solver.upper, -solver.lower
+            if least == most or (wld and np.sign(least) == np.sign(most)):
+                move_scores[action] = np.sign(least) if wld else least
+            if least > lower:
+                lower, result[MOVE] = least, action
+            upper = max(upper, most)
+    result[LOWER], result[UPPER], result[FIRST_STAGE_NODES] = lower, upper, first_stage
+
+
+@kernel(void(SOLVER, uint64, uint64, int64[::1]), inline=True)
+def _trace_line(solver: Solver, player: Int, opponent: Int, result: NDArray[np.int64]) -> None:
+    """Follow moves that hold each side to its proved bound. The table has most of the proofs."""
+    solver.level = EXACT
+    action, own_bound, other_bound = result[MOVE], result[LOWER], -result[UPPER]
+    for ply in range(LINE, len(result)):
+        result[ply] = action
+        player, opponent = play(player, opponent, action)
+        own_bound, other_bound = other_bound, own_bound
+        if is_over(player, opponent):
+            return
+        if abs(principal(solver, player, opponent, own_bound - 1, own_bound - 1)) == ABORTED:
+            return
+        action = solver.best_move
+
+
+@kernel(
+    void(SOLVER[::1], int64, uint64[:, ::1], int64, boolean, boolean, int64[:, ::1], int8[:, ::1])
+)
+def run_member(
+    solvers: Solver,
+    member: Int,
+    boards: Boards,
+    algorithm: Int,
+    wld: bool,
+    afresh: bool,
+    results: NDArray[np.int64],
+    move_scores: NDArray[np.int8],
+) -> None:
+    """Member 0 solves the boards, and every move if `move_scores` has rows; the others assist."""
+    solver = solvers[member]
+    if member:
+        assist(solver)
+        return
+    for row in range(len(boards)):
+        player, opponent, result = boards[row, 0], boards[row, 1], results[row]
+        if afresh:
+            forget(solver, popcount(~(player | opponent)))
+        solver.first_stage_nodes = before = nodes_of(solver)
+        if is_over(player, opponent):
+            result[LOWER] = result[UPPER] = final_score(player, opponent)
+            result[MOVE], result[NODES], result[FIRST_STAGE_NODES] = -1, 1, 0
+            continue
+        if len(move_scores):
+            _score_moves(solver, player, opponent, algorithm, wld, result, move_scores[row])
+        else:
+            drive(solver, player, opponent, algorithm, wld)
+            result[LOWER], result[UPPER], result[MOVE] = solver.lower, solver.upper, solver.move
+            result[FIRST_STAGE_NODES] = solver.first_stage_nodes - before
+        if len(result) > LINE and not is_stopped(solver.midgame):
+            _trace_line(solver, player, opponent, result)
+        if is_stopped(solver.midgame):
+            return
+        result[NODES] = nodes_of(solver) - before

@@ -1,0 +1,76 @@
+"""Principal variation search: the first move with an open window, the others with probes."""
+
+import numpy as np
+from numba import int64, uint64
+
+from othello_env.game.intrinsics import bit, popcount
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.rules import final_score, legal_moves, play
+from othello_env.game.squares import PASS
+from solvers.endgame.jobs import probe
+from solvers.endgame.ordering import list_children, order_children
+from solvers.endgame.state import ABORTED, EXACT, SOLVER, WORST, Solver
+from solvers.endgame.table import bucket_of, read_record, recorded_move, write_record
+from solvers.midgame.children import best_index, new_children, take
+
+
+@kernel(int64(SOLVER, uint64, uint64, int64, int64))
+def principal(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, high: Int) -> Int:
+    """The score if it lies between two odd cuts, which may be one, else a bound beyond them.
+
+    Returns ±ABORTED once stopped. Unless the score is below `low`, `solver.best_move` reaches it.
+    """
+    solver.nodes += 1
+    moves = legal_moves(player, opponent)
+    if not moves:
+        if not legal_moves(opponent, player):
+            return final_score(player, opponent)
+        score = -principal(solver, opponent, player, -high, -low)
+        solver.best_move = PASS
+        return score
+
+    empties = popcount(~(player | opponent))
+    bucket = bucket_of(solver, player, opponent)
+    square = recorded_move(read_record(bucket, player, opponent))
+    hinted = bit(square) if square != PASS else np.uint64(0)
+    children, count = new_children(), 0
+    best, best_move, guesses = WORST, square, solver.guesses
+    for tried in range(popcount(moves)):
+        cut = max(low, best + 1)
+        if hinted and not tried:
+            mover, waiter = play(player, opponent, square)
+        else:
+            if not count:
+                count = list_children(solver, children, player, opponent, moves ^ hinted, empties)
+                if empties >= 6:
+                    order_children(
+                        solver,
+                        children,
+                        count,
+                        player,
+                        opponent,
+                        max(cut, min(high, solver.tune[39])),
+                    )
+            square, mover, waiter, _ = take(children, best_index(children, count))
+        if empties <= 4 or (not tried and low < high):
+            score = -principal(solver, mover, waiter, -high, -cut)
+        else:
+            score = -probe(solver, mover, waiter, -cut)
+            if cut < score < high:
+                score = -principal(solver, mover, waiter, -high, 1 - score)
+        if abs(score) == ABORTED:
+            return ABORTED
+        if score > best:
+            best = score
+            if score > low or not tried:
+                best_move = square
+            if score > high or score == 64:
+                break
+
+    level = EXACT if solver.guesses == guesses else solver.level
+    if best > low:
+        write_record(bucket, player, opponent, best, best - 1, level, best_move)
+    if best < high:
+        write_record(bucket, player, opponent, best, best + 1, level, PASS)
+    solver.best_move = best_move
+    return best

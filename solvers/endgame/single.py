@@ -1,0 +1,160 @@
+"""Solving one position, with its principal variation, on a team of threads."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from othello_env.errors import require_choice
+from othello_env.game.jit import prepare
+from othello_env.game.position import Position, as_position
+from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from solvers.endgame import entry
+from solvers.endgame.drivers import ALGORITHMS, AUTO
+from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
+from solvers.endgame.workspace import Workspace
+from solvers.midgame.supervision import new_stop_flag, supervise
+from solvers.patterns.weights import Weights
+
+# Up to here a search takes milliseconds: too little to repay a thread, or to need stopping.
+QUICK_EMPTIES = 15
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What `solve` proved. Moves are actions: 0-63, or 64 for the pass."""
+
+    score: int | None  # for the side to move; -1, 0 or 1 with `wld`; None if stopped before
+    move: int | None  # a best move; if stopped, one that reaches `lower`; None if there is none
+    pv: list[int]  # best play to the end of the game, passes included; cut short if stopped
+    nodes: int
+    seconds: float
+    lower: int  # proved bounds on the score in discs
+    upper: int
+    stopped: bool  # whether time ran out before all that was asked was done
+    moves: dict[int, int] | None = None  # with `all_moves`, the score of each move solved
+    # With `mtdf` and `pvs`: the nodes to win, draw or loss, and those from there on.
+    stage_nodes: tuple[int, int] | None = None
+
+    @property
+    def exact(self) -> bool:
+        """Whether the score is known to the disc."""
+        return self.lower == self.upper
+
+
+class SolveInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `solve`. `solution` holds what had been proved."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(f"the score lies from {solution.lower:+} to {solution.upper:+}")
+        self.solution = solution
+
+
+def solve(
+    position: Position | str,
+    algorithm: str = "auto",
+    *,
+    wld: bool = False,
+    all_moves: bool = False,
+    threads: int = 1,
+    timeout: float | None = None,
+    memory: int = DEFAULT_MEMORY,
+    force: bool = False,
+    progress: Callable[[int, int, int], None] | None = None,
+    cancel: threading.Event | None = None,
+    weights: Weights | None = None,
+) -> Solution:
+    """Find the exact score of a position, or with `wld` only its sign.
+
+    `auto` is the fastest algorithm; `mtdf` and `pvs` are the published drivers. After `timeout`
+    seconds the result is `stopped` and holds the bounds proved; past 36 empties a timeout or
+    `force` is required. The tables take at most `memory` megabytes. A long search calls
+    `progress(nodes, lower, upper)` now and then, and raises `CancelledError` once `cancel` is set.
+    `weights` change the order of search, never a score.
+    """
+    position = as_position(position)
+    driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
+    threads, memory = require_resources(threads, memory)
+    empties = 0 if position.is_over else position.empties
+    require_feasible(empties, timeout, force)
+    prepare(entry.run_member)
+
+    quick = empties <= QUICK_EMPTIES
+    workspace = Workspace(empties, 1 if quick else threads, memory, weights, new_stop_flag())
+    search = _Search(workspace, position, driver, bool(wld), bool(all_moves))
+    if quick:
+        search.run(0)
+        return search.solution()
+    try:
+        supervise(
+            [partial(search.run, member) for member in range(threads)],
+            workspace.stop,
+            timeout=timeout,
+            cancel=cancel,
+            on_poll=None if progress is None else lambda: progress(*search.standing()),
+        )
+    except KeyboardInterrupt:
+        raise SolveInterrupted(search.solution()) from None
+    return search.solution()
+
+
+class _Search:
+    """The arrays of one call into the kernel, and their meaning."""
+
+    def __init__(
+        self, workspace: Workspace, position: Position, driver: int, wld: bool, all_moves: bool
+    ) -> None:
+        self._workspace, self._driver, self._wld = workspace, driver, wld
+        self._board = np.array([[position.player, position.opponent]], np.uint64)
+        self._results = np.full((1, entry.LINE + entry.LONGEST_LINE), -1, np.int64)
+        self._results[0, [entry.LOWER, entry.UPPER]] = -64, 64
+        self._move_scores = np.full((int(all_moves), ACTIONS), ILLEGAL_SCORE, np.int8)
+        self._began = time.perf_counter()
+
+    def run(self, member: int) -> None:
+        try:
+            entry.run_member(
+                self._workspace.solvers,
+                member,
+                self._board,
+                self._driver,
+                self._wld,
+                False,
+                self._results,
+                self._move_scores,
+            )
+        finally:
+            self._workspace.stop[0] = 1
+
+    def standing(self) -> tuple[int, int, int]:
+        """The nodes so far, and the bounds of the position unless its children are being solved."""
+        leader = self._workspace.solvers[0]
+        bounds = (-64, 64) if len(self._move_scores) else (leader["lower"], leader["upper"])
+        return self._workspace.nodes, int(bounds[0]), int(bounds[1])
+
+    def solution(self) -> Solution:
+        lower, upper, move, counted, first_stage, *line = self._results[0].tolist()
+        least, most = (int(np.sign(bound)) if self._wld else bound for bound in (lower, upper))
+        nodes = max(self._workspace.nodes, 1)
+        moves = None
+        if len(self._move_scores):
+            scores = enumerate(self._move_scores[0].tolist())
+            moves = {action: score for action, score in scores if score != ILLEGAL_SCORE}
+        stopped = counted < 0
+        return Solution(
+            score=least if least == most else None,
+            move=move if move >= 0 else None,
+            pv=line[: line.index(-1)],
+            nodes=nodes,
+            seconds=time.perf_counter() - self._began,
+            lower=lower,
+            upper=upper,
+            stopped=stopped,
+            moves=moves,
+            stage_nodes=None
+            if self._driver == AUTO or stopped
+            else (first_stage, nodes - first_stage),
+        )

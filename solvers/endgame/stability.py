@@ -1,0 +1,56 @@
+"""Discs that can never be flipped, which cap the other side's score."""
+
+from typing import Any
+
+from numba import types
+
+from othello_env.game.intrinsics import operation, popcount
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.lanes import Lanes
+from othello_env.game.vector_rules import DIRECTIONS, STEP, ray
+
+
+def _near_wall(sign: int, distance: int) -> list[int]:
+    """For each line, the squares with fewer than `distance` others beyond them one way."""
+    return [
+        sum(1 << at for at in range(64) if ray(at, sign * c, sign * r).bit_count() < distance)
+        for c, r in DIRECTIONS
+    ]
+
+
+_WALLS = [up | down for up, down in zip(_near_wall(1, 1), _near_wall(-1, 1), strict=True)]
+_Anchors = types.UniTuple(types.uint64, 4)
+
+
+@operation(_Anchors(types.uint64))
+def _safe_lines(builder: Any, occupied: Any) -> Any:
+    """For each line, the squares that no move along it can flip: it is full, or ends there."""
+    up = down = Lanes.repeat(builder, occupied)
+    for distance in (1, 2, 4):
+        shift = [distance * step for step in STEP]
+        up &= (up >> shift) | _near_wall(1, distance)
+        down &= (down << shift) | _near_wall(-1, distance)
+    return ((up & down) | _WALLS).as_tuple()
+
+
+@operation(types.uint64(_Anchors, types.uint64))
+def _safe_on_all_lines(builder: Any, safe: Any, stable: Any) -> Any:
+    """The squares that each line leaves safe, by itself or by a stable neighbour of one colour."""
+    # A shift that wraps round the board lands on a wall, which is safe anyway.
+    neighbours = Lanes.repeat(builder, stable)
+    return (Lanes.from_tuple(builder, safe) | (neighbours << STEP) | (neighbours >> STEP)).reduce(
+        "and"
+    )
+
+
+@kernel("int64(uint64, uint64)")
+def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
+    """The most that the mover can score, given the other side's stable discs."""
+    safe = _safe_lines(player | opponent)
+    stable = opponent & _safe_on_all_lines(safe, 0)
+    while stable:
+        grown = opponent & _safe_on_all_lines(safe, stable)
+        if grown == stable:
+            break
+        stable = grown
+    return 64 - 2 * popcount(stable)

@@ -1,0 +1,122 @@
+"""The memory that exact searches work in, and how much of it a position gets."""
+
+import numpy as np
+from numba import int64, void
+from numpy.typing import NDArray
+
+from othello_env.errors import InputError
+from othello_env.game.jit import Int, kernel
+from solvers.endgame.shallow import CACHE_ENTRY_BYTES
+from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
+from solvers.endgame.table import BUCKET_BYTES
+from solvers.endgame.team import DESK_BYTES
+from solvers.midgame.state import ENTRY_BYTES, aligned_zeros, equip, start_afresh
+from solvers.patterns.memory import clear_bytes
+from solvers.patterns.weights import Weights, default_weights
+
+_CACHE_BITS = 12
+TUNE = np.zeros(40, np.int64)
+TUNE[:36] = [
+    8,
+    -6,
+    7,
+    12,
+    8,
+    0,
+    32,
+    4,
+    0,
+    0,
+    0,
+    6,
+    48,
+    6,
+    120,
+    4,
+    16,
+    16,
+    12,
+    14,
+    8,
+    10,
+    12,
+    12,
+    60,
+    50,
+    2,
+    0,
+    13,
+    8,
+    8,
+    18,
+    5,
+    2,
+    0,
+    3,
+]
+
+
+@kernel("int64(int64)", inline=True)
+def _buckets_for(empties: Int) -> Int:
+    """Enough for a hard position with that many empties: each one more doubles the tree."""
+    return 1 << max(0, min(empties - 6, 32))
+
+
+class Workspace:
+    """The tables and records of one team, for positions of up to `empties` empty squares."""
+
+    def __init__(
+        self,
+        empties: int,
+        threads: int,
+        memory: float,
+        weights: Weights | None,
+        stop: NDArray[np.uint64],
+    ) -> None:
+        self.weights = weights or default_weights()
+        self.stop = stop
+        self.solvers = np.zeros(threads, SOLVER_FIELDS)
+        budget = int(memory * 2**20)
+        # The threads' own tables take an eighth of the budget at most.
+        own = max(1, budget // 16 // threads)
+        caches = 1 << min(_CACHE_BITS, (own // CACHE_ENTRY_BYTES | 1).bit_length() - 1)
+        entries = 1 << min(20, max(0, empties - 7), (own // ENTRY_BYTES | 1).bit_length() - 1)
+        left = budget - threads * (caches * CACHE_ENTRY_BYTES + entries * ENTRY_BYTES)
+        buckets = max(1, min(_buckets_for(empties), left // BUCKET_BYTES))
+        try:
+            table = aligned_zeros(buckets * BUCKET_BYTES)
+        except MemoryError:
+            raise InputError(f"{memory:g} MB of memory is more than the system grants") from None
+        desks = aligned_zeros(DESK_BYTES * (threads + 1))
+        self._arrays = [table, desks]
+        for member, solver in enumerate(self.solvers):
+            cache = aligned_zeros(caches * CACHE_ENTRY_BYTES)
+            midgame_table = aligned_zeros(entries * ENTRY_BYTES)
+            self._arrays += [cache, midgame_table]
+            equip(solver["midgame"], self.weights, self.stop, midgame_table)
+            solver["midgame"]["table_mask"] = entries - 1
+            solver["midgame"]["confidence"] = TUNE[36]
+            solver["table"] = table.ctypes.data
+            solver["table_capacity"] = solver["table_buckets"] = buckets
+            solver["cache"] = cache.ctypes.data
+            solver["cache_capacity"], solver["cache_mask"] = caches, caches - 1
+            solver["spreads"] = self.weights.endgame_spreads.ctypes.data
+            solver["team"] = desks.ctypes.data
+            solver["team_size"], solver["member"] = threads, member
+            solver["tune"] = TUNE
+
+    @property
+    def nodes(self) -> int:
+        """The nodes that the team has visited so far."""
+        return int(self.solvers["nodes"].sum() + self.solvers["midgame"]["nodes"].sum())
+
+
+@kernel(void(SOLVER, int64))
+def forget(solver: Solver, empties: Int) -> None:
+    """Make a lone thread's tables as new, clearing only the part that such a position uses."""
+    solver.table_buckets = min(_buckets_for(empties), solver.table_capacity)
+    clear_bytes(solver.table, BUCKET_BYTES * solver.table_buckets)
+    caches = min(1 << max(0, empties - 2), solver.cache_capacity)
+    solver.cache_mask = caches - 1
+    clear_bytes(solver.cache, CACHE_ENTRY_BYTES * caches)
+    start_afresh(solver.midgame, empties - 7)

@@ -1,0 +1,1 @@
+"""Depth-limited search on the pattern evaluator."""

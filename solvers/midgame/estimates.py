@@ -1,0 +1,109 @@
+"""The depth-limited search for Python callers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import float32, int8, int64, uint64, void
+from numpy.typing import NDArray
+
+from othello_env.errors import require_int
+from othello_env.game.boards import Boards, BoardsLike, as_boards
+from othello_env.game.jit import Int, kernel, prepare
+from othello_env.game.rules import is_legal, is_over, play
+from othello_env.game.squares import ACTIONS
+from solvers.midgame.search import deepen
+from solvers.midgame.state import (
+    ENTRY_BYTES,
+    SEARCHER,
+    SEARCHER_FIELDS,
+    Searcher,
+    aligned_zeros,
+    equip,
+    is_stopped,
+    start_afresh,
+)
+from solvers.midgame.supervision import new_stop_flag, supervise
+from solvers.patterns.shapes import DISC
+from solvers.patterns.weights import Weights, default_weights
+
+MAX_DEPTH = 60
+CONFIDENCE = 120
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What a depth-limited search thinks of N boards. None of it is exact."""
+
+    scores: NDArray[np.float32]  # (N,), in discs for the mover
+    moves: NDArray[np.int8]  # (N,), -1 where the game is over or the depth is 0
+    move_scores: NDArray[np.float32] | None  # (N, 65), NaN where illegal
+    nodes: int
+
+
+def estimate_batch(
+    boards: BoardsLike,
+    depth: int,
+    all_moves: bool = False,
+    *,
+    seconds: float | None = None,
+    confidence: int = CONFIDENCE,
+    weights: Weights | None = None,
+) -> Estimates:
+    """Search each board to `depth`, each independently of the others.
+
+    Once `seconds` have passed, the deepest finished searches stand. `confidence` is ProbCut's
+    margin in hundredths of a standard deviation, and 0 turns ProbCut off.
+    """
+    boards = as_boards(boards)
+    depth = require_int("depth", depth, 1 if all_moves else 0, MAX_DEPTH)
+    weights = weights or default_weights()
+    scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int8)
+    move_scores = np.full((len(boards) if all_moves else 0, ACTIONS), np.nan, np.float32)
+
+    table_bits = min(depth + 5, 20)
+    if seconds is not None:
+        table_bits = min(table_bits, 4 + int(1e5 * min(seconds, 60)).bit_length())
+    searchers, stop = np.zeros(1, SEARCHER_FIELDS), new_stop_flag()
+    table = aligned_zeros(ENTRY_BYTES << table_bits)
+    equip(searchers[0], weights, stop, table)
+    searchers["confidence"] = confidence
+
+    def run() -> None:
+        _estimate(searchers, boards, depth, table_bits, scores, moves, move_scores)
+
+    prepare(_estimate)
+    if seconds is None and len(boards) * 3**depth < 100_000:
+        run()
+    else:
+        supervise([run], stop, timeout=seconds)
+    return Estimates(scores, moves, move_scores if all_moves else None, int(searchers["nodes"][0]))
+
+
+@kernel(void(SEARCHER[::1], uint64[:, ::1], int64, int64, float32[::1], int8[::1], float32[:, ::1]))
+def _estimate(
+    searchers: Searcher,
+    boards: Boards,
+    depth: Int,
+    table_bits: Int,
+    scores: NDArray[np.float32],
+    moves: NDArray[np.int8],
+    move_scores: NDArray[np.float32],
+) -> None:
+    searcher = searchers[0]
+    for row in range(len(boards)):
+        player, opponent = boards[row, 0], boards[row, 1]
+        if not is_stopped(searcher):
+            start_afresh(searcher, table_bits)
+        if len(move_scores) and not is_over(player, opponent):
+            best, best_move = -65 * DISC, -1
+            for action in range(ACTIONS):
+                if is_legal(player, opponent, action):
+                    mover, waiter = play(player, opponent, action)
+                    value = -deepen(searcher, mover, waiter, depth - 1)[0]
+                    move_scores[row, action] = value / DISC
+                    if value > best:
+                        best, best_move = value, action
+        else:
+            best, best_move = deepen(searcher, player, opponent, depth)
+        scores[row] = best / DISC
+        moves[row] = best_move if depth and not is_over(player, opponent) else -1

@@ -1,0 +1,69 @@
+"""The last two plies of a depth-limited search, where a table or a sort would not repay its cost."""
+
+import numpy as np
+from numba import int64, uint64
+
+from othello_env.game.intrinsics import bit, lowest_square, popcount
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
+from othello_env.game.squares import PASS
+from solvers.midgame.state import SEARCHER, Searcher
+from solvers.patterns.evaluator import evaluate_child
+from solvers.patterns.features import new_indices, set_indices
+from solvers.patterns.shapes import DISC
+
+INFINITE = 65 * DISC
+BESIDE_CORNERS = np.uint64(0x42C300000000C342)
+
+
+@kernel("int64(uint64, int64)", inline=True)
+def _likeliest(moves: Bitboard, killer: Int) -> Int:
+    """The killer, else a corner, else a square that gives no corner away, else any."""
+    for preferred in (~BESIDE_CORNERS, CORNERS, bit(killer)):
+        moves = moves & preferred if moves & preferred else moves
+    return lowest_square(moves)
+
+
+@kernel(int64(SEARCHER, uint64, uint64, int64))
+def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int) -> Int:
+    """The best evaluation after one move, or the first that reaches `beta`."""
+    searcher.nodes += 1
+    moves = legal_moves(player, opponent)
+    if not moves:
+        if not legal_moves(opponent, player):
+            return DISC * final_score(player, opponent)
+        return -one_ply(searcher, opponent, player, np.int64(INFINITE))
+    empties = popcount(~(player | opponent))
+    passed = new_indices()
+    set_indices(passed, opponent, player)
+    best, best_move = -INFINITE, PASS
+    while moves and best < beta:
+        square = _likeliest(moves, searcher.killers[empties])
+        moves ^= bit(square)
+        flipped = flips(player, opponent, square)
+        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        replies = legal_moves(mover, waiter)
+        searcher.nodes += 1
+        value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
+        if value > best:
+            best, best_move = value, square
+    searcher.killers[empties] = searcher.best_move = best_move
+    return best
+
+
+@kernel(int64(SEARCHER, uint64, uint64, uint64, int64, int64))
+def two_plies(
+    searcher: Searcher, player: Bitboard, opponent: Bitboard, moves: Bitboard, alpha: Int, beta: Int
+) -> Int:
+    """Alpha-beta to depth two, for a side that has `moves`."""
+    empties = popcount(~(player | opponent))
+    best, best_move = -INFINITE, PASS
+    while moves and best < beta:
+        square = _likeliest(moves, searcher.killers[empties])
+        moves ^= bit(square)
+        mover, waiter = play(player, opponent, square)
+        value = -one_ply(searcher, mover, waiter, -max(alpha, best))
+        if value > best:
+            best, best_move = value, square
+    searcher.killers[empties] = searcher.best_move = best_move
+    return best

@@ -1,0 +1,192 @@
+"""Principal variation search to a depth, with a table, killer moves and ProbCut.
+
+Its values are estimates. Its table is its own, so none of them can pass for a proof.
+"""
+
+import numpy as np
+from numba import int64, types, uint64, void
+
+from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.rules import final_score, flips, legal_moves, play
+from othello_env.game.squares import PASS
+from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
+from solvers.midgame.frontier import INFINITE, one_ply, two_plies
+from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
+from solvers.patterns.evaluator import evaluate, evaluate_child
+from solvers.patterns.features import new_indices, set_indices
+from solvers.patterns.memory import WORDS, shorts_at, words_at
+from solvers.patterns.shapes import DISC
+
+_REPLY_COST = DISC // 2
+_KILLER_BONUS = DISC
+
+
+@kernel("int64(int64)", inline=True)
+def predictor_depth(depth: Int) -> Int:
+    """The depth of the search that predicts one to `depth`: under half, of the same parity."""
+    return (depth - 2) // 4 * 2 + (depth & 1)
+
+
+@kernel(WORDS(SEARCHER, uint64), inline=True)
+def _entry(searcher: Searcher, key: Bitboard) -> Pointer:
+    return words_at(searcher.table + ENTRY_BYTES * (np.int64(key >> 32) & searcher.table_mask))
+
+
+@kernel(types.UniTuple(int64, 3)(SEARCHER, uint64, int64), inline=True)
+def _recall(searcher: Searcher, key: Bitboard, depth: Int) -> tuple[Int, Int, Int]:
+    """The bounds known at `depth` or deeper, and the best move known at any depth."""
+    entry = _entry(searcher, key)
+    if entry[0] != key or not entry[1]:
+        return -INFINITE, INFINITE, PASS
+    known = np.int64(entry[1])
+    if known >> 8 & 255 < depth:
+        return -INFINITE, INFINITE, known & 255
+    return (known >> 16 & 0xFFFF) - INFINITE, (known >> 32) - INFINITE, known & 255
+
+
+@kernel(void(SEARCHER, uint64, int64, int64, int64, int64), inline=True)
+def _remember(
+    searcher: Searcher, key: Bitboard, depth: Int, lower: Int, upper: Int, move: Int
+) -> None:
+    entry = _entry(searcher, key)
+    entry[0] = key
+    entry[1] = (upper + INFINITE) << 32 | (lower + INFINITE) << 16 | depth << 8 | move
+
+
+@kernel(int64(SEARCHER, WORDS, uint64, uint64, uint64), inline=True)
+def _list_by_evaluation(
+    searcher: Searcher, children: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
+) -> Int:
+    killer = searcher.killers[popcount(~(player | opponent))]
+    passed = new_indices()
+    set_indices(passed, opponent, player)
+    count = 0
+    while moves:
+        square = lowest_square(moves)
+        moves = without_lowest(moves)
+        flipped = flips(player, opponent, square)
+        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        replies = legal_moves(mover, waiter)
+        value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
+        value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
+        set_child(children, count, mover, waiter, replies)
+        rank_child(children, count, square, value)
+        count += 1
+    searcher.nodes += count
+    return count
+
+
+@kernel(int64(SEARCHER, uint64, uint64, int64, int64, int64))
+def search(
+    searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int, alpha: Int, beta: Int
+) -> Int:
+    """The fail-soft value at `depth` plies, passes not counted; meaningless once stopped.
+
+    With an open window and a square to play, it leaves the move in `searcher.best_move`.
+    """
+    if depth == 1:
+        return one_ply(searcher, player, opponent, beta)
+    searcher.nodes += 1
+    if depth == 0:
+        return evaluate(searcher.weights, player, opponent)
+    moves = legal_moves(player, opponent)
+    if not moves:
+        if not legal_moves(opponent, player):
+            return DISC * final_score(player, opponent)
+        return -search(searcher, opponent, player, depth, -beta, -alpha)
+    if depth == 2:
+        return two_plies(searcher, player, opponent, moves, alpha, beta)
+    if is_stopped(searcher):
+        return alpha
+
+    # Step 1: the table.
+    key, empties = board_hash(player, opponent), popcount(~(player | opponent))
+    lower, upper, hint = _recall(searcher, key, depth)
+    null_window = beta == alpha + 1
+    if null_window and (lower >= beta or upper <= alpha):
+        return lower if lower >= beta else upper
+
+    # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin.
+    if null_window and searcher.confidence:
+        spread = shorts_at(searcher.spreads)[65 * empties + depth]
+        margin = spread * searcher.confidence // 100
+        searcher.nodes += 1
+        guess = evaluate(searcher.weights, player, opponent)
+        bound = beta + margin if guess >= beta else alpha - margin + 1
+        shallow = predictor_depth(depth)
+        if shallow and abs(bound) < 64 * DISC:
+            guess_is_high = guess >= beta
+            value = search(searcher, player, opponent, shallow, bound - 1, bound)
+            if (value >= bound) == guess_is_high:
+                return beta if guess_is_high else alpha
+        elif not shallow and (guess >= bound) == (guess >= beta):
+            return beta if guess >= beta else alpha
+
+    # Step 3: the table's move, and only if that does not cut off, the others by evaluation.
+    children = new_children()
+    hinted = moves & bit(hint) if hint != PASS else np.uint64(0)
+    best, best_move, count = -INFINITE, hint, 0
+    for tried in range(popcount(moves)):
+        if hinted and not tried:
+            square = hint
+            mover, waiter = play(player, opponent, square)
+        else:
+            if not count:
+                count = _list_by_evaluation(searcher, children, player, opponent, moves ^ hinted)
+                if depth >= 7:
+                    for index in range(count):
+                        square, mover, waiter, replies = child_at(children, index)
+                        value = -search(
+                            searcher,
+                            mover,
+                            waiter,
+                            (depth - 4) // 3,
+                            np.int64(-INFINITE),
+                            np.int64(8 * DISC - alpha),
+                        )
+                        rank_child(children, index, square, value - _REPLY_COST * popcount(replies))
+            square, mover, waiter, _ = take(children, best_index(children, count))
+        floor = max(alpha, best)
+        ceiling = floor + 1 if tried else beta
+        value = -search(searcher, mover, waiter, depth - 1, -ceiling, -floor)
+        if ceiling <= value < beta:
+            value = -search(searcher, mover, waiter, depth - 1, -beta, -floor)
+        if value > best:
+            best = value
+            if value > alpha or not tried:
+                best_move = square
+            if value >= beta:
+                searcher.killers[empties] = square
+                break
+
+    lower = best if best > alpha else -INFINITE
+    _remember(searcher, key, depth, lower, best if best < beta else INFINITE, best_move)
+    searcher.best_move = best_move
+    return best
+
+
+@kernel(types.UniTuple(int64, 2)(SEARCHER, uint64, uint64, int64))
+def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int) -> tuple[Int, Int]:
+    """The value and move of the deepest search finished, going two plies further each time."""
+    depth = min(depth, popcount(~(player | opponent)))
+    value, move = 0, PASS
+    first = depth if depth <= 2 else 2 - (depth & 1)
+    for reach in range(first, depth + 1, 2):
+        alpha, beta = -INFINITE, INFINITE
+        if reach > 4:
+            alpha, beta = max(value - 2 * DISC, alpha), min(value + 2 * DISC, beta)
+        while True:
+            found = search(searcher, player, opponent, reach, alpha, beta)
+            if reach > 2 and is_stopped(searcher):
+                return value, move
+            if found <= alpha:
+                alpha = max(found - 2 * (beta - alpha), -INFINITE)
+            elif found >= beta:
+                beta = min(found + 2 * (beta - alpha), INFINITE)
+            else:
+                break
+        value = found
+        if reach and legal_moves(player, opponent):
+            move = searcher.best_move
+    return value, move

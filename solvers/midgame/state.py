@@ -1,0 +1,72 @@
+"""What one thread's depth-limited search carries along. Addresses point into live arrays."""
+
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.game.intrinsics import atomic_load
+from othello_env.game.jit import Bitboard, Int, kernel
+from solvers.patterns.memory import clear_bytes, words_at
+from solvers.patterns.weights import Weights
+
+Searcher: TypeAlias = Any
+SEARCHER_FIELDS = np.dtype(
+    [
+        ("nodes", np.int64),
+        ("weights", np.int64),
+        ("spreads", np.int64),
+        ("stop", np.int64),
+        ("table", np.int64),
+        ("table_capacity", np.int64),  # in entries, a power of two
+        ("table_mask", np.int64),
+        ("confidence", np.int64),  # ProbCut's margin in hundredths of a deviation; 0 is off
+        ("best_move", np.int64),  # of the search that returned last
+        ("killers", np.int8, (72,)),  # by empties: the last move that cut off
+    ],
+    align=True,
+)
+SEARCHER = numba.from_dtype(SEARCHER_FIELDS)
+ENTRY_BYTES = 16
+
+
+def aligned_zeros(size: int) -> NDArray[np.uint8]:
+    """Bytes that start on a cache line. The system commits only the pages that get used."""
+    block = np.zeros(size + 64, np.uint8)
+    start = -block.ctypes.data % 64
+    return block[start : start + size]
+
+
+def equip(
+    searcher: Searcher, weights: Weights, stop: NDArray[np.uint64], table: NDArray[np.uint8]
+) -> None:
+    """Point a searcher at its arrays, which the caller keeps alive."""
+    searcher["weights"] = weights.tables.ctypes.data
+    searcher["spreads"] = weights.midgame_spreads.ctypes.data
+    searcher["stop"] = stop.ctypes.data
+    searcher["table"] = table.ctypes.data
+    searcher["table_capacity"] = len(table) // ENTRY_BYTES
+
+
+@kernel(numba.void(SEARCHER, numba.int64))
+def start_afresh(searcher: Searcher, table_bits: Int) -> None:
+    """Forget earlier searches, clearing only as much table as the next one will use."""
+    entries = min(1 << max(table_bits, 0), searcher.table_capacity)
+    searcher.table_mask = entries - 1
+    clear_bytes(searcher.table, ENTRY_BYTES * entries)
+    for empties in range(len(searcher.killers)):
+        searcher.killers[empties] = 0
+
+
+@kernel(numba.boolean(SEARCHER), inline=True)
+def is_stopped(searcher: Searcher) -> bool:
+    """Whether another thread has asked every search to end."""
+    return bool(atomic_load(words_at(searcher.stop)))
+
+
+@kernel("uint64(uint64, uint64)", inline=True)
+def board_hash(player: Bitboard, opponent: Bitboard) -> Bitboard:
+    """64 bits, of which the upper 32 choose a table's slot."""
+    mixed = (player ^ (player >> 29)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed + (opponent ^ (opponent >> 31)) * np.uint64(0xC2B2AE3D27D4EB4F)

@@ -1,0 +1,1 @@
+"""The learned pattern evaluator and its weights."""

@@ -1,0 +1,82 @@
+"""The static evaluation: an estimate of the score, in `DISC`ths of a disc."""
+
+from numba import int64, uint64
+
+from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
+from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.rules import final_score, legal_moves
+from solvers.patterns.features import (
+    INDICES,
+    copy_with_new_disc,
+    flip_disc,
+    new_indices,
+    set_indices,
+    weight_sum,
+)
+from solvers.patterns.memory import shorts_at
+from solvers.patterns.shapes import (
+    DISC,
+    MOVER_MOBILITY,
+    PHASE_ENTRIES,
+    PHASES,
+    PLIES_PER_PHASE,
+    WAITER_MOBILITY,
+)
+
+# An estimate never claims a wipe-out, so a real one always outranks it.
+_LIMIT = 63 * DISC
+
+
+@kernel("UniTuple(int64, 3)(uint64, uint64, uint64)", inline=True)
+def phase_and_mobility(
+    player: Bitboard, opponent: Bitboard, moves: Bitboard
+) -> tuple[Int, Int, Int]:
+    """The board's phase, and the entries of the mover's and the waiter's mobility in it."""
+    empties = popcount(~(player | opponent))
+    ply = empties % PLIES_PER_PHASE
+    return (
+        min(empties // PLIES_PER_PHASE, PHASES - 1),
+        MOVER_MOBILITY + PLIES_PER_PHASE * popcount(moves) + ply,
+        WAITER_MOBILITY + PLIES_PER_PHASE * popcount(legal_moves(opponent, player)) + ply,
+    )
+
+
+@kernel(int64(int64, INDICES, uint64, uint64, uint64), inline=True)
+def _value(
+    weights: Int, indices: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
+) -> Int:
+    if not moves and not legal_moves(opponent, player):
+        return DISC * final_score(player, opponent)
+    phase, mover, waiter = phase_and_mobility(player, opponent, moves)
+    table = shorts_at(weights + 2 * PHASE_ENTRIES * phase)
+    return max(-_LIMIT, min(weight_sum(table, indices) + table[mover] + table[waiter], _LIMIT))
+
+
+@kernel("int64(int64, uint64, uint64)")
+def evaluate(weights: Int, player: Bitboard, opponent: Bitboard) -> Int:
+    """The value for the mover, given the address of the weights. Exact if the game is over."""
+    indices = new_indices()
+    set_indices(indices, player, opponent)
+    return _value(weights, indices, player, opponent, legal_moves(player, opponent))
+
+
+@kernel(int64(int64, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
+def evaluate_child(
+    weights: Int,
+    passed: Pointer,
+    player: Bitboard,
+    opponent: Bitboard,
+    moves: Bitboard,
+    square: Int,
+    flipped: Bitboard,
+) -> Int:
+    """`evaluate` for the board that a move on `square` made, whose legal squares are `moves`.
+
+    `passed` holds the indices of the parent with its sides exchanged, which all siblings share.
+    """
+    indices = new_indices()
+    copy_with_new_disc(indices, passed, square)
+    while flipped:
+        flip_disc(indices, lowest_square(flipped))
+        flipped = without_lowest(flipped)
+    return _value(weights, indices, player, opponent, moves)

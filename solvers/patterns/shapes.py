@@ -1,0 +1,55 @@
+"""The patterns, and the layout of the weights that they index.
+
+A feature is one placement of a shape. Its index reads the squares as base-3 digits, the first
+square lowest: 0 empty, 1 the mover's, 2 the other side's. All placements of a shape share a table.
+"""
+
+import numpy as np
+
+from othello_env.game.squares import parse_move
+from othello_env.game.symmetry import ACTION_IMAGES
+
+SHAPES = tuple(
+    tuple(map(parse_move, squares.split()))
+    for squares in (
+        "c2 c1 b1 a1 b2 a2 a3 b3 c3",  # a corner's 3x3 block
+        "b2 a1 b1 c1 d1 e1 f1 g1 h1 g2",  # an edge with its two X-squares
+        "a1 a2 b1 b2 c1 c2 d1 d2 e1 e2",  # a corner's 2x5 block
+        "d1 c1 c2 b1 a1 b2 a2 b3 a3 a4",  # a corner's triangle
+        "a2 b2 c2 d2 e2 f2 g2 h2",
+        "a3 b3 c3 d3 e3 f3 g3 h3",
+        "a4 b4 c4 d4 e4 f4 g4 h4",
+        "a1 b2 c3 d4 e5 f6 g7 h8",
+        "b1 c2 d3 e4 f5 g6 h7",
+        "c1 d2 e3 f4 g5 h6",
+        "d1 e2 f3 g4 h5",
+    )
+)
+
+
+def images_of(shape: tuple[int, ...]) -> list[list[int]]:
+    """A shape's squares under each of the eight symmetries."""
+    images: list[list[int]] = ACTION_IMAGES[:, shape].tolist()
+    return images
+
+
+SHAPE_STARTS = np.cumsum([0] + [3 ** len(shape) for shape in SHAPES]).tolist()
+
+# Each feature as (the start of its table, its squares).
+FEATURES = [
+    (start, squares)
+    for start, shape in zip(SHAPE_STARTS, SHAPES, strict=False)
+    for squares in {frozenset(image): image for image in images_of(shape)}.values()
+]
+
+# A phase is four plies. After the shapes' tables come one for each side's number of moves, with
+# an entry for each ply of the phase, so that these also learn what having the move is worth.
+PLIES_PER_PHASE = 4
+PHASES = 14
+_MOBILITY_ENTRIES = 64 * PLIES_PER_PHASE
+MOVER_MOBILITY = SHAPE_STARTS[-1]
+WAITER_MOBILITY = MOVER_MOBILITY + _MOBILITY_ENTRIES
+PHASE_ENTRIES = WAITER_MOBILITY + _MOBILITY_ENTRIES
+
+# Weights and evaluations are integers, this many to a disc.
+DISC = 128
