@@ -248,7 +248,8 @@ class Episodes:
         return Outcome(rewards, flags[0], [Facts(flags[0], columns)])
 
     def _lanes(self, status: int) -> Lanes:
-        return (self.games["status"] == status).nonzero()[0]
+        lanes: Lanes = (self.games["status"] == status).nonzero()[0]
+        return lanes
 
     def _reply(self, solve_at: int) -> int:
         assert self.opponents is not None
@@ -285,10 +286,8 @@ class Episodes:
         values, regrets = np.zeros(self.size, np.int64), np.zeros(self.size, np.int64)
         move_scores = np.zeros((self.size, ACTIONS), np.int8)
         judged[lanes], values[lanes] = True, verdicts.scores[legal]
-        regrets[lanes], move_scores[lanes] = (
-            values[lanes] - made[legal],
-            verdicts.move_scores[legal],
-        )
+        regrets[lanes] = values[lanes] - made[legal]
+        move_scores[lanes] = verdicts.move_scores[legal]
         return Facts(judged, {"regret": regrets, "value": values, "move_scores": move_scores})
 
     def view(self) -> View:

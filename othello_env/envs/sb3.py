@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -42,9 +41,8 @@ class OthelloVecEnv(VecEnv):
 
     def reset(self) -> NDArray[np.int8]:
         """Begin new episodes, with the seeds and options that were set since the last reset."""
-        given = [
-            arguments.checked_options(each, "position").get("position") for each in self._options
-        ]
+        options = [arguments.checked_options(each, "position") for each in self._options]
+        given = [each.get("position") for each in options]
         positions = arguments.lane_positions(given, self.num_envs)
         seeds = arguments.lane_seeds(self._seeds, self.num_envs)
         self._episodes.reset(seeds, np.random.default_rng(), positions)
@@ -165,7 +163,7 @@ class OthelloVecEnv(VecEnv):
 
     def env_is_wrapped(
         self,
-        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        wrapper_class: type,
         indices: VecEnvIndices = None,
     ) -> list[bool]:
         """No game has a Gymnasium wrapper; `VecMonitor` records episodes here."""

@@ -178,10 +178,8 @@ def _info(facts: list[Facts]) -> _Info:
 def _final_info(view: View, outcome: Outcome) -> _Info:
     ended = outcome.ended
     observations = np.full(len(ended), None, object)
-    for lane, observation in zip(
-        ended.nonzero()[0].tolist(), view.observations[ended], strict=True
-    ):
-        observations[lane] = observation
+    for lane in ended.nonzero()[0].tolist():
+        observations[lane] = view.observations[lane].copy()
     facts = [each.within(ended) for each in (view.facts(np.ones_like(ended)), *outcome.facts)]
     return {
         "final_obs": observations,
