@@ -1,2 +1,6 @@
+from .arena.plan import Tournament as Tournament
+from .arena.results import Results as Results
+from .arena.sprt import Sprt as Sprt
+from .arena.tournament import run_tournament as run_tournament
 from .players.agent import Agent as Agent
 from .specs import make_agent as make_agent

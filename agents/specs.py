@@ -3,16 +3,17 @@
 Each player's module is imported when it is first built, so that naming one loads no other.
 """
 
+import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from agents.players import mcts, table_search
 from agents.players.agent import Agent
 from agents.players.tables import TABLES, TablePlayer
-from agents.players.user import load_user_player
+from agents.players.user import checked_player, load_user_player
 from othello_env.envs.players import Player, RandomPlayer
 from othello_env.errors import InputError, excerpt, require_choice
 
@@ -29,6 +30,7 @@ class AgentSpec:
     name: str
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     argument: str = ""
+    player: object = None  # a live Python object, in place of `argument`
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,29 @@ class Range:
         return f"{self.low:.10g} to {self.high:.10g}"
 
 
+class Folder:
+    """An option that names a folder."""
+
+    def read(self, key: str, text: str) -> str:
+        folder = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for an unknown user)
+        if not text or not os.path.isdir(folder):  # noqa: PTH112 (and for a name too long)
+            raise InputError(f"{key} must be a folder, not {excerpt(text)}")
+        return folder
+
+    def __str__(self) -> str:
+        return "a folder"
+
+
+Options: TypeAlias = Mapping[str, Range | Folder]
+
+
 @dataclass(frozen=True)
 class Kind:
     """One name in the grammar. `build` takes the spec and the seconds allowed for a move."""
 
     summary: str
     build: Callable[[AgentSpec, float | None], Player]
-    options: Mapping[str, Range] = field(default_factory=dict)
+    options: Options = field(default_factory=dict)
     argument: str = ""
 
 
@@ -94,6 +112,8 @@ def _policy(spec: AgentSpec, _: float | None) -> Player:
 
 
 def _python(spec: AgentSpec, move_limit: float | None) -> Player:
+    if spec.player is not None:
+        return checked_player(spec.player)
     if move_limit is None:
         return load_user_player(spec.argument)
     from agents.protocols.hosted import HostedPlayer
@@ -104,19 +124,28 @@ def _python(spec: AgentSpec, move_limit: float | None) -> Player:
 def _gtp(spec: AgentSpec, move_limit: float | None) -> Player:
     from agents.protocols.gtp_client import GtpPlayer
 
-    return GtpPlayer(spec.argument, move_limit)
+    return GtpPlayer(spec.argument, move_limit, spec.options.get("cwd"))
 
 
 def _nboard(spec: AgentSpec, move_limit: float | None) -> Player:
     from agents.protocols.nboard_client import DEFAULT_DEPTH, NboardPlayer
 
-    return NboardPlayer(spec.argument, move_limit, spec.options.get("depth", DEFAULT_DEPTH))
+    depth = spec.options.get("depth", DEFAULT_DEPTH)
+    return NboardPlayer(spec.argument, move_limit, depth, spec.options.get("cwd"))
 
 
 COMMON_OPTIONS = {"epsilon": Range(0.0, 1.0), "exact": Range(0, MAX_EXACT)}
 _TABLE_DEPTH = {"depth": Range(1, table_search.MAX_DEPTH)}
 _MCTS_OPTIONS = {"playouts": Range(1, mcts.MAX_PLAYOUTS), "exploration": Range(0.0, 100.0)}
 _SEARCH_OPTIONS = {"depth": Range(1, 30), "time": Range(0.001, 3600.0)}
+_GTP_OPTIONS = {"cwd": Folder()}
+_NBOARD_OPTIONS: Options = {"depth": Range(1, 60), **_GTP_OPTIONS}
+# The settings at which `warm_up` runs the same code in no time.
+_LEAST_EFFORT = {"depth": 2, "time": 0.001, "playouts": 2, "exact": 12}
+_WARM_UP_POSITIONS = (
+    "---------------------------OX------XO--------------------------- X",
+    "XOOOO---XOOO-XX-XOOOX-XXXOOXO-X-XXXXXXX-OXOOXOOOOXXXOOXOOX-XXXX- O",
+)
 
 KINDS = {
     "random": Kind("A uniformly random legal move", lambda *_: RandomPlayer()),
@@ -131,10 +160,8 @@ KINDS = {
     "distilled": Kind("The shipped policy distilled from search", _policy),
     "model": Kind("A policy that train.py saved", _policy, argument="PATH"),
     "python": Kind("Your own function, object or class", _python, argument="MODULE:NAME"),
-    "gtp": Kind("An outside engine that speaks GTP", _gtp, argument="COMMAND"),
-    "nboard": Kind(
-        "An outside engine that speaks NBoard", _nboard, {"depth": Range(1, 60)}, "COMMAND"
-    ),
+    "gtp": Kind("An outside engine that speaks GTP", _gtp, _GTP_OPTIONS, "COMMAND"),
+    "nboard": Kind("An outside engine that speaks NBoard", _nboard, _NBOARD_OPTIONS, "COMMAND"),
 }
 
 
@@ -152,6 +179,29 @@ def build_agent(spec: AgentSpec, seed: int | None = None, move_limit: float | No
     # The search hands over to the solver by itself.
     exact = 0 if spec.name == "search" else spec.options.get("exact", 0)
     return Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact)
+
+
+def warm_up(spec: AgentSpec) -> None:
+    """Load the compiled code that an agent runs, so that its first move is not charged for it."""
+    name = "random" if spec.name in ("python", "gtp", "nboard") else spec.name
+    least = {
+        key: min(spec.options[key], most)
+        for key, most in _LEAST_EFFORT.items()
+        if key in spec.options
+    }
+    if name == "search":
+        least = {"exact": 12, **(least if least.keys() - {"exact"} else {"depth": 2, **least})}
+    with build_agent(replace(spec, name=name, options=least)) as agent:
+        for position in _WARM_UP_POSITIONS:
+            agent.act(position)
+
+
+def spec_of_player(label: str, player: object) -> AgentSpec:
+    """A spec under a label of the caller's, for spec text or for a live Python player."""
+    if isinstance(player, str):
+        return replace(parse_spec(player), label=label)
+    checked_player(player)
+    return AgentSpec(f"{label}=python", label, "python", player=player)
 
 
 def parse_spec(text: str) -> AgentSpec:
@@ -179,7 +229,7 @@ def parse_spec(text: str) -> AgentSpec:
     return AgentSpec(text, (label or text).strip(), name, options, argument)
 
 
-def _split(rest: str, kind: Kind, allowed: Mapping[str, Range]) -> tuple[str, str]:
+def _split(rest: str, kind: Kind, allowed: Options) -> tuple[str, str]:
     """The options and the argument. A file such as `lr=3.csv` is not taken for options."""
     first, colon, after = rest.partition(":")
     known = first.partition("=")[0].strip() in allowed
@@ -188,8 +238,8 @@ def _split(rest: str, kind: Kind, allowed: Mapping[str, Range]) -> tuple[str, st
     return "", rest
 
 
-def _read_options(listed: str, allowed: Mapping[str, Range]) -> dict[str, float]:
-    options: dict[str, float] = {}
+def _read_options(listed: str, allowed: Options) -> dict[str, Any]:
+    options: dict[str, Any] = {}
     for item in listed.split(",") if listed.strip() else []:
         key, equals, value = (part.strip() for part in item.partition("="))
         if not equals:

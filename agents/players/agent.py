@@ -29,7 +29,7 @@ class Agent:
         self, player: Player, name: str, seed: int | None, epsilon: float = 0.0, exact: int = 0
     ) -> None:
         self.name = name
-        self._player = player
+        self.player = player
         self._epsilon = epsilon
         self._exact = exact
         self._stream = game_streams(seed, [0])
@@ -52,14 +52,14 @@ class Agent:
             self._solve(turns.boards, actions)
         rows = np.flatnonzero(actions == _UNDECIDED)
         if len(rows) == len(turns) > 0:
-            return self._player.choose(turns)
+            return self.player.choose(turns)
         if len(rows):
-            actions[rows] = choose_for(self._player, turns, rows)
+            actions[rows] = choose_for(self.player, turns, rows)
         return actions
 
     def close(self) -> None:
         """End the agent's process, if it has one."""
-        if close := getattr(self._player, "close", None):
+        if close := getattr(self.player, "close", None):
             close()
 
     def _solve(self, boards: Boards, actions: Actions) -> None:
@@ -67,7 +67,9 @@ class Agent:
         if late.any():
             from solvers.endgame.batch import solve_batch
 
-            actions[late] = solve_batch(boards[late]).moves
+            from solvers.datasets.executors import cancellation
+
+            actions[late] = solve_batch(boards[late], cancel=cancellation()).moves
 
     def __enter__(self) -> Self:
         return self

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.players.tables import MAX_WEIGHT, Weights, weight_of
+from agents.players.tables import MAX_WEIGHT, RowSums, Weights, row_sums, weight_of
 from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards
@@ -24,7 +24,7 @@ class TableSearchPlayer:
     """
 
     def __init__(self, weights: Weights, depth: int) -> None:
-        self._weights = weights
+        self._sums = row_sums(weights)
         self._depth = depth
         # Four bitboards, from the heaviest squares to the lightest: the order in which to search.
         tiers = np.split(np.argsort(-weights, kind="stable").astype(np.uint64), [4, 28, 52])
@@ -32,40 +32,37 @@ class TableSearchPlayer:
 
     def choose(self, turns: Turns) -> Actions:
         actions = np.empty(len(turns), np.int64)
-        _choose(turns.boards, turns.streams, self._weights, self._tiers, self._depth, actions)
+        _choose(turns.boards, turns.streams, self._sums, self._tiers, self._depth, actions)
         return actions
 
 
-@kernel("int64(int64[::1], uint64[::1], uint64, uint64, int64, int64, int64, int64)")
+@kernel("int64(int64[::1], uint64[::1], uint64, uint64, int64, int64, int64)")
 def _search(
-    weights: Weights,
+    sums: RowSums,
     tiers: NDArray[np.uint64],
     player: Bitboard,
     opponent: Bitboard,
-    balance: Int,
     depth: Int,
     alpha: Int,
     beta: Int,
 ) -> Int:
-    """The fail-soft value of a board whose worth as a leaf is `balance`."""
+    """The fail-soft value of a board for its mover."""
     moves = rules.legal_moves(player, opponent)
     if not moves and not rules.legal_moves(opponent, player):
         margin = rules.final_score(player, opponent)
         return margin + _WIN * np.sign(margin)
     if depth == 0:
-        return balance
+        return weight_of(sums, player) - weight_of(sums, opponent)
     if not moves:
-        return -_search(weights, tiers, opponent, player, -balance, depth - 1, -beta, -alpha)
+        return -_search(sums, tiers, opponent, player, depth - 1, -beta, -alpha)
     best = -_INFINITE
     for tier in range(len(tiers)):
         squares = moves & tiers[tier]
         while squares:
             square = lowest_square(squares)
-            flipped = rules.flips(player, opponent, square)
-            after = balance + weights[square] + 2 * weight_of(weights, flipped)
-            mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+            mover, waiter = rules.play(player, opponent, square)
             floor = max(alpha, best)
-            value = -_search(weights, tiers, mover, waiter, -after, depth - 1, -beta, -floor)
+            value = -_search(sums, tiers, mover, waiter, depth - 1, -beta, -floor)
             if value >= beta:
                 return value
             best = max(best, value)
@@ -77,7 +74,7 @@ def _search(
 def _choose(
     boards: Boards,
     streams: Streams,
-    weights: Weights,
+    sums: RowSums,
     tiers: NDArray[np.uint64],
     depth: Int,
     actions: Actions,
@@ -88,11 +85,8 @@ def _choose(
         while moves:
             square = lowest_square(moves)
             mover, waiter = rules.play(boards[i, 0], boards[i, 1], square)
-            balance = weight_of(weights, mover) - weight_of(weights, waiter)
             # The window opens just below the best value, so that a tie is told from a worse move.
-            value = -_search(
-                weights, tiers, mover, waiter, balance, depth - 1, -_INFINITE, 1 - best
-            )
+            value = -_search(sums, tiers, mover, waiter, depth - 1, -_INFINITE, 1 - best)
             if value > best:
                 best, tied = value, rules.NO_SQUARES
             if value == best:

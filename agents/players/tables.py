@@ -4,7 +4,6 @@ The three tables are those of Niwakoma's comparison of Othello algorithms
 (オセロのアルゴリズム比較 Part5). Weights are integers, so that ties are exact.
 """
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +17,7 @@ from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
 
 Weights: TypeAlias = NDArray[np.int64]  # (64,), from a1 to h8
+RowSums: TypeAlias = NDArray[np.int64]  # (8 * 256,), the weight of each subset of each row
 
 # No weight is larger, so a whole board of them stays far inside an int64.
 MAX_WEIGHT = 10**15
@@ -39,40 +39,47 @@ TABLES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+def row_sums(weights: Weights) -> RowSums:
+    """A table in the form that `weight_of` reads."""
+    subsets = np.arange(256) >> np.arange(8)[:, None] & 1
+    sums: RowSums = (weights.reshape(8, 8) @ subsets).reshape(-1)
+    return sums
+
+
 class TablePlayer:
     """The study's rule: the most weight on the square and the discs it flips; ties at random."""
 
-    weights: Weights
+    def __init__(self, weights: Weights) -> None:
+        self._sums = row_sums(weights)
 
     def choose(self, turns: Turns) -> Actions:
         actions = np.empty(len(turns), np.int64)
-        _choose_heaviest(turns.boards, turns.streams, self.weights, actions)
+        _choose_heaviest(turns.boards, turns.streams, self._sums, actions)
         return actions
 
 
 @kernel("int64(int64[::1], uint64)", inline=True)
-def weight_of(weights: Weights, discs: Bitboard) -> Int:
-    """The summed weight of a bitboard's squares."""
+def weight_of(sums: RowSums, discs: Bitboard) -> Int:
+    """The summed weight of a bitboard's squares.
+
+    Eight look-ups beat a loop over the discs, whose length the processor cannot predict.
+    """
     total = 0
-    while discs:
-        total += weights[lowest_square(discs)]
-        discs = without_lowest(discs)
+    for row in range(8):
+        total += sums[np.uint64(256 * row) + (discs >> 8 * row & np.uint64(255))]
     return total
 
 
 @kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64[::1])")
-def _choose_heaviest(boards: Boards, streams: Streams, weights: Weights, actions: Actions) -> None:
+def _choose_heaviest(boards: Boards, streams: Streams, sums: RowSums, actions: Actions) -> None:
     for i in range(len(boards)):
         player, opponent = boards[i, 0], boards[i, 1]
         moves = rules.legal_moves(player, opponent)
         best, tied = _LOWEST, rules.NO_SQUARES
         while moves:
             square = lowest_square(moves)
-            worth = weights[square] + weight_of(weights, rules.flips(player, opponent, square))
-            if worth > best:
-                best, tied = worth, rules.NO_SQUARES
-            if worth == best:
-                tied |= bit(square)
+            worth = weight_of(sums, bit(square) | rules.flips(player, opponent, square))
+            tied = tied * np.uint64(worth <= best) | bit(square) * np.uint64(worth >= best)
+            best = max(best, worth)
             moves = without_lowest(moves)
         actions[i] = random_square(streams, i, tied)

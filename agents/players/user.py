@@ -2,12 +2,32 @@
 
 import importlib
 import importlib.util
+import os
 import sys
+import traceback
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from othello_env.envs.players import Player, as_player
-from othello_env.errors import InputError, excerpt, require_choice
+from othello_env.envs.players import (
+    Actions,
+    BatchPlayer,
+    FunctionPlayer,
+    Player,
+    Turns,
+    as_player,
+    require_legal,
+)
+from othello_env.errors import (
+    IllegalMoveError,
+    InputError,
+    InvalidMoveError,
+    RunError,
+    excerpt,
+    require_choice,
+)
+
+_OUR_PACKAGES = ("agents", "othello_env")
 
 
 def load_user_player(target: str) -> Player:
@@ -22,11 +42,27 @@ def load_user_player(target: str) -> Player:
                 public = [each for each in dir(found) if not each.startswith("_")]
                 require_choice(f"name in {source}:", part, public[:40])
             found = getattr(found, part)
-        return as_player(found() if isinstance(found, type) else found)
+        return checked_player(found() if isinstance(found, type) else found)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {target}: {type(error).__name__}: {error}") from error
+
+
+def checked_player(candidate: object) -> Player:
+    """A user's function or object as a player whose every move is checked."""
+    player = as_player(candidate)
+    return player if isinstance(player, FunctionPlayer | BatchPlayer) else _Checked(player)
+
+
+@dataclass(frozen=True)
+class _Checked:
+    player: Player
+
+    def choose(self, turns: Turns) -> Actions:
+        # The player may write on what it is given, and the answer is judged on the original.
+        shown = Turns(turns.boards.copy(), turns.black_to_move.copy(), turns.streams, turns.game)
+        return require_legal(turns, self.player.choose(shown))
 
 
 def _import(module: str) -> ModuleType:
@@ -58,3 +94,17 @@ def _search_also(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
+
+
+def describe_failure(error: BaseException) -> str:
+    """What a player did wrong, in one line, with the place in its code if it raised."""
+    if isinstance(error, RunError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = tuple(str(Path(__file__).parents[2] / name) + os.sep for name in _OUR_PACKAGES)
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    text = " ".join(str(error).split())[:300]
+    if not theirs and isinstance(error, IllegalMoveError | InvalidMoveError):
+        return f"made an illegal move: {text}"
+    place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""
+    return f"raised {type(error).__name__}{place}: {text}"

@@ -1,0 +1,185 @@
+"""What a tournament is to be: who plays whom, how often and under which rules."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agents.arena.openings import Openings, load_openings
+from agents.arena.sprt import Sprt
+from agents.arena.study import STUDY_AGENTS, STUDY_GAMES
+from agents.specs import MAX_EXACT, AgentSpec, parse_spec, spec_of_player
+from othello_env.errors import InputError, excerpt, require_choice, require_int
+from othello_env.game.position import Position
+
+DEFAULT_GAMES = 100
+MAX_AGENTS = 64
+MAX_GAMES = 20_000_000  # in all; each is remembered in ten bytes
+_SPRT_GAMES = 10_000
+
+# What a lone agent is measured against, from the weakest.
+LADDER = (
+    "random",
+    "evaluation1",
+    "evaluation1:depth=2",
+    "evaluation1:depth=4",
+    "search:depth=1,exact=0",
+    "search:depth=2,exact=0",
+    "search:depth=4",
+)
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """The settings of a tournament; `run_tournament` plays it.
+
+    Args:
+        agents: Specs, or a mapping from labels to specs, agents or functions. With none, the
+            published study is played. A lone agent is rated on the ladder.
+        games: For each ordered pair: 10,000 in the study, else 100. Under `sprt`, the most.
+        openings: `none`, `balanced` or a file; `none` in the study, else `balanced`.
+        seed: Fixes the order of the openings and every random choice.
+        gauntlet: The first agent plays all the others, who do not meet.
+        neighbours: Agents meet only if they are at most this far apart in `agents`.
+        adjudicate: End each game with its exact score at this many empty squares; 0 is off.
+        move_limit: The seconds after which an agent forfeits a game.
+        sprt: Stop a match of two agents once this test ends.
+        anchor: The agent that is rated 0, in place of the mean.
+    """
+
+    agents: Sequence[str] | Mapping[str, Any] = ()
+    games: int | None = None
+    openings: str | Path | None = None
+    seed: int = 0
+    gauntlet: bool = False
+    neighbours: int | None = None
+    adjudicate: int = 0
+    move_limit: float | None = None
+    sprt: Sprt | None = None
+    anchor: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A tournament that has been checked, with its defaults filled in.
+
+    A round is one opening, played by a pair once with each colour.
+    """
+
+    settings: Tournament
+    specs: list[AgentSpec]
+    pairs: list[tuple[int, int]]
+    rounds: int
+    openings: Openings
+    anchor: int | None
+    is_study: bool
+
+    @property
+    def labels(self) -> list[str]:
+        return [spec.label for spec in self.specs]
+
+    @property
+    def total_games(self) -> int:
+        return 2 * self.rounds * len(self.pairs)
+
+    def parameters(self) -> dict[str, Any]:
+        """All that decides which games are played, and so must not change on resuming."""
+        settings = self.settings
+        tables = [Path(spec.argument).expanduser() for spec in self.specs if spec.name == "weights"]
+        return {
+            "agents": [spec.text for spec in self.specs],
+            "tables": [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in tables],
+            "pairs": self.pairs,
+            "games": self.rounds,
+            "openings": self.openings.digest(),
+            "seed": settings.seed,
+            "adjudicate": settings.adjudicate,
+            "move_limit": settings.move_limit,
+            "sprt": settings.sprt and asdict(settings.sprt),
+        }
+
+
+def make_plan(settings: Tournament) -> Plan:
+    """Check the settings, before anything is started or written."""
+    specs = _specs(settings.agents)
+    named = len(specs)
+    if settings.sprt and named != 2:
+        raise InputError(f"an SPRT compares two agents, and {named} are named")
+    if named == 1:
+        specs += _specs(LADDER)
+        settings = replace(settings, gauntlet=True, neighbours=settings.neighbours or 1)
+    specs = _with_distinct_labels(specs or _specs(STUDY_AGENTS))
+    labels = [spec.label for spec in specs]
+    anchor = 1 if named == 1 else None
+    if settings.anchor is not None:
+        anchor = labels.index(require_choice("anchor", settings.anchor, labels))
+
+    limit = settings.move_limit
+    if limit is not None and not (isinstance(limit, int | float) and 0 < limit < math.inf):
+        raise InputError(
+            f"the move limit must be a positive number of seconds, not {excerpt(limit)}"
+        )
+    source = settings.openings
+    settings = replace(
+        settings,
+        openings=source if source is not None else "balanced" if named else "none",
+        seed=require_int("seed", settings.seed, 0),
+        adjudicate=require_int("adjudicate", settings.adjudicate, 0, MAX_EXACT),
+    )
+    pairs = _pairs(len(specs), settings)
+    rounds, openings = _rounds(settings, named, most=MAX_GAMES // (2 * len(pairs)))
+    if any(start != Position.initial() for start in openings.starts):
+        for spec in specs:
+            if spec.name == "gtp":
+                raise InputError(
+                    f"{spec.label} speaks GTP, which can begin only at the standard start; "
+                    f"{source} holds other positions"
+                )
+    is_study = not named and settings.openings == "none" and not settings.adjudicate
+    return Plan(settings, specs, pairs, rounds, openings, anchor, is_study)
+
+
+def _specs(agents: Sequence[str] | Mapping[str, Any]) -> list[AgentSpec]:
+    if isinstance(agents, str):
+        raise InputError(f"agents must be a list of specs; write [{excerpt(agents)}]")
+    if len(agents) > MAX_AGENTS:
+        raise InputError(f"a tournament holds at most {MAX_AGENTS} agents, not {len(agents)}")
+    if isinstance(agents, Mapping):
+        return [spec_of_player(str(label), player) for label, player in agents.items()]
+    return [parse_spec(text) for text in agents]
+
+
+def _with_distinct_labels(specs: list[AgentSpec]) -> list[AgentSpec]:
+    labelled: dict[str, AgentSpec] = {}
+    for spec in specs:
+        numbered = (f"{spec.label} #{number}" for number in itertools.count(2))
+        label = next(
+            each for each in itertools.chain([spec.label], numbered) if each not in labelled
+        )
+        labelled[label] = replace(spec, label=label)
+    return list(labelled.values())
+
+
+def _pairs(agents: int, settings: Tournament) -> list[tuple[int, int]]:
+    reach = 0 if settings.gauntlet else agents
+    if settings.neighbours is not None:
+        reach = require_int("neighbours", settings.neighbours, 1)
+    return [
+        (first, second)
+        for first, second in itertools.combinations(range(agents), 2)
+        if second - first <= reach or (settings.gauntlet and first == 0)
+    ]
+
+
+def _rounds(settings: Tournament, named: int, most: int) -> tuple[int, Openings]:
+    usual = _SPRT_GAMES if settings.sprt else DEFAULT_GAMES if named else STUDY_GAMES
+    rounds = usual if settings.games is None else require_int("games", settings.games, 1, most)
+    assert settings.openings is not None
+    openings = load_openings(settings.openings, settings.seed, rounds)
+    if settings.sprt and settings.games is None and len(openings) > 1:
+        # An opening played again is no fresh evidence, which the test would take it for.
+        rounds = len(openings)
+    return rounds, openings

@@ -1,0 +1,111 @@
+"""Elo ratings by maximum likelihood, and intervals that respect the pairing of games.
+
+The model is Bradley and Terry's, a draw counting as half a win. The likelihood carries Firth's
+penalty, which keeps a clean sweep finite and removes the leading bias; for two agents it adds half
+a game to each side.
+
+Games from one opening are not independent: an opening that favours Black makes a pair of games
+1-1, and one that suits an agent makes it 2-0. So the variance is the sandwich estimate over whole
+openings, not the binomial one over games.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, ndtri, stdtrit
+
+Floats: TypeAlias = NDArray[np.float64]
+
+ELO_PER_LOGIT = 400 / math.log(10)
+_UPPER_TAIL = 0.975  # for 95% intervals
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def fit_ratings(
+    pairs: Sequence[tuple[int, int]],
+    points: Sequence[Floats],
+    units: NDArray[np.int64],
+    anchor: int | None = None,
+) -> list[Estimate]:
+    """Each agent's Elo, relative to the agent `anchor` or else to the mean.
+
+    `points[p][r]`, from 0 to 2, is what the first agent of pair p made of round r's two games.
+    `units[r]` numbers the independent unit that round r belongs to, from 0 without gaps. The pairs
+    must connect all the agents.
+    """
+    agents = max(map(max, pairs)) + 1
+    design = np.zeros((len(pairs), agents))
+    for row, (first, second) in zip(design, pairs, strict=True):
+        row[first], row[second] = 1, -1
+    won = np.array([each.sum() for each in points])
+    strengths, leverage, covariance = _maximise(design, won, 2.0 * len(units))
+
+    expected = expit(design @ strengths)
+    count = int(units.max()) + 1
+    gradients = np.zeros((count, agents))
+    for (first, second), made, share in zip(pairs, points, expected, strict=True):
+        surprise = np.bincount(units, made - 2 * share)
+        gradients[:, first] += surprise
+        gradients[:, second] -= surprise
+    # The penalty's imagined wins and losses vary too, which keeps a sweep's interval open.
+    imagined = leverage / 2 * (expected**2 + (1 - expected) ** 2)
+    scatter = gradients.T @ gradients + design.T @ (imagined[:, None] * design)
+
+    origin = np.full(agents, 1 / agents) if anchor is None else np.eye(agents)[anchor]
+    contrasts = np.eye(agents) - origin
+    response = contrasts @ covariance
+    errors = np.sqrt(np.einsum("ij,jk,ik->i", response, scatter, response).clip(0))
+    elos = ELO_PER_LOGIT * contrasts @ strengths
+    reaches = ELO_PER_LOGIT * stdtrit(count, _UPPER_TAIL) * errors
+    return [
+        Estimate(elo, elo - reach, elo + reach)
+        for elo, reach in zip(elos.tolist(), reaches.tolist(), strict=True)
+    ]
+
+
+def _maximise(design: Floats, won: Floats, games: float) -> tuple[Floats, Floats, Floats]:
+    """Newton's method: the strengths in logits, each pair's leverage, the inverse information."""
+    agents = design.shape[1]
+    strengths = np.zeros(agents)
+    for _ in range(500):
+        expected = expit(design @ strengths)
+        variance = games * expected * (1 - expected)
+        # Adding one to all strengths changes nothing; the 1/agents terms pin that direction.
+        information = design.T @ (variance[:, None] * design)
+        covariance = np.linalg.inv(information + 1 / agents) - 1 / agents
+        leverage = variance * ((design @ covariance) * design).sum(axis=1)
+        widened = variance * (1 + leverage / games)
+        covariance = np.linalg.inv(design.T @ (widened[:, None] * design) + 1 / agents) - 1 / agents
+        step = covariance @ design.T @ (won - games * expected + leverage * (0.5 - expected))
+        longest = np.abs(design @ step).max()
+        strengths += step / max(1.0, longest / 2)
+        if longest < 1e-9:
+            break
+    return strengths, leverage, covariance
+
+
+def match_estimates(points: Floats, units: NDArray[np.int64]) -> tuple[Estimate, Estimate]:
+    """The first agent's score, from 0 to 1, and its lead in Elo, from one pair's games alone."""
+    lead = fit_ratings([(0, 1)], [points], units, anchor=1)[0]
+    score = float(points.mean() / 2)
+    low, high = (float(expit(elo / ELO_PER_LOGIT)) for elo in (lead.low, lead.high))
+    return Estimate(score, min(low, score), max(high, score)), lead
+
+
+def wilson(count: int, total: int) -> Estimate:
+    """The rate of an event in independent games, with Wilson's interval."""
+    z = float(ndtri(_UPPER_TAIL))
+    rate = count / total
+    centre = (count + z * z / 2) / (total + z * z)
+    reach = z * math.sqrt(count * (1 - rate) + z * z / 4) / (total + z * z)
+    return Estimate(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))

@@ -1,0 +1,232 @@
+"""A tournament's results. The field names are the keys of its JSON and the columns of its CSV."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.plan import Plan
+from agents.arena.played import Ending
+from agents.arena.ratings import Estimate, Floats, fit_ratings, match_estimates
+from agents.arena.tally import PairingTally, Tally, round_points
+
+RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 1
+# With fewer openings than this, their variation cannot be estimated, and the round is the unit.
+_MIN_OPENINGS = 20
+# Fewer distinct games than this, if also fewer than half of those played, draw a warning.
+_ENOUGH_DISTINCT = 100
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The games of one Black against one White."""
+
+    black: str
+    white: str
+    games: int
+    black_wins: int
+    white_wins: int
+    draws: int
+    ended_early: int  # played out, with squares left empty
+    wipeouts: int  # those of them in which one side had no disc left
+    distinct_games: int
+    adjudicated: int
+    forfeits: int
+    mean_margin: float | None  # Black's, in discs; forfeits are left out
+
+
+@dataclass(frozen=True)
+class Match:
+    """Both colours of one pair, from `agent`'s side. `elo` is its lead in these games alone."""
+
+    agent: str
+    opponent: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    score_low: float
+    score_high: float
+    elo: float
+    elo_low: float
+    elo_high: float
+    mean_margin: float | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's whole tournament."""
+
+    agent: str
+    score: float
+    elo: float
+    elo_low: float
+    elo_high: float
+    seconds_per_move: float
+    games: int
+    mean_margin: float | None
+    forfeits: int
+
+
+@dataclass(frozen=True)
+class Forfeit:
+    """A game that `agent` lost by failing."""
+
+    agent: str
+    black: str
+    white: str
+    round: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Results:
+    """What `run_tournament` found. `standings` runs from the strongest; intervals are 95%."""
+
+    pairings: list[Pairing]
+    standings: list[Standing]
+    matches: list[Match]
+    forfeits: list[Forfeit]
+    sprt: dict[str, Any] | None
+    warnings: list[str]
+    settings: dict[str, Any]
+
+    def as_json(self) -> dict[str, Any]:
+        """The object that `othello evaluate --json` prints."""
+        return {"format": RESULTS_FORMAT, "version": RESULTS_VERSION, **asdict(self)}
+
+
+def summarise(plan: Plan, tally: Tally) -> Results:
+    """The results of a tournament in which every pair has played the same rounds."""
+    labels, tallies = plan.labels, tally.pairings
+    ordered = [each for pair in plan.pairs for each in (pair, (pair[1], pair[0]))]
+    points = [round_points(tallies[a, b].scores, tallies[b, a].scores) for a, b in plan.pairs]
+    units = np.arange(len(points[0]))
+    if len(plan.openings) >= _MIN_OPENINGS:
+        units %= len(plan.openings)
+
+    pairings = [_pairing(labels[b], labels[w], tallies[b, w]) for b, w in ordered]
+    matches = [
+        _match(labels[a], labels[b], _Side([tallies[a, b]], [tallies[b, a]]), made, units)
+        for (a, b), made in zip(plan.pairs, points, strict=True)
+    ]
+    standings = []
+    for agent, rating in enumerate(fit_ratings(plan.pairs, points, units, plan.anchor)):
+        games = ([tallies[pair] for pair in ordered if pair[side] == agent] for side in (0, 1))
+        standings.append(_standing(labels[agent], _Side(*games), rating))
+    standings.sort(key=lambda standing: -round(standing.elo, 6))
+    forfeits = [
+        Forfeit(
+            labels[w if lost.score > 0 else b], labels[b], labels[w], lost.round, lost.reason or ""
+        )
+        for b, w in ordered
+        for lost in tallies[b, w].forfeits
+    ]
+    warnings = _repetition_warnings(plan, pairings) + _forfeit_warnings(standings, forfeits)
+    return Results(pairings, standings, matches, forfeits, _sprt(tally), warnings, _settings(plan))
+
+
+class _Side:
+    """Some games of one agent, as it saw them."""
+
+    def __init__(self, as_black: list[PairingTally], as_white: list[PairingTally]) -> None:
+        sides = [(each, 0) for each in as_black] + [(each, 1) for each in as_white]
+        self.margins = np.concatenate(
+            [-each.scores if side else each.scores for each, side in sides]
+        )
+        forfeited = np.concatenate([each.endings == Ending.FORFEIT for each, _ in sides])
+        self.wins, self.draws, self.losses = (
+            int(np.count_nonzero(np.sign(self.margins) == sign)) for sign in (1, 0, -1)
+        )
+        self.forfeits = int(np.count_nonzero(self.margins[forfeited] < 0))
+        self.mean_margin = None if forfeited.all() else float(self.margins[~forfeited].mean())
+        turns = sum(int(each.turns[side]) for each, side in sides)
+        self.seconds_per_move = float(sum(each.seconds[side] for each, side in sides)) / max(
+            turns, 1
+        )
+
+
+def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
+    side = _Side([tally], [])
+    endings = np.bincount(tally.endings, minlength=len(Ending)).tolist()
+    return Pairing(
+        black,
+        white,
+        tally.games,
+        side.wins,
+        side.losses,
+        side.draws,
+        endings[Ending.BLOCKED] + endings[Ending.WIPEOUT],
+        endings[Ending.WIPEOUT],
+        tally.distinct_games,
+        endings[Ending.ADJUDICATED],
+        endings[Ending.FORFEIT],
+        side.mean_margin,
+    )
+
+
+def _match(agent: str, other: str, side: _Side, points: Floats, units: NDArray[np.int64]) -> Match:
+    score, lead = match_estimates(points, units)
+    counts = len(side.margins), side.wins, side.draws, side.losses
+    return Match(agent, other, *counts, *score, *lead, side.mean_margin)
+
+
+def _standing(agent: str, side: _Side, rating: Estimate) -> Standing:
+    games = len(side.margins)
+    score = (side.wins + side.draws / 2) / games
+    return Standing(
+        agent, score, *rating, side.seconds_per_move, games, side.mean_margin, side.forfeits
+    )
+
+
+def _repetition_warnings(plan: Plan, pairings: list[Pairing]) -> list[str]:
+    # A sequential test counts every round as new evidence, so it can bear fewer repeats.
+    reused = plan.settings.sprt and 1 < len(plan.openings) < pairings[0].games
+    enough = np.inf if reused else _ENOUGH_DISTINCT
+    return [
+        f"only {each.distinct_games:,} of the {each.games:,} games of {each.black} against "
+        f"{each.white} are distinct, so they say less than their number suggests; "
+        "use more openings, or give an agent epsilon="
+        for each in pairings
+        if each.distinct_games
+        < min(enough, (each.games - each.forfeits) * (0.9 if reused else 0.6))
+    ]
+
+
+def _forfeit_warnings(standings: list[Standing], forfeits: list[Forfeit]) -> list[str]:
+    first = {forfeit.agent: forfeit.reason for forfeit in reversed(forfeits)}
+    return [
+        f"{each.agent} forfeited {each.forfeits:,} of its {each.games:,} games"
+        + (f"; in one it {first[each.agent]}" if each.agent in first else "")
+        for each in standings
+        if each.forfeits
+    ]
+
+
+def _sprt(tally: Tally) -> dict[str, Any] | None:
+    if not (state := tally.sprt):
+        return None
+    lower, upper = state.test.bounds
+    return {
+        **asdict(state.test),
+        "llr": state.llr,
+        "lower": lower,
+        "upper": upper,
+        "accepted": state.accepted,
+        "pentanomial": state.counts.astype(int).tolist(),
+    }
+
+
+def _settings(plan: Plan) -> dict[str, Any]:
+    settings = plan.settings
+    return {
+        "agents": {spec.label: spec.text for spec in plan.specs},
+        "openings": str(settings.openings),
+        "seed": settings.seed,
+        "adjudicate": settings.adjudicate,
+        "move_limit": settings.move_limit,
+        "anchor": None if plan.anchor is None else plan.labels[plan.anchor],
+        "study": plan.is_study,
+    }

@@ -1,0 +1,152 @@
+"""Agents at the board: timed, held to the rules, and restarted when they fail."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.players.agent import Agent
+from agents.players.user import describe_failure
+from agents.specs import AgentSpec, build_agent, warm_up
+from othello_env.envs.players import Actions, BatchPlayer, Turns, choose_for
+from othello_env.errors import InputError, RunError
+
+FORFEIT = -1
+
+# Users' code is not assumed to be thread-safe, and every worker sees the same module.
+_USER_CODE = threading.RLock()
+
+
+class Answer(NamedTuple):
+    """What an agent did in some games."""
+
+    actions: Actions  # FORFEIT where it failed
+    seconds: float
+    reasons: dict[int, str]  # by the row in `Turns`
+
+
+class Seat:
+    """One running copy of an agent."""
+
+    def __init__(self, spec: AgentSpec, move_limit: float | None) -> None:
+        self._spec = spec
+        self._move_limit = move_limit
+        in_process = spec.name == "python" and (move_limit is None or spec.player is not None)
+        self._lock: Any = _USER_CODE if in_process else contextlib.nullcontext()
+        with self._lock:
+            agent = build_agent(spec, move_limit=move_limit)
+        self._agent: Agent | None = agent
+        self._takes_batches = spec.name != "python" or isinstance(agent.player, BatchPlayer)
+        # An engine follows one game, and a limit applies to each move by itself.
+        self.one_game_at_a_time = move_limit is not None or spec.name in ("gtp", "nboard")
+
+    @property
+    def batch_size(self) -> int:
+        """How many games to play in step: many if moves are cheap, and otherwise few."""
+        name, options = self._spec.name, self._spec.options
+        if self.one_game_at_a_time or not self._takes_batches or options.get("exact", 0) > 10:
+            return 4
+        if name in ("ppo", "distilled", "model", "python"):
+            return 256
+        if name in ("mcts", "search") or "depth" in options:
+            return 32 if options.get("depth", 99) <= 4 else 4
+        return 2500
+
+    def ask(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
+        """The agent's moves in the given games. A failure forfeits the game that caused it."""
+        if len(rows) > 1 and not self._takes_batches:
+            return self._ask_each(turns, rows)
+        answer = self._attempt(turns, rows)
+        if len(rows) == 1 or not answer.reasons:
+            return answer
+        again = self._ask_each(turns, rows)
+        if not again.reasons:
+            # No one position brings the failure back, but it must not go unseen.
+            again.actions[0] = FORFEIT
+            again.reasons.update(answer.reasons)
+        return again
+
+    def close(self) -> None:
+        agent, self._agent = self._agent, None
+        # The caller's own object is the caller's to close.
+        if agent is not None and self._spec.player is None:
+            agent.close()
+
+    def _ask_each(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
+        answers = [self._attempt(turns, row) for row in rows.reshape(-1, 1)]
+        return Answer(
+            np.concatenate([answer.actions for answer in answers]),
+            sum(answer.seconds for answer in answers),
+            {row: reason for answer in answers for row, reason in answer.reasons.items()},
+        )
+
+    def _attempt(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
+        with self._lock:
+            began = time.perf_counter()
+            try:
+                if self._agent is None:
+                    self._agent = self._restarted()
+                    began = time.perf_counter()
+                actions = choose_for(self._agent, turns, rows)
+                seconds = time.perf_counter() - began
+                if self._move_limit is None or seconds <= self._move_limit:
+                    return Answer(actions, seconds, {})
+                reason = f"took {seconds:.3g} s, over the limit of {self._move_limit:g} s"
+            except CancelledError:
+                raise
+            except (Exception, SystemExit) as error:
+                seconds = time.perf_counter() - began
+                reason = describe_failure(error)
+                with contextlib.suppress(Exception):
+                    self.close()
+        return Answer(np.full(len(rows), FORFEIT), seconds, {int(rows[0]): reason})
+
+    def _restarted(self) -> Agent:
+        try:
+            return build_agent(self._spec, move_limit=self._move_limit)
+        except InputError as error:
+            raise RunError(f"could not be restarted: {error}") from None
+
+
+@dataclasses.dataclass
+class Roster:
+    """Lends out seats, and keeps them between shards so that an engine starts once a worker.
+
+    A copy on another machine keeps none, since nothing there would close them.
+    """
+
+    specs: Sequence[AgentSpec]
+    move_limit: float | None
+    _idle: dict[int, list[Seat]] | None = dataclasses.field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def seat(self, agent: int) -> Iterator[Seat]:
+        idle = [] if self._idle is None else self._idle.setdefault(agent, [])
+        try:
+            seat = idle.pop()
+        except IndexError:
+            warm_up(self.specs[agent])
+            seat = Seat(self.specs[agent], self.move_limit)
+        try:
+            yield seat
+        finally:
+            if self._idle is None:
+                seat.close()
+            else:
+                idle.append(seat)
+
+    def close(self) -> None:
+        """End every agent. Call it once no seat is out."""
+        with contextlib.ExitStack() as closing:
+            for seats in (self._idle or {}).values():
+                while seats:
+                    closing.callback(seats.pop().close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Roster, (self.specs, self.move_limit, None)

@@ -1,0 +1,91 @@
+"""Running a tournament: shards of rounds on an executor, counted and kept in order."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from agents.arena.games import play_games
+from agents.arena.openings import Openings
+from agents.arena.plan import Plan, Tournament, make_plan
+from agents.arena.results import Results, summarise
+from agents.arena.seats import Roster
+from agents.arena.tally import Leg, Tally
+from othello_env.game.streams import game_streams
+from solvers.datasets.executors import open_pool
+
+# Rounds beyond the one that ends a sequential test are thrown away, so its shards are short.
+_SPRT_ROUNDS = 128
+
+
+class _Shard(NamedTuple):
+    pair: tuple[int, int]
+    rounds: range
+    openings: Openings
+
+
+def run_tournament(
+    tournament: Tournament,
+    *,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Play a tournament. The games do not depend on `workers` or `cluster`.
+
+    The folder `out` receives every game, the results and a report; the same call resumes it.
+    `progress` is called with the games done and the games planned.
+    """
+    plan = make_plan(tournament)
+    tally = Tally(plan)
+    with ExitStack() as stack:
+        roster = stack.enter_context(closing(Roster(plan.specs, plan.settings.move_limit)))
+        # This starts every agent, so a bad one is found before anything is played or written.
+        sizes = [_batch_size(roster, agent) for agent in range(len(plan.specs))]
+        pool = stack.enter_context(open_pool(workers, cluster))
+        folder = None
+        if out is not None:
+            from agents.arena.folder import open_folder
+
+            folder = stack.enter_context(open_folder(Path(out), plan))
+            for leg in folder.saved_legs():
+                tally.add(leg)
+        play = functools.partial(_play, roster, plan.settings.seed, plan.settings.adjudicate)
+        legs = stack.enter_context(closing(pool.map(play, _shards(plan, tally, sizes))))
+        while True:
+            if progress:
+                progress(tally.games, plan.total_games)
+            if tally.decided or (fresh := next(legs, None)) is None:
+                break
+            counted = tally.add(fresh)
+            if folder:
+                folder.append(counted)
+        results = summarise(plan, tally)
+        if folder:
+            folder.finish(results, tally)
+    return results
+
+
+def _batch_size(roster: Roster, agent: int) -> int:
+    with roster.seat(agent) as seat:
+        return seat.batch_size
+
+
+def _shards(plan: Plan, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:
+    for pair in plan.pairs:
+        size = min(sizes[pair[0]], sizes[pair[1]], _SPRT_ROUNDS if tally.sprt else plan.rounds)
+        for first in range(tally.pairings[pair].games, plan.rounds, size):
+            rounds = range(first, min(first + size, plan.rounds))
+            yield _Shard(pair, rounds, plan.openings.of_rounds(rounds))
+
+
+def _play(roster: Roster, seed: int, adjudicate: int, shard: _Shard) -> Leg:
+    (first, second), rounds, openings = shard
+    with roster.seat(first) as one, roster.seat(second) as other:
+        as_black, as_white = (
+            play_games(*seats, rounds, openings, game_streams(seed, rounds, *pairing), adjudicate)
+            for seats, pairing in (((one, other), (first, second)), ((other, one), (second, first)))
+        )
+    return Leg(shard.pair, as_black, as_white)

@@ -1,0 +1,130 @@
+"""A user's 8x8 table of square weights, as a spreadsheet or an editor saves it.
+
+Row 1 is on top. Titles, notes, column letters and row numbers may surround the table.
+"""
+
+import csv
+import re
+import unicodedata
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.players.tables import MAX_WEIGHT, Weights
+from othello_env.errors import InputError, excerpt
+from othello_env.formats.source import Lines, is_remark, unpacked
+
+MAX_LINE = 10_000
+_DELIMITERS = "\t;,| "
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
+_DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_LETTERS = list("abcdefgh")
+_NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_table(path: Path) -> Weights:
+    """The table's weights, scaled by a power of ten to whole numbers."""
+    try:
+        with path.open("rb") as file:
+            lines = [line for line in Lines(unpacked(file)) if not is_remark(line[1])]
+        return _scaled(_numbers(_table(lines)))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _table(lines: list[tuple[int, str]]) -> list[_Row]:
+    """Eight rows of eight cells, from a1."""
+    for number, text in lines:
+        if len(text) > MAX_LINE:
+            raise InputError(f"line {number} is over the limit of {MAX_LINE:,} characters")
+    readings = ([_Row(n, _cells(text, mark)) for n, text in lines] for mark in _DELIMITERS)
+    everything = max(readings, key=lambda rows: sum(min(_count(row), 8) for row in rows))
+    # A title may hold a number or two; a row with a mistake in it still holds several.
+    rows = [row for row in everything if _count(row) >= 4]
+    if len(rows) == 9 and rows[0].cells[-8:] in _NUMBERINGS:
+        del rows[0]
+    if len(rows) != 8:
+        where = f", on lines {rows[0].line} to {rows[-1].line}" if rows else ""
+        raise InputError(f"expected 8 rows of 8 numbers, and found {len(rows)} rows{where}")
+    indent = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    rows = _without_numbering([_Row(line, cells[indent:]) for line, cells in rows])
+    for line, cells in rows:
+        if len(cells) != 8:
+            raise InputError(f"line {line} has {len(cells)} cells, and a row needs 8 numbers")
+    for _, cells in everything:
+        if sorted(letters := [cell.lower() for cell in cells[-8:]]) == _LETTERS:
+            order = [letters.index(letter) for letter in _LETTERS]
+            return [_Row(row.line, [row.cells[i] for i in order]) for row in rows]
+    return rows
+
+
+def _without_numbering(rows: list[_Row]) -> list[_Row]:
+    numbered = sorted(rows, key=lambda row: row.cells[0])
+    if [row.cells[0] for row in numbered] in _NUMBERINGS and max(
+        len(row.cells) for row in rows
+    ) > 8:
+        return [_Row(line, cells[1:]) for line, cells in numbered]
+    return rows
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", text.partition("#")[0] or text).translate(_DASHES)
+    plain = re.sub(r"[\[\]{}]", " ", plain)
+    if delimiter == " ":
+        cells = plain.split()
+    else:
+        cells = next(csv.reader([plain], delimiter=delimiter, skipinitialspace=True), [])
+    # An accountant's (20) is -20.
+    cells = [re.sub(r"^\((.*)\)$", r"-\1", cell.strip().strip("'\"")) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _count(row: _Row) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells)
+
+
+def _numbers(rows: list[_Row]) -> list[Decimal]:
+    cells = [
+        (line, letter, cell)
+        for line, row in rows
+        for letter, cell in zip(_LETTERS, row, strict=True)
+    ]
+    # A mark is known to be the decimal one if it stands anywhere that a thousands mark cannot.
+    marks = {
+        mark
+        for *_, cell in cells
+        if not _THOUSANDS.fullmatch(cell)
+        for mark in ".,"
+        if mark in cell
+    }
+    for line, letter, cell in cells:
+        place = f"line {line}, column {letter}"
+        if not _NUMBER.fullmatch(cell):
+            raise InputError(
+                f"{place}: {excerpt(cell) if cell else 'an empty cell'} is not a number"
+            )
+        if _THOUSANDS.fullmatch(cell) and {cell[-4]} != (marks or {"."}):
+            raise InputError(
+                f"{place}: {cell} could be thousands or a fraction; "
+                "save the table with no thousands separators and with decimal points"
+            )
+    return [Decimal(cell.replace(",", ".")) for *_, cell in cells]
+
+
+def _scaled(numbers: list[Decimal]) -> Weights:
+    """Only the ratios matter, so the largest weight is given all the digits that fit."""
+    largest = max(map(abs, numbers))
+    shift = Decimal(MAX_WEIGHT).adjusted() - 1 - largest.adjusted()
+    return np.array([round(number.scaleb(shift)) for number in numbers], np.int64)

@@ -1,0 +1,173 @@
+"""A child process that is spoken to in lines, under deadlines, and never outlives its parent."""
+
+import contextlib
+import queue
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import IO
+
+from othello_env.errors import RunError, excerpt
+from solvers.datasets.executors import cancellation
+
+MAX_LINE_BYTES = 2**16
+_QUEUED_LINES = 1024
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 1.0
+_GUARDIAN = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
+
+
+class EngineError(RunError):
+    """A player in another process crashed, hung or broke its protocol."""
+
+
+class Deadline:
+    """A time limit that began when it was made. None is no limit."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._began = time.monotonic()
+
+    def check(self) -> None:
+        """Raise if the time is up, or if the pool that runs this thread has closed."""
+        if cancellation().is_set():
+            raise CancelledError
+        if self._seconds is not None and time.monotonic() - self._began > self._seconds:
+            raise EngineError(f"gave no answer within {self._seconds:g} s")
+
+
+class LineProcess:
+    """Runs `command` without a shell. Raises OSError if it cannot be started.
+
+    The end of the child's error stream is kept for messages, unless it `shares_stderr`.
+    """
+
+    def __init__(
+        self, command: Sequence[str] | str, folder: str | None = None, shares_stderr: bool = False
+    ) -> None:
+        pipe = subprocess.PIPE
+        guardian = None
+        if sys.platform != "win32":
+            guardian = subprocess.Popen(_GUARDIAN, stdin=pipe, process_group=0)
+        try:
+            self._child = subprocess.Popen(
+                command,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=None if shares_stderr else pipe,
+                cwd=folder,
+                process_group=guardian.pid if guardian else None,
+            )
+        except BaseException:
+            if guardian:
+                guardian.communicate()
+            raise
+        lines: queue.Queue[str | None] = queue.Queue(_QUEUED_LINES)
+        closed = threading.Event()
+
+        def offer(line: str | None) -> None:
+            while not closed.is_set():
+                with contextlib.suppress(queue.Full):
+                    return lines.put(line, timeout=_POLL_SECONDS)
+            return None
+
+        self._lines = lines
+        self._last_line = ""
+        self._complaints: deque[str | None] = deque(maxlen=4)
+        self._readers = [
+            _read_in_background(stream, take)
+            for stream, take in (
+                (self._child.stdout, offer),
+                (self._child.stderr, self._complaints.append),
+            )
+            if stream is not None
+        ]
+        self._stop = weakref.finalize(self, _stop, self._child, guardian, closed, self._readers)
+
+    def send(self, *lines: str) -> None:
+        """Write lines. If the child has gone, the next `receive` says so."""
+        assert self._child.stdin is not None
+        with contextlib.suppress(OSError):
+            self._child.stdin.write("".join(f"{line}\n" for line in lines).encode())
+            self._child.stdin.flush()
+
+    def receive(self, deadline: Deadline) -> str:
+        """The next line, stripped."""
+        while True:
+            deadline.check()
+            try:
+                line = self._lines.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                # A grandchild can hold the pipe open after the child has died.
+                if self._child.poll() is None or not self._lines.empty():
+                    continue
+                line = None
+            if line is None:
+                raise EngineError(self._obituary())
+            self._last_line = line or self._last_line
+            return line
+
+    def close(self, farewell: str | None = None) -> None:
+        """End the child and its descendants, giving it a moment to obey a `farewell`."""
+        if farewell is not None and self._stop.alive:
+            self.send(farewell)
+            self._wait()
+        self._stop()
+
+    def _wait(self) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._child.wait(_GRACE_SECONDS)
+        return None
+
+    def _obituary(self) -> str:
+        status = self._wait()
+        self._stop()
+        if status is None:
+            fate = "closed its output"
+        else:
+            fate = (
+                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            )
+        words = next(filter(None, reversed(self._complaints.copy())), self._last_line)
+        return f"{fate}, after saying {excerpt(words, 200)}" if words else fate
+
+
+def _read_in_background(stream: IO[bytes], take: Callable[[str | None], None]) -> threading.Thread:
+    def read() -> None:
+        with stream:
+            while line := stream.readline(MAX_LINE_BYTES):
+                take(line.decode(errors="replace").strip())
+        take(None)
+
+    thread = threading.Thread(target=read, daemon=True)
+    thread.start()
+    return thread
+
+
+def _stop(
+    child: subprocess.Popen[bytes],
+    guardian: subprocess.Popen[bytes] | None,
+    closed: threading.Event,
+    readers: list[threading.Thread],
+) -> None:
+    closed.set()
+    if guardian:
+        # A newline, since a forked copy of this process may hold the pipe open.
+        guardian.communicate(b"\n")
+    elif child.poll() is None:
+        whole_tree = ["taskkill", "/F", "/T", "/PID", str(child.pid)]
+        subprocess.run(whole_tree, capture_output=True, check=False)
+    child.kill()
+    child.wait()
+    with contextlib.suppress(OSError):
+        assert child.stdin is not None
+        child.stdin.close()
+    for reader in readers:
+        if reader is not threading.current_thread():
+            reader.join(_GRACE_SECONDS)
