@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.arena.plan import Plan
-from agents.arena.played import Ending, PlayedGame, Played
+from agents.arena.played import Ending, Played, PlayedGame
 from agents.arena.report import render_report
 from agents.arena.results import Results
 from agents.arena.tally import Leg, Tally
@@ -57,7 +57,8 @@ class Folder:
         plan, path = self._plan, self._path / GAMES
         pair_of = {(plan.labels[a], plan.labels[b]): (a, b) for a, b in plan.pairs}
         rounds: Counter[tuple[int, int]] = Counter()
-        pair, outcomes, whole_bytes = plan.pairs[0], [], 0
+        outcomes: list[PlayedGame] = []
+        pair, whole_bytes = plan.pairs[0], 0
         with path.open("rb") as file:
             for index, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b"")):
                 if not line.endswith(b"\n") and not file.peek(1):

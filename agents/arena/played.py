@@ -108,7 +108,8 @@ class Played:
         starts = np.array([hash_of[key] for key in keys], np.int64)
         symmetries = np.where(starts == hash(Position.initial()), _TO_F5[self.moves[:, 0]], 0)
         hashes = starts.view(np.uint64)
-        for word in _IMAGES[symmetries[:, None], self.moves].view(np.uint64).T:
+        images = _IMAGES.take(symmetries[:, None] * _IMAGES.shape[1] + self.moves)
+        for word in images.view(np.uint64).T:
             hashes = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(32)
         return hashes

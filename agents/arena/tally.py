@@ -1,14 +1,15 @@
 """What is remembered of a tournament's games: ten bytes each, and a few whole."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.plan import Plan
-from agents.arena.played import Ending, PlayedGame, Played
+from agents.arena.played import Ending, Played, PlayedGame
 from agents.arena.ratings import Floats
 from agents.arena.sprt import SprtState
 
@@ -62,7 +63,7 @@ class PairingTally:
 
     def _note(self, played: Played, rows: NDArray[np.intp]) -> None:
         """Keep the first game that holds each record."""
-        merits = {
+        merits: dict[str, Callable[[Any], Any]] = {
             "closest game": lambda score: 65 - abs(score),
             "Black's biggest win": lambda score: score,
             "White's biggest win": lambda score: -score,

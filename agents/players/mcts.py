@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numba import from_dtype, types
-from numpy.typing import NDArray
 
 from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
@@ -30,7 +29,7 @@ _NODE = np.dtype(
     ],
     align=True,
 )
-Tree: TypeAlias = NDArray[Any]
+Tree: TypeAlias = Any  # an array of _NODE, whose fields a kernel reads as attributes
 _TREE, _STREAMS = from_dtype(_NODE)[::1], types.uint64[::1]
 _INT, _BITS, _FLOAT = types.int64, types.uint64, types.float64
 

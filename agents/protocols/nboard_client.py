@@ -2,8 +2,6 @@
 
 import re
 
-from othello_env.formats.ggf import write_game
-
 from agents.protocols.process import Deadline, LineProcess
 from agents.protocols.remote import (
     START_SECONDS,
@@ -13,6 +11,7 @@ from agents.protocols.remote import (
     moves_since,
 )
 from othello_env.errors import excerpt
+from othello_env.formats.ggf import write_game
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, PASS
