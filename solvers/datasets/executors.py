@@ -99,11 +99,14 @@ def _threads(workers: int | None) -> Iterator[Pool]:
 def _cluster(address: str) -> Iterator[Pool]:
     try:
         import distributed
-        from distributed.comm import CommClosedError
+        from distributed.comm import CommClosedError, get_address_host_port
     except ImportError:
         raise InputError("a cluster needs Dask: pip install 'othello-env[cluster]'") from None
 
     try:
+        get_address_host_port(address)
+        if not address.strip():  # Dask would start a cluster of its own
+            raise ValueError("it is empty")
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:
         raise InputError(

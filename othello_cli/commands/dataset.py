@@ -1,0 +1,178 @@
+"""`othello dataset`"""
+
+import re
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from othello_cli.options import Cluster, Json, Seed, SkipBad, Workers
+from othello_cli.output import print_json, progress_bar, warn
+
+_BANDS = [(-64, -34), (-32, -18), (-16, -10), (-8, -2), (0, 0)]
+_BANDS += [(-high, -low) for low, high in reversed(_BANDS[:-1])]
+
+
+def dataset(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The dataset's folder.")],
+    positions: Annotated[
+        str | None, typer.Option(metavar="N", help="Positions to label; from files, also 'all'.")
+    ] = None,
+    empties: Annotated[
+        str | None, typer.Option(metavar="LOW-HIGH", help="Their empty squares.  [default: 10-14]")
+    ] = None,
+    per_game: Annotated[
+        int | None,
+        typer.Option(
+            help="Most positions from one game.  [default: 1 from the built-in player, else all]"
+        ),
+    ] = None,
+    games: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="Store whole games as Othello-GPT's tokens instead."),
+    ] = None,
+    plies: Annotated[
+        bool, typer.Option("--plies", help="With --games: each ply's board and legal moves too.")
+    ] = False,
+    solve_at: Annotated[
+        int, typer.Option(metavar="E", help="With --games: the plies, solved from E empties.")
+    ] = 0,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="AGENT|FILE",
+            help="An agent to play the games, or a file of games or positions; repeat it for "
+            "more files.  [default: a built-in player]",
+        ),
+    ] = None,
+    explore: Annotated[float, typer.Option(help="In play, the chance of a random move.")] = 0.05,
+    opening_plies: Annotated[int, typer.Option(help="In play, random moves to begin with.")] = 6,
+    validation: Annotated[float, typer.Option(help="The validation split's fraction.")] = 0.1,
+    test: Annotated[float, typer.Option(help="The test split's fraction.")] = 0.1,
+    shard_size: Annotated[
+        int | None, typer.Option(help="Rows in a shard.  [default: to suit the size and cost]")
+    ] = None,
+    verify: Annotated[
+        bool,
+        typer.Option("--verify", help="Check checksums, duplicates and splits; solve a sample."),
+    ] = False,
+    sample: Annotated[int, typer.Option(min=0, help="Rows that --verify solves again.")] = 200,
+    seed: Seed = 0,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    skip_bad: SkipBad = False,
+    json: Json = False,
+) -> None:
+    """Write a Parquet dataset in which every legal move has its exact score.
+
+    The same command resumes an interrupted run. `othello dataset OUT --verify` checks a dataset.
+    """
+    from othello_env.errors import InputError
+    from solvers.datasets.build import build_dataset
+    from solvers.datasets.plan import Plan, parse_empties
+    from solvers.datasets.verify import verify_dataset
+
+    report: dict[str, Any] = {}
+    if not verify or positions is not None or games is not None:
+        if games is not None and empties is not None:
+            raise InputError("--empties belongs to positions; whole games take --solve-at E")
+        files = [Path(each) for each in source or [] if _names_a_file(each)]
+        agents = [each for each in source or [] if not _names_a_file(each)]
+        if len(agents) > 1:
+            raise InputError("the source is one agent or any number of files")
+        plan = Plan(
+            positions=_amount(positions),
+            games=_amount(games),
+            empties=parse_empties("10-14" if empties is None else empties),
+            per_game=per_game,
+            plies=plies,
+            solve_at=solve_at,
+            source=agents[0] if agents else None,
+            files=tuple(files),
+            explore=explore,
+            opening_plies=opening_plies,
+            validation=validation,
+            test=test,
+            seed=seed,
+            shard_size=shard_size,
+        )
+        with progress_bar(plan.kind.capitalize(), plan.count) as update:
+            began = time.perf_counter()
+
+            def progress(before: int, labelled: int) -> None:
+                rate = labelled / (time.perf_counter() - began)
+                update(before + labelled, f"{before + labelled:,} at {rate:,.0f} a second")
+
+            report = build_dataset(
+                out,
+                plan,
+                workers=workers,
+                cluster=cluster,
+                skip_bad=skip_bad,
+                progress=progress,
+                note=warn,
+            )
+        if not json:
+            _print_summary(report)
+    checked = None
+    if verify:
+        checked = verify_dataset(out, sample, seed=seed, workers=workers, cluster=cluster)
+        report |= checked
+        if not json:
+            _print_verdict(checked)
+    if json:
+        print_json(report)
+    if checked and not checked["ok"]:
+        raise typer.Exit(1)
+
+
+def _amount(text: str | None) -> int | str | None:
+    """A number such as 10000, 10_000, 10,000 or 1e6. `Plan` judges anything else."""
+    if text is not None and re.fullmatch(r"-?[0-9]{1,15}([,_][0-9]{3})*(e[0-9]{1,2})?", text):
+        digits, _, exponent = text.replace(",", "").partition("e")
+        return int(int(digits) * 10 ** int(exponent or 0))
+    return text
+
+
+def _names_a_file(source: str) -> bool:
+    """Whether it is a file, or was meant as one: an agent's name has no dot or slash."""
+    import os.path
+
+    from othello_env.errors import InputError
+
+    if source == "-":
+        raise InputError("a dataset cannot resume from standard input; save the games to a file")
+    name = re.sub(r"^[^:=]*=|^[A-Za-z]:(?=[\\/])", "", source).partition(":")[0]
+    return os.path.isfile(source) or bool(re.search(r"[./\\]", name))  # noqa: PTH113
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    kind = "games" if "games" in summary else "positions"
+    new, scores = summary[kind] - summary["resumed"], summary["scores"]
+    work = f"{new:,} made in {summary['seconds']:.1f} s" if new else "all there already"
+    print(f"{summary[kind]:,} {kind} in {summary['folder']}: {work}")
+    print("Splits   " + ", ".join(f"{name} {n:,}" for name, n in summary["splits"].items()))
+    if kind == "positions":
+        print("Empties  " + ", ".join(f"{e}: {n:,}" for e, n in summary["by_empties"].items()))
+    else:
+        print(f"Lengths  {min(summary['by_length'])} to {max(summary['by_length'])}")
+    if total := sum(scores["counts"].values()):
+        side = "Black" if kind == "games" else "the side to move"
+        print(
+            f"Scores   for {side}: mean {scores['mean']:+.1f}, deviation {scores['deviation']:.1f};"
+            f" {scores['wins'] / total:.1%} won, {scores['draws'] / total:.1%} drawn"
+        )
+        for low, high in _BANDS:
+            share = sum(n for s, n in scores["counts"].items() if low <= s <= high) / total
+            band = f"{low:+} to {high:+}" if low else "0"
+            print(f"{band:>19} {share:6.1%} {'#' * round(50 * share)}".rstrip())
+
+
+def _print_verdict(checked: dict[str, Any]) -> None:
+    for problem in checked["problems"]:
+        print(problem)
+    print(
+        f"{'Verified' if checked['ok'] else 'FAILED'}: {checked['files']:,} files, "
+        f"{checked['rows']:,} rows, {checked['solved_again']:,} of them solved again"
+    )

@@ -1,0 +1,187 @@
+"""Stream a stored dataset as NumPy batches."""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from othello_env.errors import InputError, require_choice, require_int
+from othello_env.game import symmetry
+from othello_env.game.boards import Boards, as_boards, observations_of
+from othello_env.game.jit import kernel
+from othello_env.game.squares import ILLEGAL_SCORE
+from solvers.datasets.columns import array_of
+from solvers.datasets.positions import boards_of
+from solvers.datasets.sequences import MAX_TOKENS, SQUARE_OF_TOKEN, tokens_of
+from solvers.datasets.store import SPLITS, Store
+
+# Shuffling mixes the rows of randomly drawn files, about this many bytes of them at a time.
+SHUFFLE_BYTES = 32 * 2**20
+
+# _SOURCE_ACTIONS[k, a] is the action that symmetry k turns into a.
+_SOURCE_ACTIONS = symmetry.ACTION_IMAGES[list(symmetry.INVERSE)]
+
+
+class Batch(NamedTuple):
+    """N positions with their exact labels, all for the side to move."""
+
+    observations: NDArray[np.int8]  # (N, 3, 8, 8), as the env gives them
+    masks: NDArray[np.int8]  # (N, 65), 1 where an action is legal
+    values: NDArray[np.float32]  # (N,), the score / 64
+    targets: NDArray[np.float32]  # (N, 65), uniform over the optimal actions
+    scores: NDArray[np.int8]  # (N,), in discs
+    move_scores: NDArray[np.int8]  # (N, 65), -128 where illegal
+    boards: Boards  # (N, 2), the mover's discs first
+    black_to_move: NDArray[np.bool_]  # (N,)
+    empties: NDArray[np.int8]  # (N,)
+
+
+class GameBatch(NamedTuple):
+    """N whole games. Step t is the position after t tokens; steps beyond a game's end are padding.
+
+    The last four fields are None unless the dataset was made with `--plies` or `--solve-at`.
+    """
+
+    tokens: NDArray[np.int8]  # (N, 60), Othello-GPT's: 1-60, then 0
+    lengths: NDArray[np.int8]  # (N,)
+    scores: NDArray[np.float32]  # (N,), Black's final margin; NaN if unfinished
+    observations: NDArray[np.int8] | None = None  # (N, 61, 3, 8, 8), as the env gives them
+    black_to_move: NDArray[np.bool_] | None = None  # (N, 61)
+    legal_tokens: NDArray[np.int8] | None = None  # (N, 61, 61), 1 where a token may come next
+    ply_scores: NDArray[np.float32] | None = None  # (N, 61), exact, for the mover; NaN if unsolved
+
+
+def load_dataset(
+    folder: str | PathLike[str],
+    split: str = "train",
+    batch_size: int = 1024,
+    *,
+    shuffle: bool = False,
+    augment: bool = False,
+    seed: int | None = None,
+    drop_last: bool = False,
+    unfinished: bool = False,
+) -> Iterator[Batch]:
+    """One pass over the positions of a split, or of "all", holding a few files at a time.
+
+    `augment` shows each position under a random one of the eight symmetries. `unfinished` allows
+    a dataset that is still being built. A file that fails its checksum raises a ValueError.
+    """
+    store, splits = _open(folder, "positions", split, unfinished)
+    rng = _generator(seed)
+    size = require_int("batch_size", batch_size, 1)
+    tables = _batches(store, splits, size, rng if shuffle else None, drop_last)
+    return (_position_batch(table, rng if augment else None) for table in tables)
+
+
+def load_games(
+    folder: str | PathLike[str],
+    split: str = "train",
+    batch_size: int = 256,
+    *,
+    shuffle: bool = False,
+    seed: int | None = None,
+    drop_last: bool = False,
+    unfinished: bool = False,
+) -> Iterator[GameBatch]:
+    """One pass over a dataset of whole games. The arguments are those of `load_dataset`."""
+    store, splits = _open(folder, "games", split, unfinished)
+    size = require_int("batch_size", batch_size, 1)
+    return map(
+        _game_batch, _batches(store, splits, size, _generator(seed) if shuffle else None, drop_last)
+    )
+
+
+def _open(
+    folder: str | PathLike[str], kind: str, split: str, unfinished: bool
+) -> tuple[Store, Sequence[str]]:
+    require_choice("split", split, [*SPLITS, "all"])
+    store = Store.open(Path(folder))
+    if store.kind != kind:
+        loader = "load_games" if store.kind == "games" else "load_dataset"
+        raise InputError(f"{folder} holds {store.kind}, not {kind}; {loader} reads it")
+    if not (store.complete or unfinished):
+        raise InputError(f"{folder} is unfinished; the command that began it resumes it")
+    return store, SPLITS if split == "all" else [split]
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else require_int("seed", seed, 0))
+
+
+def _batches(
+    store: Store, splits: Sequence[str], size: int, rng: np.random.Generator | None, drop_last: bool
+) -> Iterator[Any]:
+    files = store.files(splits)
+    if rng is not None:
+        files = [files[index] for index in rng.permutation(len(files))]
+    held = store.row_kind().schema.empty_table()
+    for count, file in enumerate(files, 1):
+        held = pa.concat_tables([held, store.read(*file)])
+        if rng is not None:
+            if held.nbytes < SHUFFLE_BYTES and count < len(files):
+                continue
+            held = held.take(rng.permutation(len(held)))
+        whole = len(held) - len(held) % size
+        for start in range(0, whole, size):
+            yield held.slice(start, size)
+        held = held.slice(whole)
+    if len(held) and not drop_last:
+        yield held
+
+
+def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
+    boards, scores = boards_of(table), array_of(table, "score")
+    move_scores = array_of(table, "move_scores")
+    if rng is not None:
+        symmetries = rng.integers(symmetry.SYMMETRIES, size=len(boards))
+        _transform(boards, symmetries)
+        move_scores = np.take_along_axis(move_scores, _SOURCE_ACTIONS[symmetries], axis=1)
+    optimal = (move_scores == scores[:, None]).astype(np.float32)
+    return Batch(
+        observations=observations_of(boards),
+        masks=(move_scores != ILLEGAL_SCORE).view(np.int8),
+        values=scores.astype(np.float32) / np.float32(64),
+        targets=optimal / optimal.sum(axis=1, keepdims=True),
+        scores=scores,
+        move_scores=move_scores,
+        boards=boards,
+        black_to_move=array_of(table, "black_to_move"),
+        empties=array_of(table, "empties"),
+    )
+
+
+def _game_batch(table: Any) -> GameBatch:
+    lengths = array_of(table, "length")
+    games = GameBatch(tokens_of(table), lengths, array_of(table, "score").astype(np.float32))
+    if "player" not in table.column_names:
+        return games
+    played = np.arange(MAX_TOKENS + 1) <= lengths[:, None]
+
+    def padded(name: str, dtype: Any, padding: float = 0) -> Any:
+        steps = np.full(played.shape, padding, dtype)
+        steps[played] = np.array(table[name].combine_chunks().flatten())
+        return steps
+
+    sides = [padded(name, np.uint64).reshape(-1) for name in ("player", "opponent")]
+    observations = observations_of(as_boards(np.column_stack(sides)))
+    observations = observations.reshape(*played.shape, 3, 8, 8)
+    legal_tokens = observations[:, :, 2].reshape(*played.shape, 64)[:, :, SQUARE_OF_TOKEN]
+    legal_tokens[:, :, 0] = 0
+    return games._replace(
+        observations=observations,
+        black_to_move=padded("black_to_move", np.bool_),
+        legal_tokens=legal_tokens,
+        ply_scores=padded("value", np.float32, np.nan),
+    )
+
+
+@kernel("void(uint64[:, ::1], int64[::1])")
+def _transform(boards: Boards, symmetries: NDArray[np.int64]) -> None:
+    for i in range(len(boards)):
+        for side in range(2):
+            boards[i, side] = symmetry.transform(boards[i, side], symmetries[i])

@@ -1,0 +1,79 @@
+"""Rows that are positions, with the exact score of every move."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from othello_env.game.boards import Boards, as_boards, canonical_boards, empties_of, finished
+from othello_env.game.squares import ACTIONS
+from solvers.datasets.blocks import Block, replay
+from solvers.datasets.columns import array_of, matrix_column
+from solvers.datasets.executors import cancellation
+from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
+
+SCHEMA = pa.schema(
+    [
+        ("player", pa.uint64()),
+        ("opponent", pa.uint64()),
+        ("black_to_move", pa.bool_()),
+        ("empties", pa.int8()),
+        ("score", pa.int8()),
+        ("move_scores", pa.list_(pa.int8(), ACTIONS)),
+        ("game", pa.int64()),
+    ]
+)
+_CANDIDATE = np.dtype([*CANDIDATE_FIELDS, ("board", "u8", 2), ("black_to_move", "?")], align=True)
+
+
+class PositionRows:
+    """The `Rows` of a dataset of positions."""
+
+    schema = SCHEMA
+
+    def __init__(self, empties: tuple[int, int]) -> None:
+        self.last_empties, self._first_empties = empties
+
+    def candidates(self, block: Block) -> Candidates:
+        visits = replay(block, self.last_empties, self._first_empties)
+        going = ~finished(visits.boards)
+        games = block.numbers[visits.rows[going]]
+        found = _candidates(games, visits.boards[going], visits.black_to_move[going])
+        # A game's family is its first position in the range. A game that a file holds twice, or
+        # mirrored, then lies in one split even where the two copies give different rows.
+        found["family"] = found["key"][np.searchsorted(games, games)]
+        return found
+
+    def label(self, chosen: Candidates) -> Any:
+        from solvers.endgame.batch import solve_batch
+
+        boards = chosen["board"].copy()
+        solved = solve_batch(boards, all_moves=True, cancel=cancellation())
+        assert solved.move_scores is not None
+        columns = [
+            boards[:, 0],
+            boards[:, 1],
+            chosen["black_to_move"].copy(),
+            chosen["level"].astype(np.int8),
+            solved.scores,
+            matrix_column(solved.move_scores),
+            chosen["game"].copy(),
+        ]
+        return pa.table(columns, schema=self.schema)
+
+    def recover(self, table: Any) -> Candidates:
+        black_to_move = array_of(table, "black_to_move")
+        return _candidates(array_of(table, "game"), boards_of(table), black_to_move)
+
+
+def boards_of(table: Any) -> Boards:
+    """The checked boards of stored rows."""
+    return as_boards(np.column_stack([array_of(table, "player"), array_of(table, "opponent")]))
+
+
+def _candidates(games: Any, boards: Boards, black_to_move: Any) -> Candidates:
+    found = np.zeros(len(boards), _CANDIDATE)
+    found["game"], found["board"], found["black_to_move"] = games, boards, black_to_move
+    found["key"] = keys_of(canonical_boards(boards))
+    found["level"] = empties_of(boards)
+    return found

@@ -1,0 +1,196 @@
+"""A dataset on disk: the manifest, and shards of one Parquet file for each split.
+
+A shard exists once the manifest lists it, and both are written atomically, so a run may be cut
+off at any moment.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.errors import InputError, require_int
+from othello_env.storage import atomic_path, read_json, write_json
+from solvers.datasets.blocks import Block
+from solvers.datasets.plan import MAX_SHARD_SIZE
+from solvers.datasets.positions import PositionRows
+from solvers.datasets.selection import Candidates
+from solvers.datasets.sequences import GameRows
+
+MANIFEST = "manifest.json"
+FORMAT = "othello-dataset"
+VERSION = 1
+SPLITS = ("train", "validation", "test")
+SCORING = "final disc margin with perfect play; empty squares go to the winner"
+
+_SHARD_FILE = re.compile(r"part-(\d{5,})\.parquet")
+_ROW_GROUP = 2**16
+
+
+class Rows(Protocol):
+    """What differs between a dataset of positions and one of whole games."""
+
+    schema: Any
+    last_empties: int  # games need not be played beyond this
+
+    def candidates(self, block: Block) -> Candidates:
+        """Every row that the games could give."""
+        ...
+
+    def label(self, chosen: Candidates) -> Any:
+        """The Arrow table of the chosen rows."""
+        ...
+
+    def recover(self, table: Any) -> Candidates:
+        """The candidates that stored rows came from, without their families."""
+        ...
+
+
+@dataclass
+class Store:
+    """A dataset's folder and what its manifest says."""
+
+    folder: Path
+    parameters: dict[str, Any]
+    source_names: list[str] = field(default_factory=list)
+    # For each shard, split -> {"rows": ..., "sha256": ...}
+    shards: list[dict[str, dict[str, Any]]] = field(default_factory=list)
+    complete: bool = False
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        """Read and check a manifest."""
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise InputError(f"{folder} is not a dataset: it has no {MANIFEST}")
+        document = read_json(path, FORMAT, VERSION)
+        try:
+            store = cls(folder, **{name: document[name] for name in _STORED})
+            store._check()
+            if store.count() != document["rows"]:
+                raise ValueError("its shards do not add up to its rows")
+        except KeyError as error:
+            raise InputError(f"{path} is damaged: it lacks {error}") from None
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+        return store
+
+    def _check(self) -> None:
+        for name, kind in _STORED.items():
+            if not isinstance(getattr(self, name), kind):
+                raise TypeError(f"{name} is not a {kind.__name__}")
+        self.row_kind()
+        for shard in self.shards:
+            for split, file in shard.items():
+                require_int("rows", file["rows"], 0, 2 * MAX_SHARD_SIZE)
+                if split not in SPLITS or not isinstance(file["sha256"], str):
+                    raise ValueError("a shard's entry is malformed")
+            if not any(file["rows"] for file in shard.values()):
+                raise ValueError("a shard has no rows")
+
+    @property
+    def kind(self) -> str:
+        """What a row is: "positions" or "games"."""
+        return "games" if "games" in self.parameters else "positions"
+
+    def row_kind(self) -> Rows:
+        """How this dataset's rows are found and labelled."""
+        if self.kind == "games":
+            solve_at = require_int("solve_at", self.parameters["solve_at"], 0, MAX_SOLVED_EMPTIES)
+            return GameRows(bool(self.parameters["plies"]), solve_at)
+        low, high = (
+            require_int("empties", e, 1, MAX_SOLVED_EMPTIES) for e in self.parameters["empties"]
+        )
+        return PositionRows((low, high))
+
+    def count(self, splits: Sequence[str] = SPLITS) -> int:
+        """The rows stored in these splits."""
+        return sum(self.shards[shard][split]["rows"] for shard, split in self.files(splits))
+
+    def files(self, splits: Sequence[str] = SPLITS) -> list[tuple[int, str]]:
+        """The shard and split of each file, in order."""
+        return [
+            (number, split)
+            for number, shard in enumerate(self.shards)
+            for split in splits
+            if split in shard
+        ]
+
+    def path(self, shard: int, split: str) -> Path:
+        """Where a file lies. The manifest holds no path, so it cannot point outside the folder."""
+        return self.folder / split / f"part-{shard:05}.parquet"
+
+    def save(self) -> None:
+        """Write the manifest."""
+        heading = {"format": FORMAT, "version": VERSION, "scoring": SCORING, "rows": self.count()}
+        write_json(self.folder / MANIFEST, heading | {n: getattr(self, n) for n in _STORED})
+
+    def append(self, table: Any, splits: NDArray[np.intp]) -> None:
+        """Store one more shard, given each row's split."""
+        number, entry = len(self.shards), {}
+        for index, split in enumerate(SPLITS):
+            rows = table.filter(splits == index)
+            # The first shard has a file in every split, so that an empty one still opens.
+            if len(rows) or number == 0:
+                content = _encode(rows)
+                path = self.path(number, split)
+                path.parent.mkdir(exist_ok=True)
+                with atomic_path(path) as scratch:
+                    scratch.write_bytes(content)
+                entry[split] = {"rows": len(rows), "sha256": hashlib.sha256(content).hexdigest()}
+        self.shards.append(entry)
+        self.save()
+
+    def read(self, shard: int, split: str) -> Any:
+        """One file as an Arrow table, if it is what the manifest describes."""
+        path, entry = self.path(shard, split), self.shards[shard][split]
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:
+            raise InputError(f"{path} is missing") from None
+        if hashlib.sha256(content).hexdigest() != entry["sha256"]:
+            raise InputError(f"{path} is damaged: its checksum is not the manifest's")
+        try:
+            file = pq.ParquetFile(pa.BufferReader(content))
+            expected = (entry["rows"], self.row_kind().schema)
+            if (file.metadata.num_rows, file.schema_arrow) != expected:
+                raise ValueError("its rows or columns are not the manifest's")
+            return file.read(use_threads=False)
+        except (ValueError, OSError, pa.ArrowException) as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+
+    def strays(self) -> Iterator[Path]:
+        """Parquet files that pandas would read with a split, but the manifest does not list."""
+        listed = {self.path(*file) for file in self.files()}
+        for split in SPLITS:
+            yield from sorted(set((self.folder / split).glob("[!.]*.parquet")) - listed)
+
+    def truncate(self, shards: int) -> None:
+        """Keep the first shards, and delete the files of any later ones."""
+        if shards < len(self.shards):
+            self.shards, self.complete = self.shards[:shards], False
+            self.save()
+        for stray in self.strays():
+            if _SHARD_FILE.fullmatch(stray.name):
+                stray.unlink()
+
+
+_STORED = {"parameters": dict, "source_names": list, "complete": bool, "shards": list}
+
+
+def _encode(table: Any) -> Any:
+    sink = pa.BufferOutputStream()
+    # Dictionaries pay for the small integers, and only cost time on bitboards.
+    small = ["empties", "score", "length", "move_scores.list.element", "tokens.list.element"]
+    pq.write_table(
+        table.combine_chunks(), sink, _ROW_GROUP, compression="zstd", use_dictionary=small
+    )
+    return sink.getvalue()

@@ -1,0 +1,91 @@
+"""A real scheduler and real worker processes, all on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from othello_env import InputError
+from othello_env.errors import RunError
+from solvers.datasets import executors
+from solvers.datasets.build import build_dataset
+from solvers.datasets.plan import Plan
+from tests.stored import rows_in, shards_in, wait_until
+from tests.support import environment
+
+distributed = pytest.importorskip("distributed")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+PLAN = Plan(positions=2000, empties=(5, 8), shard_size=50)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Start a Dask program in a folder of its own, so that no two share a file."""
+    with ExitStack() as running:
+
+        def start_program(program, name, *arguments):
+            home = tmp_path / name
+            home.mkdir()
+            process = subprocess.Popen(
+                [sys.executable, "-m", f"distributed.cli.dask_{program}", *LOOPBACK, *arguments],
+                cwd=home,
+                env=environment(DASK_TEMPORARY_DIRECTORY=str(home)),
+            )
+            running.enter_context(process)
+            running.callback(process.kill)
+            return process
+
+        yield start_program
+
+
+def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tmp_path, start):
+    build_dataset(tmp_path / "local", PLAN)
+    listing = tmp_path / "scheduler.json"
+    scheduler = start("scheduler", "scheduler", "--port", "0", "--scheduler-file", listing)
+    wait_until(lambda: listing.exists() and listing.read_text().rstrip().endswith("}"))
+    address = json.loads(listing.read_text())["address"]
+    workers = [start("worker", name, address, "--no-nanny", "--nthreads", "1") for name in "ab"]
+    with distributed.Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=300)
+
+    def killing(victim, after):
+        def progress(_, labelled):
+            if labelled >= after:
+                victim.kill()
+
+        return progress
+
+    build_dataset(tmp_path / "remote", PLAN, cluster=address, progress=killing(workers[0], 200))
+    assert workers[0].poll() is not None
+    assert rows_in(tmp_path / "remote") == rows_in(tmp_path / "local")
+    assert not list((tmp_path / "b").rglob("*.parquet"))
+
+    with pytest.raises(InputError, match="unknown agent"):
+        build_dataset(tmp_path / "typo", Plan(positions=5, source="gredy"), cluster=address)
+
+    with pytest.raises(RunError, match="was lost"):
+        build_dataset(tmp_path / "cut", PLAN, cluster=address, progress=killing(scheduler, 200))
+    assert 0 < shards_in(tmp_path / "cut") < 40
+    build_dataset(tmp_path / "cut", PLAN)
+    assert rows_in(tmp_path / "cut") == rows_in(tmp_path / "local")
+
+
+def test_an_address_without_a_scheduler_is_named(tmp_path, othello, monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        outcome = othello("dataset", tmp_path / "out", "--positions", 5, "--cluster", address)
+    assert (outcome.status, outcome.err) == (1, f"error: no Dask scheduler answered at {address}\n")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("address", ["", "tcp://127.0.0.1:port", "carrier://127.0.0.1:1"])
+def test_a_malformed_address_is_bad_input(tmp_path, othello, address):
+    outcome = othello("dataset", tmp_path, "--positions", 5, "--cluster", address)
+    assert outcome.status == 2
+    assert "not a scheduler's address" in outcome.err

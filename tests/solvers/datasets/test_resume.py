@@ -1,0 +1,139 @@
+import errno
+import itertools
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from othello_env.errors import RunError
+from othello_env.storage import exclusive_folder
+from solvers.datasets.build import build_dataset
+from solvers.datasets.plan import Plan
+from tests.stored import games_file, random_game, rows_in, shards_in, wait_until
+from tests.support import COMMAND, environment
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_killed_runs_resume_to_the_same_files(tmp_path, othello):
+    options = ["--positions", "6000", "--empties", "5-8", "--shard-size", "60"]
+    assert othello("dataset", tmp_path / "whole", *options).status == 0
+    folder = tmp_path / "killed"
+    for delay in (0, 0.013):
+        enough = shards_in(folder) + 2
+        with subprocess.Popen([*COMMAND, "dataset", folder, *options], env=environment()) as run:
+            wait_until(lambda enough=enough: shards_in(folder) >= enough or run.poll() is not None)
+            time.sleep(delay)
+            run.kill()
+    kept = shards_in(folder)
+    assert 4 <= kept < 100
+    outcome = othello("dataset", folder, *options, "--workers", 3, "--json")
+    assert outcome.json_lines[0]["resumed"] == 60 * kept
+    assert contents(folder) == contents(tmp_path / "whole")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_stops_a_long_solve_at_once(tmp_path):
+    build_dataset(tmp_path / "warm", Plan(positions=1, empties=(8, 8)))
+    command = [*COMMAND, "dataset", tmp_path / "out", "--positions", "9", "--empties", "34"]
+    with subprocess.Popen(
+        command,
+        env=environment(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as run:
+        try:
+            wait_until((tmp_path / "out" / "manifest.json").exists)
+            time.sleep(2)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(200) == 130
+        finally:
+            run.kill()
+    assert shards_in(tmp_path / "out") == 0
+
+
+@pytest.mark.parametrize("source", ["built-in", "agent", "file", "games"])
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, source):
+    file = games_file(tmp_path / "games.txt", [random_game(seed % 15) for seed in range(20)])
+    plan = {
+        "built-in": Plan(positions=50, empties=(2, 4), shard_size=20),
+        "agent": Plan(positions=50, empties=(2, 4), shard_size=20, source="greedy"),
+        "file": Plan(positions="all", empties=(2, 4), shard_size=20, files=(file,)),
+        "games": Plan(games=50, solve_at=3, shard_size=20),
+    }[source]
+    build_dataset(tmp_path / "whole", plan)
+    for room in itertools.count():
+        folder, writes = tmp_path / f"room-{room}", itertools.count()
+
+        def fsync(_, room=room, writes=writes):
+            if next(writes) >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", fsync)
+            try:
+                build_dataset(folder, plan)
+                break
+            except RunError as error:
+                message = str(error)
+        assert "No space left on device" in message
+        build_dataset(folder, plan)
+        assert contents(folder) == contents(tmp_path / "whole")
+    assert room > 8
+
+
+def test_a_write_that_the_system_cuts_short_leaves_no_half_file(tmp_path, othello):
+    resource = pytest.importorskip("resource")
+    options = ["--positions", "3000", "--empties", "3", "--shard-size", "1000"]
+    othello("dataset", tmp_path / "whole", *options)
+    run = subprocess.run(
+        [*COMMAND, "dataset", tmp_path / "cut", *options],
+        env=environment(PYTHONDONTWRITEBYTECODE="1"),
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)),
+    )
+    assert run.returncode == 1
+    assert "the same command resumes" in run.stderr
+    assert [path.name for path in contents(tmp_path / "cut")] == ["manifest.json"]
+    othello("dataset", tmp_path / "cut", *options)
+    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+
+
+def test_the_same_command_mends_a_damaged_shard_and_otherwise_writes_nothing(tmp_path, othello):
+    command = ["dataset", tmp_path, "--positions", 200, "--empties", 3]
+    othello(*command)
+    before = contents(tmp_path)
+    first = tmp_path / "train" / "part-00000.parquet"
+    written = first.stat().st_mtime_ns
+    assert "all there already" in othello(*command).out
+    (tmp_path / "train" / "part-00001.parquet").write_bytes(b"")
+    assert "part-00001.parquet is damaged" in othello(*command).err
+    assert (contents(tmp_path), first.stat().st_mtime_ns) == (before, written)
+
+
+def test_other_parameters_files_or_writers_are_refused(tmp_path, othello):
+    file = games_file(tmp_path / "games.txt", [random_game(0)])
+    out = tmp_path / "out"
+    command = ["dataset", out, "--positions", 2, "--empties", "3-6", "--source", file]
+    assert othello(*command).status == 0
+    before, rows = contents(out), rows_in(out)
+    assert json.loads((out / "manifest.json").read_text())["source_names"] == ["games.txt"]
+
+    def refusal(*arguments):
+        outcome = othello(*arguments)
+        assert outcome.status == 2
+        return outcome.err
+
+    assert "seed was 0 and is now 1" in refusal(*command, "--seed", 1)
+    with exclusive_folder(out, "manifest.json"):
+        assert "another process" in refusal(*command)
+    games_file(file, [random_game(1)])
+    assert "source_sha256" in refusal(*command)
+    assert "holds other files" in refusal("dataset", tmp_path, "--positions", 2)
+    assert (contents(out), len(rows)) == (before, 2)

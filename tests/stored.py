@@ -1,0 +1,52 @@
+"""Ways to feed a dataset, and to look at a stored one, from a test."""
+
+import json
+import random
+import time
+
+import pyarrow.parquet as pq
+
+from othello_env import Game, Position
+
+SPLITS = ("train", "validation", "test")
+
+
+def rows_in(folder):
+    """Every row as a dict with its split, read by pyarrow alone, in the order of the games."""
+    rows = [
+        {**row, "split": split}
+        for split in SPLITS
+        for row in pq.read_table(folder / split).to_pylist()
+    ]
+    return sorted(rows, key=lambda row: row["game"])
+
+
+def position_of(row):
+    return Position(row["player"], row["opponent"], row["black_to_move"])
+
+
+def random_game(seed):
+    rng, position, moves = random.Random(seed), Position.initial(), []
+    while not position.is_over:
+        moves.append(rng.choice(position.legal_moves()))
+        position = position.play(moves[-1])
+    return Game.from_moves(moves)
+
+
+def games_file(path, games):
+    path.write_text("".join(game.transcript + "\n" for game in games))
+    return path
+
+
+def shards_in(folder):
+    try:
+        return len(json.loads((folder / "manifest.json").read_text())["shards"])
+    except FileNotFoundError:
+        return 0
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
