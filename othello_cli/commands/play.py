@@ -1,0 +1,52 @@
+"""`othello play`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def play(
+    agent: Annotated[
+        str, typer.Argument(metavar="[AGENT]", help="Your opponent; `othello agents` lists them.")
+    ] = "search:depth=2",
+    color: Annotated[
+        str | None,
+        typer.Option(help="Yours: black, white or random.  [default: the side to move]"),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="INPUT", help="Go on from a game, transcript or position."),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save after every move: .pgn, .ggf, .sgf, .txt, .jsonl."),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Seed of everything random.  [default: a new one]")
+    ] = None,
+) -> None:
+    """Play a game in the terminal, with hints, undo and saving."""
+    import itertools
+    import random
+
+    from agents.specs import make_agent
+    from othello_cli.inputs import open_input
+    from othello_cli.terminal_game import TerminalGame
+    from othello_env.errors import InputError, require_choice
+    from othello_env.game.record import Game
+
+    game = Game.from_moves([])
+    if start == "-":
+        raise InputError("standard input carries your moves; give --from a file or a transcript")
+    if start is not None:
+        with open_input(start) as reader:
+            game, *others = itertools.islice(reader.games(), 2)
+        if others:
+            raise InputError(f"{reader.name} holds more than one game; --from takes just one")
+    black = game.final.black_to_move
+    if color is not None:
+        color = require_choice("color", color.lower(), ("black", "white", "random"))
+        black = random.Random(seed).random() < 0.5 if color == "random" else color == "black"
+    with make_agent(agent, seed) as opponent:
+        TerminalGame(opponent, game, black, save).run()

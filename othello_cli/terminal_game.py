@@ -1,0 +1,232 @@
+"""A game between a person at the terminal and an agent."""
+
+import contextlib
+import datetime
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from rich.text import Text
+
+from agents.players.agent import Agent
+from othello_cli.output import console
+from othello_env.errors import InputError, InvalidMoveError, excerpt
+from othello_env.formats.writer import game_text, write_games
+from othello_env.game.drawing import board_text, caption
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+
+# Hints and reviews come within about a second.
+EXACT, DEPTH = 18, 8
+
+_HELP = f"""\
+  f5           play on that square
+  hint         show each move's score; exact from {EXACT} empties
+  undo         take back your last move
+  review       show what each move so far has cost
+  save [FILE]  save as .pgn, .ggf, .sgf, .txt or .jsonl
+  board        show the board and the moves so far
+  new          start again
+  quit
+A command's first letter is enough."""
+
+
+class TerminalGame:
+    """Reads the person's commands until they quit, and has the agent reply."""
+
+    def __init__(self, agent: Agent, game: Game, black: bool, autosave: Path | None) -> None:
+        self._agent, self._black, self._autosave = agent, black, autosave
+        self._start, self._moves = game.start, list(game.moves)
+        self._console = console()
+        # Only a file that this game made may be written over.
+        self._own_files: list[Path] = []
+        self._commands: dict[str, Callable[[], None]] = {
+            "hint": self._hint,
+            "undo": self._undo,
+            "review": self._review,
+            "board": self._show_record,
+            "new": self._restart,
+            "help": lambda: print(_HELP),
+        }
+
+    @property
+    def game(self) -> Game:
+        """The game so far."""
+        names = ("You", self._agent.name) if self._black else (self._agent.name, "You")
+        tags = {"Black": names[0], "White": names[1], "Date": f"{datetime.date.today():%Y.%m.%d}"}
+        return Game(self._start, tuple(self._moves), tags)
+
+    def run(self) -> None:
+        """Play. However it ends, the moves are printed, so that the game can be taken up again."""
+        if self._autosave:
+            self._save(self._autosave)
+        if sys.stdin.isatty():
+            with contextlib.suppress(ImportError):
+                import readline  # noqa: F401  (gives input() editing and history)
+        side = "Black" if self._black else "White"
+        print(f"You are {side} against {self._agent.name}. Type a square such as f5, or help.")
+        try:
+            self._advance()
+            while self._obey(input("> ")):
+                pass
+        except EOFError:
+            print()
+        finally:
+            self._print_farewell()
+
+    def _obey(self, line: str) -> bool:
+        word, _, rest = line.strip().partition(" ")
+        word = "help" if word == "?" else word.lower()
+        known = [*self._commands, "save", "quit", "exit"]
+        # A lone e is more likely half a square than a wish to stop.
+        command = next((n for n in known if word and n.startswith(word) and word != "e"), None)
+        if command in ("quit", "exit"):
+            return False
+        try:
+            if command == "save":
+                self._save_as(rest.strip().strip("\"'"))
+            elif command is not None:
+                self._commands[command]()
+            elif word:
+                self._move(line)
+        except InputError as error:
+            print(error)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            print(f"Not saved: {error.strerror or error}")
+        return True
+
+    def _move(self, line: str) -> None:
+        try:
+            action = parse_move("".join(line.split()))
+        except InvalidMoveError:
+            raise InputError(
+                f"{excerpt(line.strip())} is neither a square nor a command; try help."
+            ) from None
+        self.game.final.play(action)
+        self._moves.append(action)
+        self._advance()
+
+    def _advance(self) -> None:
+        """Make the agent's moves and all forced passes, up to the person's next choice."""
+        news = []
+        while not (position := self.game.final).is_over:
+            yours = position.black_to_move == self._black
+            if position.must_pass:
+                self._moves.append(PASS)
+                news.append("You must pass." if yours else f"{self._agent.name} must pass.")
+            elif yours:
+                break
+            else:
+                with self._console.status("", spinner="line") if sys.stdout.isatty() else _QUIET:
+                    self._moves.append(self._agent.act(self.game))
+                news.append(f"{self._agent.name} plays {MOVE_TEXTS[self._moves[-1]]}.")
+        self._show(news)
+
+    def _show(self, news: list[str], marks: Mapping[int, str] | None = None) -> None:
+        position = self.game.final
+        last = next((move for move in reversed(self._moves) if move != PASS), None)
+        print()
+        if self._console.color_system and self._console.encoding.startswith("utf"):
+            self._console.print(_painted(position, last, marks or {}))
+        else:
+            print(board_text(position, last, marks))
+        for line in news:
+            print(line)
+        if position.is_over:
+            margin = position.score if position.black_to_move == self._black else -position.score
+            verdict = f"You {'win' if margin > 0 else 'lose'} by {abs(margin)}."
+            print(f"{verdict if margin else 'A draw.'} Now: review, undo, save, new or quit.")
+        if self._autosave:
+            self._save(self._autosave)
+
+    def _hint(self) -> None:
+        from agents.arena.analysis import score_moves
+        from othello_cli.reviews import score_text
+
+        position = self.game.final
+        if position.is_over:
+            raise InputError("The game is over.")
+        scores, exact = score_moves(position, EXACT, DEPTH), position.empties <= EXACT
+        ranking = ", ".join(f"{MOVE_TEXTS[m]} {score_text(s, exact)}" for m, s in scores.items())
+        kind = "Exact scores" if exact else f"Estimates at depth {DEPTH}"
+        self._show([f"{kind}: {ranking}"], {m: f"{round(s):+}" for m, s in scores.items()})
+
+    def _undo(self) -> None:
+        positions = self.game.positions()
+        for ply in reversed(range(len(self._moves))):
+            if positions[ply].black_to_move == self._black and self._moves[ply] != PASS:
+                taken_back, self._moves = self._moves[ply], self._moves[:ply]
+                self._show([f"Took back {MOVE_TEXTS[taken_back]}."])
+                return
+        raise InputError("You have made no move to take back.")
+
+    def _review(self) -> None:
+        from agents.arena.analysis import review_game
+        from othello_cli.reviews import print_reviews
+        from solvers.datasets.executors import open_pool
+
+        with open_pool() as pool:
+            print_reviews(self.game, review_game(self.game, pool, EXACT, DEPTH), DEPTH)
+
+    def _show_record(self) -> None:
+        self._show([f"Moves: {self._transcript()}"] if self._moves else [])
+
+    def _restart(self) -> None:
+        if self._moves:
+            print(f"That game was {self._transcript()}")
+        if self._autosave:
+            print(f"It stays in {self._autosave}; save the new one under another name.")
+        self._moves, self._own_files, self._autosave = [], [], None
+        self._advance()
+
+    def _save_as(self, name: str) -> None:
+        if name:
+            path = Path(name).expanduser()
+        elif self._own_files:
+            path = self._own_files[-1]
+        else:
+            path = Path(f"othello-{datetime.datetime.now():%Y%m%d-%H%M%S}.pgn")
+        self._save(path if path.suffix else Path(f"{path}.pgn"))
+
+    def _save(self, path: Path) -> None:
+        ours = path in self._own_files
+        if not ours and path.is_file():
+            raise InputError(f"{path} exists; choose another name.")
+        write_games([self.game], path, overwrite=ours)
+        if not ours or path != self._autosave:
+            print(f"Saved to {path}.")
+        self._own_files = [*(own for own in self._own_files if own != path), path]
+
+    def _transcript(self) -> str:
+        return game_text(self.game, "transcript").strip()
+
+    def _print_farewell(self) -> None:
+        if self._moves and self.game.final.is_over:
+            print(f"Moves: {self._transcript()}")
+        elif self._moves:
+            side = "black" if self._black else "white"
+            print(f"To go on, repeat with: --color {side} --from={shlex.quote(self._transcript())}")
+
+
+_QUIET = contextlib.nullcontext()
+
+
+def _painted(position: Position, last: int | None, marks: Mapping[int, str]) -> Text:
+    """The board in colour. Fixed colours keep Black black on a light or a dark terminal."""
+    legal = position.legal_moves()
+    picture = Text("    " + "   ".join("abcdefgh") + "\n")
+    for square, disc in enumerate(str(position)[:PASS]):
+        row, column = divmod(square, 8)
+        felt = "color(136)" if square == last else f"color({(28, 34)[(row + column) % 2]})"
+        if disc == "-":
+            sign, ink = marks.get(square, "\u00b7" if square in legal else ""), "bold color(226)"
+        else:
+            sign, ink = "\u25cf", "color(16)" if disc == "X" else "color(231)"
+        picture.append(f" {row + 1} " if column == 0 else "")
+        picture.append(f"{sign:^3} ", f"{ink} on {felt}")
+        picture.append("\n" if column == 7 else "")
+    return picture.append(caption(position))

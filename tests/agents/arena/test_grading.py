@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+
+from agents import make_agent
+from agents.arena.grading import grade
+from othello_env import InputError, move_text
+from othello_env.formats.jsonl import write_tactic
+from othello_env.formats.records import Tactic
+from solvers.datasets.build import build_dataset
+from solvers.datasets.plan import Plan
+from solvers.endgame import batch
+from tests import oracle
+from tests.stored import games_file, position_of, random_game, rows_in
+from tests.support import outside_data
+
+POSITIONS = [oracle.random_position(seed, 3 + seed % 3) for seed in range(60)]
+MEASURES = ("positions", "optimal_rate", "mean_disc_loss", "thrown_rate")
+
+
+def first_move(position):
+    return position.legal_moves()[0]
+
+
+def true_scores(position):
+    return {move: -oracle.minimax(str(position.play(move))) for move in position.legal_moves()}
+
+
+def expected(positions):
+    scores = [true_scores(position) for position in positions]
+    best = np.array([max(each.values()) for each in scores])
+    got = np.array([each[min(each)] for each in scores])
+    thrown = ((best > 0) & (got <= 0)) | ((best == 0) & (got < 0))
+    figures = len(positions), np.mean(best == got), np.mean(best - got), np.mean(thrown)
+    return pytest.approx(dict(zip(MEASURES, figures, strict=True)))
+
+
+def measures(report):
+    return {name: report[name] for name in MEASURES}
+
+
+def suite(path, labels):
+    path.write_text("".join(f"{p};{labels(true_scores(p))}\n" for p in POSITIONS))
+    return path
+
+
+def items(scores, moves):
+    return "".join(f" {move_text(move)}:{scores[move]:+};" for move in moves)
+
+
+@pytest.fixture
+def no_solver(monkeypatch):
+    monkeypatch.delattr(batch, "solve_batch")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda scores: "",
+        lambda scores: f" {max(scores.values()):+};",
+        lambda scores: items(scores, [min(scores, key=scores.get)]),
+    ],
+    ids=["none", "bare score", "only the worst move"],
+)
+def test_what_a_suite_does_not_label_is_solved(tmp_path, labels):
+    report = grade(first_move, suite(tmp_path / "suite.obf", labels))
+    assert measures(report) == expected(POSITIONS)
+    assert report["thrown_rate"] > 0
+    assert report["solved"] > 50
+    assert report["by_empties"][4] == expected([p for p in POSITIONS if p.empties == 4])
+
+
+@pytest.mark.usefixtures("no_solver")
+def test_a_labelled_suite_needs_no_solver_and_lists_its_worst_mistakes(tmp_path):
+    report = grade(first_move, suite(tmp_path / "s.obf", lambda s: items(s, s)), worst=3)
+    assert measures(report) == expected(POSITIONS)
+    losses = [max(s.values()) - s[min(s)] for s in map(true_scores, POSITIONS)]
+    assert [mistake["loss"] for mistake in report["worst"]] == sorted(losses)[:-4:-1]
+    assert report["worst"][0]["position"] == str(POSITIONS[np.argmax(losses)])
+
+
+def test_a_dataset_is_graded_on_its_test_split_whatever_the_workers(tmp_path, othello):
+    build_dataset(tmp_path, Plan(positions=900, empties=(3, 5)))
+    held_out = [position_of(row) for row in rows_in(tmp_path) if row["split"] == "test"]
+    assert measures(grade(first_move, tmp_path)) == expected(held_out)
+    fours = [position for position in held_out if position.empties == 4]
+    assert measures(grade(first_move, tmp_path, empties=(4, 4), limit=9)) == expected(fours[:9])
+
+    def report(*options):
+        command = "grade", "random", "--on", tmp_path, "--split", "all", "--json"
+        return othello(*command, *options).json_lines[0]
+
+    assert report("--workers", 1) == report("--workers", 4) != report("--seed", 1)
+    table = othello("grade", "random:exact=5", "--on", tmp_path).out
+    assert ["All", str(len(held_out)), "100.0%", "0.00", "0.0%"] in map(
+        str.split, table.split("\n")
+    )
+
+
+def test_games_are_graded_in_a_range_and_the_agent_can_see_their_moves(tmp_path):
+    games = [random_game(seed) for seed in range(5)]
+
+    class Historian:
+        def choose(self, turns):
+            return np.array([first_move(turns.game(row).final) for row in range(len(turns))])
+
+    report = grade(Historian(), games_file(tmp_path / "games.txt", games), empties=(2, 4))
+    visited = [p for game in games for p in game.positions() if 2 <= p.empties <= 4]
+    assert measures(report) == expected([p for p in visited if not p.is_over])
+
+
+@pytest.mark.usefixtures("no_solver")
+def test_a_tactics_suite_reports_the_found_rate_without_the_solver(tmp_path, othello):
+    positions = [oracle.random_position(seed, 45) for seed in range(4)]
+    lines = []
+    for number, position in enumerate(positions):
+        moves = position.legal_moves()
+        lines.append(write_tactic(position, Tactic("corner", 3, tuple(moves[bool(number) :]))))
+    file = tmp_path / "tactics.jsonl"
+    file.write_text("\n".join(lines))
+    report = grade(first_move, file)
+    assert (report["positions"], report["found_rate"]) == (4, 0.25)
+    assert "optimal_rate" not in report
+    assert "Found" in othello("grade", "greedy", "--on", file).out
+
+
+def test_the_solver_is_perfect_on_a_published_suite():
+    with make_agent("random:exact=16") as perfect:
+        report = grade(perfect, outside_data("positions/fforum-1-19.obf"))
+    assert (report["positions"], report["optimal_rate"], report["solved"]) == (19, 1, 0)
+
+
+def test_a_score_that_a_move_beats_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line 1: the scores are wrong"):
+        grade(first_move, suite(tmp_path / "suite.obf", lambda _: " -64;"), workers=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["gredy", "--on", str(POSITIONS[0])], "Did you mean 'greedy'"),
+        (["greedy", "--on", "missing.obf"], "no such file"),
+        (["greedy", "--on", str(oracle.random_position(0, 40))], "beyond the solver"),
+        (["greedy", "--on", str(POSITIONS[0]), "--empties", "9-12"], "no position with 9-12"),
+        (["greedy", "--on", str(POSITIONS[0]), "--empties", "12-9"], "at least 12"),
+        (["greedy", "--on", "X" * 64 + " X"], "their games are over"),
+    ],
+)
+def test_bad_input_is_named(othello, arguments, cause):
+    outcome = othello("grade", *arguments)
+    assert outcome.status == 2
+    assert cause in outcome.err

@@ -1,0 +1,79 @@
+import itertools
+
+import pytest
+
+from agents import make_agent
+from othello_cli.terminal_game import _painted
+from othello_env import PASS, Game, Position, move_text
+from othello_env.formats.reader import read_games
+from tests import oracle
+
+OPPONENT = "python:tests.othello_cli.test_play:first_move"
+
+
+def first_move(position):
+    return position.legal_moves()[0]
+
+
+def scripted_game(black):
+    """The opponent plays its first legal move, and the person a seeded random one."""
+    for seed in itertools.count():
+        person, position, moves, typed = make_agent("random", seed), Position.initial(), [], []
+        passed = False
+        while not position.is_over:
+            yours = position.black_to_move == black
+            moves.append(person.act(position) if yours else first_move(position))
+            if yours and moves[-1] != PASS:
+                typed.append(move_text(moves[-1]))
+            passed |= yours and moves[-1] == PASS
+            position = position.play(moves[-1])
+        if passed:
+            return Game.from_moves(moves), typed
+    raise AssertionError
+
+
+@pytest.mark.parametrize("color", ["black", "white"])
+def test_a_whole_game_with_a_pass_is_played_judged_and_saved(tmp_path, othello, color):
+    game, typed = scripted_game(color == "black")
+    file = tmp_path / "game.ggf"
+    outcome = othello("play", OPPONENT, "--color", color, "--save", file, stdin="\n".join(typed))
+    (saved,) = read_games(file)
+    assert (outcome.status, saved.moves, saved.tags[color.title()]) == (0, game.moves, "You")
+    margin = game.final.score * (1 if game.final.black_to_move == (color == "black") else -1)
+    assert f"You {'win' if margin > 0 else 'lose'} by {abs(margin)}." in outcome.out
+    assert "You must pass." in outcome.out
+
+
+def test_mistakes_are_explained_and_undo_goes_back_to_your_turn(othello):
+    commands = ["undo", "a1", "dance", "", "F5", "u", " d 3", "help", "quit", "c4"]
+    out = othello("play", OPPONENT, stdin="\n".join(commands)).out
+    for answer in ("no move to take back", "flips no disc", "'dance' is neither", "Took back f5"):
+        assert answer in out
+    assert out.endswith("--color black --from=d3c3\n")
+
+
+def test_saving_never_overwrites_another_file_and_a_saved_game_goes_on(tmp_path, othello):
+    precious, file = tmp_path / "precious.pgn", tmp_path / "my game.pgn"
+    precious.write_text("mine")
+    commands = ["d3", f"save {precious}", f"save {tmp_path}/no/x.pgn", f"save {file}", "b3", "save"]
+    assert "exists" in othello("play", OPPONENT, stdin="\n".join(commands)).out
+    assert othello("play", OPPONENT, "--save", precious).status == 2
+    assert precious.read_text() == "mine"
+    assert next(read_games(file)).transcript.startswith("d3c3b3")
+    assert othello("play", OPPONENT, "--from", file, stdin="undo").out.endswith("--from=d3c3\n")
+
+
+def test_hints_say_whether_they_are_exact_and_a_review_follows(othello):
+    position = oracle.random_position(3, 5)
+    out = othello("play", "random", f"--from={position}", stdin="hint").out
+    (ranking,) = (line for line in out.splitlines() if line.startswith("Exact scores: "))
+    for move in position.legal_moves():
+        assert f"{move_text(move)} {-oracle.minimax(str(position.play(move))):+}" in ranking
+    out = othello("play", OPPONENT, stdin="hint\nd3\nreview").out
+    assert "Estimates at depth" in out
+    assert "2  White c3" in out
+
+
+def test_the_coloured_board_shows_discs_legal_squares_and_hints():
+    rows = _painted(Position.initial(), None, {19: "+2"}).plain.splitlines()
+    assert [row.split() for row in rows[3:5]] == [["3", "+2"], ["4", "\u00b7", "\u25cf", "\u25cf"]]
