@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         try:
-            app(args=arguments, prog_name="othello")
+            app(args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)], prog_name="othello")
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
@@ -52,6 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except Exception as error:
         sys.exit(_report(error))
+
+
+def _shield(argument: str) -> str:
+    """Keep position text that starts with an empty square from being read as an option."""
+    return f" {argument}" if re.match(r"-[-._*XOBW\s]{8}", argument, re.IGNORECASE) else argument
 
 
 def _report(error: Exception) -> int:

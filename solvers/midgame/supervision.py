@@ -9,6 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 _POLL_SECONDS = 0.05
+_this_thread = threading.local()
+
+
+def set_cancellation(cancel: threading.Event) -> None:
+    """Have every long search that this thread starts end once `cancel` is set."""
+    _this_thread.cancel = cancel
+
+
+def cancellation() -> threading.Event:
+    """The event that ends this thread's work. A pool sets it when it closes."""
+    return getattr(_this_thread, "cancel", None) or threading.Event()
 
 
 def new_stop_flag() -> NDArray[np.uint64]:
@@ -28,6 +39,7 @@ def supervise(
 
     Python handles Ctrl-C only between calls, so the calling thread must not enter a long kernel.
     """
+    cancel = cancel or cancellation()
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     with futures.ThreadPoolExecutor(len(jobs), "othello-search") as pool:
         try:
@@ -36,7 +48,7 @@ def supervise(
                 done, pending = futures.wait(pending, min(left, _POLL_SECONDS))
                 for job in done:
                     job.result()
-                if cancel is not None and cancel.is_set():
+                if cancel.is_set():
                     raise futures.CancelledError
                 if pending and on_poll is not None:
                     on_poll()

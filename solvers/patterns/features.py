@@ -4,6 +4,7 @@ An index is a sum over discs, so a board's vector is a sum of table rows, and a 
 one row for each disc that it touches.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -17,68 +18,79 @@ from solvers.patterns.shapes import FEATURES
 
 LANES = 48
 INDICES = types.CPointer(types.uint16)
-_VECTOR = ir.VectorType(I16, LANES)
+# LLVM takes a vector of 48 apart lane by lane, so the indices are three vectors of 16.
+_PARTS = range(3)
+_PART = ir.VectorType(I16, 16)
 
 new_indices = stack_buffer(types.uint16, LANES)
 
 
-def _place_values() -> Any:
-    """What a digit 1 on each square adds to each feature, (64, LANES)."""
-    values = np.zeros((64, LANES), np.int64)
-    for lane, (_, squares) in enumerate(FEATURES):
-        values[squares, lane] = 3 ** np.arange(len(squares))
-    return values
+@functools.cache
+def _rows(squares: int) -> list[list[int]]:
+    """What every set of discs, within each group of so many squares, adds to each part."""
+    place_values = np.zeros((64, LANES), np.int64)
+    for lane, (_, feature) in enumerate(FEATURES):
+        place_values[feature, lane] = 3 ** np.arange(len(feature))
+    discs = np.arange(2**squares)[:, None] >> np.arange(squares) & 1
+    sums = discs @ place_values.reshape(-1, squares, LANES)
+    rows: list[list[int]] = (sums[:, 1] if squares == 1 else sums).reshape(-1, _PART.count).tolist()
+    return rows
 
 
-def _square_row(builder: Any, square: Any) -> Lanes:
-    return Lanes.lookup(builder, "othello_square_rows", _place_values().tolist(), square, I16)
+def _row(builder: Any, squares: int, row: Any, part: int) -> Lanes:
+    index = builder.add(builder.mul(row, I64(len(_PARTS))), I64(part))
+    return Lanes.lookup(builder, f"othello_feature_rows_{squares}", _rows(squares), index, I16)
 
 
-def _disc_sum(builder: Any, discs: Any) -> Lanes:
+def _disc_sum(builder: Any, discs: Any, part: int) -> Lanes:
     """Four squares to a look-up: no branch, and a table that fits the first-level cache."""
-    nibble_bits = np.arange(16)[:, None] >> np.arange(4) & 1
-    rows = (nibble_bits @ _place_values().reshape(16, 4, LANES)).reshape(-1, LANES).tolist()
-    parts = []
+    terms = []
     for group in range(16):
         nibble = builder.and_(builder.lshr(discs, I64(4 * group)), I64(15))
-        row = builder.add(nibble, I64(16 * group))
-        parts.append(Lanes.lookup(builder, "othello_nibble_rows", rows, row, I16))
-    return sum(parts[1:], parts[0])
+        terms.append(_row(builder, 4, builder.add(nibble, I64(16 * group)), part))
+    return sum(terms[1:], terms[0])
 
 
-def _load(builder: Any, indices: Any) -> Lanes:
-    return Lanes(builder, builder.load(builder.bitcast(indices, _VECTOR.as_pointer()), align=32))
+def _address(builder: Any, indices: Any, part: int) -> Any:
+    return builder.bitcast(builder.gep(indices, [I64(part * _PART.count)]), _PART.as_pointer())
 
 
-def _store(builder: Any, indices: Any, vector: Lanes) -> None:
-    builder.store(vector.value, builder.bitcast(indices, _VECTOR.as_pointer()), align=32)
+def _load(builder: Any, indices: Any, part: int) -> Lanes:
+    return Lanes(builder, builder.load(_address(builder, indices, part)))
 
 
 @operation(types.void(INDICES, types.uint64, types.uint64))
 def set_indices(builder: Any, indices: Any, player: Any, opponent: Any) -> None:
     """Compute a board's indices from nothing."""
-    _store(builder, indices, _disc_sum(builder, player) + (_disc_sum(builder, opponent) << 1))
+    for part in _PARTS:
+        total = _disc_sum(builder, player, part) + (_disc_sum(builder, opponent, part) << 1)
+        builder.store(total.value, _address(builder, indices, part))
 
 
 @operation(types.void(INDICES, INDICES, types.int64))
 def copy_with_new_disc(builder: Any, indices: Any, source: Any, square: Any) -> None:
     """Copy `source`, with a disc of the waiting side on an empty square."""
-    _store(builder, indices, _load(builder, source) + (_square_row(builder, square) << 1))
+    for part in _PARTS:
+        total = _load(builder, source, part) + (_row(builder, 1, square, part) << 1)
+        builder.store(total.value, _address(builder, indices, part))
 
 
 @operation(types.void(INDICES, types.int64))
 def flip_disc(builder: Any, indices: Any, square: Any) -> None:
     """Turn one of the mover's discs over to the waiting side."""
-    _store(builder, indices, _load(builder, indices) + _square_row(builder, square))
+    for part in _PARTS:
+        total = _load(builder, indices, part) + _row(builder, 1, square, part)
+        builder.store(total.value, _address(builder, indices, part))
 
 
 @operation(types.int64(types.CPointer(types.int16), INDICES))
 def weight_sum(builder: Any, weights: Any, indices: Any) -> Any:
     """The sum of one phase's weights at the indices."""
+    # This empty statement keeps the indices in memory: loading each beats extracting it.
+    builder.asm(ir.FunctionType(ir.VoidType(), [indices.type]), "", "r,~{memory}", [indices], True)
     total = I32(0)
     for lane, (start, _) in enumerate(FEATURES):
-        # An atomic load stays a load; otherwise LLVM extracts each lane, which is slower.
-        index = builder.load_atomic(builder.gep(indices, [I64(lane)]), "monotonic", 2, typ=I16)
+        index = builder.load(builder.gep(indices, [I64(lane)]))
         table = builder.gep(weights, [I64(start)])
         weight = builder.load(builder.gep(table, [builder.zext(index, I64)]))
         total = builder.add(total, builder.sext(weight, I32))

@@ -1,0 +1,59 @@
+"""The `search` agent: alpha-beta on the learned patterns, and the solver near the end."""
+
+import math
+
+import numpy as np
+
+from othello_env.envs.players import Actions, Turns
+from othello_env.game.boards import empties_of
+from othello_env.game.position import Position
+from solvers.endgame.batch import solve_batch
+from solvers.endgame.single import solve
+from solvers.midgame.estimates import MAX_DEPTH, estimate_batch
+
+DEFAULT_DEPTH = 6
+_MOST_EXACT = 30
+
+
+class SearchPlayer:
+    """Searches to `depth`, for `seconds` a move, or until the first of both is reached.
+
+    The solver plays from `exact` empties; by default, from where it costs about as much as the
+    search. Under a time limit a solve that would overrun is given up.
+    """
+
+    def __init__(
+        self, depth: int | None = None, seconds: float | None = None, exact: int | None = None
+    ) -> None:
+        self._seconds = seconds
+        self._depth = depth or (DEFAULT_DEPTH if seconds is None else MAX_DEPTH)
+        self._exact = _exact_for(self._depth, seconds) if exact is None else exact
+
+    def choose(self, turns: Turns) -> Actions:
+        if self._seconds is not None:
+            moves = [self._in_time(turns.position(row), self._seconds) for row in range(len(turns))]
+            return np.array(moves, np.int64)
+        late = empties_of(turns.boards) <= self._exact
+        actions = np.empty(len(turns), np.int64)
+        if late.any():
+            actions[late] = solve_batch(turns.boards[late]).moves
+        if not late.all():
+            actions[~late] = estimate_batch(turns.boards[~late], self._depth).moves
+        return actions
+
+    def _in_time(self, position: Position, seconds: float) -> int:
+        legal = position.legal_moves()
+        if len(legal) == 1:
+            return legal[0]
+        if position.empties <= self._exact:
+            solution = solve(position, timeout=0.75 * seconds)
+            if solution.move is not None and (solution.exact or solution.lower > 0):
+                return solution.move
+            seconds *= 0.25
+        return int(estimate_batch([position], self._depth, seconds=seconds).moves[0])
+
+
+def _exact_for(depth: int, seconds: float | None) -> int:
+    """The empties at which a solve takes about as long as a search of that effort."""
+    affordable = _MOST_EXACT if seconds is None else int(22 + math.log(seconds, 2.2))
+    return min(depth + 7 if depth > 3 else 2 * depth + 3, affordable, _MOST_EXACT)

@@ -1,0 +1,1 @@
+"""Learning the pattern evaluator from the rules alone."""

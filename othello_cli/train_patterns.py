@@ -1,0 +1,51 @@
+"""`othello train patterns`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from othello_cli import options
+from othello_cli.output import print_json, progress_bar
+
+
+def patterns(
+    out: Annotated[Path, typer.Option(help="The run's folder.")] = Path("runs/patterns"),
+    minutes: Annotated[
+        float | None, typer.Option(min=0, help="Pause after so long; the same command goes on.")
+    ] = None,
+    scale: Annotated[
+        float, typer.Option(min=0.01, max=100, help="Multiplies the games of every round.")
+    ] = 1.0,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> None:
+    """Learn the pattern evaluator from self-play and the solver."""
+    from agents.training.patterns.run import ROUNDS, train_patterns
+
+    rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in ROUNDS]
+    with progress_bar("Training", 1.0) as update:
+        record = train_patterns(
+            out,
+            rounds,
+            seed=seed,
+            minutes=minutes,
+            workers=workers,
+            command=f"othello train patterns --scale {scale:g} --seed {seed}",
+            progress=update,
+        )
+    done, weights = record["rounds"], out / "weights.safetensors"
+    if json:
+        finished = len(done) == len(rounds)
+        summary = {"weights": str(weights), "finished": finished, "rounds": done}
+        print_json({**summary, "cpu_seconds": record["cpu_seconds"]})
+        return
+    print("Held-out error in discs (root mean square), by empties:")
+    print("round " + "".join(f"{empties:>7}" for empties in done[0]["held_out_rmse"]))
+    for report in done:
+        errors = "".join(f"{error:7.2f}" for error in report["held_out_rmse"].values())
+        print(f"{report['round']:>5} {errors}")
+    print(f"{len(done)} of {len(rounds)} rounds, {record['cpu_seconds']:.0f} processor seconds.")
+    print(f"To use the weights, set OTHELLO_WEIGHTS={weights}")
