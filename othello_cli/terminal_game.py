@@ -72,8 +72,9 @@ class TerminalGame:
             while self._obey(input("> ")):
                 pass
         except EOFError:
-            print()
+            pass
         finally:
+            print()
             self._print_farewell()
 
     def _obey(self, line: str) -> bool:
@@ -130,8 +131,9 @@ class TerminalGame:
         position = self.game.final
         last = next((move for move in reversed(self._moves) if move != PASS), None)
         print()
-        if self._console.color_system and self._console.encoding.startswith("utf"):
-            self._console.print(_painted(position, last, marks or {}))
+        screen = self._console
+        if screen.color_system and not screen.no_color and screen.encoding.startswith("utf"):
+            screen.print(_painted(position, last, marks or {}))
         else:
             print(board_text(position, last, marks))
         for line in news:

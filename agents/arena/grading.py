@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.questions import UNKNOWN, Questions, from_dataset, from_records
+from agents.arena.ratings import wilson
 from agents.specs import build_agent, parse_spec
 from othello_env.envs.players import Actions, Player, Turns, as_player
 from othello_env.errors import InputError, require_int
@@ -197,8 +198,12 @@ class _Sheet:
             return {"positions": count, **rates}
 
         levels = np.flatnonzero(self._counts).tolist()
+        success = "found" if "found_rate" in self._sums else "optimal"
+        interval = wilson(int(self._sums[f"{success}_rate"].sum()), self.positions)
         return {
             **means(levels),
+            f"{success}_low": interval.low,
+            f"{success}_high": interval.high,
             "by_empties": {level: means(level) for level in levels},
             "forced": self._forced,
             "solved": self._solved,

@@ -80,6 +80,9 @@ def _print_report(report: dict[str, Any]) -> None:
         cells = (format(row[key], _COLUMNS[key][1]) for key in shown)
         table.add_row(str(empties), *cells, style="bold" if row is report else None)
     console().print(table)
+    success = "found" if "found_rate" in report else "optimal"
+    low, high = report[f"{success}_low"], report[f"{success}_high"]
+    print(f"{success.capitalize()}: {low:.1%} to {high:.1%} with 95% confidence.")
     if "thrown_rate" in report:
         print(
             "Thrown: a win or a draw given away. "

@@ -8,7 +8,7 @@ import pyarrow as pa
 from othello_env.game.boards import Boards, as_boards, canonical_boards, empties_of, finished
 from othello_env.game.squares import ACTIONS
 from solvers.datasets.blocks import Block, replay
-from solvers.datasets.columns import array_of, matrix_column
+from solvers.datasets.columns import array_of, column
 from solvers.datasets.executors import cancellation
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
@@ -53,13 +53,13 @@ class PositionRows:
         columns = [
             boards[:, 0],
             boards[:, 1],
-            chosen["black_to_move"].copy(),
+            chosen["black_to_move"],
             chosen["level"].astype(np.int8),
             solved.scores,
-            matrix_column(solved.move_scores),
-            chosen["game"].copy(),
+            solved.move_scores,
+            chosen["game"],
         ]
-        return pa.table(columns, schema=self.schema)
+        return pa.Table.from_arrays([column(values) for values in columns], schema=self.schema)
 
     def recover(self, table: Any) -> Candidates:
         black_to_move = array_of(table, "black_to_move")

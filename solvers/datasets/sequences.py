@@ -17,7 +17,7 @@ from othello_env.game.jit import kernel
 from othello_env.game.squares import PASS, parse_move
 from othello_env.game.symmetry import ACTION_IMAGES
 from solvers.datasets.blocks import NO_MOVE, Block, fresh_block, replay
-from solvers.datasets.columns import array_of, list_column, matrix_column
+from solvers.datasets.columns import array_of, column, list_column
 from solvers.datasets.executors import cancellation
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
@@ -72,18 +72,18 @@ class GameRows:
         margins = np.where(visits.black_to_move[last], 1, -1) * _final_scores(ends)
         lengths = MAX_TOKENS - empties_of(ends)
         columns = [
-            matrix_column(tokens),
-            lengths.astype(np.int8),
-            pa.array(margins.astype(np.int8), mask=~finished(ends)),
-            block.numbers,
+            column(tokens),
+            column(lengths.astype(np.int8)),
+            column(margins.astype(np.int8), known=finished(ends)),
+            column(block.numbers),
         ]
         if self._plies:
             kept = visits.actions != PASS
             boards = visits.boards[kept]
             sides = [boards[:, 0], boards[:, 1], visits.black_to_move[kept]]
-            plies = [*sides, legal_squares(boards), self._values(boards)]
+            plies = [*map(column, sides), column(legal_squares(boards)), self._values(boards)]
             columns += [list_column(values, lengths + 1) for values in plies]
-        return pa.table(columns, schema=self.schema)
+        return pa.Table.from_arrays(columns, schema=self.schema)
 
     def recover(self, table: Any) -> Candidates:
         return _candidates(array_of(table, "game"), tokens_of(table))
@@ -96,7 +96,7 @@ class GameRows:
             from solvers.endgame.batch import solve_batch
 
             values[wanted] = solve_batch(boards[wanted], cancel=cancellation()).scores
-        return pa.array(values, mask=~(over | wanted))
+        return column(values, known=over | wanted)
 
 
 def tokens_of(table: Any) -> NDArray[np.int8]:

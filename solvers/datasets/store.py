@@ -20,6 +20,7 @@ from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, require_int
 from othello_env.storage import atomic_path, read_json, write_json
 from solvers.datasets.blocks import Block
+from solvers.datasets.columns import column
 from solvers.datasets.plan import MAX_SHARD_SIZE
 from solvers.datasets.positions import PositionRows
 from solvers.datasets.selection import Candidates
@@ -137,7 +138,7 @@ class Store:
         """Store one more shard, given each row's split."""
         number, entry = len(self.shards), {}
         for index, split in enumerate(SPLITS):
-            rows = table.filter(splits == index)
+            rows = table.filter(column(splits == index))
             # The first shard has a file in every split, so that an empty one still opens.
             if len(rows) or number == 0:
                 content = _encode(rows)

@@ -119,6 +119,7 @@ def test_a_tactics_suite_reports_the_found_rate_without_the_solver(tmp_path, oth
     file.write_text("\n".join(lines))
     report = grade(first_move, file)
     assert (report["positions"], report["found_rate"]) == (4, 0.25)
+    assert (report["found_low"], report["found_high"]) == pytest.approx((0.046, 0.699), abs=1e-3)
     assert "optimal_rate" not in report
     assert "Found" in othello("grade", "greedy", "--on", file).out
 

@@ -1,0 +1,106 @@
+"""What `othello dataset` costs beyond the solver, and how it scales.
+
+    python benchmarks/labelling.py share          the solver's share, and one worker against two
+    python benchmarks/labelling.py scale          time and memory at 1 and 10 million positions
+    python benchmarks/labelling.py wthor FILE     reading a year of games
+
+The command is timed as a whole process, start-up included. Memory is measured on Unix alone.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from othello_env import read_games
+from solvers import load_dataset, solve_batch
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def run_command(folder: Path, positions: int, empties: str, workers: int) -> Cost:
+    options = f"--positions {positions} --empties {empties} --workers {workers}".split()
+    command = [sys.executable, "-m", "othello_cli", "dataset", folder, *options]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        if hasattr(os, "wait4"):
+            _, status, usage = os.wait4(process.pid, 0)
+            cpu_seconds = usage.ru_utime + usage.ru_stime
+            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        else:
+            status, cpu_seconds, megabytes = process.wait(), float("nan"), float("nan")
+    if status:
+        sys.exit("the command failed")
+    return Cost(time.perf_counter() - began, cpu_seconds, megabytes)
+
+
+def share(scratch: Path, positions: int, empties: str) -> None:
+    one, two = (run_command(scratch / str(n), positions, empties, n) for n in (1, 2))
+    boards = np.concatenate([batch.boards for batch in load_dataset(scratch / "1", "all")])
+    solve_batch(boards[:1], all_moves=True)
+    began = time.perf_counter()
+    solve_batch(boards, all_moves=True)
+    alone = time.perf_counter() - began
+    print(f"solve_batch alone {alone:6.1f} s  {1e3 * alone / positions:.2f} ms a position")
+    print(f"one worker        {one.seconds:6.1f} s  {alone / one.seconds:.1%} is the solver's")
+    print(f"two workers       {two.seconds:6.1f} s  {one.seconds / two.seconds:.2f} times one")
+    print(f"peak memory       {max(one.megabytes, two.megabytes):6.0f} MB")
+
+
+def scale(scratch: Path, sizes: list[int], empties: str) -> None:
+    # All runs come first: a child's peak memory starts from its parent's, which loading raises.
+    costs = [run_command(scratch / str(size), size, empties, 2) for size in sizes]
+    print("  positions   wall s    CPU s  CPU us/row  peak MB  disk B/row  loader rows/CPU s")
+    for size, cost in zip(sizes, costs, strict=True):
+        folder = scratch / str(size)
+        disk = sum(file.stat().st_size for file in folder.rglob("*.parquet"))
+        next(load_dataset(folder, augment=True))  # loads the kernels
+        began = time.process_time()
+        batches = load_dataset(folder, shuffle=True, augment=True)
+        loading = sum(len(batch.scores) for batch in batches) / (time.process_time() - began)
+        print(
+            f"{size:11,}{cost.seconds:9.1f}{cost.cpu_seconds:9.1f}"
+            f"{1e6 * cost.cpu_seconds / size:12.1f}{cost.megabytes:9.0f}{disk / size:12.1f}"
+            f"{loading:19,.0f}"
+        )
+
+
+def wthor(file: Path) -> None:
+    next(read_games(file))
+    began = time.perf_counter()
+    games = sum(1 for _ in read_games(file))
+    print(f"{games:,} games read and checked in {time.perf_counter() - began:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parts = parser.add_subparsers(dest="part", required=True)
+    part = parts.add_parser("share")
+    part.add_argument("--positions", type=int, default=30_000)
+    part.add_argument("--empties", default="10-14")
+    part = parts.add_parser("scale")
+    part.add_argument("--positions", type=int, nargs="+", default=[10**6, 10**7])
+    part.add_argument("--empties", default="3-5")
+    parts.add_parser("wthor").add_argument("file", type=Path)
+    arguments = parser.parse_args()
+    if arguments.part == "wthor":
+        wthor(arguments.file)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        run_command(Path(scratch) / "warm-up", 10, arguments.empties, 1)  # compiles the kernels
+        measure = share if arguments.part == "share" else scale
+        measure(Path(scratch), arguments.positions, arguments.empties)
+
+
+if __name__ == "__main__":
+    main()
