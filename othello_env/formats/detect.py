@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats import diagram, ggf, jsonl, pgn, plain, sgf, table
+from othello_env.formats import ggf, jsonl, pgn, plain, sgf, table
 from othello_env.formats.records import Entry
-from othello_env.formats.source import Line, Lines, is_remark
+from othello_env.formats.source import Line, Lines
 
 MAX_TITLE_LINES = 50
 _PROPERTIES = re.compile(r"\s*+\d*+\s*+\(\s*+(?:;|$)|.*?\][A-Za-z]{1,2}\[")
@@ -20,7 +20,7 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
     above: list[Line] = []
     for line in lines:
         text = plain.tidy(line[1])
-        if is_remark(text) or diagram.is_column_letters(text) or not text.strip(" \t,;"):
+        if plain.is_filler(text):
             continue
         if found := _marked_entries(lines, line, text):
             return found, above
@@ -31,7 +31,7 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
                 return table.entries(lines, delimiter, has_header=False), above
             lines.put_back(above[above.index(header) :])
             return table.entries(lines, delimiter, has_header=True), above[: above.index(header)]
-        if plain.begins_record(text):
+        if plain.begins_record(text) and not table.is_header(text):
             lines.put_back([line])
             return plain.entries(lines), above
         above.append(line)

@@ -6,12 +6,19 @@ from othello_env.errors import InvalidPositionError
 from othello_env.formats.obf import DISC, SIDE
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_ROW = re.compile(rf"\s*+(?P<label>[1-8])?(?P<squares>(?:[\s|,;]*+{DISC}){{6,}}+)", _FLAGS)
-_ROW_END = re.compile(r"[\s|,;]*+(?:[1-8](?!\S))?\s*+")
-_EIGHT_SQUARES = re.compile(rf"\s*+[1-8]?(?:[\s|,;]*+{DISC}){{8}}", _FLAGS)
-_COLUMNS = re.compile(r"[\s|,;]*+" + r"[\s|,;]*+".join("abcdefgh") + r"[\s|,;]*+", _FLAGS)
-_TURN = re.compile(rf"\s*+(?:(?:side\s+)?(?:to\s+(?:move|play)|turn)\s*+:?\s*+)?(?={SIDE})", _FLAGS)
+_GAP = r"[\s|,;()\[\]]*+"
+_ROW = re.compile(rf"\s*+(?P<label>[1-8])?(?P<squares>(?:{_GAP}{DISC}){{6,}}+)", _FLAGS)
+_EIGHT_SQUARES = re.compile(
+    rf"\s*+[1-8]?(?P<squares>(?:{_GAP}{DISC}){{8}}){_GAP}(?:[1-8](?!\S)\s*+)?", _FLAGS
+)
+_COLUMNS = re.compile(_GAP + _GAP.join("abcdefgh") + _GAP, _FLAGS)
 _BARE_BOARD = re.compile(rf"(?:\s*+{DISC}){{64}}\s*+", _FLAGS)
+_TURN = re.compile(
+    rf"(?:(?:side\s++)?(?:to\s++(?:move|play)|turn)\s*+:?\s*+)?"
+    rf"(?P<turn>{SIDE}[\s;,]*+(?:(?:[-+%#]|\w++\s*+:).*)?)",
+    _FLAGS,
+)
+_CAPTION = re.compile(r"(?:Black \d+, White \d+\. )?(Black|White) (?:to move|must pass)\.", _FLAGS)
 
 
 def is_column_letters(text: str) -> bool:
@@ -22,7 +29,13 @@ def is_column_letters(text: str) -> bool:
 def is_row(text: str) -> bool:
     """Whether a line is meant as one row of a board, even with a square too many or too few."""
     row = _ROW.match(text)
-    return row is not None and len(_squares(row["squares"])) <= 10
+    is_whole_board = len(re.findall(DISC, text[:64], _FLAGS)) > 32
+    return row is not None and len(_squares(row)) <= 10 and not is_whole_board
+
+
+def is_empty_row(text: str) -> bool:
+    """Whether a line of dashes is a row of eight empty squares, and not a ruled line."""
+    return re.fullmatch(rf"(?:{_GAP}[-_]){{8}}{_GAP}", text) is not None
 
 
 def is_bare_board(text: str) -> bool:
@@ -31,11 +44,9 @@ def is_bare_board(text: str) -> bool:
 
 
 def turn_of(text: str) -> str | None:
-    """The line from its side to move onwards, if it begins by naming one."""
-    turn = _TURN.match(text)
-    if turn is None or not re.match(r"\s*+(?:[;,:(%#]|$)", text[_side_end(text, turn.end()) :]):
-        return None
-    return text[turn.end() :]
+    """The side to move and any scores after it, if that is what the line gives."""
+    turn = _CAPTION.fullmatch(text) or _TURN.fullmatch(text)
+    return turn[1] if turn else None
 
 
 def join_rows(rows: list[str]) -> tuple[str, str]:
@@ -45,29 +56,18 @@ def join_rows(rows: list[str]) -> tuple[str, str]:
     squares = rest = ""
     for number, text in enumerate(rows, 1):
         row, eight = _ROW.match(text), _EIGHT_SQUARES.match(text)
-        assert row is not None
-        if row["label"] not in (None, str(number)):
+        if row and row["label"] not in (None, str(number)):
             raise InvalidPositionError(
                 f"row {number} is labelled {row['label']}: rows run from 1 at the top to 8"
             )
         rest = text[eight.end() :] if eight else text
-        rest = rest[_skip(_ROW_END, rest) :]
         if eight is None or (rest and (number < 8 or turn_of(rest) is None)):
-            count = len(_squares(row["squares"]))
+            count = len(_squares(row)) if row else 0
             fault = "text after its squares" if count == 8 else f"{count} squares, not 8"
             raise InvalidPositionError(f"row {number} of the board has {fault}")
-        squares += _squares(eight[0])
+        squares += _squares(eight)
     return squares, rest
 
 
-def _squares(text: str) -> str:
-    return re.sub(r"[\s|,;\d]", "", text)
-
-
-def _side_end(text: str, offset: int) -> int:
-    return offset + _skip(re.compile(SIDE, _FLAGS), text[offset:])
-
-
-def _skip(pattern: re.Pattern[str], text: str) -> int:
-    found = pattern.match(text)
-    return found.end() if found else 0
+def _squares(row: re.Match[str]) -> str:
+    return re.sub(_GAP, "", row["squares"])

@@ -37,7 +37,7 @@ def parse_record(text: str) -> Record:
         raise InputError(f"expected a JSON object, not {excerpt(text)}")
     fields = {key.lower(): value for key, value in document.items() if value is not None}
     kind = fields.get("format", _POSITION if "position" in fields else _GAME)
-    require_choice("format", kind, (_GAME, _POSITION, _TACTICS))
+    kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
     if kind == _GAME:

@@ -41,7 +41,7 @@ def split_position(text: str) -> tuple[Position, str]:
     # A lone disc after the side to move shows that the board had a square too many.
     if board and not re.match(rf"\s+{DISC}\s*(?:;|$)", text[board.end() :], _FLAGS):
         squares = re.sub(r"[/|]", "", board["squares"])
-        return Position.parse(squares + board["side"][0]), text[board.end() :]
+        return _from_squares(squares, board["side"][0]), text[board.end() :]
     if _BINARY_BOARD.match(text) and re.match(r"[\s.-]*[012]", text):
         raise InvalidPositionError(
             "a board of digits does not say which is Black: write X for Black, O for White and - "
@@ -111,6 +111,19 @@ def write_fen(position: Position) -> str:
     rows = "/".join(squares[first : first + 8] for first in range(56, -1, -8))
     packed = re.sub("-+", lambda run: str(len(run[0])), rows)
     return f"{packed} {'b' if position.black_to_move else 'w'} - - 0 1"
+
+
+def _from_squares(squares: str, side: str) -> Position:
+    if "*" not in squares or not re.search("[XB]", squares, _FLAGS):
+        return Position.parse(squares + side)
+    # Beside another letter for Black, a star is how programs draw a legal move.
+    position = Position.parse(squares.replace("*", "-") + side)
+    stars = [square for square, disc in enumerate("".join(squares.split())) if disc == "*"]
+    if stars != position.legal_moves():
+        raise InvalidPositionError(
+            "* could be a black disc or a mark on an empty square; use one letter for Black"
+        )
+    return position
 
 
 def _from_fen(board: str, side: str) -> Position:

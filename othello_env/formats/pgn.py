@@ -57,7 +57,7 @@ class _Draft:
         if self.in_comment:
             return tag is not None and _name(tag[1]) == "Event"
         repeats = tag is not None and _name(tag[1]) in self.tags
-        return bool(self.movetext) or (self.after_gap and repeats)
+        return bool(self.movetext) or (self.after_gap and (repeats or bool(self.fault)))
 
     def add(self, text: str) -> None:
         self.after_gap = False

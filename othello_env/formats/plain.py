@@ -23,6 +23,13 @@ def tidy(text: str) -> str:
     return text.replace('"', "") if text.startswith('"') else text
 
 
+def is_filler(text: str) -> bool:
+    """Whether a tidy line holds nothing: a comment, a ruled line or a board's column letters."""
+    if _RULE.fullmatch(text):
+        return not diagram.is_empty_row(text)
+    return is_remark(text) or diagram.is_column_letters(text)
+
+
 def begins_record(text: str) -> bool:
     """Whether a tidy line is meant to begin a record, sound or not."""
     return (
@@ -68,8 +75,7 @@ def _parse_from_position(text: str) -> Record:
 def _next_line(lines: Lines) -> Line | None:
     for number, raw in lines:
         text = tidy(raw)
-        is_rule = _RULE.fullmatch(text) and not diagram.is_row(text)
-        if not (is_remark(text) or is_rule or diagram.is_column_letters(text)):
+        if not is_filler(text):
             return number, text
     return None
 
@@ -93,7 +99,8 @@ def _board_entry(place: str, lines: Lines, turn: str | None) -> Entry:
         return bad_entry(place, str(error))
     turn = diagram.turn_of(rest) or turn or _take_turn(lines)
     if turn is None:
-        return bad_entry(place, "the board does not say who is to move: add X or O after it")
+        cause = "found 64 letters, and a position is 64 squares and then the side to move (X or O)"
+        return bad_entry(place, cause)
     return place, partial(_parse_from_position, f"{squares} {turn}")
 
 

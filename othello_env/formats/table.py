@@ -36,7 +36,7 @@ def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
         weight = max(map(_weight, cells), default=0)
         if len(cells) < 2 or not weight:
             continue
-        fitting = [each for each in above if _is_header(_cells(each[1], delimiter), len(cells))]
+        fitting = [each for each in above if _could_be_header(_cells(each[1], delimiter), len(cells))]
         if named := [each for each in fitting if _MAIN_NAMES & set(_keys(each[1], delimiter))]:
             return delimiter, named[-1]
         if weight > 1 and fitting:
@@ -46,6 +46,11 @@ def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
         if weight > 1 and not plain.begins_record(plain.tidy(cells[0])):
             found = found or (delimiter, None)
     return found
+
+
+def is_header(text: str) -> bool:
+    """Whether a line names a column of moves or positions, whatever else it may look like."""
+    return any(_MAIN_NAMES & set(_keys(text, delimiter)) for delimiter in DELIMITERS)
 
 
 def entries(lines: Lines, delimiter: str, has_header: bool) -> Iterator[Entry]:
@@ -65,7 +70,7 @@ def entries(lines: Lines, delimiter: str, has_header: bool) -> Iterator[Entry]:
 def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
     """Each row with its first line's number. A quoted cell may run over several lines."""
     for number, text in lines:
-        if is_remark(text) or not text.strip(f' "{delimiter}'):
+        if is_remark(text) or not text.strip(f' "-={delimiter}'):
             continue
         taken = [(number, text)]
         try:
@@ -88,6 +93,8 @@ def _continued(taken: list[Line], lines: Lines) -> Iterator[str]:
 
 
 def _cells(text: str, delimiter: str) -> list[str]:
+    if text.count('"') % 2:  # A quote left open must not hide the columns.
+        text = text.replace('"', "")
     try:
         return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
@@ -102,7 +109,7 @@ def _keys(text: str, delimiter: str) -> list[str]:
     return [_key(cell) for cell in _cells(text, delimiter)]
 
 
-def _is_header(cells: list[str], width: int) -> bool:
+def _could_be_header(cells: list[str], width: int) -> bool:
     named = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
     return len(named) >= 2 and abs(len(cells) - width) <= 1
 

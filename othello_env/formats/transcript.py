@@ -13,12 +13,14 @@ _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"
 # A word of moves ends at a separator, so `Parallel` is a name and not a pass.
 _WORD = rf"(?:{_NUMBER})?(?:{MOVE}|-(?={MOVE}))++[!?]*+(?![^\s,;:=(#%])"
 _MOVES = re.compile(rf"(?:[\s,;]*+{_WORD})*+", _FLAGS)
-_BEGINS = re.compile(rf"\s*+(?:{_NUMBER})?[a-z]\d(?:[a-z]\d|\W|$)|\S*?(?:[a-h][1-8]){{3}}", _FLAGS)
+_BEGINS = re.compile(
+    rf"\s*+(?:{_NUMBER})?[a-z]\d(?:[a-z]\d|{MOVE}|\W|$)|\S*?(?:[a-h][1-8]){{3}}", _FLAGS
+)
 _BROKEN_MOVE = re.compile(
     rf"(?:{_NUMBER})?(?:[a-z]\d|\d[a-h]\b|[a-h]$|\d+\.$|\S*?(?:[a-h][1-8]){{2}})", _FLAGS
 )
 _LATER_MOVES = re.compile(r"(?<!\w)(?:[a-h][1-8])++(?!\w)", _FLAGS)
-_SET_APART = re.compile(r"\s*+[:=(#%]|\s*+//|\s\s|\t")
+_NAME_MARK = re.compile(r"\s*+(?:[=#%]|//)")
 _RESULT = re.compile(r"\d{1,2}-\d{1,2}|1/2-1/2")
 
 
@@ -45,12 +47,13 @@ def parse_transcript(
     end = _moves_end(text)
     actions = [ACTION_OF[move] for move in split_moves(text[:end].lower())]
     name = text[end:].strip(" \t,;").lstrip(":=#%/ \t")
-    if name and (not actions or _BROKEN_MOVE.match(name)):
+    is_marked = _NAME_MARK.match(text, end) is not None
+    if name and (not actions or (_BROKEN_MOVE.match(name) and not is_marked)):
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         sound = re.match(rf"{MOVE}*", word, _FLAGS)
         done = sound[0] if sound and sound.end() < len(word) else ""
         raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
-    if _LATER_MOVES.search(name) and not _SET_APART.match(text, end):
+    if _LATER_MOVES.search(name) and not (is_marked or text.startswith(("\t", "  "), end)):
         raise InputError(
             f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
             "put a tab or # before a name"

@@ -1,0 +1,172 @@
+import pytest
+
+from othello_env import PASS, IllegalMoveError, InputError, Position
+from othello_env.formats import obf
+from othello_env.game.drawing import board_text
+from tests.othello_env.formats.examples import BEFORE_PASS, START, WIPEOUT, game_of, plays
+
+POSITION = game_of("f5d6c3").final
+TEXT = str(POSITION)
+SQUARES = TEXT[:64]
+ROWS = [SQUARES[at : at + 8] for at in range(0, 64, 8)]
+DRAWN = "\n".join(ROWS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TEXT,
+        TEXT + ";",
+        TEXT.lower(),
+        f'"{TEXT}"',
+        SQUARES + "O",
+        SQUARES + "\tWhite to move % a remark",
+        SQUARES + ",O",
+        SQUARES + "\nWhite",
+        TEXT.translate(str.maketrans("XO-", "BW.")),
+        TEXT.replace("X", "*"),
+        TEXT.translate(str.maketrans("XO-", "●○·")),
+        " ".join(ROWS) + " O",
+        "/".join(ROWS) + " O",
+        DRAWN + " O",
+        DRAWN + "\n\nO;",
+        DRAWN + "\nTo move: white",
+        "White to move\n" + DRAWN,
+        "  A B C D E F G H\n"
+        + "".join(f"{n} {' '.join(row)} {n}\n" for n, row in enumerate(ROWS, 1))
+        + "  A B C D E F G H\nO to move",
+        "+--------+\n" + "".join(f"|{row}|\n" for row in ROWS) + "+--------+\nO",
+        board_text(POSITION, last_move=18, highlight=[0, 27]),
+        obf.write_fen(POSITION),
+    ],
+)
+def test_a_position_reads_however_it_is_spelled(read, text):
+    records = read(f"{text}\n{text}\n")
+    assert [(record.position, record.game, record.score) for record in records] == [
+        (POSITION, None, None)
+    ] * 2
+
+
+def test_fen_runs_from_row_eight_down():
+    assert obf.write_fen(START.play("f5")) == "8/8/8/3ppp2/3Pp3/8/8/8 w - - 0 1"
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "; D3:-2; F4:+4; G5:+0; --:-127;",
+        ";d3:-2;f4:4;g5:0",
+        "\tD3:\u22122\tF4:+4\tG5:+0\t",
+        ", D3 : -2, F4 : +4, G5 : +0 % the best is not first",
+    ],
+)
+def test_the_score_is_the_best_move_s(read, items):
+    (record,) = read(TEXT + items)
+    assert (record.score, record.move_scores) == (4, {19: -2, 29: 4, 38: 0})
+
+
+def test_bare_scores_and_passes(read):
+    stuck = game_of(BEFORE_PASS).final
+    bare, passed, over = read(f"{TEXT}; -8;\n{stuck}; PS:-12;\n{game_of(WIPEOUT).final}; --:-64;")
+    assert (bare.score, bare.move_scores) == (-8, {})
+    assert (passed.score, passed.move_scores) == (-12, {PASS: -12})
+    assert (over.score, over.move_scores) == (-64, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TEXT[1:], "found 64"),
+        ("-" + TEXT, "found 66"),
+        (SQUARES + "X O", "found 66"),
+        ("XXOO X", "found 5"),
+        (TEXT.replace("X", "Q", 1), "unexpected 'Q'"),
+        (SQUARES, "then the side to move"),
+        (DRAWN, "then the side to move"),
+        ("\n".join(ROWS[1:]) + "\nO", "7 rows"),
+        (DRAWN.replace("X", "XX", 1) + "\nO", "row 3 of the board has 9 squares"),
+        ("".join(f"{8 - n} {row}\n" for n, row in enumerate(ROWS)) + "O", "row 1 is labelled 8"),
+        (SQUARES.translate(str.maketrans("XO-", "01.")) + " 1", "which is Black"),
+        ("*" + TEXT[1:], "black disc or a mark"),
+        (TEXT + "; A1:+2;", "a1 is illegal"),
+        (TEXT + "; D3:+66;", "from -64 to \\+64"),
+        (TEXT + "; D3:+2; D3:+4;", "two different scores"),
+        (TEXT + "; D3:+2; F4:", "expected a move and its score"),
+        ("f5d6c", "move 3: 'c' is not a move"),
+        ("f5d6z9c3", "move 3: 'z9c3' is not a move"),
+        ("z9d6c3", "move 1: 'z9d6c3' is not a move"),
+        ("f5 d6 c9", "move 3: 'c9' is not a move"),
+        ("f5d6Tiger", "move 3: 'Tiger' is not a move"),
+        ("f5 d6 ?? c3 d3", "either a name or damaged moves"),
+        ("1. f5 d6 2.", "move 3: '2.' is not a move"),
+        ("f5pa", "move 2: pass is illegal"),
+        (WIPEOUT + "a1", "move 10: a1 is illegal: the game is over"),
+    ],
+)
+@pytest.mark.parametrize("above", ["", "f5\n"])
+def test_damage_is_named_with_its_line(read, above, text, cause):
+    with pytest.raises(InputError, match=f"input, line {1 + len(above) // 3}: .*{cause}"):
+        read(above + text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f5d6c3d3c4",
+        "F5D6C3D3C4",
+        "F5d6C3d3C4",
+        "f5 d6 c3 d3 c4",
+        "f5, d6, c3, d3, c4",
+        "f5;d6;c3;d3;c4;",
+        "f5\td6\tc3\td3\tc4",
+        "f5-d6-c3-d3-c4",
+        "1. f5 d6 2. c3 d3 3. c4",
+        "1.f5 2.d6 3.c3 4.d3 5.c4!",
+        "1. f5 d6\n2. c3 d3\n3. c4",
+        "1. f5 d6 2. c3\nd3 3. c4",
+        "17. f5d6c3d3c4",
+        "\uff46\uff15d6c3d3c4",
+    ],
+)
+def test_a_transcript_reads_however_it_is_spelled(games, text):
+    assert games(f"{text}\n{text}") == [game_of("f5d6c3d3c4")] * 2
+
+
+def test_a_numbered_list_of_games_is_not_one_game(games):
+    assert games("1. f5d6c3\n2. f5f6e6") == [game_of("f5d6c3"), game_of("f5f6e6")]
+
+
+@pytest.mark.parametrize(
+    ("tail", "tags"),
+    [
+        (" Parallel Opening", {"Name": "Parallel Opening"}),
+        ("    2   F.A.T. draw", {"Name": "2   F.A.T. draw"}),
+        (";Tiger", {"Name": "Tiger"}),
+        ("\tthe e6 line", {"Name": "the e6 line"}),
+        (" # before e6", {"Name": "before e6"}),
+        (" # e6 comes next", {"Name": "e6 comes next"}),
+        (" 33-31", {"Result": "33-31"}),
+    ],
+)
+def test_text_after_the_moves_is_kept(games, tail, tags):
+    assert games("f5f6" + tail) == [game_of("f5f6", **tags)]
+
+
+@pytest.mark.parametrize("spelling", ["", "pa", "PS", "pass", " -- "])
+def test_a_forced_pass_may_be_written_or_not(games, spelling):
+    (game,) = games(BEFORE_PASS + spelling + "c5")
+    assert game.moves[-2:] == (PASS, 34)
+
+
+def test_moves_may_follow_a_start_position(games):
+    assert plays(games(f"{TEXT}; d3c4\n{TEXT} 1. d3 c4")) == [(POSITION, (19, 26))] * 2
+
+
+def test_an_illegal_move_keeps_its_kind_of_error(read):
+    with pytest.raises(IllegalMoveError, match="line 3: move 2: a1 is illegal: it flips no disc"):
+        read("f5\n\nf5a1")
+
+
+def test_h8_survives(read):
+    text = "-" * 61 + "XOX O"
+    assert read(text)[0].position == Position(1 << 62, 1 << 61 | 1 << 63, False)

@@ -1,0 +1,151 @@
+import bz2
+import gzip
+import itertools
+from pathlib import Path
+
+import pytest
+
+from othello_env import InputError
+from othello_env.formats.reader import Reader, read_games
+from othello_env.formats.source import MAX_LINE, MAX_NESTING, MAX_RECORD
+from othello_env.formats.writer import game_text
+from tests.othello_env.formats.examples import (
+    START,
+    WRITTEN,
+    game_of,
+    game_with_passes,
+    plays,
+    random_game,
+    reader_of,
+    wthor_bytes,
+)
+
+SAVED = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-le": lambda text: text.encode("utf-16-le"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "latin-1": lambda text: text.encode("latin-1"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "no final newline": lambda text: text.rstrip().encode(),
+    "double spaced": lambda text: text.replace("\n", " \n\t\n").encode(),
+    "comments": lambda text: ("# f5\n" + text.replace("\n", "\n% a1\n")).encode(),
+    "title": lambda text: f"Club games, 2024\n================\n\n{text}".encode(),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("format", [*WRITTEN, "obf"])
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_result(read, format, saved):
+    played = [game_with_passes(), random_game(1, plies=9, Black="Zoé", Event="Été")]
+    text = "".join(game_text(game, format) for game in played)
+    clean = read(text)
+    assert [record.position for record in clean] == [game.final for game in played]
+    assert read(SAVED[saved](text)) == clean
+
+
+@pytest.mark.parametrize("format", WRITTEN)
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_letter_case_carries_no_meaning(games, format, case):
+    game = game_with_passes()
+    assert plays(games(case(game_text(game, format)))) == plays([game])
+
+
+def test_joined_files_and_gzipped_wthor(games):
+    game = game_of("f5d6")
+    assert games(b"".join([gzip.compress("f5d6\n".encode("utf-8-sig"))] * 2)) == [game] * 2
+    assert plays(games(gzip.compress(wthor_bytes([game])))) == plays([game])
+
+
+def test_a_title_is_not_passed_over_in_silence(tmp_path):
+    reader = reader_of(tmp_path, "76\nf5\n")
+    assert (len(list(reader)), reader.summary()) == (1, "took 1 line as a title ('76')")
+
+
+@pytest.mark.parametrize(
+    "text", [str(START), " " + str(START).replace("-", "."), "f5", "1.f5 d6 2.c3", "(;GM[2];B[f5])"]
+)
+def test_the_input_may_be_the_text_itself(text):
+    assert len(list(Reader(text))) == 1
+
+
+def test_a_file_outranks_a_transcript_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("f5").write_text("e6")
+    assert [game.transcript for game in read_games("f5")] == ["e6"]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("missing.obf", "no such file"),
+        ("f5d6.txt", "no such file"),
+        (Path("f5d6"), "no such file"),
+        (".", "it is a folder"),
+        ("a\0b", "null"),
+        (None, "expected a file's path"),
+    ],
+)
+def test_sources_that_cannot_be_read(source, cause):
+    with pytest.raises(InputError, match=cause):
+        list(Reader(source))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "holds no game or position"),
+        ("# only a remark\n", "holds no game or position"),
+        ("Dear reader,\nhello.", "line 1, 'Dear reader,', is not a position"),
+        ("(;GM[Othello]TY[10];)", "no usable game or position: skipped 1 game"),
+        ('[{"moves": "f5"}]', "JSON array"),
+        (b"PK\x03\x04" + bytes(40), "zip archive"),
+        (bytes(100), "not a text file"),
+        (gzip.compress(b"f5\n" * 1000)[:-9], "damaged or cut short"),
+        (gzip.compress(b"f5\n")[:-8] + bytes(8), "damaged or cut short"),
+        (bz2.compress(b"f5\n")[:-9], "damaged or cut short"),
+    ],
+)
+def test_files_with_nothing_to_read(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("head", "filler", "times", "cause"),
+    [
+        ("f5\n", "f5", MAX_LINE, "line 2 is over the limit"),
+        ("(;GM[2]C[", "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
+        ('[Event "?"]\n{', "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
+        ("f5\n", " " * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
+        ("(;GM[2]", "(;", MAX_NESTING, "nests deeper than the limit"),
+        ('[Event "?"]\n', "(", MAX_NESTING + 1, "nest deeper than the limit"),
+        ('{"moves": ', "[", 100_000, "nests too deeply"),
+    ],
+)
+def test_limits_hold_after_decompression(read, head, filler, times, cause):
+    with pytest.raises(InputError, match=cause):
+        read(gzip.compress((head + filler * times).encode(), 1))
+
+
+def test_the_limits_are_on_a_record_and_not_on_the_file(read):
+    line = "f5 " + "n" * 10_000 + "\n"
+    assert len(read(line * 300)) == 300 > MAX_RECORD / len(line)
+
+
+@pytest.mark.parametrize("format", WRITTEN)
+def test_records_come_before_the_stream_ends(tmp_path, format):
+    text = game_text(game_of("f5d6"), format) * 10_000
+    reader = reader_of(tmp_path, gzip.compress(text.encode())[:-8])
+    assert len(list(itertools.islice(reader, 3))) == 3
+
+
+def test_read_games_warns_of_what_it_skips(tmp_path):
+    path = tmp_path / "mixed.ggf"
+    path.write_text("(;GM[Othello]TY[10];)(;GM[Othello]B[f5];)")
+    with pytest.warns(UserWarning, match="skipped 1 game"):
+        assert len(list(read_games(path))) == 1
