@@ -11,7 +11,7 @@ from othello_env.formats.source import MAX_NESTING, Lines, is_remark
 _TEXT = r"(?:[^\]\\]++|\\.|\\$)*+"
 _REST_OF_VALUE = re.compile(_TEXT)
 _UP_TO_BRACKET = re.compile(rf"(?:[^()\[]++|\[{_TEXT}\])*+")
-_TOKEN = re.compile(rf"([A-Za-z]*+)\s*+\[({_TEXT})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
+_TOKEN = re.compile(rf"(?:([A-Za-z]++)\s*+)?\[({_TEXT})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
 _NEW_GAME = re.compile(r"\s*+\d*+\s*+\(;\s*+(?:GM|FF)\[", re.IGNORECASE)
 _BETWEEN_GAMES = re.compile(r"[\s\d,;]*+")
 _CUT_SHORT = "the game is cut short: its closing parenthesis is missing"
@@ -32,7 +32,8 @@ def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
             if not depth:
                 offset = _end(_BETWEEN_GAMES, text, offset)
                 if not text.startswith("(", offset):
-                    stray = text[offset:].partition("(;")[0]
+                    resume = text.find("(;", offset)
+                    stray = text[offset : None if resume < 0 else resume]
                     if is_remark(stray):
                         break
                     yield bad_entry(f"line {number}", f"{excerpt(stray)} is outside any game")
@@ -69,7 +70,7 @@ def tokens(text: str) -> Iterator[tuple[str, str]]:
         elif stray or not (name or key):
             raise InputError(f"expected a property such as B[f5], not {excerpt(token[0])}")
         else:
-            key = name.upper() or key
+            key = name.upper() if name else key
             yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if "\\" in value else value
 
 

@@ -1,19 +1,15 @@
 """The one reader of games and positions, whatever their format."""
 
 import dataclasses
-import io
 import os
 import re
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
-from typing import Any
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import detect, plain, wthor
+from othello_env.formats.origin import Origin
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.source import Line, Lines, unpacked
 from othello_env.game.record import Game
@@ -36,17 +32,9 @@ class Reader:
         skip_bad: bool = False,
         on_bad: Callable[[str], None] | None = None,
     ) -> None:
-        if not isinstance(source, str | os.PathLike):
-            raise InputError(f"expected a file's path or text, not {excerpt(source)}")
+        self.origin = Origin(source, _is_inline, "a position or a transcript")
+        self.name = self.origin.name
         self._skip_bad, self._on_bad = skip_bad, on_bad
-        self._path: Path | None = None
-        self._text: str | None = None
-        if source == "-":
-            self.name = "standard input"
-        elif isinstance(source, str) and _is_inline(source):
-            self.name, self._text = "the input text", source
-        else:
-            self.name, self._path = os.fspath(source), Path(source)
         self.count = self.bad = 0
         self.skipped: Counter[str] = Counter()
         self._titles: list[Line] = []
@@ -95,11 +83,11 @@ class Reader:
         return "; ".join(notes) or None
 
     def _entries(self) -> Iterator[Entry]:
-        with self._open() as stream:
+        with self.origin.open() as stream:
             try:
                 source = unpacked(stream)
                 if wthor.is_wthor(source.head):
-                    yield from wthor.entries(source, self._path.parent if self._path else None)
+                    yield from wthor.entries(source, self.origin.path)
                     return
                 lines = Lines(source)
                 entries, self._titles = detect.text_entries(lines)
@@ -108,19 +96,6 @@ class Reader:
                     yield entry
             except InputError as error:
                 raise InputError(f"{self.name}: {error}") from None
-
-    def _open(self) -> AbstractContextManager[Any]:
-        if self._text is not None:
-            return io.BytesIO(self._text.encode(errors="replace"))
-        if self._path is None:
-            return nullcontext(sys.stdin.buffer if sys.stdin else io.BytesIO())
-        try:
-            return self._path.open("rb")
-        except FileNotFoundError:
-            cause = "no such file, and it is neither a position nor a transcript"
-        except (OSError, ValueError) as error:
-            cause = "it is a folder" if os.path.isdir(self._path) else str(error.args[-1])  # noqa: PTH112
-        raise InputError(f"{excerpt(self.name, 300)}: {cause}")
 
 
 def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
@@ -136,9 +111,6 @@ def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
 
 def _is_inline(source: str) -> bool:
     """Whether an argument is the input itself, and not a file's name."""
-    # Unlike Path.exists, this does not raise for a text too long to be a name.
-    if os.path.exists(source):  # noqa: PTH110
-        return False
     if "\n" in source or source.lstrip().startswith(("(;", "[", "{")):
         return True
     has_extension = re.search(r"\.(?![XOBW]+$|[a-h][1-8]$)[a-z]\w*$", source, re.IGNORECASE)

@@ -14,6 +14,7 @@ from othello_env.formats.replay import START
 from othello_env.formats.source import Line, Lines, is_remark
 
 DELIMITERS = "\t;,|"
+MAX_COLUMNS = 1000
 _SAMPLE_ROWS = 20
 _MAIN_NAMES = {"moves", "gamemoves", "movelist", "transcript", "position", "board"}
 _START_NAMES = {"start", "startposition", "initialposition"}
@@ -36,7 +37,9 @@ def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
         weight = max(map(_weight, cells), default=0)
         if len(cells) < 2 or not weight:
             continue
-        fitting = [each for each in above if _could_be_header(_cells(each[1], delimiter), len(cells))]
+        fitting = [
+            each for each in above if _could_be_header(_cells(each[1], delimiter), len(cells))
+        ]
         if named := [each for each in fitting if _MAIN_NAMES & set(_keys(each[1], delimiter))]:
             return delimiter, named[-1]
         if weight > 1 and fitting:
@@ -96,9 +99,10 @@ def _cells(text: str, delimiter: str) -> list[str]:
     if text.count('"') % 2:  # A quote left open must not hide the columns.
         text = text.replace('"', "")
     try:
-        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return []
+    return cells[:MAX_COLUMNS]
 
 
 def _key(name: str) -> str:
@@ -131,7 +135,7 @@ def _choose_layout(header: list[str], sample: list[list[str]]) -> _Layout:
     start = next((index for index, key in enumerate(keys) if key in _START_NAMES), None)
     totals: dict[int, int] = {}
     for cells in sample:
-        for index, cell in enumerate(cells):
+        for index, cell in enumerate(cells[:MAX_COLUMNS]):
             if weight := _weight(cell):
                 totals[index] = totals.get(index, 0) + weight**4
     if len(totals) > 1 and start is not None:

@@ -43,8 +43,9 @@ def is_wthor(head: bytes) -> bool:
     return bool(is_dated and month <= 12 and day <= 31 and size in (0, 8, 10) and kind <= 1)
 
 
-def entries(source: ByteSource, folder: Path | None) -> Iterator[Entry]:
-    """Cut a `.wtb` file into its games. Names come from the name files in `folder`."""
+def entries(source: ByteSource, path: Path | None) -> Iterator[Entry]:
+    """Cut a `.wtb` file into its games. Names come from the name files beside `path`."""
+    folder = path.parent if path else None
     stream = io.BufferedReader(source)
     *_, games, names, year, size, kind, depth, _ = _HEADER.unpack(stream.read(_HEADER.size))
     if names and not games:
