@@ -58,11 +58,16 @@ def write_game(game: Game) -> str:
     return _line(_GAME, start=str(game.start), moves=moves, transcript=game.transcript, tags=tags)
 
 
-def write_tactic(position: Position, tactic: Tactic) -> str:
-    """One line of a tactics suite."""
+def tactic_fields(position: Position, tactic: Tactic) -> dict[str, object]:
+    """The object for one tactic. Readers pass over any other keys that it is given."""
     moves = [MOVE_TEXTS[action] for action in tactic.moves]
     fields = {"position": str(position), "goal": tactic.goal, "depth": tactic.depth}
-    return _line(_TACTICS, **fields, moves=moves)
+    return {"format": _TACTICS, "version": VERSION, **fields, "moves": moves}
+
+
+def write_tactic(position: Position, tactic: Tactic) -> str:
+    """One line of a tactics suite."""
+    return json.dumps(tactic_fields(position, tactic))
 
 
 def write_record(record: Record) -> str:

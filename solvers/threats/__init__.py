@@ -1,0 +1,1 @@
+"""Threat search: lambda search over a small game protocol, for Othello and Phutball."""
