@@ -52,9 +52,8 @@ def othello_positions():
 
 def compare(title, game, depth, positions, order=None):
     """Print one table. Every method must give the same results."""
-    print(
-        f"\n{title}\n{'':14}{'nodes':>14}{'of plain':>10}{'seconds':>10}{'median ms':>11}{'max ms':>9}"
-    )
+    print(f"\n{title}")
+    print(f"{'':14}{'nodes':>14}{'of plain':>10}{'seconds':>10}{'median ms':>11}{'max ms':>9}")
     rows, answers = {}, set()
     for name, options in METHODS.items():
         chosen = options if name == "full width" else {**options, "order": order}

@@ -110,7 +110,7 @@ def _jump(board: Board, at: Int, side: Int, direction: Int) -> bool:
 @kernel(boolean(BOARD, int64, int64))
 def _next_jumps(board: Board, at: Int, side: Int) -> bool:
     """Go on to the next run of jumps: one jump longer if possible, else by turning back."""
-    direction = 8 if _is_beyond_goals(board, board.ball[at + 1]) else 0
+    direction: Int = 8 if _is_beyond_goals(board, board.ball[at + 1]) else 0
     while True:
         while direction < 8:
             if _jump(board, at, side, direction):

@@ -15,7 +15,9 @@ TRANSCRIPTS = "".join(game.transcript + "\n" for game in GAMES)
 
 def test_a_line_for_each_position(othello):
     text = "\n".join([AT_ONCE, ZUGZWANG, str(Position.initial())])
-    lines = othello("threats", "-", "--goal", "corner", "--depth", 2, "--json", stdin=text).json_lines
+    lines = othello(
+        "threats", "-", "--goal", "corner", "--depth", 2, "--json", stdin=text
+    ).json_lines
     keys = ("position", "result", "line", "order", "zone")
     assert [tuple(line[key] for key in keys) for line in lines] == [
         (AT_ONCE, "proved", ["a1"], 0, ["a1", "b1", "c1"]),
@@ -32,8 +34,13 @@ def test_the_board_shows_the_line_and_the_zone(othello):
 
 
 def test_a_transcript_argument_means_its_last_position(othello):
-    (line,) = othello("threats", "f5d6", "--order", 1, "--no-killers", "--no-zones", "--json").json_lines
-    assert (line["position"], line["result"]) == (str(Position.initial().play("f5").play("d6")), "unknown")
+    (line,) = othello(
+        "threats", "f5d6", "--order", 1, "--no-killers", "--no-zones", "--json"
+    ).json_lines
+    assert (line["position"], line["result"]) == (
+        str(Position.initial().play("f5").play("d6")),
+        "unknown",
+    )
     assert len(othello("threats", "-", "--last", "--json", stdin=TRANSCRIPTS).json_lines) == 3
 
 

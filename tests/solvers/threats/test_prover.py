@@ -9,7 +9,7 @@ from solvers.threats.prover import Prover, SearchInterrupt, prove
 from tests import oracle
 from tests.support import run_python
 
-ORDER_TWO = Phutball("h5", ['f3', 'f4', 'g5', 'e6'])
+ORDER_TWO = Phutball("h5", ["f3", "f4", "g5", "e6"])
 # A lattice of lone men gives exponentially many runs of jumps, and none reaches a goal.
 MAZE = Phutball(
     Point(10, 6),
@@ -63,8 +63,13 @@ def test_a_budget_gives_the_true_answer_or_unknown(seed):
 
 
 def test_a_prover_forgets_earlier_positions():
-    prover, positions = Prover("othello", None, 4), [oracle.random_position(s, 35) for s in range(9)]
-    assert [prover.prove(each) for each in positions] == [prove(each, depth=4) for each in positions]
+    prover, positions = (
+        Prover("othello", None, 4),
+        [oracle.random_position(s, 35) for s in range(9)],
+    )
+    assert [prover.prove(each) for each in positions] == [
+        prove(each, depth=4) for each in positions
+    ]
 
 
 def test_limits_hold_inside_one_turn_of_jumps():
@@ -94,7 +99,10 @@ def test_ctrl_c_gives_unknown():
     with pytest.raises(SearchInterrupt) as raised:
         prove(MAZE, max_nodes=10**15, timeout=120)
     timer.join()
-    assert (raised.value.verdict.result, raised.value.verdict.stopped_by) == ("unknown", "interrupt")
+    assert (raised.value.verdict.result, raised.value.verdict.stopped_by) == (
+        "unknown",
+        "interrupt",
+    )
 
 
 @pytest.mark.parametrize(
