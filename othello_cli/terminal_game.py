@@ -30,7 +30,7 @@ _HELP = f"""\
   board        show the board and the moves so far
   new          start again
   quit
-A command's first letter is enough."""
+A command's first letter is enough; ? shows this again."""
 
 
 class TerminalGame:

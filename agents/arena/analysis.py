@@ -11,7 +11,7 @@ from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import require_int
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from solvers.datasets.executors import Pool, cancellation
+from solvers.datasets.executors import Pool
 from solvers.endgame.batch import solve_batch
 from solvers.midgame.estimates import estimate_batch
 
@@ -61,7 +61,7 @@ def review_game(game: Game, pool: Pool, exact: int, depth: int) -> Iterator[Revi
 def score_moves(position: Position, exact: int, depth: int) -> dict[int, float]:
     """Each legal action's score, best first: solved from `exact` empties, and else estimated."""
     if position.empties <= exact:
-        row = solve_batch([position], all_moves=True, cancel=cancellation()).move_scores
+        row = solve_batch([position], all_moves=True).move_scores
         assert row is not None
         scores: dict[int, float] = {move: int(row[0, move]) for move in position.legal_moves()}
     else:
@@ -74,7 +74,7 @@ def score_moves(position: Position, exact: int, depth: int) -> dict[int, float]:
 
 def _appraise(position: Position, exact: int, depth: int) -> _Appraisal:
     if position.is_over or position.empties <= exact:
-        solution = solve_batch([position], cancel=cancellation())
+        solution = solve_batch([position])
         return _Appraisal(int(solution.scores[0]), int(solution.moves[0]), None)
     estimates = score_moves(position, exact, depth)
     best = next(iter(estimates))

@@ -21,7 +21,7 @@ from othello_env.game.boards import empties_of, legal_squares, played
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS
 from othello_env.game.streams import game_streams
-from solvers.datasets.executors import cancellation, open_pool
+from solvers.datasets.executors import open_pool
 
 
 @dataclass(frozen=True)
@@ -127,13 +127,13 @@ def _mark(batch: Questions, actions: Actions) -> _Answers:
         from solvers.endgame.batch import solve_batch
 
         rows = np.flatnonzero(best == UNKNOWN)
-        roots = solve_batch(batch.boards[rows], cancel=cancellation())
+        roots = solve_batch(batch.boards[rows])
         best[rows] = roots.scores
         agreeing = rows[roots.moves == actions[rows]]
         reached[agreeing] = best[agreeing]
         rows = np.flatnonzero(reached == UNKNOWN)
         children = played(batch.boards[rows], actions[rows])
-        reached[rows] = -solve_batch(children, cancel=cancellation()).scores
+        reached[rows] = -solve_batch(children).scores
     for row in np.flatnonzero(reached > best).tolist():
         place = batch.records[row].place if batch.records else "the dataset"
         raise InputError(

@@ -90,13 +90,14 @@ def _writing(folder: Path, plan: Plan, parameters: dict[str, Any]) -> Iterator[S
                 store.save()
         try:
             yield store
-        except InputError:
+        except Exception:
             # A misspelt agent or a bad file must not bind the folder to its parameters.
             if not store.shards:
-                (folder / MANIFEST).unlink()
+                store.truncate(0)
                 for split in folder.iterdir():
                     if split.is_dir() and not any(split.iterdir()):
                         split.rmdir()
+                (folder / MANIFEST).unlink()
             raise
 
 

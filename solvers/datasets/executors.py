@@ -12,6 +12,8 @@ from importlib import metadata
 from typing import Any, TypeVar
 
 from othello_env.errors import InputError, RunError, excerpt, require_int
+from solvers.midgame.supervision import cancellation as cancellation
+from solvers.midgame.supervision import set_cancellation
 
 CONNECT_SECONDS = 15
 WORKER_WAIT_SECONDS = 120
@@ -20,7 +22,6 @@ _TASKS_A_THREAD = 8
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_this_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,14 @@ class Pool:
 
 @contextmanager
 def open_pool(workers: int | None = None, cluster: str | None = None) -> Iterator[Pool]:
-    """`workers` threads (by default one a core), or the workers of the scheduler at `cluster`."""
+    """`workers` threads (by default one a core), or the workers of the scheduler at `cluster`.
+
+    On leaving the block, threads see their `cancellation()` set, which stops any search in them.
+    """
     if cluster is not None and workers is not None:
         raise InputError("give --workers or --cluster, not both: a cluster brings its own workers")
     with _threads(workers) if cluster is None else _cluster(cluster) as pool:
         yield pool
-
-
-def cancellation() -> threading.Event:
-    """Inside a task: an event that is set when its pool closes, so that long work can stop."""
-    return getattr(_this_thread, "cancel", None) or threading.Event()
 
 
 def available_cores() -> int:
@@ -85,9 +84,7 @@ def _result_of(future: futures.Future[_Result]) -> _Result:
 def _threads(workers: int | None) -> Iterator[Pool]:
     count = available_cores() if workers is None else require_int("workers", workers, 1, 1024)
     cancel = threading.Event()
-    executor = futures.ThreadPoolExecutor(
-        count, "othello", initializer=setattr, initargs=(_this_thread, "cancel", cancel)
-    )
+    executor = futures.ThreadPoolExecutor(count, "othello", set_cancellation, (cancel,))
     try:
         yield Pool(executor, lambda: count)
     finally:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import numbers
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,7 +116,7 @@ class Plan:
         rows = min(_SHARD_SECONDS / self.seconds_a_row, 2**13 if self.has_plies else 2**16)
         if self.count is not None:
             rows = max(min(rows, max(self.count / 8, 64)), self.count / 2000)
-        return min(math.ceil(max(rows, 8)), MAX_SHARD_SIZE)
+        return min(math.ceil(rows), MAX_SHARD_SIZE)
 
     @property
     def has_plies(self) -> bool:
@@ -136,6 +137,8 @@ class Plan:
                 "explore": self.explore,
                 "opening_plies": self.opening_plies,
             }
+            if file := _file_named_in(self.source or ""):
+                source["source_sha256"] = [_checksum(file)]
         return {
             self.kind: getattr(self, self.kind),
             **rows,
@@ -154,6 +157,15 @@ def parse_empties(text: str) -> tuple[int, int]:
     if match is None:
         raise InputError(f"{excerpt(text)} is not a range of empties: expected 10-14, or 12")
     return int(match[1]), int(match[2] or match[1])
+
+
+def _file_named_in(spec: str) -> Path | None:
+    """The file that an agent such as `weights:FILE` plays from."""
+    for colon in re.finditer(":", spec):
+        name = os.path.expanduser(spec[colon.end() :])  # noqa: PTH111
+        if os.path.isfile(name):  # noqa: PTH113
+            return Path(name)
+    return None
 
 
 def _checksum(file: Path) -> str:

@@ -9,7 +9,6 @@ from othello_env.game.boards import Boards, as_boards, canonical_boards, empties
 from othello_env.game.squares import ACTIONS
 from solvers.datasets.blocks import Block, replay
 from solvers.datasets.columns import array_of, column
-from solvers.datasets.executors import cancellation
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
 SCHEMA = pa.schema(
@@ -48,7 +47,7 @@ class PositionRows:
         from solvers.endgame.batch import solve_batch
 
         boards = chosen["board"].copy()
-        solved = solve_batch(boards, all_moves=True, cancel=cancellation())
+        solved = solve_batch(boards, all_moves=True)
         assert solved.move_scores is not None
         columns = [
             boards[:, 0],

@@ -18,9 +18,9 @@ from othello_env.game.record import Game
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
 from solvers.datasets.blocks import NO_MOVE, Block, fresh_block
-from solvers.datasets.executors import cancellation
 from solvers.datasets.heuristic import HeuristicPlayer
 from solvers.datasets.plan import Plan
+from solvers.midgame.supervision import cancellation
 
 _PLAY_STREAMS = 0
 _UNDECIDED = -2

@@ -18,7 +18,6 @@ from othello_env.game.squares import PASS, parse_move
 from othello_env.game.symmetry import ACTION_IMAGES
 from solvers.datasets.blocks import NO_MOVE, Block, fresh_block, replay
 from solvers.datasets.columns import array_of, column, list_column
-from solvers.datasets.executors import cancellation
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
 MAX_TOKENS = 60
@@ -95,7 +94,7 @@ class GameRows:
         if wanted.any():
             from solvers.endgame.batch import solve_batch
 
-            values[wanted] = solve_batch(boards[wanted], cancel=cancellation()).scores
+            values[wanted] = solve_batch(boards[wanted]).scores
         return column(values, known=over | wanted)
 
 

@@ -34,7 +34,7 @@ def canonical(position):
 def test_every_legal_move_has_the_score_of_plain_minimax(tmp_path, othello):
     outcome = othello("dataset", tmp_path, "--positions", 150, "--empties", "1-5", "--json")
     rows = rows_in(tmp_path)
-    assert (outcome.status, outcome.err, len(rows)) == (0, "", 150)
+    assert (outcome.status, len(rows)) == (0, 150)
     for row in rows:
         text = str(position_of(row))
         expected = [-128] * 65

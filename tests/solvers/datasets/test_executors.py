@@ -5,7 +5,8 @@ import time
 import pytest
 
 from othello_env import InputError
-from solvers.datasets.executors import cancellation, open_pool
+from solvers.datasets.executors import open_pool
+from solvers.midgame.supervision import cancellation
 
 
 def test_results_keep_their_order_when_later_tasks_finish_first():

@@ -100,7 +100,7 @@ def test_a_write_that_the_system_cuts_short_leaves_no_half_file(tmp_path, othell
     )
     assert run.returncode == 1
     assert "the same command resumes" in run.stderr
-    assert [path.name for path in contents(tmp_path / "cut")] == ["manifest.json"]
+    assert not contents(tmp_path / "cut")
     othello("dataset", tmp_path / "cut", *options)
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
 
@@ -137,3 +137,13 @@ def test_other_parameters_files_or_writers_are_refused(tmp_path, othello):
     assert "source_sha256" in refusal(*command)
     assert "holds other files" in refusal("dataset", tmp_path, "--positions", 2)
     assert (contents(out), len(rows)) == (before, 2)
+
+
+def test_an_agent_whose_file_has_changed_does_not_resume(tmp_path, othello):
+    table = tmp_path / "table.txt"
+    source = f"weights:epsilon=0.1:{table}"
+    command = ["dataset", tmp_path / "out", "--positions", 2, "--empties", 3, "--source", source]
+    table.write_text("1 1 1 1 1 1 1 1\n" * 8)
+    assert othello(*command).status == 0
+    table.write_text("9 1 1 1 1 1 1 9\n" * 8)
+    assert "source_sha256" in othello(*command).err
