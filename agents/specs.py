@@ -18,6 +18,7 @@ from othello_env.envs.players import Player, RandomPlayer
 from othello_env.errors import InputError, excerpt, require_choice
 
 MAX_EXACT = 30
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _OPTION_LIST = re.compile(r"\s*[A-Za-z_]+\s*=")
 
 
@@ -31,6 +32,16 @@ class AgentSpec:
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     argument: str = ""
     player: object = None  # a live Python object, in place of `argument`
+
+    @property
+    def path(self) -> Path:
+        """The argument as a file's name."""
+        return _expanded(self.argument)
+
+
+def _expanded(name: str) -> Path:
+    # No shell expands a ~ inside a spec. Path.expanduser would raise for an unknown user.
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 @dataclass(frozen=True)
@@ -59,8 +70,8 @@ class Folder:
     """An option that names a folder."""
 
     def read(self, key: str, text: str) -> str:
-        folder = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for an unknown user)
-        if not text or not os.path.isdir(folder):  # noqa: PTH112 (and for a name too long)
+        folder = str(_expanded(text))
+        if not text or not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a long name)
             raise InputError(f"{key} must be a folder, not {excerpt(text)}")
         return folder
 
@@ -85,7 +96,7 @@ def _table(spec: AgentSpec, _: float | None) -> Player:
     if spec.argument:
         from agents.players.table_files import read_table
 
-        weights = read_table(Path(spec.argument).expanduser())
+        weights = read_table(spec.path)
     else:
         weights = TABLES[spec.name]
     if "depth" in spec.options:
@@ -108,7 +119,7 @@ def _search(spec: AgentSpec, _: float | None) -> Player:
 def _policy(spec: AgentSpec, _: float | None) -> Player:
     from agents.players.policy import load_policy_player
 
-    return load_policy_player(spec.argument or spec.name)
+    return load_policy_player(str(spec.path) if spec.argument else spec.name)
 
 
 def _python(spec: AgentSpec, move_limit: float | None) -> Player:
@@ -212,8 +223,10 @@ def parse_spec(text: str) -> AgentSpec:
     label, labelled, name = head.rpartition("=")
     if labelled and not label.strip():
         raise InputError(f"the label before = is empty in {excerpt(text)}")
-    if not (label if labelled else text).replace("\u3000", " ").isprintable():
-        raise InputError(f"an agent's name may hold only printable characters: {excerpt(text)}")
+    if "\0" in text:
+        raise InputError(f"an agent spec cannot hold a NUL: {excerpt(text)}")
+    if _CONTROL.search(label or text):
+        raise InputError(f"an agent's name cannot hold control characters: {excerpt(text)}")
     name = require_choice("agent", name.strip(), KINDS)
     kind = KINDS[name]
     allowed = {**kind.options, **COMMON_OPTIONS}

@@ -88,10 +88,11 @@ class Plan:
     def parameters(self) -> dict[str, Any]:
         """All that decides which games are played, and so must not change on resuming."""
         settings = self.settings
-        tables = [Path(spec.argument).expanduser() for spec in self.specs if spec.name == "weights"]
         return {
             "agents": [spec.text for spec in self.specs],
-            "tables": [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in tables],
+            "files": [
+                _digest(spec.path) for spec in self.specs if spec.name in ("weights", "model")
+            ],
             "pairs": self.pairs,
             "games": self.rounds,
             "openings": self.openings.digest(),
@@ -140,6 +141,15 @@ def make_plan(settings: Tournament) -> Plan:
                 )
     is_study = not named and settings.openings == "none" and not settings.adjudicate
     return Plan(settings, specs, pairs, rounds, openings, anchor, is_study)
+
+
+def _digest(path: Path) -> str:
+    """A name for the content of a table or a model, which may be a folder."""
+    files = sorted(path.glob("*.safetensors")) if path.is_dir() else [path]
+    digest = hashlib.sha256()
+    for file in filter(Path.is_file, files):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _specs(agents: Sequence[str] | Mapping[str, Any]) -> list[AgentSpec]:

@@ -109,16 +109,18 @@ def _numbers(rows: list[_Row]) -> list[Decimal]:
         for mark in ".,"
         if mark in cell
     }
+    if not marks and all("." in cell for *_, cell in cells):
+        marks = {"."}
     for line, letter, cell in cells:
         place = f"line {line}, column {letter}"
         if not _NUMBER.fullmatch(cell):
             raise InputError(
                 f"{place}: {excerpt(cell) if cell else 'an empty cell'} is not a number"
             )
-        if _THOUSANDS.fullmatch(cell) and {cell[-4]} != (marks or {"."}):
+        if _THOUSANDS.fullmatch(cell) and {cell[-4]} != marks:
             raise InputError(
                 f"{place}: {cell} could be thousands or a fraction; "
-                "save the table with no thousands separators and with decimal points"
+                "save the table with no thousands separators, and give a fraction a fourth decimal"
             )
     return [Decimal(cell.replace(",", ".")) for *_, cell in cells]
 

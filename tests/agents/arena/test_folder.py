@@ -1,0 +1,129 @@
+import csv
+import json
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents import Tournament, run_tournament
+from othello_env import InputError, read_games
+from tests import oracle
+from tests.agents.helpers import saved_games, untimed, wait_for
+from tests.support import COMMAND, ROOT, environment
+
+SMALL = Tournament(["evaluation1", "greedy", "random"], games=4)
+SAMPLE = ROOT / "tests" / "samples" / "tournament"
+
+
+def moves(folder):
+    return [game.moves for game in saved_games(folder)]
+
+
+def test_replaying_the_saved_games_gives_the_standings(tmp_path):
+    results = run_tournament(Tournament(SMALL.agents, games=40), out=tmp_path)
+    points, discs, draws = Counter(), Counter(), 0
+    for game in read_games(tmp_path / "games.jsonl"):
+        margin = oracle.final_score(str(game.final)[:65] + "X")
+        draws += margin == 0
+        for colour, own in (("Black", margin), ("White", -margin)):
+            points[game.tags[colour]] += (own > 0) + (own == 0) / 2
+            discs[game.tags[colour]] += own
+    assert draws == sum(each.draws for each in results.pairings) > 0
+    for each in results.standings:
+        expected = points[each.agent] / 160, discs[each.agent] / 160
+        assert (each.score, each.mean_margin) == pytest.approx(expected)
+    assert json.loads((tmp_path / "results.json").read_text()) == results.as_json()
+    with (tmp_path / "standings.csv").open(newline="") as file:
+        elos = [float(row["elo"]) for row in csv.DictReader(file)]
+    assert elos == [each.elo for each in results.standings]
+
+
+def test_names_stay_text_in_csv(tmp_path):
+    names = ["=1+1", "@SUM(A1)", 'a,"b"', "黒"]
+    run_tournament(Tournament([f"{name}=random" for name in names], games=1), out=tmp_path)
+    with (tmp_path / "pairings.csv").open(encoding="utf-8", newline="") as file:
+        cells = {row["black"] for row in csv.DictReader(file)}
+    assert cells == {"'=1+1", "'@SUM(A1)", 'a,"b"', "黒"}
+
+
+@pytest.mark.parametrize(
+    ("lines", "torn"), [(0, 0), (0, 9), (1, 0), (6, 0), (9, 50), (23, -1), (24, 0)]
+)
+def test_it_resumes_from_wherever_the_file_was_cut(tmp_path, lines, torn):
+    whole, expected = untimed(run_tournament(SMALL, out=tmp_path)), moves(tmp_path)
+    before = [*(tmp_path / "games.jsonl").read_bytes().splitlines(keepends=True), b""]
+    (tmp_path / "games.jsonl").write_bytes(b"".join(before[:lines]) + before[lines][:torn])
+    assert untimed(run_tournament(SMALL, out=tmp_path)) == whole
+    assert moves(tmp_path) == expected
+    # The times in them show that finished rounds were not played again.
+    assert (tmp_path / "games.jsonl").read_bytes().startswith(b"".join(before[: lines // 2 * 2]))
+
+
+def test_a_killed_run_resumes(othello, tmp_path):
+    arguments = ["evaluate", "mcts:playouts=20", "random", "--games", "100", "--json", "--out"]
+    games = tmp_path / "cut" / "games.jsonl"
+    with subprocess.Popen([*COMMAND, *arguments, games.parent], env=environment()) as run:
+        wait_for(lambda: run.poll() is not None or (games.exists() and games.stat().st_size))
+        run.kill()
+    assert not (games.parent / "results.json").exists()
+    resumed, whole = (
+        othello(*arguments, tmp_path / name).json_lines[0] for name in ("cut", "whole")
+    )
+    assert untimed(resumed) == untimed(whole)
+
+
+def test_other_parameters_and_other_folders_are_refused(tmp_path):
+    table, out = tmp_path / "table.txt", tmp_path / "out"
+    table.write_text("1 1 1 1 1 1 1 1\n" * 8)
+    agents = [f"weights:{table}", "random"]
+    run_tournament(Tournament(agents, games=2), out=out)
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    with pytest.raises(InputError, match="seed was 0 and is now 1"):
+        run_tournament(Tournament(agents, games=2, seed=1), out=out)
+    table.write_text("2 1 1 1 1 1 1 1\n" * 8)
+    with pytest.raises(InputError, match="files was"):
+        run_tournament(Tournament(agents, games=2), out=out)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    with pytest.raises(InputError, match="holds other files"):
+        run_tournament(SMALL, out=tmp_path)
+
+
+def resume_sample(folder, edit=lambda content: content):
+    shutil.copytree(SAMPLE, folder, dirs_exist_ok=True)
+    (folder / "games.jsonl").write_bytes(edit((folder / "games.jsonl").read_bytes()))
+    return run_tournament(Tournament(["greedy", "random"], games=3, openings="none"), out=folder)
+
+
+def test_a_folder_of_version_1_resumes(tmp_path):
+    assert resume_sample(tmp_path).matches[0].games == 6
+    assert len(saved_games(SAMPLE)) == 4
+    assert saved_games(tmp_path)[:4] == saved_games(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'"Round": "2"', b'"Round": "1"', "line 3: this is not the next game"),
+        (b'"Result": "', b'"Result": "1', "line 1: the moves do not lead"),
+        (b'"Seconds": "', b'"Seconds": "x', "line 1: the tags"),
+        (b"{", b"", "line 1: expected one JSON object"),
+    ],
+)
+def test_a_damaged_game_is_named_and_nothing_is_cut(tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        resume_sample(tmp_path, lambda content: content.replace(old, new, 1))
+    assert (tmp_path / "games.jsonl").read_bytes().count(b"\n") == 4
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 3400), st.integers(0, 3), st.sampled_from([b"", b"9", b"-", b"\n", b"\xff"]))
+def test_any_damage_gives_results_or_a_clean_error(tmp_path_factory, at, cut, junk):
+    folder = tmp_path_factory.mktemp("damaged")
+    try:
+        results = resume_sample(folder, lambda content: content[:at] + junk + content[at + cut :])
+    except InputError:
+        return
+    assert results.matches[0].games == 6

@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+
+from agents import Tournament, run_tournament
+from tests.agents.helpers import first_move, saved_games
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NAMES = ["</script><img src=x onerror=alert(1)>", '"{{ 7*7 }}" & <b>', "plain"]
+BOARD = "[...document.querySelectorAll('.disc')].map(disc => disc.dataset.side).join('')"
+
+
+def fragile(position):
+    if position.empties < 20 and position.black_to_move:
+        raise ValueError("<i>broken</i>")
+    return first_move(position)
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+def test_the_report_in_a_browser(tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    agents = dict(zip(NAMES, ["evaluation1", "random", fragile], strict=True))
+    results = run_tournament(Tournament(agents, games=10), out=tmp_path)
+    games = {game.transcript: game for game in saved_games(tmp_path)}
+    address, events = (tmp_path / "report.html").as_uri(), []
+
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.on("request", lambda request: events.append(request.url))
+        for trouble in ("pageerror", "console", "dialog"):
+            page.on(trouble, lambda event: events.append(str(event)))
+        page.goto(address)
+
+        ranked = [each.agent for each in results.standings]
+        assert page.locator("#standings td:nth-child(2)").all_inner_texts() == ranked
+        assert page.locator("#ratings .label").all_inner_texts()[:3] == ranked
+        assert page.locator("img, i, td b").count() == 0
+        assert "<i>broken</i>" in page.inner_text("#forfeits")
+        row, column = (ranked.index(name) for name in NAMES[:2])
+        cell = page.locator("#cross-table tbody tr").nth(row).locator("td").nth(2 + column)
+        assert cell.inner_text() == f"{100 * results.matches[0].score:.1f}"
+
+        bars = [bar.bounding_box() for bar in page.locator("#ratings .bar").all()]
+        middles = [bar["x"] + bar["width"] / 2 for bar in bars]
+        elos = [each.elo for each in results.standings]
+        scale = (middles[0] - middles[2]) / (elos[0] - elos[2])
+        widths = [scale * (each.elo_high - each.elo_low) for each in results.standings]
+        assert [bar["width"] for bar in bars] == pytest.approx(widths, abs=4)
+
+        for index in (0, page.locator("#game option").count() - 1):
+            page.select_option("#game", index=index)
+            game = games[page.inner_text("#transcript")]
+            boards = [str(position)[:64] for position in game.positions()]
+            assert page.inner_text("#black") == game.tags["Black"]
+            for control, ply in (("#next", 1), ("#last", -1), ("#next", -1), ("#previous", -2)):
+                page.click(control)
+                assert page.evaluate(BOARD) == boards[ply]
+            page.locator("#moves button").nth(9).click()
+            page.keyboard.press("ArrowRight")
+            assert page.evaluate(BOARD) == boards[11]
+
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert events == [address]

@@ -1,0 +1,138 @@
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents import Tournament, make_agent, run_tournament
+from agents.protocols.gtp_server import GtpServer
+from agents.protocols.nboard_server import NboardServer
+from othello_env import PASS, Game, Position, move_text
+from othello_env.formats.ggf import write_game
+from solvers import solve
+from tests import oracle
+from tests.agents.helpers import saved_games
+from tests.support import COMMAND, ROOT
+
+WIPEOUT = "d3 c3 b3 d2 e1 d6 d7 e3 f4".split()  # noqa: SIM905
+WITH_PASS = Game.from_moves("d3 c3 b3 b2 f5 a3 a1 c1 e3".split())  # noqa: SIM905
+
+
+def plays(game, passes):
+    colours = ["black", "W"] * 64
+    return [
+        f"play {c} {move_text(m)}"
+        for c, m in zip(colours, game.moves, strict=False)
+        if passes or m != PASS
+    ]
+
+
+@pytest.fixture
+def gtp(othello):
+    def session(*lines):
+        outcome = othello("engine", "greedy", "--protocol", "gtp", stdin="\r\n".join(lines))
+        assert outcome.status == 0
+        return [reply.strip() for reply in outcome.out.split("\n\n")[:-1]]
+
+    return session
+
+
+def test_gtp_framing_and_errors(gtp):
+    assert gtp(
+        "7 protocol_version # note", "", "known_command\tplay", "3 frob", "boardsize 10", "play b",
+        "undo", "final_score", "x" * 200_000, "quit", "name",
+    ) == [
+        "=7 2", "= true", "?3 unknown command", "? unacceptable size", "? syntax error",
+        "? cannot undo", "? cannot score", "? unknown command", "=",
+    ]  # fmt: skip
+
+
+def test_gtp_refuses_illegal_moves_and_keeps_its_board(gtp):
+    bad = ["play w f5", "play b a1", "play b pass", "play b i9", "genmove w"]
+    before, *refusals, _, _, after = gtp("showboard", *bad, "genmove b", "undo", "showboard")
+    assert all(reply.startswith("? illegal move") for reply in refusals)
+    assert before == after
+
+
+def test_gtp_takes_a_forced_pass_sent_or_not(gtp):
+    assert WITH_PASS.moves[-2] == PASS
+    sent, implied = (gtp(*plays(WITH_PASS, passes), "showboard") for passes in (True, False))
+    assert set(sent[:-1]) == set(implied[:-1]) == {"="}
+    assert sent[-1] == implied[-1]
+    assert gtp(*plays(WITH_PASS, True)[:-2], "genmove b")[-1] == "= pass"
+
+
+def test_gtp_gives_the_empty_squares_to_the_winner(gtp):
+    replies = gtp(*plays(Game.from_moves(WIPEOUT), True), "genmove w", "final_score")
+    assert replies[-2:] == ["= pass", "= B+64"]
+
+
+def test_nboard_session(othello):
+    position = oracle.random_position(3, 9)
+    best = solve(position)
+    lines = [
+        "nboard 2", "set depth 3", "frob", f"set game {write_game(Game(position, ()))}", "hint 2",
+        "go", "go", f"move {move_text(best.move).upper()}/1.5/0.1", "analyze", "move d4", "go",
+        "ping 4", "learn",
+    ]  # fmt: skip
+    outcome = othello("engine", "me=greedy:exact=9", "--protocol", "nboard", stdin="\n".join(lines))
+    name, _, hint, _, _, go, again, *analysis, refusal, no_move, pong, learned = (
+        outcome.out.splitlines()
+    )
+    assert (name, pong, learned) == ("set myname me", "pong 4", "learned")
+    assert hint.split()[2:] == [f"{best.score:.2f}", "0", "100%"]
+    assert go[:6] == again[:6]
+    assert -solve(position.play(go[4:6])).score == best.score
+    assert analysis == [f"analysis 0 {best.score:.2f}", f"analysis 1 {-best.score:.2f}"]
+    assert "d4 is illegal" in refusal
+    assert no_move.startswith("status error")
+
+
+def test_nboard_depth_reaches_a_search_that_has_none(othello):
+    positions = [oracle.random_position(seed, 40) for seed in range(12)]
+    asks = "".join(f"set game {write_game(Game(each, ()))}\ngo\n" for each in positions)
+
+    def moves(spec, depth):
+        out = othello(
+            "engine", spec, "--protocol", "nboard", stdin=f"set depth {depth}\n{asks}"
+        ).out
+        return [line[4:6] for line in out.splitlines()[1:]]
+
+    assert moves("search", 1) == moves("search:depth=1", 4) != moves("search", 4)
+
+
+@pytest.mark.parametrize("protocol", ["gtp", "nboard"])
+def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protocol):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    (tmp_path / "bot.py").write_text(
+        "def last(p):\n    print('= a1')\n    return p.legal_moves()[-1]"
+    )
+    spec = f"python:{tmp_path / 'bot.py'}:last"
+    served = f"{protocol}:{shlex.join([*COMMAND, 'engine', spec, '--protocol', protocol])}"
+    games = []
+    for name, player in enumerate([served, lambda position: position.legal_moves()[-1]]):
+        run_tournament(Tournament({"a": player, "b": "random"}, games=4), out=tmp_path / str(name))
+        games.append([game.moves for game in saved_games(tmp_path / str(name))])
+    assert games[0] == games[1]
+
+
+WORDS = (
+    "play genmove undo boardsize final_score showboard b w f5 d6 pass 8 "
+    "set game depth move go hint ping analyze PA -1"
+)
+LINES = st.lists(
+    st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=4), max_size=3).map(" ".join)
+)
+
+
+@given(LINES)
+def test_no_input_breaks_either_server(lines):
+    agent = make_agent("random", seed=0)
+    gtp = GtpServer(agent, "1")
+    nboard = NboardServer(agent, lambda _: agent, lambda p, *_: dict.fromkeys(p.legal_moves(), 0))
+    for line in lines:
+        reply = gtp.reply(line)
+        assert not reply or (reply[0] in "=?" and reply.index("\n\n") == len(reply) - 2)
+        nboard.reply(line)
+    nboard.reply(f"set game {write_game(Game(Position.initial(), ()))}")
+    assert nboard.reply("go")[:6] in ("=== D3", "=== C4", "=== F5", "=== E6")

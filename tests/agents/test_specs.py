@@ -1,0 +1,133 @@
+import copy
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents import make_agent
+from agents.specs import KINDS, parse_spec
+from othello_env import PASS, InputError, Position
+from solvers import solve
+from tests import oracle
+from tests.agents.helpers import choices
+
+START = Position.initial()
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "name", "options", "argument"),
+    [
+        ("random", "random", "random", {}, ""),
+        ("A b=mcts:playouts=5, epsilon=.5", "A b", "mcts", {"playouts": 5, "epsilon": 0.5}, ""),
+        ("=1+1=greedy", "=1+1", "greedy", {}, ""),
+        ("w=weights:C:\\t.csv", "w", "weights", {}, "C:\\t.csv"),
+        ("w=weights:lr=3.csv", "w", "weights", {}, "lr=3.csv"),
+        ("w=weights:depth=2:a:b", "w", "weights", {"depth": 2}, "a:b"),
+        ("p=python:exact=4:my.bots:f", "p", "python", {"exact": 4}, "my.bots:f"),
+        ("g=gtp:env A=b e --at x:1", "g", "gtp", {}, "env A=b e --at x:1"),
+        ("n=nboard:depth=8:ntest x", "n", "nboard", {"depth": 8}, "ntest x"),
+    ],
+)
+def test_grammar(text, label, name, options, argument):
+    spec = parse_spec(text)
+    assert (spec.label, spec.name, spec.options, spec.argument) == (label, name, options, argument)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("evaluaton1", "Did you mean 'evaluation1'"),
+        ("", "unknown agent"),
+        ("search:dept=3", "Did you mean 'depth'"),
+        ("search:6", "expected key=value"),
+        ("search:depth=0", "depth must be a whole number from 1"),
+        ("search:depth=2.5", "whole number"),
+        ("search:time=nan", "time must be a number"),
+        ("search:depth=2,depth=3", "given twice"),
+        ("random:epsilon=2", "from 0 to 1"),
+        ("random:exact=61", "exact must be"),
+        ("random:epsilon=0:x", "takes no argument"),
+        ("nboard:depth=8", "nboard:COMMAND"),
+        ("gtp:cwd=no-such-folder:x", "must be a folder"),
+        ("=random", "label"),
+        ("a\x1b[2J=random", "control characters"),
+        ("w=weights:a\0b", "NUL"),
+        ("weights:no-such.csv", "no-such.csv: No such file"),
+        ("python:f", "python:MODULE:NAME"),
+        ("python:no_such_module:f", "No module named"),
+        ("python:no_such.py:f", "no such file"),
+        ("python:math:flor", "Did you mean 'floor'"),
+        ("python:math:pi", "not a player"),
+        (7, "is text"),
+    ],
+)
+def test_a_bad_spec_names_its_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        make_agent(text)
+
+
+@given(st.lists(st.sampled_from([*KINDS, *":=,", "depth", "cwd", "1"]) | st.text(max_size=3)))
+def test_any_text_is_refused_or_parsed_stably(parts):
+    try:
+        spec = parse_spec("".join(parts))
+    except InputError:
+        return
+    assert spec.label
+    assert parse_spec(spec.text) == spec
+
+
+@pytest.mark.parametrize("spec", ["random", "greedy", "evaluation2:depth=2", "mcts:playouts=20"])
+def test_a_seed_fixes_a_whole_legal_game(spec):
+    def game(agent):
+        positions = [START]
+        while not positions[-1].is_over:
+            positions.append(positions[-1].play(agent.act(positions[-1])))
+        return positions
+
+    agent = make_agent(spec, seed=1)
+    assert game(copy.deepcopy(agent)) == game(agent) == game(make_agent(spec, seed=1))
+    assert len({tuple(game(make_agent(spec, seed=seed))) for seed in range(6)}) > 1
+    assert agent.act("OX" + "-" * 62 + " X") == PASS
+    with pytest.raises(InputError, match="game is over"):
+        agent.act("X" + "-" * 63 + " X")
+
+
+def test_epsilon_is_the_share_of_random_moves():
+    position = oracle.random_position(2, 30)
+    (best,) = set(choices(make_agent("evaluation1"), position))
+    played = choices(make_agent("evaluation1:epsilon=0.4"), position, 4000)
+    expected = 0.6 + 0.4 / len(position.legal_moves())
+    assert played.count(best) / 4000 == pytest.approx(expected, abs=0.03)
+    assert set(played) == set(position.legal_moves())
+
+
+def test_exact_hands_over_at_its_number_of_empties():
+    agent = make_agent("random:exact=8")
+    for seed in range(10):
+        position = oracle.random_position(seed, 8)
+        (move,) = set(choices(agent, position, 5))
+        assert -solve(position.play(move)).score == solve(position).score
+    earlier = oracle.random_position(0, 9)
+    assert set(choices(agent, earlier)) == set(earlier.legal_moves())
+
+
+def test_python_players_are_found_by_module_and_by_file(tmp_path, monkeypatch):
+    (tmp_path / "spec_test_bots.py").write_text(
+        "def text(position): return 'F5'\n"
+        "class Batch:\n"
+        "    def act_batch(self, observations, masks): return masks.argmax(axis=1)\n"
+        "class Raw:\n"
+        "    def choose(self, turns): return [99] * len(turns)\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert make_agent("python:spec_test_bots:text").act(START) == 37
+    assert make_agent(f"python:{tmp_path / 'spec_test_bots.py'}:Batch").act(START) == 19
+    with pytest.raises(InputError, match="out of range"):
+        make_agent("python:spec_test_bots:Raw").act(START)
+
+
+def test_the_command_lists_every_kind(othello):
+    assert [line["name"] for line in othello("agents", "--json").json_lines] == list(KINDS)
+    assert "nboard:COMMAND" in othello("agents").out
