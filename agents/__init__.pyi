@@ -1,3 +1,4 @@
+from .arena.grading import grade as grade
 from .arena.plan import Tournament as Tournament
 from .arena.results import Results as Results
 from .arena.sprt import Sprt as Sprt

@@ -119,7 +119,8 @@ def _search(spec: AgentSpec, _: float | None) -> Player:
 def _policy(spec: AgentSpec, _: float | None) -> Player:
     from agents.players.policy import load_policy_player
 
-    return load_policy_player(str(spec.path) if spec.argument else spec.name)
+    player = load_policy_player(spec.path if spec.argument else spec.name)
+    return replace(player, temperature=spec.options.get("temperature", 0.0))
 
 
 def _python(spec: AgentSpec, move_limit: float | None) -> Player:
@@ -149,10 +150,11 @@ COMMON_OPTIONS = {"epsilon": Range(0.0, 1.0), "exact": Range(0, MAX_EXACT)}
 _TABLE_DEPTH = {"depth": Range(1, table_search.MAX_DEPTH)}
 _MCTS_OPTIONS = {"playouts": Range(1, mcts.MAX_PLAYOUTS), "exploration": Range(0.0, 100.0)}
 _SEARCH_OPTIONS = {"depth": Range(1, 30), "time": Range(0.001, 3600.0)}
+_POLICY_OPTIONS = {"temperature": Range(0.0, 100.0)}
 _GTP_OPTIONS = {"cwd": Folder()}
 _NBOARD_OPTIONS: Options = {"depth": Range(1, 60), **_GTP_OPTIONS}
 # The settings at which `warm_up` runs the same code in no time.
-_LEAST_EFFORT = {"depth": 2, "time": 0.001, "playouts": 2, "exact": 12}
+_LEAST_EFFORT = {"depth": 2, "time": 0.05, "playouts": 2, "exact": 12}
 _WARM_UP_POSITIONS = (
     "---------------------------OX------XO--------------------------- X",
     "XOOOO---XOOO-XX-XOOOX-XXXOOXO-X-XXXXXXX-OXOOXOOOOXXXOOXOOX-XXXX- O",
@@ -167,9 +169,9 @@ KINDS = {
     "weights": Kind("Your own 8x8 table, from a CSV or text file", _table, _TABLE_DEPTH, "FILE"),
     "mcts": Kind("UCT with random playouts", _mcts, _MCTS_OPTIONS),
     "search": Kind("Alpha-beta on learned patterns, exact near the end", _search, _SEARCH_OPTIONS),
-    "ppo": Kind("The shipped policy trained by PPO", _policy),
-    "distilled": Kind("The shipped policy distilled from search", _policy),
-    "model": Kind("A policy that train.py saved", _policy, argument="PATH"),
+    "ppo": Kind("The shipped policy trained by PPO", _policy, _POLICY_OPTIONS),
+    "distilled": Kind("The shipped policy distilled from search", _policy, _POLICY_OPTIONS),
+    "model": Kind("A policy that train.py saved", _policy, _POLICY_OPTIONS, "PATH"),
     "python": Kind("Your own function, object or class", _python, argument="MODULE:NAME"),
     "gtp": Kind("An outside engine that speaks GTP", _gtp, _GTP_OPTIONS, "COMMAND"),
     "nboard": Kind("An outside engine that speaks NBoard", _nboard, _NBOARD_OPTIONS, "COMMAND"),
@@ -195,13 +197,8 @@ def build_agent(spec: AgentSpec, seed: int | None = None, move_limit: float | No
 def warm_up(spec: AgentSpec) -> None:
     """Load the compiled code that an agent runs, so that its first move is not charged for it."""
     name = "random" if spec.name in ("python", "gtp", "nboard") else spec.name
-    least = {
-        key: min(spec.options[key], most)
-        for key, most in _LEAST_EFFORT.items()
-        if key in spec.options
-    }
-    if name == "search":
-        least = {"exact": 12, **(least if least.keys() - {"exact"} else {"depth": 2, **least})}
+    asked = {"depth": 2, "exact": 12, **spec.options} if name == "search" else spec.options
+    least = {key: min(asked[key], most) for key, most in _LEAST_EFFORT.items() if key in asked}
     with build_agent(replace(spec, name=name, options=least)) as agent:
         for position in _WARM_UP_POSITIONS:
             agent.act(position)

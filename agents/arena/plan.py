@@ -145,11 +145,12 @@ def make_plan(settings: Tournament) -> Plan:
 
 def _digest(path: Path) -> str:
     """A name for the content of a table or a model, which may be a folder."""
-    files = sorted(path.glob("*.safetensors")) if path.is_dir() else [path]
-    digest = hashlib.sha256()
-    for file in filter(Path.is_file, files):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+    if path.is_dir():
+        from agents.networks.files import WEIGHTS
+
+        path /= WEIGHTS
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _specs(agents: Sequence[str] | Mapping[str, Any]) -> list[AgentSpec]:

@@ -57,16 +57,18 @@ def fit_ratings(
         surprise = np.bincount(units, made - 2 * share)
         gradients[:, first] += surprise
         gradients[:, second] -= surprise
-    # The penalty's imagined wins and losses vary too, which keeps a sweep's interval open.
-    imagined = leverage / 2 * (expected**2 + (1 - expected) ** 2)
-    scatter = gradients.T @ gradients + design.T @ (imagined[:, None] * design)
+    # Rounds that all end alike show no variance, though other rounds might differ. So some is
+    # imagined: half a game's in a sweep, rising to two decisive rounds' in a level match. That
+    # puts both cases near the exact binomial bound for an event that was never seen.
+    imagined = leverage * (0.5 + 1.5 * (4 * expected * (1 - expected)) ** 2)
+    scatter = stdtrit(count, _UPPER_TAIL) ** 2 * gradients.T @ gradients
+    scatter += ndtri(_UPPER_TAIL) ** 2 * design.T @ (imagined[:, None] * design)
 
     origin = np.full(agents, 1 / agents) if anchor is None else np.eye(agents)[anchor]
-    contrasts = np.eye(agents) - origin
+    contrasts = ELO_PER_LOGIT * (np.eye(agents) - origin)
     response = contrasts @ covariance
-    errors = np.sqrt(np.einsum("ij,jk,ik->i", response, scatter, response).clip(0))
-    elos = ELO_PER_LOGIT * contrasts @ strengths
-    reaches = ELO_PER_LOGIT * stdtrit(count, _UPPER_TAIL) * errors
+    reaches = np.sqrt(((response @ scatter) * response).sum(axis=1).clip(0))
+    elos = contrasts @ strengths
     return [
         Estimate(elo, elo - reach, elo + reach)
         for elo, reach in zip(elos.tolist(), reaches.tolist(), strict=True)

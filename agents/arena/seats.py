@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from agents.players.agent import Agent
 from agents.players.user import describe_failure
 from agents.specs import AgentSpec, build_agent, warm_up
-from othello_env.envs.players import Actions, BatchPlayer, Turns, choose_for
+from othello_env.envs.players import Actions, FunctionPlayer, Turns, choose_for
 from othello_env.errors import InputError, RunError
 
 FORFEIT = -1
@@ -37,12 +37,14 @@ class Seat:
     def __init__(self, spec: AgentSpec, move_limit: float | None) -> None:
         self._spec = spec
         self._move_limit = move_limit
-        in_process = spec.name == "python" and (move_limit is None or spec.player is not None)
-        self._lock: Any = _USER_CODE if in_process else contextlib.nullcontext()
+        self.runs_user_code = spec.name == "python" and (
+            move_limit is None or spec.player is not None
+        )
+        self._lock: Any = _USER_CODE if self.runs_user_code else contextlib.nullcontext()
         with self._lock:
             agent = build_agent(spec, move_limit=move_limit)
         self._agent: Agent | None = agent
-        self._takes_batches = spec.name != "python" or isinstance(agent.player, BatchPlayer)
+        self._takes_batches = not isinstance(agent.player, FunctionPlayer)
         # An engine follows one game, and a limit applies to each move by itself.
         self.one_game_at_a_time = move_limit is not None or spec.name in ("gtp", "nboard")
 

@@ -10,7 +10,7 @@ from agents.arena.games import play_games
 from agents.arena.openings import Openings
 from agents.arena.plan import Plan, Tournament, make_plan
 from agents.arena.results import Results, summarise
-from agents.arena.seats import Roster
+from agents.arena.seats import Roster, Seat
 from agents.arena.tally import Leg, Tally
 from othello_env.game.streams import game_streams
 from solvers.datasets.executors import open_pool
@@ -43,7 +43,7 @@ def run_tournament(
     with ExitStack() as stack:
         roster = stack.enter_context(closing(Roster(plan.specs, plan.settings.move_limit)))
         # This starts every agent, so a bad one is found before anything is played or written.
-        sizes = [_batch_size(roster, agent) for agent in range(len(plan.specs))]
+        seats = [_first_seat(roster, agent) for agent in range(len(plan.specs))]
         pool = stack.enter_context(open_pool(workers, cluster))
         folder = None
         if out is not None:
@@ -53,7 +53,11 @@ def run_tournament(
             for leg in folder.saved_legs():
                 tally.add(leg)
         play = functools.partial(_play, roster, plan.settings.seed, plan.settings.adjudicate)
-        legs = stack.enter_context(closing(pool.map(play, _shards(plan, tally, sizes))))
+        shards = _shards(plan, tally, [seat.batch_size for seat in seats])
+        legs = stack.enter_context(closing(pool.map(play, shards)))
+        if any(seat.runs_user_code for seat in seats) and workers in (None, 1) and not pool.remote:
+            # Only in the calling thread can Ctrl-C or a debugger stop a player that never returns.
+            legs = (play(shard) for shard in shards)
         while True:
             if progress:
                 progress(tally.games, plan.total_games)
@@ -68,9 +72,9 @@ def run_tournament(
     return results
 
 
-def _batch_size(roster: Roster, agent: int) -> int:
+def _first_seat(roster: Roster, agent: int) -> Seat:
     with roster.seat(agent) as seat:
-        return seat.batch_size
+        return seat
 
 
 def _shards(plan: Plan, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:

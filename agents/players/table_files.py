@@ -20,7 +20,10 @@ MAX_LINE = 10_000
 _DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
+# This could be read either way; any other grouping of digits is certain.
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '.,])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _LETTERS = list("abcdefgh")
 _NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
 
@@ -34,12 +37,16 @@ def read_table(path: Path) -> Weights:
     """The table's weights, scaled by a power of ten to whole numbers."""
     try:
         with path.open("rb") as file:
-            lines = [line for line in Lines(unpacked(file)) if not is_remark(line[1])]
+            lines = [line for line in Lines(unpacked(file)) if not _is_comment(line[1])]
         return _scaled(_numbers(_table(lines)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _is_comment(text: str) -> bool:
+    return is_remark(text) and not _SPREADSHEET_ERROR.match(text)
 
 
 def _table(lines: list[tuple[int, str]]) -> list[_Row]:
@@ -56,39 +63,67 @@ def _table(lines: list[tuple[int, str]]) -> list[_Row]:
     if len(rows) != 8:
         where = f", on lines {rows[0].line} to {rows[-1].line}" if rows else ""
         raise InputError(f"expected 8 rows of 8 numbers, and found {len(rows)} rows{where}")
-    indent = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
-    rows = _without_numbering([_Row(line, cells[indent:]) for line, cells in rows])
+    above = (row for row in reversed(everything) if row.line < rows[0].line)
+    header = next((row for row in above if len(set(_lowered(row)) & set(_LETTERS)) >= 4), None)
+    columns = _unlettered_columns(rows) if header is None else _lettered_columns(header, rows)
+    for column in range(max(len(row.cells) for row in rows)):
+        if column not in columns and _numbers_the_rows(rows, column):
+            rows.sort(key=lambda row: _cell(row, column))
+    return [_Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
+
+
+def _lettered_columns(header: _Row, rows: list[_Row]) -> list[int]:
+    names = _lowered(header)
+    for letter in _LETTERS:
+        if names.count(letter) != 1:
+            raise InputError(f"line {header.line} must name column {letter} once")
+    # Where spaces part the cells, the header has none above the row numbers.
+    shift = int(names[0] in _LETTERS and _numbers_the_rows(rows, 0) and len(rows[0].cells) > 8)
+    return [names.index(letter) + shift for letter in _LETTERS]
+
+
+def _unlettered_columns(rows: list[_Row]) -> list[int]:
+    first = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    if _numbers_the_rows(rows, first) and max(len(row.cells) for row in rows) > first + 8:
+        first += 1
     for line, cells in rows:
-        if len(cells) != 8:
-            raise InputError(f"line {line} has {len(cells)} cells, and a row needs 8 numbers")
-    for _, cells in everything:
-        if sorted(letters := [cell.lower() for cell in cells[-8:]]) == _LETTERS:
-            order = [letters.index(letter) for letter in _LETTERS]
-            return [_Row(row.line, [row.cells[i] for i in order]) for row in rows]
-    return rows
+        if len(cells) != first + 8:
+            raise InputError(
+                f"line {line} has {len(cells) - first} cells, and a row needs 8 numbers"
+            )
+    return list(range(first, first + 8))
 
 
-def _without_numbering(rows: list[_Row]) -> list[_Row]:
-    numbered = sorted(rows, key=lambda row: row.cells[0])
-    if [row.cells[0] for row in numbered] in _NUMBERINGS and max(
-        len(row.cells) for row in rows
-    ) > 8:
-        return [_Row(line, cells[1:]) for line, cells in numbered]
-    return rows
+def _numbers_the_rows(rows: list[_Row], column: int) -> bool:
+    return sorted(_cell(row, column).removesuffix(".0") for row in rows) in _NUMBERINGS
+
+
+def _cell(row: _Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _lowered(row: _Row) -> list[str]:
+    return [cell.lower() for cell in row.cells]
 
 
 def _cells(text: str, delimiter: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", text.partition("#")[0] or text).translate(_DASHES)
+    plain = unicodedata.normalize("NFKC", re.sub(r"\s#\s.*", "", text)).translate(_DASHES)
     plain = re.sub(r"[\[\]{}]", " ", plain)
     if delimiter == " ":
         cells = plain.split()
     else:
         cells = next(csv.reader([plain], delimiter=delimiter, skipinitialspace=True), [])
-    # An accountant's (20) is -20.
-    cells = [re.sub(r"^\((.*)\)$", r"-\1", cell.strip().strip("'\"")) for cell in cells]
+    cells = [_plain_number(cell.strip().strip("'\"")) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _plain_number(cell: str) -> str:
+    # An accountant's (20) and 20- are both -20.
+    cell = re.sub(r"^\(([0-9].*)\)$|^([0-9].*)-$", r"-\1\2", cell)
+    grouped = _GROUPED.fullmatch(cell)
+    return cell.replace(grouped[1], "") if grouped and not _THOUSANDS.fullmatch(cell) else cell
 
 
 def _count(row: _Row) -> int:

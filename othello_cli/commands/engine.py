@@ -44,7 +44,7 @@ def _server(
     text: str, protocol: str, seed: int, running: contextlib.ExitStack
 ) -> "GtpServer | NboardServer":
     from dataclasses import replace
-    from importlib.metadata import version
+    from importlib import metadata
 
     from agents.specs import KINDS, Range, build_agent, parse_spec, warm_up
 
@@ -54,10 +54,10 @@ def _server(
     if protocol == "gtp":
         from agents.protocols.gtp_server import GtpServer
 
-        return GtpServer(served, version("othello-env"))
+        release = next(iter(metadata.distributions(name="othello-env")), None)
+        return GtpServer(served, "unknown" if release is None else release.version)
 
     from agents.arena.analysis import score_moves
-
     from agents.protocols.nboard_server import NboardServer
 
     def agent_at(depth: int) -> "Agent":

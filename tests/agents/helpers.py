@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -32,13 +31,6 @@ def choices(agent, position, times=200):
     sides = np.full(times, position.black_to_move)
     turns = Turns(as_boards([position] * times), sides, game_streams(0, range(times)))
     return agent.choose(turns).tolist()
-
-
-def wait_for(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def living(folder):

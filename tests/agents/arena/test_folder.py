@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents import Tournament, run_tournament
+from agents.arena.folder import Folder
 from othello_env import InputError, read_games
 from tests import oracle
-from tests.agents.helpers import saved_games, untimed, wait_for
+from tests.agents.helpers import saved_games, untimed
+from tests.stored import wait_until
 from tests.support import COMMAND, ROOT, environment
 
 SMALL = Tournament(["evaluation1", "greedy", "random"], games=4)
@@ -66,13 +68,35 @@ def test_a_killed_run_resumes(othello, tmp_path):
     arguments = ["evaluate", "mcts:playouts=20", "random", "--games", "100", "--json", "--out"]
     games = tmp_path / "cut" / "games.jsonl"
     with subprocess.Popen([*COMMAND, *arguments, games.parent], env=environment()) as run:
-        wait_for(lambda: run.poll() is not None or (games.exists() and games.stat().st_size))
+        wait_until(lambda: run.poll() is not None or (games.exists() and games.stat().st_size))
         run.kill()
     assert not (games.parent / "results.json").exists()
     resumed, whole = (
         othello(*arguments, tmp_path / name).json_lines[0] for name in ("cut", "whole")
     )
     assert untimed(resumed) == untimed(whole)
+
+
+def test_a_full_disk_loses_no_finished_round(tmp_path):
+    resource = pytest.importorskip("resource")
+    whole = untimed(run_tournament(SMALL))
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.MonkeyPatch.context() as patch:
+        append = Folder.append
+
+        def append_to_a_small_disk(folder, leg):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, usual[1]))
+            try:
+                append(folder, leg)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+        patch.setattr(Folder, "append", append_to_a_small_disk)
+        with pytest.raises(OSError, match="too large"):
+            run_tournament(SMALL, out=tmp_path)
+    kept = (tmp_path / "games.jsonl").read_bytes()[:8000]
+    assert untimed(run_tournament(SMALL, out=tmp_path)) == whole
+    assert (tmp_path / "games.jsonl").read_bytes()[:8000] == kept
 
 
 def test_other_parameters_and_other_folders_are_refused(tmp_path):

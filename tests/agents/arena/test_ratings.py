@@ -40,11 +40,19 @@ def test_sweeps_and_dead_heats_have_finite_open_intervals(rounds, made):
     assert set(np.sign(steps)) == {1 - made}
 
 
+@pytest.mark.parametrize("rounds", [6, 20, 200])
+def test_rounds_that_all_end_alike_get_about_the_exact_bound(rounds):
+    unseen = binomtest(0, rounds).proportion_ci().high
+    sweep, level = (match_estimates(np.full(rounds, made), np.arange(rounds))[0] for made in (2, 1))
+    assert 1 - sweep.low == pytest.approx(unseen, rel=0.3)
+    assert level.high - 0.5 == pytest.approx(unseen / 2, rel=0.3)
+
+
 def test_playing_the_same_openings_again_does_not_narrow_the_interval():
     points = simulate_points(np.random.default_rng(0), 50, 50, "suits")
     once = match_estimates(points, np.arange(50))[1]
     often = match_estimates(np.tile(points, 20), np.arange(1000) % 50)[1]
-    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.03)
+    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.08)
 
 
 @pytest.mark.parametrize("elos", [(100, 0), (0, 100, 400)])

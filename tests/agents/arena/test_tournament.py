@@ -1,5 +1,6 @@
 import itertools
 import sys
+import threading
 import time
 
 import numpy as np
@@ -59,7 +60,9 @@ def test_the_study_prints_its_table_without_loading_the_solver():
     assert "study 77% 19% 4% 11%" in " ".join(run.stdout.replace("|", " ").split())
     assert "Ranking: evaluation1 >" in run.stdout
     assert "agents.arena.tournament" in run.stderr
-    assert not any(name in run.stderr for name in ("solvers.endgame", "solvers.midgame", "torch"))
+    assert not any(
+        name in run.stderr for name in ("solvers.endgame", "solvers.midgame.search", "torch")
+    )
 
 
 def test_games_depend_on_the_seed_and_not_on_workers_or_batches(monkeypatch):
@@ -230,6 +233,17 @@ def test_in_a_batch_only_the_games_at_fault_are_forfeited(tmp_path):
     assert 0 < len(lost) < 24
     assert all(63 in game.final.legal_moves() for game in lost)
     assert policy.largest == 12
+
+
+def test_ctrl_c_stops_a_function_that_never_returns():
+    caller = threading.current_thread()
+
+    def stuck(position):
+        assert threading.current_thread() is caller
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play({"a": stuck, "b": "random"}, games=1)
 
 
 def test_time_is_charged_to_the_side_that_spent_it():

@@ -32,6 +32,9 @@ FORMS = {
     "accounting": text_of("\t", lambda w: f"({-w})" if w < 0 else str(w)),
     "labelled": "Gewichte für 2024\n\n,A,B,C,D,E,F,G,H\n" + text_of(before=lambda r: f"{r + 1},"),
     "row 8 on top": text_of(before=lambda r: f"{r + 1},", order=range(7, -1, -1)),
+    "lettered text": "  a b c d e f g h\n" + text_of(" ", before=lambda r: f"{r + 1} "),
+    "notes column": "a,b,c,d,e,f,g,h,note\n" + text_of().replace("\n", ",edge\n"),
+    "thousands": text_of(";", lambda w: f"{w * 100:,.1f}"),
     "pandas": ",0,1,2,3,4,5,6,7\n" + text_of(before=lambda r: f"{r},"),
     "indented": ",,My table\n" + text_of(before=lambda r: ",,").replace("\n", ",,\n") + "A note\n",
     "Python": "# weights\n" + str(TABLE.tolist()).replace("], ", "],  # a row\n"),
@@ -59,10 +62,12 @@ def test_each_way_of_saving_gives_the_same_table(tmp_path, form):
         (text_of().replace("-13,", "nan,", 1), "line 1, column b: 'nan' is not a number"),
         (text_of(";").replace("-13;", "1,200;", 1), "thousands or a fraction"),
         (text_of(";").replace("-13;", "1.200;", 1), "thousands or a fraction"),
+        (text_of().replace("-50,", "#N/A,", 1), "line 1, column a: '#N/A'"),
+        ("row,a,b,c,d,e,f,g\n" + text_of(), "line 1 must name column h"),
         ("PK\x03\x04", "save it as CSV"),
         ("1," * 10**6, "over the limit"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_bad_table_names_the_place(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(content)

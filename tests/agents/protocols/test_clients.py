@@ -11,7 +11,8 @@ import pytest
 from agents import Tournament, make_agent, run_tournament
 from othello_env import PASS, InputError, Position
 from tests import oracle
-from tests.agents.helpers import first_move, living, mock_spec, saved_games, wait_for
+from tests.agents.helpers import first_move, living, mock_spec, saved_games
+from tests.stored import wait_until
 from tests.support import COMMAND, environment
 
 RHINO = shutil.which("gtp-rhino") or shutil.which("gtp-rhino", path="/usr/games")
@@ -54,7 +55,7 @@ def test_a_fault_costs_one_game_and_leaves_no_process(tmp_path, protocol, fault,
     lost, *others = saved_games(tmp_path / "out")
     assert (lost.tags["Result"], lost.tags["Reason"]) == ("0-64", forfeit.reason)
     assert [game.final.is_over for game in others] == [True] * 3
-    wait_for(lambda: not living(tmp_path), 30)
+    wait_until(lambda: not living(tmp_path), 30)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -66,11 +67,11 @@ def test_a_hung_engine_and_its_child_end_with_the_run(tmp_path, name, status):
     run = subprocess.Popen(command, env=environment())
     signal.signal(signal.SIGINT, previous)
     with run:
-        wait_for(lambda: (tmp_path / "struck").exists() or run.poll() is not None)
+        wait_until(lambda: (tmp_path / "struck").exists() or run.poll() is not None)
         assert len(living(tmp_path)) == 2
         run.send_signal(getattr(signal, name))
         assert run.wait(120) == status
-    wait_for(lambda: not living(tmp_path), 30)
+    wait_until(lambda: not living(tmp_path), 30)
 
 
 @pytest.mark.parametrize(
