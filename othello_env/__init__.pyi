@@ -3,6 +3,7 @@ from .envs.factories import sb3_vec_env as sb3_vec_env
 from .envs.single import OthelloEnv as OthelloEnv
 from .envs.symmetries import inverse_symmetry as inverse_symmetry
 from .envs.symmetries import transform_actions as transform_actions
+from .envs.symmetries import transform_boards as transform_boards
 from .envs.symmetries import transform_masks as transform_masks
 from .envs.symmetries import transform_observations as transform_observations
 from .envs.vector import OthelloVectorEnv as OthelloVectorEnv

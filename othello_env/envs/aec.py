@@ -136,3 +136,6 @@ def env(**settings: Any) -> Any:
 
 
 raw_env = OthelloAECEnv
+
+if hasattr(pettingzoo, "register"):  # older releases have no registry
+    pettingzoo.register("aec", "othello-v0", f"{__name__}:env")

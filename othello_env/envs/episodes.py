@@ -3,7 +3,7 @@
 Every face is a thin adapter over this class. A call that raises leaves the state as it was.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,7 +17,7 @@ from othello_env.envs.players import Actions, Turns, require_legal
 from othello_env.envs.resolve import resolve_referee
 from othello_env.envs.settings import Settings, start_rows
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
-from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, require_int
+from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
 from othello_env.game.boards import Boards, empties_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -107,14 +107,13 @@ class Episodes:
         self.needs_help = bool(outside or rules.solve_at or rules.regret_at)
         self._may_fail = self.needs_help or rules.opening_plies or rules.start_positions is not None
 
-    def set_opponent(self, opponent: object, lanes: Sequence[int] | None = None) -> None:
+    def set_opponent(self, opponent: object, lanes: Any = None) -> None:
         """Have another opponent make the replies from now on, in some lanes or all."""
         if opponent is None or self.opponents is None:
             raise InputError(
                 "an env cannot change between having an opponent and having none; make another"
             )
-        numbers = range(self.size) if lanes is None else [self.lane(lane) for lane in lanes]
-        chosen, seated = np.array(numbers, np.int64), Opponent(opponent)
+        chosen, seated = self.lanes(lanes), Opponent(opponent)
         self.opponents.seat(seated, chosen)
         self.games["replier"][chosen] = seated.kind
         self._review_needs()
@@ -220,7 +219,7 @@ class Episodes:
         if statuses & AWAITS_REPLY:
             statuses |= self._reply(solve_at)
         if statuses & AWAITS_SOLVER:
-            lanes = self._lanes(AWAITS_SOLVER)
+            lanes = self._with_status(AWAITS_SOLVER)
             scores = self._solve(self.boards(lanes), all_moves=False).scores
             transition.adjudicate(self.games, lanes, scores.astype(np.int64))
         if restart is not None:
@@ -247,14 +246,14 @@ class Episodes:
         }
         return Outcome(rewards, flags[0], [Facts(flags[0], columns)])
 
-    def _lanes(self, status: int) -> Lanes:
+    def _with_status(self, status: int) -> Lanes:
         lanes: Lanes = (self.games["status"] == status).nonzero()[0]
         return lanes
 
     def _reply(self, solve_at: int) -> int:
         assert self.opponents is not None
         statuses = 0
-        for player, lanes in self.opponents.groups(self._lanes(AWAITS_REPLY)):
+        for player, lanes in self.opponents.groups(self._with_status(AWAITS_REPLY)):
             turns = self._turns(lanes)
             actions = player.choose(turns)
             transition.gather_boards(self.games, lanes, turns.boards)  # in case it wrote on them
@@ -272,7 +271,7 @@ class Episodes:
 
     def _judge(self, actions: Actions) -> Facts | None:
         """The exact cost of each legal action that is made late enough in its game."""
-        lanes = self._lanes(READY)
+        lanes = self._with_status(READY)
         boards = self.boards(lanes)
         late = empties_of(boards) <= self.settings.regret_at
         if not late.any():
@@ -306,7 +305,7 @@ class Episodes:
 
     def boards(self, lanes: Lanes | None = None) -> Boards:
         """A copy of some lanes' boards, or of all."""
-        lanes = np.arange(self.size, dtype=np.int64) if lanes is None else lanes
+        lanes = self.lanes(None) if lanes is None else lanes
         boards = np.empty((len(lanes), 2), np.uint64)
         transition.gather_boards(self.games, lanes, boards)
         return boards
@@ -314,6 +313,17 @@ class Episodes:
     def lane(self, lane: object) -> int:
         """A checked lane number."""
         return require_int("an env's index", lane, 0, self.size - 1)
+
+    def lanes(self, indices: Any) -> Lanes:
+        """Checked lane numbers from one, several, or None for all."""
+        if indices is None:
+            return np.arange(self.size, dtype=np.int64)
+        lanes = np.array(list(indices) if isinstance(indices, Iterable) else [indices])
+        if lanes.size and not (lanes.dtype.kind in "iu" and lanes.ndim == 1):
+            raise InputError(f"envs are chosen by whole numbers, not by {excerpt(indices)}")
+        for outside in lanes[(lanes < 0) | (lanes >= self.size)]:
+            self.lane(outside.item())
+        return lanes.astype(np.int64)
 
     def require_started(self) -> None:
         """Refuse to go on before the first reset."""

@@ -1,6 +1,6 @@
 """The native Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,8 @@ class OthelloVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         view = self._view()
-        self.reset_infos = _infos(view)
+        facts = view.facts(np.ones(self.num_envs, np.bool_))
+        self.reset_infos = [facts.of(lane) for lane in range(self.num_envs)]
         return view.observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -74,8 +75,6 @@ class OthelloVecEnv(VecEnv):
                     infos[lane]["terminal_observation"] = observation
                     mask, black = view.masks[lane].copy(), view.black_to_move.item(lane)
                     self.reset_infos[lane] = {"action_mask": mask, "black_to_move": black}
-        for info in infos:
-            info["TimeLimit.truncated"] = False
         return view.observations, rewards.astype(np.float32), ended, infos
 
     def _view(self) -> View:
@@ -100,13 +99,10 @@ class OthelloVecEnv(VecEnv):
 
     def set_opponent(self, opponent: object, indices: VecEnvIndices = None) -> None:
         """Have another opponent reply from the next move on, in some envs or all."""
-        self._episodes.set_opponent(opponent, self._lanes(indices))
+        self._episodes.set_opponent(opponent, indices)
 
-    def _lanes(self, indices: VecEnvIndices) -> Sequence[int]:
-        if indices is None:
-            return range(self.num_envs)
-        listed = [indices] if isinstance(indices, int | np.integer) else indices
-        return [self._episodes.lane(lane) for lane in listed]
+    def _lanes(self, indices: VecEnvIndices) -> list[int]:
+        return list(self._episodes.lanes(indices).tolist())
 
     def _getters(self) -> dict[str, Callable[[int], Any]]:
         return {
@@ -148,9 +144,9 @@ class OthelloVecEnv(VecEnv):
         methods = ("action_masks", "sample_action", "set_opponent", "render")
         if method_name == "action_masks":
             masks = self.action_masks()
-            return list(masks if indices is None else masks[list(lanes)])
+            return list(masks if indices is None else masks[lanes])
         if method_name == "sample_action":
-            return list(self.sample_actions()[list(lanes)].tolist())
+            return list(self.sample_actions()[lanes].tolist())
         if method_name == "set_opponent":
             self.set_opponent(*method_args, indices=lanes, **kwargs)  # type: ignore[misc]
             return [None] * len(lanes)
@@ -182,4 +178,7 @@ class OthelloVecEnv(VecEnv):
 
 def _infos(view: View) -> list[dict[str, Any]]:
     pairs = zip(view.masks, view.black_to_move.tolist(), strict=True)
-    return [{"action_mask": mask, "black_to_move": black} for mask, black in pairs]
+    return [
+        {"action_mask": mask, "black_to_move": black, "TimeLimit.truncated": False}
+        for mask, black in pairs
+    ]

@@ -1,4 +1,4 @@
-"""The eight symmetries on batches of observations, masks and actions.
+"""The eight symmetries on batches of observations, masks, actions and boards.
 
 Symmetry k mirrors the columns if `k & 1`, then the rows if `k & 2`, then transposes if `k & 4`,
 as in `Position.transform`. Each function takes one symmetry for all, or an array with one for
@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from othello_env.errors import InputError
+from othello_env.game.boards import Boards, BoardsLike, as_boards
+from othello_env.game.jit import kernel
 from othello_env.game.squares import ACTIONS, PASS
-from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES
+from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES, transform
 
 # _SOURCES[k, a] is the action that symmetry k turns into a.
 _SOURCES = ACTION_IMAGES[list(INVERSE)]
@@ -48,6 +50,13 @@ def transform_actions(actions: ArrayLike, symmetry: ArrayLike) -> NDArray[np.int
     return images
 
 
+def transform_boards(boards: BoardsLike, symmetry: ArrayLike) -> Boards:
+    """The images of boards, uint64 (N, 2)."""
+    images = as_boards(boards).copy()
+    _transform(images, np.full(len(images), _symmetries(symmetry, (len(images),))))
+    return images
+
+
 def inverse_symmetry(symmetry: ArrayLike) -> NDArray[np.int64]:
     """The symmetry that undoes each one given."""
     inverses: NDArray[np.int64] = np.array(INVERSE)[_integers("symmetries", symmetry, 7)]
@@ -66,3 +75,10 @@ def _integers(what: str, values: ArrayLike, highest: int) -> NDArray[np.int64]:
     if array.dtype.kind not in "iu" or ((array < 0) | (array > highest)).any():
         raise InputError(f"{what} must be integers from 0 to {highest}")
     return array.astype(np.int64)
+
+
+@kernel("void(uint64[:, ::1], int64[::1])")
+def _transform(boards: Boards, symmetries: NDArray[np.int64]) -> None:
+    for i in range(len(boards)):
+        for side in range(2):
+            boards[i, side] = transform(boards[i, side], symmetries[i])

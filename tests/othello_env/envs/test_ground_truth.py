@@ -1,0 +1,72 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from tests import oracle
+
+
+def make(**arguments):
+    return gym.make("Othello-v0", reward="discs", **arguments)
+
+
+@pytest.mark.parametrize("opponent", [None, "random", "evaluation1"])
+def test_solve_at_ends_with_the_minimax_result(opponent):
+    env, movers = make(opponent=opponent, solve_at=5), set()
+    for seed in range(8):
+        _, info = env.reset(seed=seed)
+        terminated = False
+        while not terminated:
+            caller = info["black_to_move"]
+            _, reward, terminated, truncated, info = env.step(env.sample_action())
+        value = oracle.minimax(str(env.position))
+        score = value if info["black_to_move"] == caller else -value
+        assert (reward, info["score"], truncated) == (score / 64, score, False)
+        assert (info["solved"], env.position.empties) == (True, 5)
+        movers.add(info["black_to_move"] == caller)
+    assert movers == ({False} if opponent is None else {True, False})
+
+
+def test_a_start_inside_solve_at_still_gets_one_move():
+    start = oracle.random_position(0, 5)
+    env = make(solve_at=10)
+    env.reset(options={"position": start})
+    action = start.legal_moves()[0]
+    _, reward, terminated, _, _ = env.step(action)
+    assert (reward * 64, terminated) == (-oracle.minimax(str(start.play(action))), True)
+    assert env.position == start.play(action)
+
+
+def test_a_game_that_ends_by_itself_is_not_marked_solved():
+    env = make(solve_at=10)
+    env.reset(options={"position": "-O" + "X" * 62 + " X"})
+    assert env.step(0)[4]["solved"] is False
+
+
+@pytest.mark.parametrize("opponent", [None, "random"])
+def test_regret_is_the_exact_cost_of_the_move(opponent):
+    env, total = make(opponent=opponent, regret_at=5, regret_weight=0.5), 0
+    for seed in range(8):
+        env.reset(seed=seed, options={"position": oracle.random_position(seed, 8)})
+        terminated = False
+        while not terminated:
+            before, action = env.position, env.sample_action()
+            _, reward, terminated, _, info = env.step(action)
+            assert ("regret" in info) == (before.empties <= 5)
+            if before.empties <= 5:
+                scores = np.full(65, -128)
+                for move in before.legal_moves():
+                    scores[move] = -oracle.minimax(str(before.play(move)))
+                assert info["move_scores"].tolist() == scores.tolist()
+                assert info["value"] == scores.max()
+                assert info["regret"] == scores.max() - scores[action]
+                total += info["regret"]
+            assert reward == (info.get("score", 0) - 0.5 * info.get("regret", 0)) / 64
+    assert total > 0
+
+
+def test_an_illegal_move_has_no_regret():
+    start = oracle.random_position(1, 5)
+    env = make(regret_at=5, regret_weight=1)
+    env.reset(options={"position": start})
+    _, reward, _, _, info = env.step(27)
+    assert (reward, "regret" in info) == (-1, False)

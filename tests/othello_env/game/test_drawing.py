@@ -1,0 +1,56 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from othello_env import Position, board_image, board_svg, board_text
+from othello_env.game.drawing import CELL, MARGIN, caption
+
+AFTER_F5 = Position.initial().play("f5")
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def test_text():
+    assert board_text(AFTER_F5, 37, {43: "+2"}, highlight=[0]).splitlines() == [
+        "   a  b  c  d  e  f  g  h",
+        "1 [.] .  .  .  .  .  .  .",
+        "2  .  .  .  .  .  .  .  .",
+        "3  .  .  .  .  .  .  .  .",
+        "4  .  .  .  O  X  *  .  .",
+        "5  .  .  .  X  X (X) .  .",
+        "6  .  .  . +2  .  *  .  .",
+        "7  .  .  .  .  .  .  .  .",
+        "8  .  .  .  .  .  .  .  .",
+        "Black 4, White 1. White to move.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("OX" + "-" * 62, "Black must pass."),
+        ("O" * 64, "White wins."),
+        ("X" * 32 + "O" * 32, "Draw."),
+    ],
+)
+def test_captions(text, ending):
+    assert caption(Position.parse(text + " X")).endswith(ending)
+
+
+def test_svg_is_well_formed_and_keeps_labels_as_text():
+    root = ElementTree.fromstring(board_svg(AFTER_F5, 37, {0: "<b>&"}))
+    assert len(root.findall(f"{SVG}circle")) == 5 + 3 + 1  # discs, legal moves, the last move
+    assert "<b>&" in [text.text for text in root.findall(f"{SVG}text")]
+    assert AFTER_F5._repr_svg_() == board_svg(AFTER_F5)
+
+
+def test_pixels_show_discs_legal_moves_and_the_last_move():
+    image = board_image(AFTER_F5, 37)
+
+    def centre(square):
+        row, column = (MARGIN + CELL * index + CELL // 2 for index in divmod(square, 8))
+        return image[row, column].astype(int)
+
+    assert image.shape == (448, 448, 3)
+    assert centre(28).max() < 40 < 220 < centre(27).min()
+    assert centre(37).argmax() == 0
+    assert centre(29).sum() < centre(0).sum()
