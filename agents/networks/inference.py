@@ -1,0 +1,68 @@
+"""The networks on NumPy alone, so that a trained policy plays without torch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from agents.networks.architecture import Architecture, Weights, by_action, forward, untied
+from agents.networks.features import encode
+from othello_env.game.boards import Boards
+
+# Boards in one pass: enough for fast products, few enough for the processor's cache.
+_CHUNK = {"mlp": 512, "cnn": 32}
+
+
+class _NumpyOperations:
+    def take(self, array: Any, rows: Any) -> Any:
+        return array.take(rows, axis=0)
+
+    def put(self, count: int, rows: Any, values: Any, fill: float) -> Any:
+        array = np.full((count, values.shape[1]), fill, np.float32)
+        array[rows] = values
+        return array
+
+    def join(self, left: Any, right: Any) -> Any:
+        return np.concatenate([left, right], axis=-1)
+
+    def relu(self, array: Any) -> Any:
+        return np.maximum(array, 0, out=array)
+
+    def dense(self, array: Any, weight: Any, bias: Any) -> Any:
+        product = array @ weight
+        product += bias
+        return product
+
+    def convolve(self, array: Any, weight: Any, bias: Any) -> Any:
+        padded = np.zeros((len(array), 10, 10, array.shape[3]), np.float32)
+        padded[:, 1:9, 1:9] = array
+        windows = sliding_window_view(padded, (3, 3), axis=(1, 2)).transpose(0, 1, 2, 4, 5, 3)
+        flat = windows.reshape(len(array) * 64, -1), weight.reshape(-1, weight.shape[3])
+        return self.dense(*flat, bias).reshape(len(array), 8, 8, -1)
+
+
+_OPS = _NumpyOperations()
+
+
+class Network:
+    """A trained network, ready to play."""
+
+    def __init__(self, architecture: Architecture, stored: Weights) -> None:
+        self.architecture = architecture
+        self._weights = untied(architecture, stored, _OPS)
+
+    def evaluate(self, boards: Boards) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The logits of the actions, (N, 65), and the values for the mover, (N,)."""
+        logits, values = np.empty((len(boards), 65), np.float32), np.empty(len(boards), np.float32)
+        size = _CHUNK[self.architecture.kind]
+        for start in range(0, len(boards), size):
+            rows = slice(start, start + size)
+            inputs = encode(boards[rows], self.architecture.features)
+            legal, values[rows] = forward(self.architecture, self._weights, inputs, _OPS)
+            logits[rows] = by_action(legal, inputs, _OPS)
+        return logits, values
+
+    def logits(self, boards: Boards) -> NDArray[np.float32]:
+        """The logits of the actions, (N, 65)."""
+        return self.evaluate(boards)[0]

@@ -1,0 +1,89 @@
+"""The networks as a torch module, for training."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from agents.networks.architecture import Architecture, Weights, by_action, forward, untied
+from agents.networks.features import Inputs, encode
+from othello_env.game.boards import Boards
+
+
+class _TorchOperations:
+    def take(self, array: Any, rows: Any) -> Any:
+        return array.index_select(0, torch.as_tensor(rows, device=array.device))
+
+    def put(self, count: int, rows: Any, values: Any, fill: float) -> Any:
+        return values.new_full((count, values.shape[1]), fill).index_copy_(0, rows, values)
+
+    def join(self, left: Any, right: Any) -> Any:
+        return torch.cat([left, right], dim=-1)
+
+    def relu(self, array: Any) -> Any:
+        return array.relu_()
+
+    def dense(self, array: Any, weight: Any, bias: Any) -> Any:
+        return torch.addmm(bias, array, weight)
+
+    def convolve(self, array: Any, weight: Any, bias: Any) -> Any:
+        # Both permutations are views: the data stays channels-last, which processors prefer.
+        image, kernel = array.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1)
+        return functional.conv2d(image, kernel, bias, padding=1).permute(0, 2, 3, 1)
+
+
+_OPS = _TorchOperations()
+
+
+class NetworkModule(torch.nn.Module):
+    """Takes boards, and gives the actions' logits, (N, 65), and the values, (N,)."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.stored = torch.nn.ParameterDict(
+            {name: _initial(name, shape) for name, shape in architecture.shapes().items()}
+        )
+
+    def forward(self, boards: Boards, weights: Weights | None = None) -> tuple[Any, Any]:
+        """Evaluate with the present weights, or with frozen ones."""
+        weights = weights or untied(self.architecture, dict(self.stored), _OPS)
+        device = weights["logit_bias"].device
+        arrays = encode(boards, self.architecture.features)
+        inputs = Inputs(*(torch.from_numpy(array).to(device) for array in arrays))
+        logits, values = forward(self.architecture, weights, inputs, _OPS)
+        return by_action(logits, inputs, _OPS), values
+
+    def tensors(self) -> dict[str, NDArray[np.float32]]:
+        """A copy of the weights as they are stored."""
+        return {name: each.detach().cpu().numpy().copy() for name, each in self.stored.items()}
+
+    def load(self, tensors: Weights) -> None:
+        """Take weights of the right shapes."""
+        self.stored.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()})
+
+    def frozen(self, tensors: Weights | None = None) -> Callable[[Boards], NDArray[np.float32]]:
+        """A function from boards to logits, on a copy of the present weights or of those given."""
+        device = self.stored["logit_bias"].device
+        stored = {k: torch.tensor(v, device=device) for k, v in (tensors or self.tensors()).items()}
+        weights = untied(self.architecture, stored, _OPS)
+
+        def logits(boards: Boards) -> NDArray[np.float32]:
+            with torch.inference_mode():
+                result: NDArray[np.float32] = self(boards, weights)[0].cpu().numpy()
+            return result
+
+        return logits
+
+
+def _initial(name: str, shape: tuple[int, ...]) -> torch.nn.Parameter:
+    if name.endswith("_bias"):
+        return torch.nn.Parameter(torch.zeros(shape))
+    inputs = 8 * shape[1] if name == "squares_weight" else math.prod(shape[:-1])
+    # Small last layers begin with a near-uniform policy, and blocks that change little.
+    is_last = name.startswith(("logit", "value")) or name.endswith("b_weight")
+    return torch.nn.Parameter(torch.randn(shape) * (0.1 if is_last else 1.0) / math.sqrt(inputs))

@@ -1,0 +1,129 @@
+"""A user's Stable-Baselines3 `.zip`, read without running anything in it.
+
+Its `load` unpickles. Here the weights go through torch's tensors-only reader, and the network's
+layout is worked out from their names and from the plain-text part of the archive's `data`.
+"""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.networks.architecture import Architecture
+from agents.networks.features import PLANES
+from agents.networks.files import Tensors, require_shapes
+from agents.networks.inference import Network
+from othello_env.errors import InputError
+from othello_env.game.boards import Boards, observations_of
+from othello_env.game.squares import ACTIONS
+
+MAX_MEMBER_BYTES = 2**30
+_OWN = "features_extractor.network.stored."
+_REMEDY = (
+    "If you trust the file, load it with Stable-Baselines3 in a module of your own, and name "
+    "that as python:MODULE:NAME."
+)
+_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "Tanh": np.tanh,
+    "ReLU": lambda x: np.maximum(x, 0),
+    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
+    "ELU": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
+    "SiLU": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+}
+
+
+@dataclass(frozen=True)
+class PlainMlp:
+    """The actor of an `MlpPolicy`, or DQN's Q-network."""
+
+    layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
+    activation: str
+
+    def logits(self, boards: Boards) -> NDArray[np.float32]:
+        """The logits of the actions, (N, 65)."""
+        values = observations_of(boards).reshape(len(boards), -1).astype(np.float32)
+        for index, (weight, bias) in enumerate(self.layers):
+            values = (_ACTIVATIONS[self.activation](values) if index else values) @ weight.T + bias
+        return values
+
+
+def read_archive(path: Path) -> Network | PlainMlp:
+    """The policy of a model that was trained on `Othello-v0`: `MlpPolicy` or `OthelloPolicy`."""
+    tensors, policy_arguments = _read(path)
+    own = {name.removeprefix(_OWN): each for name, each in tensors.items() if name.startswith(_OWN)}
+    if own:
+        architecture = _architecture_of(path, own)
+        require_shapes(path, own, architecture, _REMEDY)
+        return Network(architecture, own)
+    if any("features_extractor" in name for name in tensors) or (
+        "features_extractor_class" in policy_arguments
+    ):
+        raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
+    is_dqn = "q_net.q_net.0.weight" in tensors
+    stack = r"q_net\.q_net\.(\d{1,3})" if is_dqn else r"mlp_extractor\.policy_net\.(\d{1,3})"
+    found = filter(None, (re.fullmatch(rf"({stack})\.weight", name) for name in tensors))
+    names = [match[1] for match in sorted(found, key=lambda match: int(match[2]))]
+    layers, inputs = [], 3 * 64
+    for name in names if is_dqn else [*names, "action_net"]:
+        weight, bias = tensors.get(f"{name}.weight"), tensors.get(f"{name}.bias")
+        if weight is None or bias is None or bias.ndim != 1 or weight.shape != (len(bias), inputs):
+            raise InputError(
+                f"{path}: {name} is not a layer with {inputs} inputs, so this is not an MlpPolicy "
+                f"on Othello-v0's observations. {_REMEDY}"
+            )
+        layers.append((weight, bias))
+        inputs = len(bias)
+    if inputs != ACTIONS:
+        raise InputError(f"{path}: it has {inputs} actions, and Othello-v0 has {ACTIONS}")
+    named = str(policy_arguments.get("activation_fn", "ReLU" if is_dqn else "Tanh"))
+    activation = named.removeprefix("<class 'torch.nn.modules.activation.").removesuffix("'>")
+    if activation not in _ACTIVATIONS:
+        known = ", ".join(_ACTIVATIONS)
+        raise InputError(f"{path}: its activation is none of {known}. {_REMEDY}")
+    return PlainMlp(layers, activation)
+
+
+def _read(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    try:
+        import torch
+    except ImportError:
+        raise InputError(f'reading {path} needs torch: pip install "othello-env[train]"') from None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if max(archive.getinfo(n).file_size for n in ("data", "policy.pth")) > MAX_MEMBER_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_MEMBER_BYTES >> 20} MB")
+            arguments = dict(json.loads(archive.read("data")).get("policy_kwargs") or {})
+            weights = io.BytesIO(archive.read("policy.pth"))
+        state = torch.load(weights, map_location="cpu", weights_only=True)
+        tensors = {str(name): each.detach().float().numpy() for name, each in state.items()}
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except Exception as error:  # zipfile and torch name no set of errors for a damaged file
+        cause = str(error).partition("\n")[0][:60]
+        raise InputError(
+            f"{path}: not a Stable-Baselines3 model that holds tensors alone ({cause}); "
+            "save it again with model.save"
+        ) from None
+    if not all(np.isfinite(each).all() for each in tensors.values()):
+        raise InputError(f"{path}: some of its weights are not finite; its training diverged")
+    return tensors, arguments
+
+
+def _architecture_of(path: Path, tensors: Tensors) -> Architecture:
+    def count(pattern: str) -> int:
+        return sum(bool(re.fullmatch(pattern, name)) for name in tensors)
+
+    try:
+        *_, planes, units = shape = tensors["stem_weight"].shape
+        if len(shape) == 3:
+            return Architecture("mlp", 8 * units, 1 + count(r"hidden\d+_weight"), planes >= PLANES)
+        return Architecture("cnn", units, count(r"block\d+a_weight"), planes >= PLANES)
+    except (KeyError, ValueError):
+        raise InputError(f"{path}: its network is not one of this release. {_REMEDY}") from None

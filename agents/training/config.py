@@ -1,0 +1,199 @@
+"""The settings of a training run. Each run saves its own as `config.json`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from agents.networks.architecture import Architecture
+from agents.specs import parse_spec
+from othello_env.errors import InputError, excerpt, require_choice, require_int
+from othello_env.storage import read_json, write_json
+
+FORMAT, VERSION = "othello-training", 1
+CONFIG = "config.json"
+SELF = "self"
+
+
+def _number(default: Any, low: float, high: float = math.inf) -> Any:
+    """A setting that is a number in a range; a whole one if `low` is."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """What both trainers share."""
+
+    # These may change when a run is resumed.
+    ADJUSTABLE: ClassVar = frozenset(
+        ("steps", "minutes", "device", "threads", "reports", "ladder", "games", "teacher_games")
+    )
+    DEFAULT_STEPS: ClassVar[int]
+    METHOD: ClassVar[str]
+
+    seed: int = _number(0, 0)
+    # The run ends at whichever of the two comes first; with neither, after DEFAULT_STEPS.
+    steps: int | None = _number(None, 1)
+    minutes: float | None = _number(None, 0.001)
+    # The network: mlp or cnn, its units or channels, and its layers or residual blocks.
+    network: str | None = None
+    width: int | None = _number(None, 8)
+    depth: int | None = _number(None, 1)
+    # Whether it sees the facts of agents/networks/features.py, or the observation alone.
+    features: bool | None = None
+    # A model to start from: a folder, ppo or distilled. It decides the network.
+    init: str | None = None
+    # Adam's step size at first. It falls to zero in a straight line over the run.
+    learning_rate: float = _number(3e-3, 1e-9, 1.0)
+    batch_size: int = _number(1024, 2, 2**20)
+    # A torch device, or auto for a GPU if there is one; and torch's threads, by default its own.
+    device: str = "auto"
+    threads: int | None = _number(None, 1, 1024)
+    # The learning curve: its points after the first, its opponents, and the games against each.
+    reports: int = _number(10, 1, 10_000)
+    ladder: tuple[str, ...] = ("random", "search:depth=1,exact=0", "search:depth=2,exact=0")
+    games: int = _number(200, 2, 100_000)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if value is not None or setting.default is not None:
+                object.__setattr__(self, setting.name, _checked(setting, value))
+        if self.steps is None and self.minutes is None:
+            object.__setattr__(self, "steps", self.DEFAULT_STEPS)
+        if self.init is None:
+            self.architecture()
+        for spec in self.ladder:
+            parse_spec(spec)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """A config from names and values, with a hint for a misspelt name."""
+        for name in settings:
+            require_choice("setting", name, [setting.name for setting in fields(cls)])
+        return cls(**settings)
+
+    def architecture(self, inherited: Architecture | None = None) -> Architecture:
+        """The network that the settings ask for. It must be the one inherited, if there is one."""
+        if inherited is None:
+            features = self.features is not False
+            return Architecture.sized(self.network or "mlp", self.width, self.depth, features)
+        asked = {"kind": self.network, "width": self.width, "depth": self.depth}
+        for name, value in (asked | {"features": self.features}).items():
+            if value is not None and value != getattr(inherited, name):
+                raise InputError(
+                    f"{self.init} is a {inherited}, which does not have {name} {value}. "
+                    "Leave out the network's settings to continue it, or start without it."
+                )
+        return inherited
+
+
+@dataclass(frozen=True)
+class PpoConfig(RunConfig):
+    """MaskablePPO. A step is one of the learner's moves."""
+
+    DEFAULT_STEPS: ClassVar[int] = 3_000_000
+    METHOD: ClassVar[str] = "ppo"
+
+    # Agent specs, or self for the pool of snapshots. They share the games equally.
+    opponents: tuple[str, ...] = (SELF,)
+    # The pool keeps this many snapshots, one from every `snapshot_every` updates. Half of the
+    # self-play games are against the present weights, and half against `rivals` snapshots.
+    pool_size: int = _number(16, 1, 1000)
+    snapshot_every: int = _number(8, 1)
+    rivals: int = _number(1, 1, 64)
+    # The env's arguments of the same names.
+    opening_plies: int = _number(6, 0, 59)
+    reward: str = "discs"
+    solve_at: int = _number(0, 0, 36)
+    regret_at: int = _number(0, 0, 36)
+    regret_weight: float = _number(0.0, 0.0)
+    # Each update learns from `rollout` steps in each of `envs` games, `epochs` times over.
+    envs: int = _number(1024, 2, 2**17)
+    rollout: int = _number(16, 1, 4096)
+    epochs: int = _number(1, 1, 100)
+    gae_lambda: float = _number(0.8, 0.0, 1.0)
+    clip_range: float = _number(0.2, 1e-6)
+    entropy_weight: float = _number(0.01, 0.0)
+    value_weight: float = _number(4.0, 0.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("reward", self.reward, ("outcome", "discs"))
+        if not 1 <= len(self.opponents) <= self.envs:
+            raise InputError(f"name from 1 to {self.envs} opponents, not {len(self.opponents)}")
+        for spec in set(self.opponents) - {SELF}:
+            parse_spec(spec)
+        if self.regret_weight and not self.regret_at:
+            raise InputError("regret_weight has no effect without regret_at; set both")
+        if self.envs * self.rollout % self.batch_size or self.envs * self.rollout > 2**24:
+            raise InputError(
+                f"envs * rollout ({self.envs * self.rollout}) must be a multiple of batch_size "
+                f"({self.batch_size}), and at most {2**24}"
+            )
+
+
+@dataclass(frozen=True)
+class DistillConfig(RunConfig):
+    """Supervised learning from labelled positions. A step is one position shown."""
+
+    DEFAULT_STEPS: ClassVar[int] = 8_000_000
+    METHOD: ClassVar[str] = "distill"
+
+    # Folders that `othello dataset` wrote. Their train splits fill this share of each batch.
+    datasets: tuple[str, ...] = ()
+    dataset_share: float = _number(0.4, 0.0, 1.0)
+    # Games that the teacher plays and labels: exactly from `exact_at` empties, and before that
+    # with the estimates of a search of `teacher_depth` plies. By default their number suits the
+    # length of the run.
+    teacher_games: int | None = _number(None, 0, 500_000)
+    teacher_depth: int = _number(4, 1, 20)
+    exact_at: int = _number(12, 0, 24)
+    # The policy's target is softmax(score / temperature), with scores in discs.
+    temperature: float = _number(2.0, 0.01)
+    value_weight: float = _number(4.0, 0.0)
+    weight_decay: float = _number(0.01, 0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.teacher_games is None:
+            games = min((self.steps or math.inf) / 800, (self.minutes or math.inf) * 2000)
+            object.__setattr__(self, "teacher_games", int(min(max(games, 20), 100_000)))
+        if not self.datasets and not self.teacher_games:
+            raise InputError("there is nothing to learn from: give a dataset, or teacher_games")
+
+
+def write_config(folder: Path, config: RunConfig) -> None:
+    """Save a run's settings in its folder."""
+    content = {"method": config.METHOD, "settings": asdict(config)}
+    write_json(folder / CONFIG, {"format": FORMAT, "version": VERSION, **content})
+
+
+def read_config(path: Path) -> tuple[object, dict[str, Any]]:
+    """The method and the settings that `write_config` saved."""
+    document = read_json(path, FORMAT, VERSION)
+    if not isinstance(document.get("settings"), dict):
+        raise InputError(f"{path}: it has no settings")
+    return document.get("method"), document["settings"]
+
+
+def _checked(setting: Any, value: Any) -> Any:
+    name = setting.name
+    if "range" in setting.metadata:
+        low, high = setting.metadata["range"]
+        if isinstance(low, int):
+            return require_int(name, value, low, None if high == math.inf else high)
+        if type(value) in (int, float) and low <= value <= min(high, 1e12):
+            return float(value)
+        expected = f"a number from {low:g} to {min(high, 1e12):g}"
+    elif isinstance(setting.default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
+            return tuple(items)
+        expected = "a list of texts"
+    elif isinstance(value, setting.type):
+        return value
+    else:
+        expected = "text" if isinstance("", setting.type) else "true or false"
+    raise InputError(f"{name} must be {expected}, not {excerpt(value)}")

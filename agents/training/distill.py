@@ -1,0 +1,98 @@
+"""Supervised learning of policy and value from the solver's scores and the search's estimates."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from agents.networks.architecture import Architecture
+from agents.networks.files import Tensors
+from agents.networks.module import NetworkModule
+from agents.training.config import DistillConfig
+from agents.training.learner import derived_seed
+from agents.training.teacher import Examples
+from othello_env.envs.symmetries import transform_boards, transform_masks
+from othello_env.errors import InputError
+from othello_env.game.symmetry import SYMMETRIES
+from solvers.datasets.loader import load_dataset
+
+# They are held in memory, at 147 bytes each.
+MAX_DATASET_POSITIONS = 20_000_000
+_BATCHES = 4  # the purpose of the seeds that draw them
+_POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048}
+
+
+class DistillLearner:
+    """Draws each batch at random from the datasets and from the teacher's games."""
+
+    def __init__(
+        self,
+        config: DistillConfig,
+        architecture: Architecture,
+        device: torch.device,
+        sources: list[Examples],
+    ) -> None:
+        self._config, self._device, self._sources = config, device, sources
+        share = round(config.batch_size * config.dataset_share)
+        mixed = len(sources) == 2
+        self._counts = [share, config.batch_size - share] if mixed else [config.batch_size]
+        self._steps = 0
+        self.network = NetworkModule(architecture).to(device)
+        self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
+            self.network.parameters(), weight_decay=config.weight_decay, betas=(0.9, 0.99)
+        )
+
+    def resume(self, steps: int, memory: Tensors) -> None:
+        """Batches follow from the step count, so there is nothing else to take back."""
+        self._steps = steps
+
+    def memory(self) -> Tensors:
+        """Nothing."""
+        return {}
+
+    def advance(self, learning_rate: float) -> tuple[int, Mapping[str, float]]:
+        """Learn from a few batches."""
+        size = self._config.batch_size
+        batches = max(1, _POSITIONS_AN_ADVANCE[self.network.architecture.kind] // size)
+        rng = np.random.default_rng(derived_seed(self._config.seed, _BATCHES, self._steps))
+        self.optimiser.param_groups[0]["lr"] = learning_rate
+        policy_loss, value_loss = np.mean([self._learn(rng) for _ in range(batches)], axis=0)
+        self._steps += batches * size
+        return batches * size, {"policy_loss": float(policy_loss), "value_loss": float(value_loss)}
+
+    def _learn(self, rng: np.random.Generator) -> tuple[float, float]:
+        boards, move_scores, _ = Examples.joined(
+            source.rows(rng.integers(len(source.boards), size=count))
+            for source, count in zip(self._sources, self._counts, strict=True)
+        )
+        if self.network.architecture.kind != "mlp":  # whose tied weights see every symmetry at once
+            symmetries = rng.integers(SYMMETRIES, size=len(boards))
+            boards = transform_boards(boards, symmetries)
+            move_scores = transform_masks(move_scores, symmetries)
+        scores = torch.from_numpy(move_scores).to(self._device).float().nan_to_num(-torch.inf)
+        logits, values = self.network(boards)
+        targets = (scores / self._config.temperature).softmax(1)
+        policy_loss = torch.nn.functional.cross_entropy(logits, targets)
+        value_loss = torch.nn.functional.mse_loss(values, scores.amax(1) / 64)
+        self.optimiser.zero_grad()
+        (policy_loss + self._config.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        self.optimiser.step()
+        return policy_loss.item(), value_loss.item()
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+
+def dataset_examples(config: DistillConfig) -> list[Examples]:
+    """The train splits of the datasets, as one source or none."""
+    parts, count = [], 0
+    for folder in config.datasets:
+        for batch in load_dataset(folder, "train", batch_size=65_536):
+            parts.append(Examples.solved(batch.boards, batch.move_scores))
+            count += len(batch.boards)
+            if count > MAX_DATASET_POSITIONS:
+                raise InputError(f"the datasets hold over {MAX_DATASET_POSITIONS:,} positions")
+    if config.datasets and not parts:
+        raise InputError(f"{', '.join(config.datasets)}: the train split is empty")
+    return [Examples.joined(parts)] if parts else []

@@ -1,0 +1,178 @@
+"""The training loop: advance, measure, save."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from agents.arena.study import STUDY_AGENTS
+from agents.networks.files import Model, save_model
+from agents.training.checkpoints import Tally, save_checkpoint
+from agents.training.config import RunConfig
+from agents.training.learner import Learner
+from agents.training.logs import SCORE, Logs
+from agents.training.monitor import EndgameProbe, match_scores
+from othello_env.errors import RunError
+
+SECONDS_BETWEEN_CHECKPOINTS = 15
+
+Clock: TypeAlias = Literal["wall", "cpu"]
+Progress: TypeAlias = Callable[[float, str], None]
+
+
+class Stopwatch:
+    """Adds wall and processor time to `totals[prefix + "seconds"]` and `"cpu_seconds"`."""
+
+    def __init__(self, totals: dict[str, float], prefix: str = "") -> None:
+        self._totals, self._prefix = totals, prefix
+        self._last = self._now()
+
+    def _now(self) -> dict[str, float]:
+        return {"seconds": time.perf_counter(), "cpu_seconds": time.process_time()}
+
+    def lap(self) -> None:
+        """Add the time since the last lap."""
+        before, self._last = self._last, self._now()
+        for name, now in self._last.items():
+            key = self._prefix + name
+            self._totals[key] = self._totals.get(key, 0.0) + now - before[name]
+
+
+class Loop:
+    """One sitting of a run."""
+
+    def __init__(
+        self, config: RunConfig, folder: Path, learner: Learner, tally: Tally, clock: Clock
+    ) -> None:
+        self._config, self._folder, self._learner, self._tally = config, folder, learner, tally
+        self._budgeted = "learn_seconds" if clock == "wall" else "learn_cpu_seconds"
+        self._watch = Stopwatch(tally.totals)
+        self._recent: list[Mapping[str, float]] = []
+        self._probe = EndgameProbe()
+
+    def run(self, progress: Progress, note: Callable[[str], None]) -> dict[str, Any]:
+        """Train until the run's end or Ctrl-C, and return the summary."""
+        tally = self._tally
+        if self._fraction() >= 1:
+            note("The run has finished. A larger --steps or --minutes makes it go on.")
+        with contextlib.closing(Logs(self._folder, tally.steps)) as logs:
+            with _deferred_interrupt() as interrupted:
+                if not tally.history:
+                    self._report(logs)
+                saved = time.monotonic()
+                while self._fraction() < 1 and not interrupted.is_set():
+                    stage = self._stage()
+                    self._advance(logs)
+                    if self._stage() > stage and not interrupted.is_set():
+                        self._report(logs)
+                    elif time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
+                        self._save()
+                        saved = time.monotonic()
+                    lost = tally.history[-1]["discs_lost"]
+                    progress(self._fraction(), f"{tally.steps:,} steps, {lost:.2f} discs lost")
+                self._save()
+            if interrupted.is_set():
+                note(f"Saved after {tally.steps:,} steps. The same command resumes the run.")
+                raise KeyboardInterrupt
+            if tally.history[-1]["steps"] != tally.steps:
+                self._report(logs)
+            logs.rewrite(tally.history)
+        return self._summary()
+
+    def _fraction(self) -> float:
+        """The share of the run that is done."""
+        steps, minutes = self._config.steps or math.inf, self._config.minutes or math.inf
+        seconds = self._tally.totals.get(self._budgeted, 0.0)
+        return min(max(self._tally.steps / steps, seconds / 60 / minutes), 1.0)
+
+    def _stage(self) -> int:
+        return math.floor(self._fraction() * self._config.reports)
+
+    def _advance(self, logs: Logs) -> None:
+        tally, watch = self._tally, Stopwatch(self._tally.totals, "learn_")
+        rate = self._config.learning_rate * (1 - self._fraction())
+        steps, figures = self._learner.advance(rate)
+        if not all(weight.isfinite().all() for weight in self._learner.network.parameters()):
+            raise RunError(
+                f"training diverged after {tally.steps:,} steps; the last checkpoint is intact. "
+                "Try a lower learning_rate."
+            )
+        tally.steps += steps
+        averaged = {"learning_rate": rate}
+        for name, value in figures.items():
+            if name.endswith("_seconds"):
+                tally.totals[name] = tally.totals.get(name, 0.0) + value
+            elif math.isfinite(value):
+                averaged[name] = value
+        self._recent.append(averaged)
+        logs.record(tally.steps, "train", averaged)
+        watch.lap()
+
+    def _report(self, logs: Logs) -> None:
+        """Add a point to the learning curve."""
+        tally, logits = self._tally, self._learner.network.frozen()
+        scores = match_scores(logits, self._config.ladder, self._config.games)
+        figures = {SCORE + spec: score for spec, score in scores.items()}
+        figures |= self._probe.measure(logits)
+        logs.record(tally.steps, "endgame", figures)
+        for name in dict.fromkeys(name for each in self._recent for name in each):
+            figures[name] = float(np.mean([each[name] for each in self._recent if name in each]))
+        self._recent.clear()
+        self._watch.lap()
+        tally.history.append({"steps": tally.steps, **tally.totals, **figures})
+        self._save()
+        logs.rewrite(tally.history)
+
+    def _save(self) -> None:
+        self._watch.lap()
+        network, tally = self._learner.network, self._tally
+        save_checkpoint(self._folder, self._learner, tally)
+        training = {"method": self._config.METHOD, "steps": tally.steps, **self._times()}
+        training["settings"] = asdict(self._config)
+        save_model(self._folder, Model(network.architecture, network.tensors(), training))
+
+    def _times(self) -> dict[str, float]:
+        return {name: round(seconds, 2) for name, seconds in self._tally.totals.items()}
+
+    def _summary(self) -> dict[str, Any]:
+        network, last = self._learner.network, self._tally.history[-1]
+        scores = {k.removeprefix(SCORE): v for k, v in last.items() if k.startswith(SCORE)}
+        return {
+            "method": self._config.METHOD,
+            "out": str(self._folder),
+            "network": str(network.architecture),
+            "seed": self._config.seed,
+            "steps": self._tally.steps,
+            **self._times(),
+            "games": self._config.games,
+            "scores": scores | match_scores(network.frozen(), STUDY_AGENTS, self._config.games),
+            "discs_lost": last["discs_lost"],
+            "optimal_rate": last["optimal_rate"],
+        }
+
+
+@contextlib.contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into a flag, so that the update under way ends. A second one stops."""
+    interrupted = threading.Event()
+    before = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield interrupted
+        return
+
+    def defer(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, before)
+
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,0 +1,123 @@
+"""Begin or resume a training run in a folder."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from agents.networks.files import DESCRIPTION, load_model, model_path
+from agents.specs import make_agent
+from agents.training.checkpoints import CHECKPOINT, Tally, load_checkpoint
+from agents.training.config import CONFIG, SELF, DistillConfig, PpoConfig, read_config, write_config
+from agents.training.distill import DistillLearner, dataset_examples
+from agents.training.learner import Learner, derived_seed
+from agents.training.loop import Clock, Loop, Progress, Stopwatch
+from agents.training.ppo import PpoLearner
+from agents.training.teacher import teacher_examples
+from othello_env.errors import InputError, excerpt
+from othello_env.storage import exclusive_folder, require_same_parameters
+
+_LIBRARIES = 5  # the purpose of the seed of torch's and NumPy's global generators
+
+
+def train(
+    config: PpoConfig | DistillConfig,
+    out: str | Path,
+    *,
+    clock: Clock = "wall",
+    progress: Progress = lambda fraction, note: None,
+    note: Callable[[str], None] = lambda message: None,
+) -> dict[str, Any]:
+    """Train into the folder `out`, going on from its checkpoint, and return a summary.
+
+    Ctrl-C saves and then raises `KeyboardInterrupt`. With `clock="cpu"`, `config.minutes` counts
+    processor time, which makes comparisons fair on a busy machine.
+    """
+    folder = Path(out)
+    # Whatever can be refused is refused before the folder is touched.
+    device = _device(config.device)
+    _require_same_run(folder, config)
+    begun = (folder / CHECKPOINT).exists()
+    start = load_model(model_path(config.init)) if config.init and not begun else None
+    architecture = config.architecture(start.architecture if start else None) if not begun else None
+    opponents = config.opponents if isinstance(config, PpoConfig) else ()
+    for spec in {*config.ladder, *(spec for spec in opponents if spec != SELF)}:
+        make_agent(spec).close()
+    sources = dataset_examples(config) if isinstance(config, DistillConfig) else []
+
+    with exclusive_folder(folder, CONFIG):
+        _require_same_run(folder, config)
+        checkpoint = load_checkpoint(folder)
+        if checkpoint:
+            architecture = checkpoint.architecture
+            note(f"Resuming {folder} after {checkpoint.tally.steps:,} steps.")
+        elif (folder / DESCRIPTION).exists() or architecture is None:
+            raise InputError(
+                f"{folder} holds a model but no {CHECKPOINT}, so it cannot be resumed. "
+                f"To go on from that model, use --init {folder} with a new --out."
+            )
+        tally = checkpoint.tally if checkpoint else Tally()
+        write_config(folder, config)
+        with _torch_set_up(config.threads, derived_seed(config.seed, _LIBRARIES, tally.steps)):
+            learner: Learner
+            if isinstance(config, PpoConfig):
+                learner = PpoLearner(config, architecture, device)
+            else:
+                if config.teacher_games:
+                    watch = Stopwatch(tally.totals, "label_")
+                    shown = lambda fraction: progress(fraction, "labelling")  # noqa: E731
+                    sources.append(teacher_examples(config, folder / "examples", shown))
+                    watch.lap()
+                learner = DistillLearner(config, architecture, device, sources)
+            with contextlib.closing(learner):
+                if checkpoint:
+                    checkpoint.restore(learner)
+                else:
+                    if start:
+                        learner.network.load(start.tensors)
+                    learner.resume(0, {})
+                return Loop(config, folder, learner, tally, clock).run(progress, note)
+
+
+def _require_same_run(folder: Path, config: PpoConfig | DistillConfig) -> None:
+    if (folder / CONFIG).is_file():
+        method, stored = read_config(folder / CONFIG)
+        if method != config.METHOD:
+            raise InputError(f"{folder} holds a run of {excerpt(method)}; choose another folder")
+        before, now = (
+            {name: value for name, value in settings.items() if name not in config.ADJUSTABLE}
+            for settings in (stored, asdict(config))
+        )
+        require_same_parameters(folder, before, now)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"device {excerpt(name)} cannot be used ({cause}); try cpu") from None
+    return torch.device(name)
+
+
+@contextlib.contextmanager
+def _torch_set_up(threads: int | None, seed: int) -> Iterator[None]:
+    """Set the process-wide state that training relies on, and put it back afterwards."""
+    threads_before, numpy_state = torch.get_num_threads(), np.random.get_state()
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        np.random.seed(seed % 2**32)  # Stable-Baselines3 shuffles with it
+        torch.set_num_threads(threads or threads_before)
+        torch.set_flush_denormal(True)  # an idle weight's moments decay into slow arithmetic
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(threads_before)
+            np.random.set_state(numpy_state)

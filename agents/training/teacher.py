@@ -1,0 +1,108 @@
+"""Labelled positions from every stage of the game: exact near its end, and estimates before."""
+
+import functools
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.networks.files import read_tensors, write_tensors
+from agents.training.config import DistillConfig
+from agents.training.learner import derived_seed
+from othello_env.game.boards import Boards, as_boards, empties_of, finished, legal_squares, played
+from othello_env.game.position import Position
+from othello_env.game.squares import ILLEGAL_SCORE
+from solvers.datasets.executors import cancellation, open_pool
+from solvers.endgame.batch import solve_batch
+from solvers.midgame.estimates import estimate_batch
+
+FORMAT, VERSION = "othello-examples", 1
+_GAMES_A_SHARD = 500
+_TEACHER = 3  # the purpose of its seeds
+_RANDOM_PLIES = 4
+# Each side of a game draws its moves from softmax(score / t) with one of these t, in discs, so that
+# the learner sees close games and also the lopsided ones that weak opponents bring.
+_TEMPERATURES = (0.5, 1.0, 2.0, 4.0, 8.0, 64.0)
+
+
+class Examples(NamedTuple):
+    """N positions with a score for every legal action."""
+
+    boards: Boards  # (N, 2)
+    move_scores: NDArray[np.float16]  # (N, 65), in discs for the mover; NaN where illegal
+    exact: NDArray[np.bool_]  # (N,), False where the scores are a search's estimates
+
+    @classmethod
+    def solved(cls, boards: Boards, move_scores: NDArray[np.int8]) -> "Examples":
+        """Examples from the solver's or a dataset's scores."""
+        scores = move_scores.astype(np.float16)
+        scores[move_scores == ILLEGAL_SCORE] = np.nan
+        return cls(boards, scores, np.ones(len(boards), np.bool_))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Examples"]) -> "Examples":
+        """Several sets as one."""
+        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def rows(self, chosen: NDArray[np.int64] | NDArray[np.bool_]) -> "Examples":
+        """A copy of some rows."""
+        return Examples(self.boards[chosen], self.move_scores[chosen], self.exact[chosen])
+
+
+def teacher_examples(
+    config: DistillConfig, folder: Path, progress: Callable[[float], None]
+) -> Examples:
+    """Play and label the teacher's games, keeping each shard in `folder` for a resumed run."""
+    folder.mkdir(exist_ok=True)
+    games = range(config.teacher_games or 0)
+    parts = [games[first : first + _GAMES_A_SHARD] for first in games[::_GAMES_A_SHARD]]
+    shards = []
+    with open_pool(config.threads, None) as pool:
+        for shard in pool.map(functools.partial(_shard, config, folder), parts):
+            shards.append(shard)
+            progress(len(shards) / len(parts))
+    return Examples.joined(shards)
+
+
+def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
+    path = folder / f"games-{games[0]}-{games[-1]}.safetensors"
+    if not path.exists():
+        seed = derived_seed(config.seed, _TEACHER, games[0])
+        examples = labelled_games(len(games), config.teacher_depth, config.exact_at, seed)
+        write_tensors(path, examples._asdict(), {"format": FORMAT, "version": VERSION})
+    tensors, _ = read_tensors(path, FORMAT, VERSION, "Delete it, and it will be made again.")
+    return Examples(as_boards(tensors["boards"]), tensors["move_scores"], tensors["exact"])
+
+
+def labelled_games(count: int, depth: int, exact_at: int, seed: int) -> Examples:
+    """Every position of `count` games that are played by their own labels."""
+    rng = np.random.default_rng(seed)
+    boards = as_boards([Position.initial()]).repeat(count, axis=0)
+    temperatures = rng.choice(_TEMPERATURES, size=(count, 2))
+    plies: list[Examples] = []
+    while len(boards):
+        if cancellation().is_set():
+            raise CancelledError
+        plies.append(_label(boards, depth, exact_at))
+        heat = temperatures[:, len(plies) % 2, None] if len(plies) > _RANDOM_PLIES else np.inf
+        scores = plies[-1].move_scores.astype(np.float32)
+        boards = played(boards, np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1))
+        going = ~finished(boards)
+        boards, temperatures = boards[going], temperatures[going]
+    examples = Examples.joined(plies)
+    return examples.rows(legal_squares(examples.boards) != 0)
+
+
+def _label(boards: Boards, depth: int, exact_at: int) -> Examples:
+    exact = empties_of(boards) <= exact_at
+    scores = np.empty((len(boards), 65), np.float16)
+    if exact.any():
+        solved = solve_batch(boards[exact], all_moves=True, cancel=cancellation()).move_scores
+        assert solved is not None
+        scores[exact] = Examples.solved(boards[exact], solved).move_scores
+    if not exact.all():
+        scores[~exact] = estimate_batch(boards[~exact], depth, all_moves=True).move_scores
+    return Examples(boards, scores, exact)

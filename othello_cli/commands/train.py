@@ -1,0 +1,182 @@
+"""`othello train`: a policy by PPO or by distillation, or the search's patterns."""
+
+import importlib.util
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from othello_cli.options import Json
+from othello_cli.output import print_json, progress_bar, warn
+from othello_cli.train_patterns import patterns
+
+_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
+
+
+class _PpoByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help")):
+            args = ["ppo", *args]
+        return super().parse_args(ctx, args)
+
+
+train = typer.Typer(
+    cls=_PpoByDefault,
+    help="Train a policy, or the search's patterns. With no command, ppo is meant.",
+    rich_markup_mode=None,
+)
+
+
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The run's folder; resumed if begun.  [default: runs/METHOD-SEED]"
+    ),
+]
+Minutes = Annotated[float | None, typer.Option(help="Learn for this long in all.")]
+Steps = Annotated[int | None, typer.Option(help="Learn for this many steps in all.")]
+Seed = Annotated[int | None, typer.Option(help="Seed of everything random.  [default: 0]")]
+Network = Annotated[str | None, typer.Option(metavar="mlp|cnn", help="[default: mlp]")]
+Init = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Start from a run's folder, ppo or distilled.")
+]
+Device = Annotated[str | None, typer.Option(help="A torch device.  [default: a GPU if any]")]
+Threads = Annotated[int | None, typer.Option(help="Threads to work on.  [default: every core]")]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Take the settings of a run's config.json.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any setting of config.json. Repeatable."),
+]
+
+
+@train.command()
+def ppo(
+    out: Out = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    opponent: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="An agent, or self. Repeat for a mix.  [default: self]"),
+    ] = None,
+    network: Network = None,
+    init: Init = None,
+    solve_at: Annotated[
+        int | None, typer.Option(help="End games with the exact result at this many empties.")
+    ] = None,
+    regret_at: Annotated[
+        int | None, typer.Option(help="Solve every move made with this many empties or fewer.")
+    ] = None,
+    regret_weight: Annotated[
+        float | None, typer.Option(help="Weight of the penalty for discs thrown away.")
+    ] = None,
+    device: Device = None,
+    threads: Threads = None,
+    config: Config = None,
+    assignments: Set = None,
+    as_json: Json = False,
+) -> None:
+    """MaskablePPO by self-play against a pool of its own past snapshots."""
+    shared = {"minutes": minutes, "steps": steps, "seed": seed, "network": network, "init": init}
+    solver = {"solve_at": solve_at, "regret_at": regret_at, "regret_weight": regret_weight}
+    given = shared | solver | {"opponents": opponent, "device": device, "threads": threads}
+    _run("ppo", out, config, assignments, given, as_json)
+
+
+@train.command()
+def distill(
+    out: Out = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    dataset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="Also learn from this exact dataset. Repeatable."),
+    ] = None,
+    network: Network = None,
+    init: Init = None,
+    device: Device = None,
+    threads: Threads = None,
+    config: Config = None,
+    assignments: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Learn policy and value from the solver's scores and the search's estimates."""
+    shared = {"minutes": minutes, "steps": steps, "seed": seed, "network": network, "init": init}
+    given = shared | {"datasets": dataset, "device": device, "threads": threads}
+    _run("distill", out, config, assignments, given, as_json)
+
+
+train.command()(patterns)
+
+
+def _run(
+    method: str,
+    out: Path | None,
+    file: Path | None,
+    assignments: list[str] | None,
+    given: dict[str, Any],
+    as_json: bool,
+) -> None:
+    from agents.training.config import DistillConfig, PpoConfig
+    from othello_env.errors import InputError
+
+    kind = PpoConfig if method == "ppo" else DistillConfig
+    config = kind.from_settings(_settings(method, file, assignments or [], given))
+    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            f"training needs the train extra ({missing[0]} is missing): "
+            'pip install "othello-env[train]", or pip install -e ".[train]" in a checkout'
+        )
+    from agents.training.run import train as run
+
+    with progress_bar(method, 1.0) as update:
+        folder = out or Path("runs", f"{method}-{config.seed}")
+        summary = run(config, folder, progress=update, note=warn)
+    if as_json:
+        print_json(summary)
+    else:
+        _print(summary)
+
+
+def _settings(
+    method: str, file: Path | None, assignments: list[str], given: dict[str, Any]
+) -> dict[str, Any]:
+    """The file's settings, overridden by `--set`, overridden by the named options."""
+    from agents.training.config import read_config
+    from othello_env.errors import InputError, excerpt
+
+    stored_method, stored = read_config(file) if file else (method, {})
+    if stored_method != method:
+        raise InputError(f"{file} holds the settings of {excerpt(stored_method)}, not of {method}")
+    settings = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {excerpt(assignment)}")
+        try:
+            settings[name.replace("-", "_")] = json.loads(text)
+        except (ValueError, RecursionError):
+            settings[name.replace("-", "_")] = text
+    settings |= {name: value for name, value in given.items() if value is not None}
+    if settings.keys() & {"steps", "minutes"}:  # a new length replaces the file's
+        stored |= {"steps": None, "minutes": None}
+    return stored | settings
+
+
+def _print(summary: dict[str, Any]) -> None:
+    seconds = summary["seconds"] + summary.get("label_seconds", 0)
+    print(f"Trained: {summary['network']}, {summary['steps']:,} steps in {seconds:,.0f} s.")
+    print(f"Score in {summary['games']:,} games from balanced openings, against")
+    width = max(map(len, summary["scores"]))
+    for spec, score in summary["scores"].items():
+        print(f"  {spec:<{width}}  {score:6.1%}")
+    print(
+        f"Against the solver: {summary['discs_lost']:.2f} discs lost a move, "
+        f"{summary['optimal_rate']:.0%} of moves optimal."
+    )
+    print(f"The logs and curve.png are in {summary['out']}. It plays as model:{summary['out']}")
