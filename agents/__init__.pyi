@@ -5,3 +5,4 @@ from .arena.sprt import Sprt as Sprt
 from .arena.tournament import run_tournament as run_tournament
 from .players.agent import Agent as Agent
 from .specs import make_agent as make_agent
+from .training.sb3_policy import OthelloPolicy as OthelloPolicy

@@ -8,6 +8,7 @@ alike and learns from each position as from eight. Its hidden layers are eight e
 each way to turn the board; `untied` spreads the stored weights into ordinary dense layers.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -19,7 +20,7 @@ from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, Inp
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
-DEFAULT_SIZES = {"mlp": (256, 2), "cnn": (32, 3)}
+DEFAULT_SIZES = {"mlp": (128, 2), "cnn": (32, 3)}
 _SQUARE_VECTOR = 4  # of the MLP
 _HEAD_WIDTH = 32
 ILLEGAL_LOGIT, _PASS_LOGIT = -2e4, -1e4
@@ -74,7 +75,7 @@ class Architecture:
                 f"block{i}{j}": (3, 3, units, units) for i in range(self.depth) for j in "ab"
             }
         layers |= {"head": (vector + moves, _HEAD_WIDTH), "logit": (_HEAD_WIDTH, 1)}
-        layers |= {"critic": (units, _HEAD_WIDTH), "value": (_HEAD_WIDTH, 1)}
+        layers["value"] = (units, 1)
         shapes = {f"{name}_weight": shape for name, shape in layers.items()}
         shapes |= {f"{name}_bias": shape[-1:] for name, shape in layers.items()}
         # What a square is, by its class under symmetry: corner, X-square and so on.
@@ -125,8 +126,17 @@ def _quotients() -> NDArray[np.int64]:
 _TIES = {"stem": _SQUARE_IMAGES.T, "hidden": _quotients(), "squares": _SQUARE_IMAGES}
 
 
+def _scale(name: str, shape: tuple[int, ...]) -> float:
+    """Weights are stored at about unit size, so that one learning rate suits every layer."""
+    if name.endswith("_bias"):
+        return 0.05 if name == "value_bias" else 0.25
+    inputs = SYMMETRIES * shape[1] if name == "squares_weight" else math.prod(shape[:-1])
+    return {"logit_weight": 2.0, "value_weight": 0.25}.get(name, 1.0) / math.sqrt(inputs)
+
+
 def untied(architecture: Architecture, stored: Weights, ops: Operations) -> Weights:
     """The weights that `forward` takes."""
+    stored = {name: each * _scale(name, each.shape) for name, each in stored.items()}
     weights = dict(stored)
     weights["square_class_bias"] = ops.take(stored["square_class_bias"], _SQUARE_CLASSES)
     for name in stored if architecture.kind == "mlp" else ():
@@ -170,7 +180,7 @@ def forward(
     chosen = ops.take(vectors.reshape(count * 64, -1), places)
     chosen = chosen + ops.take(weights["square_class_bias"], places & 63)
     logits = dense("logit", ops.relu(dense("head", ops.join(chosen, moves))))
-    return logits[:, 0], dense("value", ops.relu(dense("critic", pooled)))[:, 0]
+    return logits[:, 0], dense("value", pooled)[:, 0]
 
 
 def by_action(logits: Any, inputs: Inputs, ops: Operations) -> Any:

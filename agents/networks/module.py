@@ -1,6 +1,5 @@
 """The networks as a torch module, for training."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -83,7 +82,6 @@ class NetworkModule(torch.nn.Module):
 def _initial(name: str, shape: tuple[int, ...]) -> torch.nn.Parameter:
     if name.endswith("_bias"):
         return torch.nn.Parameter(torch.zeros(shape))
-    inputs = 8 * shape[1] if name == "squares_weight" else math.prod(shape[:-1])
     # Small last layers begin with a near-uniform policy, and blocks that change little.
     is_last = name.startswith(("logit", "value")) or name.endswith("b_weight")
-    return torch.nn.Parameter(torch.randn(shape) * (0.1 if is_last else 1.0) / math.sqrt(inputs))
+    return torch.nn.Parameter(torch.randn(shape) * (0.1 if is_last else 1.0))

@@ -45,14 +45,18 @@ class RunConfig:
     # A model to start from: a folder, ppo or distilled. It decides the network.
     init: str | None = None
     # Adam's step size at first. It falls to zero in a straight line over the run.
-    learning_rate: float = _number(3e-3, 1e-9, 1.0)
-    batch_size: int = _number(1024, 2, 2**20)
+    learning_rate: float = _number(0.05, 1e-9, 10.0)
+    batch_size: int = _number(512, 2, 2**20)
     # A torch device, or auto for a GPU if there is one; and torch's threads, by default its own.
     device: str = "auto"
     threads: int | None = _number(None, 1, 1024)
     # The learning curve: its points after the first, its opponents, and the games against each.
     reports: int = _number(10, 1, 10_000)
-    ladder: tuple[str, ...] = ("random", "search:depth=1,exact=0", "search:depth=2,exact=0")
+    ladder: tuple[str, ...] = (
+        "random",
+        "search:depth=1,exact=0,epsilon=0.25",
+        "search:depth=1,exact=0",
+    )
     games: int = _number(200, 2, 100_000)
 
     def __post_init__(self) -> None:
@@ -110,10 +114,10 @@ class PpoConfig(RunConfig):
     regret_at: int = _number(0, 0, 36)
     regret_weight: float = _number(0.0, 0.0)
     # Each update learns from `rollout` steps in each of `envs` games, `epochs` times over.
-    envs: int = _number(1024, 2, 2**17)
+    envs: int = _number(512, 2, 2**17)
     rollout: int = _number(16, 1, 4096)
     epochs: int = _number(1, 1, 100)
-    gae_lambda: float = _number(0.8, 0.0, 1.0)
+    gae_lambda: float = _number(0.9, 0.0, 1.0)
     clip_range: float = _number(0.2, 1e-6)
     entropy_weight: float = _number(0.01, 0.0)
     value_weight: float = _number(4.0, 0.0)
@@ -153,7 +157,7 @@ class DistillConfig(RunConfig):
     # The policy's target is softmax(score / temperature), with scores in discs.
     temperature: float = _number(2.0, 0.01)
     value_weight: float = _number(4.0, 0.0)
-    weight_decay: float = _number(0.01, 0.0, 1.0)
+    weight_decay: float = _number(0.001, 0.0, 1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

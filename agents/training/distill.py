@@ -39,7 +39,10 @@ class DistillLearner:
         self._steps = 0
         self.network = NetworkModule(architecture).to(device)
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=config.weight_decay, betas=(0.9, 0.99)
+            self.network.parameters(),
+            weight_decay=config.weight_decay,
+            betas=(0.9, 0.99),
+            fused=True,
         )
 
     def resume(self, steps: int, memory: Tensors) -> None:

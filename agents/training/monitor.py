@@ -1,15 +1,17 @@
 """How good a network is now. Nothing measured here reaches its training."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.plan import Tournament
-from agents.arena.tournament import run_tournament
-from agents.players.policy import PolicyPlayer
+from agents.arena.openings import load_openings
 from agents.training.teacher import labelled_games
+from othello_env.envs.vector import OthelloVectorEnv
 from othello_env.game.boards import Boards, empties_of
+from othello_env.game.position import Position
 
 PROBE_EMPTIES = (10, 12)
 _PROBE_GAMES = 250
@@ -21,13 +23,33 @@ Logits = Callable[[Boards], NDArray[np.float32]]
 
 def match_scores(logits: Logits, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
-    specs = list(dict.fromkeys(opponents))
-    if not specs:
-        return {}
-    agents = {"learner": PolicyPlayer(logits)} | {f"rung{i}": spec for i, spec in enumerate(specs)}
-    tournament = Tournament(agents, games // 2, "balanced", gauntlet=True)
-    matches = run_tournament(tournament, workers=1).matches
-    return {spec: match.score for spec, match in zip(specs, matches, strict=True)}
+    starts = _openings(games // 2)
+    return {
+        spec: float(np.mean([_points(logits, spec, side, starts) for side in ("black", "white")]))
+        for spec in opponents
+    }
+
+
+@functools.cache
+def _openings(count: int) -> list[Position]:
+    openings = load_openings("balanced", _SEED, count).of_rounds(range(count))
+    rows = zip(openings.boards.tolist(), openings.black_to_move, strict=True)
+    starts = [Position(own, other, black) for (own, other), black in rows]
+    # An episode cannot begin where the opponent's first move would end it.
+    return [p for p in starts if not any(p.play(move).is_over for move in p.legal_moves())]
+
+
+def _points(logits: Logits, opponent: str, color: str, starts: list[Position]) -> float:
+    with contextlib.closing(OthelloVectorEnv(len(starts), opponent, color=color)) as envs:
+        envs.reset(seed=_SEED, options={"position": starts})
+        results, playing = np.zeros(len(starts)), np.ones(len(starts), np.bool_)
+        while playing.any():
+            actions = envs.sample_actions()  # for the envs that have begun another game
+            actions[playing] = logits(envs.boards[playing]).argmax(axis=1)
+            _, rewards, ended, _, _ = envs.step(actions)
+            results += rewards * playing
+            playing &= ~ended
+    return float(results.mean() + 1) / 2
 
 
 class EndgameProbe:

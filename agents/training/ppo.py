@@ -67,6 +67,7 @@ class PpoLearner:
                 "width": architecture.width,
                 "depth": architecture.depth,
                 "features": architecture.features,
+                "optimizer_kwargs": {"eps": 1e-8, "betas": (0.9, 0.99), "fused": True},
             },
             device=device,
         )
