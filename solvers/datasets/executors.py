@@ -1,5 +1,6 @@
 """Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
 
+import logging
 import os
 import threading
 import time
@@ -47,12 +48,19 @@ class Pool:
                 while pending and (
                     len(pending) >= (ahead or _TASKS_A_THREAD) * self.size() or pending[0].done()
                 ):
-                    yield _result_of(pending.popleft())
+                    yield self._result_of(pending.popleft())
             while pending:
-                yield _result_of(pending.popleft())
+                yield self._result_of(pending.popleft())
         finally:
             for future in pending:
                 future.cancel()
+
+    def _result_of(self, future: futures.Future[_Result]) -> _Result:
+        # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
+        while not future.done():
+            futures.wait([future], timeout=0.25)
+            self.size()  # raises if the scheduler is gone, and the task with it
+        return future.result()
 
 
 @contextmanager
@@ -71,13 +79,6 @@ def available_cores() -> int:
     """The cores that this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-def _result_of(future: futures.Future[_Result]) -> _Result:
-    # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
-    while not future.done():
-        futures.wait([future], timeout=0.25)
-    return future.result()
 
 
 @contextmanager
@@ -111,14 +112,26 @@ def _cluster(address: str) -> Iterator[Pool]:
         ) from None
     except OSError:
         raise RunError(f"no Dask scheduler answered at {address}") from None
-    with client:
+    with _silenced(logging.getLogger("distributed.client")), client:
         try:
             _require_workers(client, address)
             yield Pool(client.get_executor(pure=False), _ClusterSize(client), remote=True)
         except distributed.KilledWorker as error:
             raise RunError(f"a task killed every worker that ran it: {error}") from None
-        except (futures.CancelledError, CommClosedError, distributed.client.ClosedClientError):
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
             raise RunError(f"the connection to the scheduler at {address} was lost") from None
+
+
+@contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    """Dask logs a page of tracebacks for a lost connection, which our error says in a line."""
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 def _require_workers(client: Any, address: str) -> None:
@@ -153,6 +166,8 @@ class _ClusterSize:
         self._due = 0.0
 
     def __call__(self) -> int:
+        if self._client.status != "running":
+            raise ConnectionError
         if time.monotonic() >= self._due:
             self._threads = max(1, sum(self._client.nthreads().values()))
             self._due = time.monotonic() + 5
