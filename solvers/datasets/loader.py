@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.errors import InputError, require_choice, require_int
-from othello_env.game import symmetry
 from othello_env.game.boards import Boards, as_boards, observations_of
-from othello_env.game.jit import kernel
 from othello_env.game.squares import ILLEGAL_SCORE
+from othello_env.game.symmetry import SYMMETRIES
 from solvers.datasets.columns import array_of
 from solvers.datasets.positions import boards_of
 from solvers.datasets.sequences import MAX_TOKENS, SQUARE_OF_TOKEN, tokens_of
@@ -21,9 +21,6 @@ from solvers.datasets.store import SPLITS, Store
 
 # Shuffling mixes the rows of randomly drawn files, about this many bytes of them at a time.
 SHUFFLE_BYTES = 32 * 2**20
-
-# _SOURCE_ACTIONS[k, a] is the action that symmetry k turns into a.
-_SOURCE_ACTIONS = symmetry.ACTION_IMAGES[list(symmetry.INVERSE)]
 
 
 class Batch(NamedTuple):
@@ -138,9 +135,9 @@ def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
     boards, scores = boards_of(table), array_of(table, "score")
     move_scores = array_of(table, "move_scores")
     if rng is not None:
-        symmetries = rng.integers(symmetry.SYMMETRIES, size=len(boards))
-        _transform(boards, symmetries)
-        move_scores = np.take_along_axis(move_scores, _SOURCE_ACTIONS[symmetries], axis=1)
+        symmetries = rng.integers(SYMMETRIES, size=len(boards))
+        boards = transform_boards(boards, symmetries)
+        move_scores = transform_masks(move_scores, symmetries)
     optimal = (move_scores == scores[:, None]).astype(np.float32)
     return Batch(
         observations=observations_of(boards),
@@ -178,10 +175,3 @@ def _game_batch(table: Any) -> GameBatch:
         legal_tokens=legal_tokens,
         ply_scores=padded("value", np.float32, np.nan),
     )
-
-
-@kernel("void(uint64[:, ::1], int64[::1])")
-def _transform(boards: Boards, symmetries: NDArray[np.int64]) -> None:
-    for i in range(len(boards)):
-        for side in range(2):
-            boards[i, side] = symmetry.transform(boards[i, side], symmetries[i])

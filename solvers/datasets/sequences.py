@@ -78,8 +78,11 @@ class GameRows:
         ]
         if self._plies:
             kept = visits.actions != PASS
-            boards = visits.boards[kept]
-            sides = [boards[:, 0], boards[:, 1], visits.black_to_move[kept]]
+            boards, black_to_move = visits.boards[kept], visits.black_to_move[kept]
+            # An unfinished game may stop just before a forced pass.
+            passing = (legal_squares(boards) == 0) & ~finished(boards)
+            boards[passing] = boards[passing, ::-1]
+            sides = [boards[:, 0], boards[:, 1], black_to_move ^ passing]
             plies = [*map(column, sides), column(legal_squares(boards)), self._values(boards)]
             columns += [list_column(values, lengths + 1) for values in plies]
         return pa.Table.from_arrays(columns, schema=self.schema)

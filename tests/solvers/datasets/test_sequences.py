@@ -60,6 +60,16 @@ def test_each_ply_has_its_board_its_legal_moves_and_its_exact_value(tmp_path, ot
                 assert np.isnan(batch.ply_scores[row, step])
 
 
+def test_a_game_cut_off_before_a_forced_pass_shows_the_next_tokens(tmp_path, othello):
+    game = next(game for game in map(random_game, range(99)) if PASS in game.moves)
+    ply = game.moves.index(PASS)
+    file = games_file(tmp_path / "games.txt", [Game.from_moves(game.moves[:ply])])
+    othello("dataset", tmp_path / "out", "--games", 1, "--plies", "--source", file)
+    (batch,) = load_games(tmp_path / "out", "all")
+    shown = batch.observations[0, ply], batch.black_to_move[0, ply]
+    assert Position.from_observation(*shown) == game.positions()[ply + 1]
+
+
 def test_padding_is_empty_and_unsolved(tmp_path, othello):
     file = games_file(tmp_path / "games.txt", [WIPE_OUT])
     othello("dataset", tmp_path / "out", "--games", 1, "--plies", "--source", file)
