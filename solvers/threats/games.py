@@ -87,7 +87,8 @@ class PhutballAdapter:
         if position.is_over:
             raise InputError("the ball is on a goal line, so the game is over")
         men = sum(1 << _index(position, mover, point) for point in position.men)
-        board["rows"], board["columns"] = position.rows, position.columns
+        if (board["rows"], board["columns"]) != (position.rows, position.columns):
+            phutball_rules.set_size(board, position.rows, position.columns)
         board["men"][0] = np.frombuffer(men.to_bytes(8 * ZONE_WORDS, "little"), "<u8")
         board["ball"][0] = _index(position, mover, position.ball)
 

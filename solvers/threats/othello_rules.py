@@ -103,8 +103,8 @@ def _play(board: Board, at: Int, side: Int, action: Int) -> None:
     board.discs[at + 1, side], board.discs[at + 1, 1 - side] = own, other
 
 
-@kernel(int64(STATE, BOARD, int64, int64), inline=True)
-def next_move(state: State, board: Board, at: Int, side: Int) -> Int:
+@kernel(int64(STATE, BOARD, int64, int64, boolean), inline=True)
+def next_move(state: State, board: Board, at: Int, side: Int, focused: bool) -> Int:
     """The goal's squares come first, since taking one is the likeliest defence."""
     untried = board.untried[at]
     if untried:

@@ -32,12 +32,13 @@ BOARD_FIELDS = np.dtype(
     [
         ("rows", np.int64),
         ("columns", np.int64),
+        ("nearest_first", np.int16, (64 * ZONE_WORDS, MAX_MOVE_LENGTH)),  # by the ball's point
         ("men", np.uint64, (FRAMES, ZONE_WORDS)),
         ("ball", np.int64, (FRAMES,)),
         ("jumps", np.int64, (FRAMES,)),  # how many the frame's move has; 0 for a placement
         ("directions", np.int8, (FRAMES, MAX_MOVE_LENGTH)),
         ("takeoffs", np.int16, (FRAMES, MAX_MOVE_LENGTH)),
-        ("placements", np.int64, (FRAMES,)),  # how far through _NEAREST_FIRST; -1 while jumping
+        ("placements", np.int64, (FRAMES,)),  # how far through nearest_first; -1 while jumping
         ("placed", np.int64, (FRAMES,)),  # the man that the next frame has in addition
     ],
     align=True,
@@ -48,9 +49,16 @@ HAS_FAILURE_ZONES = True
 # For the attacker, forwards first. The defender's are the opposite ones.
 _STEPS = np.array([-STRIDE, -STRIDE - 1, -STRIDE + 1, -1, 1, STRIDE - 1, STRIDE + 1, STRIDE])
 _NAMED_JUMPS = 20
-_OFFSETS = [(rows, columns) for rows in range(-18, 19) for columns in range(-14, 15)]
-_OFFSETS.sort(key=lambda offset: (max(map(abs, offset)), offset[0], abs(offset[1])))
-_NEAREST_FIRST = np.array(_OFFSETS[1:], np.int8)
+
+
+def set_size(board: Board, rows: int, columns: int) -> None:
+    """Make `board` one of this size, and order its points by their distance from each other."""
+    board["rows"], board["columns"] = rows, columns
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    points = STRIDE * (row + 1) + column
+    distances = np.maximum(abs(row[:, None] - row), abs(column[:, None] - column))
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, 1:]
+    board["nearest_first"][points, : len(points) - 1] = points[nearest]
 
 
 @kernel(boolean(BOARD, int64, int64), inline=True)
@@ -66,6 +74,11 @@ def _toggle_man(board: Board, at: Int, point: Int) -> None:
 @kernel(void(STATE, int64, int64), inline=True)
 def _add_to_zone(state: State, at: Int, point: Int) -> None:
     state.zone[at, point >> 6] |= bit(point & 63)
+
+
+@kernel(boolean(STATE, int64, int64), inline=True)
+def _is_in_focus(state: State, at: Int, point: Int) -> bool:
+    return bool(state.focus[at, point >> 6] & bit(point & 63))
 
 
 @kernel(int64(int64, int64), inline=True)
@@ -185,8 +198,8 @@ def start_moves(board: Board, at: Int, side: Int) -> None:
     board.placements[at] = -1
 
 
-@kernel(int64(STATE, BOARD, int64, int64), inline=True)
-def next_move(state: State, board: Board, at: Int, side: Int) -> Int:
+@kernel(int64(STATE, BOARD, int64, int64, boolean), inline=True)
+def next_move(state: State, board: Board, at: Int, side: Int, focused: bool) -> Int:
     """Own goals are left out: they lose at once, and a side that cannot score can place a man."""
     while board.placements[at] < 0 and _next_jumps(board, at, side):
         if _is_between_goals(board, board.ball[at + 1]):
@@ -195,18 +208,12 @@ def next_move(state: State, board: Board, at: Int, side: Int) -> Int:
             return NO_MOVE
     if board.placed[at] != NO_MOVE:
         _toggle_man(board, at + 1, board.placed[at])
-    ball = board.ball[at]
-    for index in range(max(board.placements[at], 0), len(_NEAREST_FIRST)):
-        row = ball // STRIDE + _NEAREST_FIRST[index, 0]
-        column = ball % STRIDE + _NEAREST_FIRST[index, 1]
-        point = STRIDE * row + column
-        if 1 <= row <= board.rows and 0 <= column < board.columns:
-            if not _has_man(board, at, point):
-                _toggle_man(board, at + 1, point)
-                board.placements[at], board.placed[at] = index + 1, point
-                return point
-        elif abs(_NEAREST_FIRST[index, 0]) >= max(board.rows, board.columns):
-            break
+    for index in range(max(board.placements[at], 0), board.rows * board.columns - 1):
+        point = np.int64(board.nearest_first[board.ball[at], index])
+        if (not focused or _is_in_focus(state, at, point)) and not _has_man(board, at, point):
+            _toggle_man(board, at + 1, point)
+            board.placements[at], board.placed[at] = index + 1, point
+            return point
     return NO_MOVE
 
 
@@ -231,13 +238,12 @@ def try_move(board: Board, at: Int, side: Int, move: Int) -> bool:
 @kernel(boolean(STATE, BOARD, int64), inline=True)
 def touches_focus(state: State, board: Board, at: Int) -> bool:
     """Every zone holds the ball, so every jump touches it."""
-    point = board.placed[at]
-    return bool(point == NO_MOVE or state.focus[at, point >> 6] & bit(point & 63))
+    return bool(board.placed[at] == NO_MOVE or _is_in_focus(state, at, board.placed[at]))
 
 
 @kernel(void(STATE, BOARD, int64), inline=True)
 def watch_focus(state: State, board: Board, at: Int) -> None:
-    """Nothing is left to add: the defender's failure to score has watched all his jumps."""
+    """Nothing is left to add: the defender's failure to score has watched all its jumps."""
 
 
 @kernel(void(STATE, BOARD, int64, int64), inline=True)

@@ -28,8 +28,11 @@ class Rules(Protocol):
     def start_moves(self, board: Board, at: Int, side: Int) -> None:
         """Prepare for `next_move`."""
 
-    def next_move(self, state: State, board: Board, at: Int, side: Int) -> Int:
-        """Play the next move into the next frame and return it, or `NO_MOVE`."""
+    def next_move(self, state: State, board: Board, at: Int, side: Int, focused: bool) -> Int:
+        """Play the next move into the next frame and return it, or `NO_MOVE`.
+
+        If `focused`, moves that do not touch the focus may be left out.
+        """
 
     def try_move(self, board: Board, at: Int, side: Int, move: Int) -> bool:
         """Play a move from another position into the next frame, if it is legal here."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.jit import prepare
@@ -26,6 +27,8 @@ from solvers.threats.state import (
 )
 
 _UNLIMITED = 2**63 - 1
+_QUICK = 20_000  # nodes: a few milliseconds, for which Ctrl-C can wait
+_NEVER = new_stop_flag()
 _CAUSES = {OUT_OF_NODES: "nodes", OUT_OF_CALLS: "limit", TOLD_TO_STOP: "time"}
 
 
@@ -122,7 +125,7 @@ class Prover:
         self._states = np.zeros(1, STATE_FIELDS)
         self._boards = np.zeros(1, self._game.board_fields)
         self._state = self._states[0]
-        self._state["max_nodes"] = require_int("max_nodes", max_nodes, 1, _UNLIMITED)
+        self._max_nodes = require_int("max_nodes", max_nodes, 1, _UNLIMITED)
         self._state["use_killers"], self._state["use_zones"] = bool(killers), bool(zones)
 
     @property
@@ -136,19 +139,32 @@ class Prover:
             position = as_position(position)
         elif all_moves or not isinstance(position, Phutball):
             raise InputError("Phutball takes a Phutball position, and cannot list all its moves")
-        state, stop = self._state, new_stop_flag()
-        state["nodes"] = state["threats_renewed"] = 0
-        state["stopped"], state["stop_flag"], state["killers"] = RUNNING, stop.ctypes.data, NO_MOVE
-        verdicts: list[Verdict] = []
         try:
             prepare(self._game.searches.run)
-            job = [lambda: verdicts.append(self._decide(position, all_moves))]
+            # Most questions are over sooner than a thread starts, so try those without one.
+            if self._timeout is None:
+                verdict = self._attempt(position, all_moves, _NEVER, min(_QUICK, self._max_nodes))
+                if verdict.stopped_by != "nodes" or self._max_nodes <= _QUICK:
+                    return verdict
+            verdicts, stop = list[Verdict](), new_stop_flag()
+            job = [
+                lambda: verdicts.append(self._attempt(position, all_moves, stop, self._max_nodes))
+            ]
             supervise(job, stop, timeout=self._timeout)
-        except _StoppedError:
-            return self._verdict("unknown", stopped_by=_CAUSES[state["stopped"]])
         except KeyboardInterrupt:
             raise SearchInterrupt(self._verdict("unknown", stopped_by="interrupt")) from None
         return verdicts[0]
+
+    def _attempt(
+        self, position: Any, all_moves: bool, stop: NDArray[np.uint64], max_nodes: int
+    ) -> Verdict:
+        state = self._state
+        state["nodes"], state["max_nodes"], state["threats_renewed"] = 0, max_nodes, 0
+        state["stopped"], state["stop_flag"], state["killers"] = RUNNING, stop.ctypes.data, NO_MOVE
+        try:
+            return self._decide(position, all_moves)
+        except _StoppedError:
+            return self._verdict("unknown", stopped_by=_CAUSES[state["stopped"]])
 
     def _verdict(self, result: Any, **fields: Any) -> Verdict:
         return Verdict(result, int(self._state["nodes"]), **fields)

@@ -58,6 +58,8 @@ def _compile_for(game: Rules, name: str) -> Searches:
     def advance(state: State, board: Board, at: Int, side: Int, focused: bool) -> bool:
         """Play the next move, killers first. If `focused`, only those that touch the focus."""
         while state.stopped == RUNNING:
+            # The line needs a defence to the first move, even if every one is futile.
+            needs_defence = at == 1 and side == DEFENDER and not state.opening_lengths[1]
             stage = state.stage[at]
             state.stage[at] += 1
             if stage < KILLERS:
@@ -67,14 +69,14 @@ def _compile_for(game: Rules, name: str) -> Searches:
             else:
                 if stage == KILLERS:
                     game.start_moves(board, at, side)
-                move = game.next_move(state, board, at, side)
+                move = game.next_move(state, board, at, side, focused and not needs_defence)
                 if move == NO_MOVE:
                     break
                 if move == state.first_moves[at, 0] or move == state.first_moves[at, 1]:
                     continue
             state.move[at] = move
-            if at == 1 and not state.opening_lengths[1]:
-                game.spell_move(state, board, at)  # The line needs a defence, even a futile one.
+            if needs_defence:
+                game.spell_move(state, board, at)
             if not focused or game.touches_focus(state, board, at):
                 return True
         return False
