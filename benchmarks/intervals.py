@@ -1,6 +1,6 @@
 """Do the 95% intervals cover, and does the SPRT keep its error rates? A simulation.
 
-    python benchmarks/intervals.py [--trials 2000]
+    python benchmarks/intervals.py [--trials 1000]
 
 Each simulated game has a known expected score. Within a round the two games share one random
 number: the same one (`suits`: the opening suits one agent, so pairs end 2-0) or its complement
@@ -70,9 +70,9 @@ def sprt_errors(test, openings, trials, seed=0):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     trials = parser.parse_args().trials
-    fields = [(0, 0), (200, 0), (600, 0), (0, 100, 300, 600, 1000)]
+    fields = [(0, 0), (200, 0), (600, 0), (900, 0), (0, 100, 300, 600, 1000)]
     print(f"{'True ratings':26}{'Rounds':>7}", *(f"{name:>12} (unpaired)" for name in OPENINGS))
     for elos, rounds in itertools.product(fields, (1, 10, 100, 1000)):
         found = (coverage(elos, rounds, name, trials) for name in OPENINGS)

@@ -15,7 +15,7 @@ from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams
-from solvers.datasets.executors import cancellation
+from solvers.midgame.supervision import cancellation
 
 _NO_ACTION = -2
 _UNDER_WAY = 255
@@ -95,7 +95,7 @@ class _Table:
             (played.endings[rows] == _UNDER_WAY) & (empties_of(turns.boards[rows]) <= empties)
         ]
         if len(due):
-            scores = solve_batch(turns.boards[due], cancel=cancellation()).scores
+            scores = solve_batch(turns.boards[due]).scores
             played.scores[due] = np.where(turns.black_to_move[due], scores, -scores)
             played.endings[due] = Ending.ADJUDICATED
 

@@ -23,11 +23,13 @@ _SPRT_GAMES = 10_000
 # What a lone agent is measured against, from the weakest.
 LADDER = (
     "random",
+    "evaluation1:epsilon=0.4",
     "evaluation1",
     "evaluation1:depth=2",
     "evaluation1:depth=4",
-    "search:depth=1,exact=0",
-    "search:depth=2,exact=0",
+    "search:depth=1",
+    "search:depth=2",
+    "search:depth=3",
     "search:depth=4",
 )
 

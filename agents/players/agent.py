@@ -65,10 +65,9 @@ class Agent:
     def _solve(self, boards: Boards, actions: Actions) -> None:
         late: NDArray[np.bool_] = (actions == _UNDECIDED) & (empties_of(boards) <= self._exact)
         if late.any():
-            from solvers.datasets.executors import cancellation
             from solvers.endgame.batch import solve_batch
 
-            actions[late] = solve_batch(boards[late], cancel=cancellation()).moves
+            actions[late] = solve_batch(boards[late]).moves
 
     def __enter__(self) -> Self:
         return self

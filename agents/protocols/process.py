@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from othello_env.errors import RunError, excerpt
-from solvers.datasets.executors import cancellation
+from solvers.midgame.supervision import cancellation
 
 MAX_LINE_BYTES = 2**16
 _QUEUED_LINES = 1024
