@@ -51,14 +51,15 @@ class Seat:
     @property
     def batch_size(self) -> int:
         """How many games to play in step: many if moves are cheap, and otherwise few."""
-        name, options = self._spec.name, self._spec.options
-        if self.one_game_at_a_time or not self._takes_batches or options.get("exact", 0) > 10:
+        name, option = self._spec.name, self._spec.options.get
+        depth, exact = option("depth", 0), option("exact", 0)
+        if depth > 8 or exact > 18 or option("playouts", 0) > 10_000 or option("time"):
+            return 1
+        if self.one_game_at_a_time or not self._takes_batches or depth > 4 or exact > 10:
             return 4
-        if name in ("ppo", "distilled", "model", "python"):
-            return 256
-        if name in ("mcts", "search") or "depth" in options:
-            return 32 if options.get("depth", 99) <= 4 else 4
-        return 2500
+        if depth or name in ("mcts", "search"):
+            return 16
+        return 256 if name in ("ppo", "distilled", "model", "python") else 2500
 
     def ask(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
         """The agent's moves in the given games. A failure forfeits the game that caused it."""
