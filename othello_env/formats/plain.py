@@ -27,6 +27,8 @@ def is_filler(text: str) -> bool:
     """Whether a tidy line holds nothing: a comment, a ruled line or a board's column letters."""
     if _RULE.fullmatch(text):
         return not diagram.is_empty_row(text)
+    if text.startswith(";"):  # A comment, unless it is a table's row with an empty first cell.
+        return not any(begins_record(cell.strip()) for cell in text.split(";", 100) if cell)
     return is_remark(text) or diagram.is_column_letters(text)
 
 

@@ -167,6 +167,11 @@ def test_an_illegal_move_keeps_its_kind_of_error(read):
         read("f5\n\nf5a1")
 
 
+def test_a_semicolon_starts_a_comment_but_hides_no_game(games):
+    assert games("; my games\nf5\n;; the end") == [game_of("f5")]
+    assert games("id;moves\n;f5d6") == [game_of("f5d6")]
+
+
 def test_h8_survives(read):
     text = "-" * 61 + "XOX O"
     assert read(text)[0].position == Position(1 << 62, 1 << 61 | 1 << 63, False)
