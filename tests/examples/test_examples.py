@@ -60,7 +60,15 @@ def test_own_player(example, tmp_path, engine):
 
 def test_train_rate_grade(example):
     pytest.importorskip("sb3_contrib")
-    settings = ["envs=16", "rollout=8", "batch_size=64", "reports=1", "games=2", "ladder=random"]
+    settings = [
+        "threads=1",
+        "envs=16",
+        "rollout=8",
+        "batch_size=64",
+        "reports=1",
+        "games=2",
+        "ladder=random",
+    ]
     small = ["--steps", 256, "--games", 2, "--positions", 30, *(f"--set={s}" for s in settings)]
     out = example("train_rate_grade.py", "run", *small)
     table = {line.split()[0]: line.split()[1:] for line in out.splitlines()[-3:]}
