@@ -13,6 +13,7 @@ from othello_env.errors import InputError
 
 MAX_LINE = 2**20
 MAX_RECORD = 2**21
+MAX_RECORD_LINES = 100_000
 MAX_NESTING = 1000
 HEAD_BYTES = 16
 
@@ -89,8 +90,7 @@ class Lines:
         errors = "othello-latin" if encoding == "utf-8" else "replace"
         self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, errors)
         self._returned: list[Line] = []
-        self._number = 0
-        self._record_size = 0
+        self._number = self._record_start = self._record_size = 0
 
     def __iter__(self) -> Iterator[Line]:
         return self
@@ -108,9 +108,10 @@ class Lines:
             raise InputError(f"line {self._number} holds a NUL byte: this is not a text file")
         if len(text) > MAX_LINE:
             raise InputError(f"line {self._number} is over the limit of {MAX_LINE:,} characters")
-        if self._record_size > MAX_RECORD:
+        if self._record_size > MAX_RECORD or self._number - self._record_start > MAX_RECORD_LINES:
             raise InputError(
-                f"by line {self._number}, one record is over the limit of {MAX_RECORD:,} characters"
+                f"by line {self._number}, one record is over the limit of {MAX_RECORD:,} "
+                f"characters or {MAX_RECORD_LINES:,} lines"
             )
         # Files joined with `cat` have byte-order marks inside, and DOS files end with Ctrl-Z.
         return self._number, text.strip("\ufeff\x1a")
@@ -121,7 +122,7 @@ class Lines:
 
     def start_record(self) -> None:
         """Begin counting towards the limit on a record's size afresh."""
-        self._record_size = 0
+        self._record_start, self._record_size = self._number, 0
 
 
 def _encoding(head: bytes) -> str:

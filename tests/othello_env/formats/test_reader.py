@@ -7,7 +7,7 @@ import pytest
 
 from othello_env import InputError
 from othello_env.formats.reader import Reader, read_games
-from othello_env.formats.source import MAX_LINE, MAX_NESTING, MAX_RECORD
+from othello_env.formats.source import MAX_LINE, MAX_NESTING, MAX_RECORD, MAX_RECORD_LINES
 from othello_env.formats.writer import game_text
 from tests.othello_env.formats.examples import (
     START,
@@ -122,6 +122,7 @@ def test_files_with_nothing_to_read(read, content, cause):
         ("(;GM[2]C[", "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
         ('[Event "?"]\n{', "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
         ("f5\n", " " * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
+        ("f5\n", "\n", MAX_RECORD_LINES + 1, "by line 100002, one record is over the limit"),
         ("(;GM[2]", "(;", MAX_NESTING, "nests deeper than the limit"),
         ('[Event "?"]\n', "(", MAX_NESTING + 1, "nest deeper than the limit"),
         ('{"moves": ', "[", 100_000, "nests too deeply"),
