@@ -1,7 +1,7 @@
 """The networks, written once for NumPy and for torch.
 
 A trunk gives each square a short vector, and the position a value. A small head then scores each
-legal square from its vector and its move features.
+legal move from its square's vector, the sum of those of the discs that it flips, and its features.
 
 The MLP's weights are tied across the eight symmetries, so it treats symmetric positions exactly
 alike and learns from each position as from eight. Its hidden layers are eight equal blocks, one for
@@ -74,12 +74,12 @@ class Architecture:
             layers |= {
                 f"block{i}{j}": (3, 3, units, units) for i in range(self.depth) for j in "ab"
             }
-        layers |= {"head": (vector + moves, _HEAD_WIDTH), "logit": (_HEAD_WIDTH, 1)}
+        layers |= {"head": ((2 if self.features else 1) * vector + moves, _HEAD_WIDTH), "logit": (_HEAD_WIDTH, 1)}
         layers["value"] = (units, 1)
         shapes = {f"{name}_weight": shape for name, shape in layers.items()}
         shapes |= {f"{name}_bias": shape[-1:] for name, shape in layers.items()}
         # What a square is, by its class under symmetry: corner, X-square and so on.
-        return shapes | {"square_class_bias": (_SQUARE_CLASSES.max() + 1, vector)}
+        return shapes | {"square_class_bias": (int(_SQUARE_CLASSES.max()) + 1, _HEAD_WIDTH)}
 
 
 class Operations(Protocol):
@@ -93,7 +93,11 @@ class Operations(Protocol):
         """An array of `count` rows of `fill`, but for `values` at `rows`."""
         ...
 
-    def join(self, left: Any, right: Any) -> Any:
+    def sum_by(self, count: int, groups: Any, values: Any) -> Any:
+        """The sum of the rows in each of `count` groups. Groups come in order and none is empty."""
+        ...
+
+    def join(self, *parts: Any) -> Any:
         """Concatenate along the last axis."""
         ...
 
@@ -129,7 +133,7 @@ _TIES = {"stem": _SQUARE_IMAGES.T, "hidden": _quotients(), "squares": _SQUARE_IM
 def _scale(name: str, shape: tuple[int, ...]) -> float:
     """Weights are stored at about unit size, so that one learning rate suits every layer."""
     if name.endswith("_bias"):
-        return 0.05 if name == "value_bias" else 0.25
+        return {"value_bias": 0.05, "square_class_bias": 0.5}.get(name, 0.25)
     inputs = SYMMETRIES * shape[1] if name == "squares_weight" else math.prod(shape[:-1])
     return {"logit_weight": 2.0, "value_weight": 0.25}.get(name, 1.0) / math.sqrt(inputs)
 
@@ -162,7 +166,7 @@ def forward(
     def convolve(layer: str, array: Any) -> Any:
         return ops.convolve(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
 
-    planes, places, moves = inputs
+    planes, places, moves, flipped, flippers = inputs
     count = len(planes)
     if architecture.kind == "mlp":
         hidden = ops.relu(dense("stem", planes.reshape(count, -1)))
@@ -177,9 +181,12 @@ def forward(
             inner = ops.relu(convolve(f"block{i}a", vectors))
             vectors = ops.relu(vectors + convolve(f"block{i}b", inner))
         pooled = vectors.reshape(count, 64, -1).mean(1)
-    chosen = ops.take(vectors.reshape(count * 64, -1), places)
-    chosen = chosen + ops.take(weights["square_class_bias"], places & 63)
-    logits = dense("logit", ops.relu(dense("head", ops.join(chosen, moves))))
+    vectors = vectors.reshape(count * 64, -1)
+    parts = [ops.take(vectors, places), moves]
+    if architecture.features:
+        parts.append(ops.sum_by(len(places), flippers, ops.take(vectors, flipped)))
+    head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places & 63)
+    logits = dense("logit", ops.relu(head))
     return logits[:, 0], dense("value", pooled)[:, 0]
 
 

@@ -1,7 +1,8 @@
 """What a network is shown of a board.
 
-Beside the observation's three planes it may get facts that the rules give directly, such as the
-number of discs that a move flips. None of them is a judgement: what they are worth is learned.
+Beside the observation's three planes it may get counts that follow from the rules, such as the
+discs that a move flips and the replies that it leaves. What they are worth is learned. Saved models
+rely on every definition here, so a change needs a new version of the model format.
 """
 
 from typing import Any, NamedTuple
@@ -11,36 +12,49 @@ import numpy as np
 from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, kernel
+from othello_env.game.jit import Bitboard, Int, kernel
 
 OBSERVED_PLANES = 3
 PLANES = 5  # then: the other side's legal squares, and empty squares in regions of odd size
-MOVE_FEATURES = 12
+MOVE_FEATURES = 24
 
 _NOT_A, _NOT_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
+_END_ROWS, _END_COLUMNS = np.uint64(0xFF000000000000FF), np.uint64(0x8181818181818181)
+_EDGES = _END_ROWS | _END_COLUMNS
 
 
 class Inputs(NamedTuple):
-    """N boards with M legal squares in all, as NumPy arrays or as tensors."""
+    """N boards with M legal moves that flip F discs in all, as NumPy arrays or as tensors."""
 
     planes: Any  # float32 (N, 64, planes)
-    places: Any  # int64 (M,): 64 * row + square
+    places: Any  # int64 (M,): each move's 64 * board + square
     moves: Any  # float32 (M, features)
+    flipped: Any  # int64 (F,): each flipped disc's 64 * board + square
+    flippers: Any  # int64 (F,): the move that flips it, in rising order
 
 
 def encode(boards: Boards, features: bool) -> Inputs:
     """The inputs for checked boards; without `features`, no more than the observation holds."""
-    legal = legal_squares(boards)
+    legal = legal_squares(np.ascontiguousarray(boards))
     count = int(np.bitwise_count(legal).sum())
     bitboards = np.empty((len(boards), PLANES if features else OBSERVED_PLANES), np.uint64)
     bitboards[:, :2], bitboards[:, 2] = boards, legal
-    places = np.empty(count, np.int64)
     moves = np.empty((count, MOVE_FEATURES if features else 0), np.float32)
-    planes = np.empty((len(boards), 64, bitboards.shape[1]), np.float32)
+    flips = np.empty(count if features else 0, np.uint64)
     if features:
-        _describe(bitboards, moves)
-    _spread(bitboards, planes, places)
-    return Inputs(planes, places, moves)
+        _describe(bitboards, moves, flips)
+    planes = np.empty((len(boards), 64, bitboards.shape[1]), np.float32)
+    _spread(bitboards, planes)
+    rows, squares = _list_squares(legal)
+    flippers, flipped = _list_squares(flips)
+    return Inputs(planes, 64 * rows + squares, moves, 64 * rows[flippers] + flipped, flippers)
+
+
+def _list_squares(bitboards: Any) -> tuple[Any, Any]:
+    """The row and the square of every set bit."""
+    rows, squares = np.empty((2, int(np.bitwise_count(bitboards).sum())), np.int64)
+    _fill_squares(bitboards, rows, squares)
+    return rows, squares
 
 
 @kernel("uint64(uint64)", inline=True)
@@ -50,59 +64,91 @@ def _with_neighbours(squares: Bitboard) -> Bitboard:
 
 
 @kernel("uint64(uint64, uint64)", inline=True)
-def _region(seed: Bitboard, empty: Bitboard) -> Bitboard:
-    """The empty squares that are joined to `seed`."""
-    grown = _with_neighbours(seed) & empty
+def _joined(seed: Bitboard, squares: Bitboard) -> Bitboard:
+    """Those of `squares` that a chain of neighbours joins to `seed`."""
+    grown = _with_neighbours(seed) & squares
     while grown != seed:
-        seed, grown = grown, _with_neighbours(grown) & empty
+        seed, grown = grown, _with_neighbours(grown) & squares
     return grown
 
 
-@kernel("void(uint64[:, ::1], float32[:, ::1])")
-def _describe(bitboards: Any, moves: Any) -> None:
-    """Fill in the last two planes, and a row of numbers near 0-1 for each legal square."""
+@kernel("int64(uint64)")
+def _anchored(discs: Bitboard) -> Int:
+    """How many discs a run along an edge joins to a corner of their own."""
+    corners = discs & rules.CORNERS
+    return popcount(_joined(corners, discs & _END_ROWS) | _joined(corners, discs & _END_COLUMNS))
+
+
+@kernel("void(uint64[:, ::1], float32[:, ::1], uint64[::1])")
+def _describe(bitboards: Any, moves: Any, flips: Any) -> None:
+    """Fill in the last two planes, and for each legal move its flips and its features."""
     row = 0
     for i in range(len(bitboards)):
         own, other, legal = bitboards[i, 0], bitboards[i, 1], bitboards[i, 2]
         empty = unvisited = ~(own | other)
         odd = small = rules.NO_SQUARES
         while unvisited:
-            region = _region(bit(lowest_square(unvisited)), empty)
+            region = _joined(bit(lowest_square(unvisited)), empty)
             unvisited ^= region
             odd |= region if popcount(region) & 1 else rules.NO_SQUARES
             small |= region if popcount(region) <= 3 else rules.NO_SQUARES
-        bitboards[i, 3], bitboards[i, 4] = rules.legal_moves(other, own), odd
+        threats, anchored = rules.legal_moves(other, own), _anchored(own)
+        bitboards[i, 3], bitboards[i, 4] = threats, odd
         while legal:
             square = lowest_square(legal)
             legal = without_lowest(legal)
             theirs, ours = rules.play(own, other, square)
             replies, follow_ups = rules.legal_moves(theirs, ours), rules.legal_moves(ours, theirs)
-            frontier = _with_neighbours(empty ^ bit(square))
-            moves[row, 0] = popcount(other ^ theirs) / 4
-            moves[row, 1] = popcount(replies) / 4
-            moves[row, 2] = popcount(follow_ups) / 4
-            moves[row, 3] = popcount(replies & ~follow_ups) / 2
-            moves[row, 4] = replies == 0
-            moves[row, 5] = popcount(replies & rules.CORNERS)
-            moves[row, 6] = popcount(follow_ups & rules.CORNERS)
-            moves[row, 7] = (popcount(ours & frontier) - popcount(theirs & frontier)) / 8
-            moves[row, 8] = odd >> square & 1
-            moves[row, 9] = small >> square & 1
-            moves[row, 10] = bitboards[i, 3] >> square & 1
-            moves[row, 11] = popcount(empty) / 32
+            left, gained = empty ^ bit(square), ours ^ own
+            frontier = _with_neighbours(left)
+            by_corner = _with_neighbours(left & rules.CORNERS) & ~rules.CORNERS
+            flips[row] = other ^ theirs
+            # The square itself, and the stage of the game.
+            moves[row, 0] = odd >> square & 1
+            moves[row, 1] = small >> square & 1
+            moves[row, 2] = threats >> square & 1
+            moves[row, 3] = popcount(empty) / 16 - 2
+            moves[row, 4] = popcount(empty) & 1
+            # The discs that the move gains.
+            moves[row, 5] = popcount(gained) / 2 - 2
+            moves[row, 6] = popcount(gained & frontier) / 2 - 1
+            moves[row, 7] = popcount(gained & _EDGES)
+            moves[row, 8] = popcount(gained & by_corner & _EDGES)
+            moves[row, 9] = popcount(gained & by_corner & ~_EDGES) * 2
+            moves[row, 10] = (_anchored(ours) - anchored) / 2
+            # The other side's moves after it, and then our own if we could move again.
+            moves[row, 11] = (popcount(replies) - popcount(threats)) / 2
+            moves[row, 12] = popcount(replies & ~by_corner) / 3 - 2
+            moves[row, 13] = popcount(replies & ~follow_ups) / 3 - 1
+            moves[row, 14] = popcount(replies & rules.CORNERS) * 2
+            moves[row, 15] = popcount(replies & _EDGES) / 2 - 1
+            moves[row, 16] = popcount(replies & odd & small)
+            moves[row, 17] = popcount(replies & _with_neighbours(bit(square)))
+            moves[row, 18] = replies == 0
+            moves[row, 19] = popcount(follow_ups & ~by_corner) / 3 - 2
+            moves[row, 20] = popcount(follow_ups & ~replies & small)
+            moves[row, 21] = popcount(follow_ups & rules.CORNERS)
+            # Each side's discs, on a scale that shows how near it is to having none.
+            moves[row, 22] = 4 / popcount(ours)
+            moves[row, 23] = 4 / (1 + popcount(theirs))
             row += 1
 
 
-@kernel("void(uint64[:, ::1], float32[:, :, ::1], int64[::1])")
-def _spread(bitboards: Any, planes: Any, places: Any) -> None:
-    row = 0
+@kernel("void(uint64[:, ::1], float32[:, :, ::1])")
+def _spread(bitboards: Any, planes: Any) -> None:
     for i in range(len(bitboards)):
         for plane in range(bitboards.shape[1]):
             squares = bitboards[i, plane]
             for square in range(64):
                 planes[i, square, plane] = np.int32(squares >> square & 1)
-        legal = bitboards[i, 2]
-        while legal:
-            places[row] = 64 * i + lowest_square(legal)
-            legal = without_lowest(legal)
-            row += 1
+
+
+@kernel("void(uint64[::1], int64[::1], int64[::1])")
+def _fill_squares(bitboards: Any, rows: Any, squares: Any) -> None:
+    count = 0
+    for row in range(len(bitboards)):
+        left = bitboards[row]
+        while left:
+            rows[count], squares[count] = row, lowest_square(left)
+            left = without_lowest(left)
+            count += 1

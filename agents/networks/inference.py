@@ -23,8 +23,11 @@ class _NumpyOperations:
         array[rows] = values
         return array
 
-    def join(self, left: Any, right: Any) -> Any:
-        return np.concatenate([left, right], axis=-1)
+    def sum_by(self, count: int, groups: Any, values: Any) -> Any:
+        return np.add.reduceat(values, np.searchsorted(groups, np.arange(count)))
+
+    def join(self, *parts: Any) -> Any:
+        return np.concatenate(parts, axis=-1)
 
     def relu(self, array: Any) -> Any:
         return np.maximum(array, 0, out=array)

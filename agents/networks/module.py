@@ -15,13 +15,20 @@ from othello_env.game.boards import Boards
 
 class _TorchOperations:
     def take(self, array: Any, rows: Any) -> Any:
-        return array.index_select(0, torch.as_tensor(rows, device=array.device))
+        rows = torch.as_tensor(rows, device=array.device)
+        if array.ndim == 2 and array.requires_grad:  # index_select's gradient is slow on short rows
+            return array.gather(0, rows[:, None].expand(-1, array.shape[1]))
+        return array.index_select(0, rows)
 
     def put(self, count: int, rows: Any, values: Any, fill: float) -> Any:
         return values.new_full((count, values.shape[1]), fill).index_copy_(0, rows, values)
 
-    def join(self, left: Any, right: Any) -> Any:
-        return torch.cat([left, right], dim=-1)
+    def sum_by(self, count: int, groups: Any, values: Any) -> Any:
+        sums = values.new_zeros((count, values.shape[1]))
+        return sums.scatter_add_(0, groups[:, None].expand_as(values), values)
+
+    def join(self, *parts: Any) -> Any:
+        return torch.cat(parts, dim=-1)
 
     def relu(self, array: Any) -> Any:
         return array.relu_()

@@ -46,8 +46,9 @@ class RunConfig:
     init: str | None = None
     # Adam's step size at first. It falls to zero in a straight line over the run.
     learning_rate: float = _number(0.05, 1e-9, 10.0)
-    batch_size: int = _number(512, 2, 2**20)
-    # A torch device, or auto for a GPU if there is one; and torch's threads, by default its own.
+    batch_size: int = _number(1024, 2, 2**20)
+    # A torch device, or auto for a GPU if there is one; and torch's threads. By default the MLP
+    # takes one: it gains little from more, and on a busy machine they wait for each other.
     device: str = "auto"
     threads: int | None = _number(None, 1, 1024)
     # The learning curve: its points after the first, its opponents, and the games against each.
@@ -97,7 +98,7 @@ class RunConfig:
 class PpoConfig(RunConfig):
     """MaskablePPO. A step is one of the learner's moves."""
 
-    DEFAULT_STEPS: ClassVar[int] = 3_000_000
+    DEFAULT_STEPS: ClassVar[int] = 4_000_000
     METHOD: ClassVar[str] = "ppo"
 
     # Agent specs, or self for the pool of snapshots. They share the games equally.
@@ -105,22 +106,22 @@ class PpoConfig(RunConfig):
     # The pool keeps this many snapshots, one from every `snapshot_every` updates. Half of the
     # self-play games are against the present weights, and half against `rivals` snapshots.
     pool_size: int = _number(16, 1, 1000)
-    snapshot_every: int = _number(8, 1)
+    snapshot_every: int = _number(4, 1)
     rivals: int = _number(1, 1, 64)
     # The env's arguments of the same names.
     opening_plies: int = _number(6, 0, 59)
     reward: str = "discs"
-    solve_at: int = _number(0, 0, 36)
+    solve_at: int = _number(8, 0, 36)
     regret_at: int = _number(0, 0, 36)
     regret_weight: float = _number(0.0, 0.0)
     # Each update learns from `rollout` steps in each of `envs` games, `epochs` times over.
-    envs: int = _number(512, 2, 2**17)
+    envs: int = _number(1024, 2, 2**17)
     rollout: int = _number(16, 1, 4096)
     epochs: int = _number(1, 1, 100)
-    gae_lambda: float = _number(0.9, 0.0, 1.0)
+    gae_lambda: float = _number(0.85, 0.0, 1.0)
     clip_range: float = _number(0.2, 1e-6)
-    entropy_weight: float = _number(0.01, 0.0)
-    value_weight: float = _number(4.0, 0.0)
+    entropy_weight: float = _number(0.025, 0.0)
+    value_weight: float = _number(10.0, 0.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -147,7 +148,7 @@ class DistillConfig(RunConfig):
 
     # Folders that `othello dataset` wrote. Their train splits fill this share of each batch.
     datasets: tuple[str, ...] = ()
-    dataset_share: float = _number(0.4, 0.0, 1.0)
+    dataset_share: float = _number(0.1, 0.0, 1.0)
     # Games that the teacher plays and labels: exactly from `exact_at` empties, and before that
     # with the estimates of a search of `teacher_depth` plies. By default their number suits the
     # length of the run.
@@ -162,7 +163,7 @@ class DistillConfig(RunConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.teacher_games is None:
-            games = min((self.steps or math.inf) / 800, (self.minutes or math.inf) * 2000)
+            games = min((self.steps or math.inf) / 400, (self.minutes or math.inf) * 2000)
             object.__setattr__(self, "teacher_games", int(min(max(games, 20), 100_000)))
         if not self.datasets and not self.teacher_games:
             raise InputError("there is nothing to learn from: give a dataset, or teacher_games")

@@ -19,30 +19,13 @@ from agents.training.config import RunConfig
 from agents.training.learner import Learner
 from agents.training.logs import SCORE, Logs
 from agents.training.monitor import EndgameProbe, match_scores
+from agents.training.stopwatch import Stopwatch
 from othello_env.errors import RunError
 
 SECONDS_BETWEEN_CHECKPOINTS = 15
 
 Clock: TypeAlias = Literal["wall", "cpu"]
 Progress: TypeAlias = Callable[[float, str], None]
-
-
-class Stopwatch:
-    """Adds wall and processor time to `totals[prefix + "seconds"]` and `"cpu_seconds"`."""
-
-    def __init__(self, totals: dict[str, float], prefix: str = "") -> None:
-        self._totals, self._prefix = totals, prefix
-        self._last = self._now()
-
-    def _now(self) -> dict[str, float]:
-        return {"seconds": time.perf_counter(), "cpu_seconds": time.process_time()}
-
-    def lap(self) -> None:
-        """Add the time since the last lap."""
-        before, self._last = self._last, self._now()
-        for name, now in self._last.items():
-            key = self._prefix + name
-            self._totals[key] = self._totals.get(key, 0.0) + now - before[name]
 
 
 class Loop:

@@ -1,7 +1,6 @@
 """MaskablePPO against a pool of the learner's own past selves, other agents, or both."""
 
-import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from agents.players.policy import PolicyPlayer
 from agents.training.config import SELF, PpoConfig
 from agents.training.learner import derived_seed, prefixed, unprefixed
 from agents.training.sb3_policy import OthelloPolicy
+from agents.training.stopwatch import timed
 from othello_env.envs.factories import sb3_vec_env
 from othello_env.envs.players import Actions, Player, Turns
 
@@ -32,7 +32,7 @@ class PpoLearner:
         self._config = config
         self._pool: deque[Tensors] = deque(maxlen=config.pool_size)
         self._updates = 0
-        self._envs = _Stopwatch(
+        self._envs = _TimedEnvs(
             sb3_vec_env(
                 config.envs,
                 opening_plies=config.opening_plies,
@@ -111,49 +111,47 @@ class PpoLearner:
         shares = [first, *np.array_split(second, len(rivals))]
         for tensors, lanes in zip([present, *rivals], shares, strict=True):
             player = PolicyPlayer(self.network.frozen(tensors), temperature=1.0)
-            timed = _TimedPlayer(player, self._envs.seconds)
-            self._envs.env_method("set_opponent", timed, indices=lanes.tolist())
+            opponent = _TimedPlayer(player, self._envs.times)
+            self._envs.env_method("set_opponent", opponent, indices=lanes.tolist())
 
     def close(self) -> None:
         """Close the envs."""
         self._envs.close()
 
 
-class _Stopwatch(VecEnvWrapper):
-    """Measures the env's share of the time, and apart from that the pool's networks'."""
+class _TimedEnvs(VecEnvWrapper):
+    """Measures the env's time, and apart from that the time of the pool's networks."""
 
     def __init__(self, envs: Any) -> None:
         super().__init__(envs)
-        self.seconds: dict[str, float] = defaultdict(float)
+        self.times: dict[str, float] = {}
 
     def reset(self) -> Any:
-        return self._timed(self.venv.reset)
+        with timed(self.times, "env_"):
+            return self.venv.reset()
 
     def step_wait(self) -> Any:
-        return self._timed(self.venv.step_wait)
+        with timed(self.times, "env_"):
+            return self.venv.step_wait()
 
     def env_method(self, *arguments: Any, **options: Any) -> Any:
-        return self._timed(lambda: self.venv.env_method(*arguments, **options))
-
-    def _timed(self, call: Any) -> Any:
-        start = time.perf_counter()
-        result = call()
-        self.seconds["all"] += time.perf_counter() - start
-        return result
+        with timed(self.times, "env_"):
+            return self.venv.env_method(*arguments, **options)
 
     def read(self) -> dict[str, float]:
-        """The seconds since the last reading."""
-        total, pool = self.seconds.pop("all", 0), self.seconds.pop("pool", 0)
-        return {"env_seconds": total - pool, "pool_seconds": pool}
+        """The times since the last reading."""
+        times = {}
+        for unit in ("seconds", "cpu_seconds"):
+            times[f"pool_{unit}"] = pool = self.times.pop(f"pool_{unit}", 0.0)
+            times[f"env_{unit}"] = self.times.pop(f"env_{unit}") - pool
+        return times
 
 
 @dataclass(frozen=True)
 class _TimedPlayer:
     player: Player
-    seconds: dict[str, float]
+    times: dict[str, float]
 
     def choose(self, turns: Turns) -> Actions:
-        start = time.perf_counter()
-        actions = self.player.choose(turns)
-        self.seconds["pool"] += time.perf_counter() - start
-        return actions
+        with timed(self.times, "pool_"):
+            return self.player.choose(turns)

@@ -15,8 +15,9 @@ from agents.training.checkpoints import CHECKPOINT, Tally, load_checkpoint
 from agents.training.config import CONFIG, SELF, DistillConfig, PpoConfig, read_config, write_config
 from agents.training.distill import DistillLearner, dataset_examples
 from agents.training.learner import Learner, derived_seed
-from agents.training.loop import Clock, Loop, Progress, Stopwatch
+from agents.training.loop import Clock, Loop, Progress
 from agents.training.ppo import PpoLearner
+from agents.training.stopwatch import timed
 from agents.training.teacher import teacher_examples
 from othello_env.errors import InputError, excerpt
 from othello_env.storage import exclusive_folder, require_same_parameters
@@ -62,16 +63,15 @@ def train(
             )
         tally = checkpoint.tally if checkpoint else Tally()
         write_config(folder, config)
-        with _torch_set_up(config.threads, derived_seed(config.seed, _LIBRARIES, tally.steps)):
+        threads = config.threads or (1 if architecture.kind == "mlp" else None)
+        with _torch_set_up(threads, derived_seed(config.seed, _LIBRARIES, tally.steps)):
             learner: Learner
             if isinstance(config, PpoConfig):
                 learner = PpoLearner(config, architecture, device)
             else:
                 if config.teacher_games:
-                    watch = Stopwatch(tally.totals, "label_")
-                    shown = lambda fraction: progress(fraction, "labelling")  # noqa: E731
-                    sources.append(teacher_examples(config, folder / "examples", shown))
-                    watch.lap()
+                    with timed(tally.totals, "label_"):
+                        sources.append(teacher_examples(config, folder / "examples", progress))
                 learner = DistillLearner(config, architecture, device, sources)
             with contextlib.closing(learner):
                 if checkpoint:

@@ -53,7 +53,7 @@ class Examples(NamedTuple):
 
 
 def teacher_examples(
-    config: DistillConfig, folder: Path, progress: Callable[[float], None]
+    config: DistillConfig, folder: Path, progress: Callable[[float, str], None]
 ) -> Examples:
     """Play and label the teacher's games, keeping each shard in `folder` for a resumed run."""
     folder.mkdir(exist_ok=True)
@@ -63,7 +63,7 @@ def teacher_examples(
     with open_pool(config.threads, None) as pool:
         for shard in pool.map(functools.partial(_shard, config, folder), parts):
             shards.append(shard)
-            progress(len(shards) / len(parts))
+            progress(len(shards) / len(parts), "labelling")
     return Examples.joined(shards)
 
 

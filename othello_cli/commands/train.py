@@ -43,7 +43,7 @@ Init = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Start from a run's folder, ppo or distilled.")
 ]
 Device = Annotated[str | None, typer.Option(help="A torch device.  [default: a GPU if any]")]
-Threads = Annotated[int | None, typer.Option(help="Threads to work on.  [default: every core]")]
+Threads = Annotated[int | None, typer.Option(help="[default: 1 for the mlp, else every core]")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Take the settings of a run's config.json.")
 ]
