@@ -42,7 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         try:
-            app(args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)], prog_name="othello")
+            app(
+                args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)],
+                prog_name="othello",
+            )
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

@@ -1,5 +1,13 @@
+from .datasets.loader import Batch as Batch
+from .datasets.loader import GameBatch as GameBatch
 from .datasets.loader import load_dataset as load_dataset
+from .datasets.loader import load_games as load_games
 from .endgame.batch import BatchSolution as BatchSolution
 from .endgame.batch import solve_batch as solve_batch
 from .endgame.single import Solution as Solution
+from .endgame.single import SolveInterrupted as SolveInterrupted
 from .endgame.single import solve as solve
+from .patterns.weights import Weights as Weights
+from .threats.phutball import Phutball as Phutball
+from .threats.prover import Verdict as Verdict
+from .threats.prover import prove as prove

@@ -25,19 +25,22 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(
-    signature: Any, *, inline: bool = False, allocates: bool = False
+    signature: Any, *, inline: bool = False, pasted: bool = False, allocates: bool = False
 ) -> Callable[[_Function], _Function]:
     """Compile a function for exactly `signature`, on first use, through the cache.
 
     Kernels release the GIL and check neither bounds nor division by zero. They count no
     references, and so can create no array, unless `allocates` is set.
 
+    `inline` is for small leaves. `pasted` is for a thin layer over a large kernel: its source goes
+    into its callers, because compiling it alone would compile all that it calls once more.
+
     A kernel may call itself but not a kernel that calls it. Give a self-call exactly the
     signature's types (`np.int64(0)`, not `0`), or it crashes when loaded from the cache.
     """
 
     def decorate(function: _Function) -> _Function:
-        return cast(_Function, _Kernel(function, signature, inline, allocates))
+        return cast(_Function, _Kernel(function, signature, inline, pasted, allocates))
 
     return decorate
 
@@ -50,7 +53,9 @@ def prepare(function: Callable[..., Any]) -> None:
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """numba compiles a given signature at import; this waits for the first call or caller."""
 
-    def __init__(self, function: Any, signature: Any, inline: bool, allocates: bool) -> None:
+    def __init__(
+        self, function: Any, signature: Any, inline: bool, pasted: bool, allocates: bool
+    ) -> None:
         arguments, _ = sigutils.normalize_signature(signature)
         options = {
             "nopython": True,
@@ -58,6 +63,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
             "error_model": "numpy",
             "_nrt": allocates,
             "forceinline": inline,
+            "inline": "always" if pasted else "never",
             "no_cfunc_wrapper": True,
             # Only other kernels pass pointers and records, so those need no entry from Python.
             "no_cpython_wrapper": any(

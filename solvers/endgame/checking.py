@@ -1,5 +1,8 @@
 """Holding a solution against the scores that a problem file gives."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from othello_env.errors import InputError
 from othello_env.formats.records import Record
 from othello_env.game.record import Game
@@ -24,7 +27,7 @@ def disagreements(record: Record, solution: Solution, wld: bool) -> list[str]:
     found = []
     if solution.score != stated(record.score):
         found.append(f"the score is {solution.score:+}, the file says {stated(record.score):+}")
-    scored = solution.moves or {solution.move: solution.score}
+    scored: Mapping[Any, Any] = solution.moves or {solution.move: solution.score}
     for action, claimed in record.move_scores.items():
         if action in scored and scored[action] != stated(claimed):
             found.append(

@@ -9,9 +9,9 @@ from numba import boolean, int64, uint64, void
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Bitboard, Int, kernel
 from solvers.endgame.principal import principal
+from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.state import ABORTED, EXACT, SOLVER, Solver
 from solvers.midgame.search import deepen
-from solvers.midgame.state import is_stopped
 from solvers.patterns.shapes import DISC
 
 ALGORITHMS = ("auto", "mtdf", "pvs")
@@ -24,45 +24,38 @@ def nodes_of(solver: Solver) -> Int:
     return solver.nodes + solver.midgame.nodes
 
 
-@kernel(int64(SOLVER, uint64, uint64, int64, int64), inline=True)
-def _narrow(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, high: Int) -> Int:
-    """Search between two odd cuts, and keep what an exact pass proves."""
-    score = principal(solver, player, opponent, low, high)
-    if abs(score) != ABORTED and solver.level == EXACT:
-        if score > low or solver.move < 0:
-            solver.move = solver.best_move
-        if score > low:
-            solver.lower = max(solver.lower, score)
-        if score < high:
-            solver.upper = min(solver.upper, score)
-    return score
-
-
-@kernel(int64(SOLVER, uint64, uint64, int64, int64, int64))
-def _mtdf(
-    solver: Solver, player: Bitboard, opponent: Bitboard, guess: Int, lower: Int, upper: Int
+@kernel(int64(SOLVER, uint64, uint64, int64, int64, int64, boolean))
+def _converge(
+    solver: Solver,
+    player: Bitboard,
+    opponent: Bitboard,
+    guess: Int,
+    lower: Int,
+    upper: Int,
+    aspire: bool,
 ) -> Int:
-    """Probe beside the last fail-soft value until the bounds meet."""
+    """Search about the last fail-soft value until the bounds meet, keeping what is proved.
+
+    MTD(f) probes the cut beside that value. With `aspire` the window reaches two discs either
+    side, which between even scores is the cut on each side of it.
+    """
     while lower < upper:
-        cut = guess + 1 if guess <= lower else min(guess, upper) - 1
-        guess = _narrow(solver, player, opponent, cut, cut)
+        if aspire:
+            low, high = max(guess - 1, -63), min(guess + 1, 63)
+        else:
+            low = high = lower + 1 if guess <= lower else min(guess, upper) - 1
+        guess = principal(solver, player, opponent, low, high)
         if abs(guess) == ABORTED:
             return 0
-        lower, upper = (guess, upper) if guess > cut else (lower, guess)
-    return guess
-
-
-@kernel(int64(SOLVER, uint64, uint64, int64, int64))
-def _aspirate(solver: Solver, player: Bitboard, opponent: Bitboard, guess: Int, reach: Int) -> Int:
-    """Recentre a window on the last value until the value falls inside it."""
-    lower, upper = solver.lower, solver.upper
-    while lower < upper:
-        low, high = max(guess - reach, lower - 1, -63), min(guess + reach, upper + 1, 63)
-        guess = _narrow(solver, player, opponent, low, high)
-        if abs(guess) == ABORTED:
-            return 0
-        lower = max(lower, guess) if guess > low else lower
-        upper = min(upper, guess) if guess < high else upper
+        lower = guess if guess > low else lower
+        upper = guess if guess < high else upper
+        if solver.level == EXACT:
+            if guess > low or solver.move < 0:
+                solver.move = solver.best_move
+            if guess > low:
+                solver.lower = max(solver.lower, guess)
+            if guess < high:
+                solver.upper = min(solver.upper, guess)
     return guess
 
 
@@ -70,37 +63,22 @@ def _aspirate(solver: Solver, player: Bitboard, opponent: Bitboard, guess: Int, 
 def drive(solver: Solver, player: Bitboard, opponent: Bitboard, algorithm: Int, wld: bool) -> None:
     """Solve a board: only as far as the sign of its score if `wld`."""
     solver.lower, solver.upper, solver.move, solver.level = -64, 64, -1, EXACT
-    empties = popcount(~(player | opponent))
-    solver.tune[39] = -64
-
     if algorithm == AUTO:
+        # MTD(f), from a guess that a search and then ever surer selective passes refine.
+        empties = popcount(~(player | opponent))
         guess, span = 0, 2 if wld else 64
         if not wld:
-            depth = max(0, (empties - solver.tune[29]) * 4 // solver.tune[30])
-            guess = (deepen(solver.midgame, player, opponent, depth)[0] + DISC) // (2 * DISC) * 2
-        for level in range(EXACT):
-            if empties >= solver.tune[31] + level * solver.tune[32] and level < solver.tune[33]:
+            estimate, _ = deepen(solver.midgame, player, opponent, max(0, empties // 2 - 3))
+            guess = (estimate + DISC) // (2 * DISC) * 2
+        for level in range(EXACT + 1):
+            if level == EXACT or is_worth_a_pass(level, empties):
                 solver.level = level
-                guess = _mtdf(solver, player, opponent, guess, -span, span)
-        solver.level = EXACT
-        if not wld and empties <= solver.tune[34]:
-            _aspirate(solver, player, opponent, guess, solver.tune[35])
-        else:
-            _mtdf(solver, player, opponent, guess, -span, span)
+                guess = _converge(solver, player, opponent, guess, -span, span, False)
         return
 
-    # With even scores, the published windows (-1, 0) and (0, 1) are the cuts -1 and +1, and
-    # MTD(f) from a guess of 0 within ±1 asks the same two questions.
-    if algorithm == MTDF:
-        value = _mtdf(solver, player, opponent, 0, -2, 2)
-    else:
-        value = _narrow(solver, player, opponent, -1, -1)
-        if value == 0:
-            value = _narrow(solver, player, opponent, 1, 1)
+    # The published first stages are one and the same: PVS's windows (-1, 0) and (0, 1) are the
+    # cuts -1 and +1, and so are MTD(f)'s probes from a guess of 0 within those bounds.
+    value = _converge(solver, player, opponent, 0, -2, 2, False)
     solver.first_stage_nodes = nodes_of(solver)
-    if wld or is_stopped(solver.midgame):
-        return
-    if algorithm == MTDF:
-        _mtdf(solver, player, opponent, value, solver.lower, solver.upper)
-    else:
-        _aspirate(solver, player, opponent, value, 1)
+    if not wld:
+        _converge(solver, player, opponent, value, solver.lower, solver.upper, algorithm == PVS)

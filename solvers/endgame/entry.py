@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import Int, kernel
+from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.rules import final_score, is_legal, is_over, play
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import drive, nodes_of
@@ -26,11 +26,11 @@ LOWER, UPPER, MOVE, NODES, FIRST_STAGE_NODES, LINE = range(6)
 LONGEST_LINE = 130
 
 
-@kernel(void(SOLVER, uint64, uint64, int64, boolean, int64[::1], int8[::1]), inline=True)
+@kernel(void(SOLVER, uint64, uint64, int64, boolean, int64[::1], int8[::1]), pasted=True)
 def _score_moves(
     solver: Solver,
-    player: Int,
-    opponent: Int,
+    player: Bitboard,
+    opponent: Bitboard,
     algorithm: Int,
     wld: bool,
     result: NDArray[np.int64],
@@ -53,8 +53,10 @@ def _score_moves(
     result[LOWER], result[UPPER], result[FIRST_STAGE_NODES] = lower, upper, first_stage
 
 
-@kernel(void(SOLVER, uint64, uint64, int64[::1]), inline=True)
-def _trace_line(solver: Solver, player: Int, opponent: Int, result: NDArray[np.int64]) -> None:
+@kernel(void(SOLVER, uint64, uint64, int64[::1]), pasted=True)
+def _trace_line(
+    solver: Solver, player: Bitboard, opponent: Bitboard, result: NDArray[np.int64]
+) -> None:
     """Follow moves that hold each side to its proved bound. The table has most of the proofs."""
     solver.level = EXACT
     action, own_bound, other_bound = result[MOVE], result[LOWER], -result[UPPER]

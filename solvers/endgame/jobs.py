@@ -8,8 +8,8 @@ from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.rules import legal_moves
 from solvers.endgame import team
 from solvers.endgame.deep import deep
-from solvers.endgame.last_squares import last_squares, odd_quadrants
-from solvers.endgame.shallow import FEWEST_EMPTIES, shallow
+from solvers.endgame.last_squares import last_five, last_four, odd_quadrants
+from solvers.endgame.shallow import shallow
 from solvers.endgame.state import ABORTED, DEEP, SOLVER, Solver
 from solvers.midgame.state import is_stopped
 from solvers.patterns.memory import atomic_store, fence
@@ -28,8 +28,10 @@ def probe(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) -> Int
     empties, moves = popcount(empty), legal_moves(player, opponent)
     if empties < DEEP:
         odd = odd_quadrants(empty)
-        if empties < FEWEST_EMPTIES:
-            return last_squares(solver, player, opponent, moves, cut, empties, odd)
+        if empties == 4:
+            return last_four(solver, player, opponent, cut, odd)
+        if empties == 5:
+            return last_five(solver, player, opponent, moves, cut, odd)
         return shallow(solver, player, opponent, moves, cut, empties, odd)
 
     job = team.desk(solver, -1)
@@ -49,7 +51,7 @@ def probe(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) -> Int
     return score
 
 
-@kernel(void(SOLVER))
+@kernel(void(SOLVER), pasted=True)
 def assist(solver: Solver) -> None:
     """Search each job that the leader opens, for the table's sake, until the search stops."""
     job = team.desk(solver, -1)

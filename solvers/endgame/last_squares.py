@@ -4,11 +4,14 @@ import numpy as np
 from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.rules import CORNERS, final_score, flips, legal_moves
+from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
 from othello_env.game.vector_rules import ray
 from solvers.endgame.state import SOLVER, WORST, Solver
 from solvers.midgame.frontier import BESIDE_CORNERS
+from solvers.patterns.memory import WORDS, stack_buffer
+
+_new_flips = stack_buffer(uint64, 64)
 
 
 def _flips_on_line(place: int, own: int) -> int:
@@ -97,6 +100,20 @@ def _last_two(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) ->
     return -best
 
 
+@kernel(uint64(WORDS, uint64, uint64, int64), inline=True)
+def _try_each_square(
+    flips_at: Pointer, player: Bitboard, opponent: Bitboard, empties: Int
+) -> Bitboard:
+    """The legal squares, noting the flips of each. With so few, this beats generating moves."""
+    empty, moves = ~(player | opponent), np.uint64(0)
+    for _ in range(empties):
+        square = lowest_square(empty)
+        empty = without_lowest(empty)
+        flips_at[square] = flipped = flips(player, opponent, square)
+        moves |= np.uint64(flipped != 0) << square
+    return moves
+
+
 @kernel("int64(uint64, uint64)", inline=True)
 def _next_by_parity(moves: Bitboard, odd: Bitboard) -> Int:
     for preferred in (odd, ~BESIDE_CORNERS, CORNERS):
@@ -109,7 +126,8 @@ def _last_three(
     solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, odd: Bitboard
 ) -> Int:
     solver.nodes += 1
-    moves = legal_moves(player, opponent)
+    flips_at = _new_flips()
+    moves = _try_each_square(flips_at, player, opponent, 3)
     if not moves:
         if not legal_moves(opponent, player):
             return final_score(player, opponent)
@@ -118,41 +136,49 @@ def _last_three(
     while moves and best < cut:
         square = lowest_square(moves & odd if moves & odd else moves)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square)
-        best = max(
-            best, -_last_two(solver, opponent ^ flipped, player | flipped | bit(square), -cut)
-        )
+        flipped = flips_at[square]
+        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        best = max(best, -_last_two(solver, mover, waiter, -cut))
     return best
 
 
-@kernel(int64(SOLVER, uint64, uint64, uint64, int64, int64, uint64))
-def last_squares(
-    solver: Solver,
-    player: Bitboard,
-    opponent: Bitboard,
-    moves: Bitboard,
-    cut: Int,
-    empties: Int,
-    odd: Bitboard,
+@kernel(int64(SOLVER, uint64, uint64, int64, uint64))
+def last_four(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, odd: Bitboard) -> Int:
+    """Search four empties. `odd` has the quadrants with an odd number of them."""
+    solver.nodes += 1
+    flips_at = _new_flips()
+    moves = _try_each_square(flips_at, player, opponent, 4)
+    if not moves:
+        if not legal_moves(opponent, player):
+            return final_score(player, opponent)
+        return -last_four(solver, opponent, player, -cut, odd)
+    best = WORST
+    while moves and best < cut:
+        square = _next_by_parity(moves, odd)
+        moves ^= bit(square)
+        flipped = flips_at[square]
+        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        left = odd ^ QUADRANT_OF[np.uint64(square)]
+        best = max(best, -_last_three(solver, mover, waiter, -cut, left))
+    return best
+
+
+@kernel(int64(SOLVER, uint64, uint64, uint64, int64, uint64))
+def last_five(
+    solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, cut: Int, odd: Bitboard
 ) -> Int:
-    """Search four or more empties in order of parity. `moves` are the mover's legal squares."""
+    """Search five empties. `moves` are the mover's legal squares."""
     solver.nodes += 1
     if not moves:
         moves = legal_moves(opponent, player)
         if not moves:
             return final_score(player, opponent)
-        return -last_squares(solver, opponent, player, moves, -cut, empties, odd)
+        return -last_five(solver, opponent, player, moves, -cut, odd)
     best = WORST
     while moves and best < cut:
         square = _next_by_parity(moves, odd)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        mover, waiter = play(player, opponent, square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
-        if empties == 4:
-            score = _last_three(solver, mover, waiter, -cut, left)
-        else:
-            replies = legal_moves(mover, waiter)
-            score = last_squares(solver, mover, waiter, replies, -cut, empties - 1, left)
-        best = max(best, -score)
+        best = max(best, -last_four(solver, mover, waiter, -cut, left))
     return best

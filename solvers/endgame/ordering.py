@@ -1,21 +1,28 @@
-"""The order of moves at deep nodes: the cheapest move that is likely to reach the cut first."""
+"""The order of moves at deep nodes: first the one that reaches the cut with the smallest proof.
+
+The weights here and in `shallow` were fitted to the measured cost of every child of sampled nodes.
+"""
 
 import numpy as np
 from numba import int64, uint64, void
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.rules import CORNERS, flips, legal_moves
+from othello_env.game.rules import CORNERS, legal_moves, play
+from solvers.endgame.shallow import around
 from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
 from solvers.midgame.children import child_at, rank_child, set_child
+from solvers.midgame.frontier import BESIDE_CORNERS
 from solvers.midgame.search import search
 from solvers.patterns.evaluator import evaluate_child
 from solvers.patterns.features import new_indices, set_indices
 from solvers.patterns.memory import WORDS, prefetch
 from solvers.patterns.shapes import DISC
 
-_LOG = np.array([round(64 * np.log2(n + 2)) for n in range(72)], np.int64)
+# With fewer empties, a search of the children costs more nodes than its better order saves.
+_SEARCHED_FROM = 16
+_REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
 
 
 @kernel(int64(SOLVER, WORDS, uint64, uint64, uint64, int64), inline=True)
@@ -32,8 +39,7 @@ def list_children(
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        mover, waiter = play(player, opponent, square)
         if empties > DEEP:
             prefetch(bucket_of(solver, mover, waiter))
         set_child(children, count, mover, waiter, legal_moves(mover, waiter))
@@ -42,16 +48,18 @@ def list_children(
     return count
 
 
-@kernel(int64(SOLVER, int64, uint64, int64), inline=True)
-def _priority(solver: Solver, surplus: Int, replies: Bitboard, empties: Int) -> Int:
-    """`surplus` is the estimate less the cut. Beyond a safe one, few replies count for more."""
-    doubt = max(0, solver.tune[13] * DISC - surplus)
-    cost = _LOG[np.uint64(popcount(replies))] * (solver.tune[14] + solver.tune[15] * (empties - 11))
+@kernel("int64(int64, uint64, uint64, uint64, uint64)", inline=True)
+def _expense(
+    square: Int, flipped: Bitboard, mover: Bitboard, waiter: Bitboard, replies: Bitboard
+) -> Int:
+    """How large a child's tree looks; 13 of it offset one disc of value."""
     return (
-        16 * surplus
-        + solver.tune[12] * -doubt
-        - cost
-        - solver.tune[16] * DISC * popcount(replies & CORNERS)
+        _REPLY_EXPENSE[np.uint64(popcount(replies))]
+        + 36 * popcount(replies & CORNERS)
+        - 40 * popcount(legal_moves(waiter, mover) & ~replies)  # squares kept in reserve
+        + 12 * popcount(around(waiter) & ~(mover | waiter))  # replies to come
+        + 24 * popcount(bit(square) & BESIDE_CORNERS)
+        + 8 * popcount(flipped)
     )
 
 
@@ -59,23 +67,22 @@ def _priority(solver: Solver, surplus: Int, replies: Bitboard, empties: Int) -> 
 def order_children(
     solver: Solver, children: Pointer, count: Int, player: Bitboard, opponent: Bitboard, cut: Int
 ) -> None:
-    """Rank the children by evaluation, and far from the end by a search."""
+    """Rank the children by evaluation, and far from the end the hopeful ones by a search."""
     if count < 2:
         return
-    empties = popcount(~(player | opponent))
+    searcher = solver.midgame
+    depth = (popcount(~(player | opponent)) - _SEARCHED_FROM) // 2 + 1
+    low, safe, high = (cut - 8) * DISC, (cut + 8) * DISC, (cut + 10) * DISC
     passed = new_indices()
     set_indices(passed, opponent, player)
-    searcher = solver.midgame
-    depth = (
-        (empties - solver.tune[17]) * 4 // solver.tune[18] + 1 if empties >= solver.tune[17] else 0
-    )
     for index in range(count):
         square, mover, waiter, replies = child_at(children, index)
         flipped = opponent ^ mover
+        expense = _expense(square, flipped, mover, waiter, replies)
         value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
-        if depth and value > (cut - solver.tune[19]) * DISC:
-            low, high = (cut - solver.tune[20]) * DISC, (cut + solver.tune[21]) * DISC
+        if depth > 0 and value > (cut - 6) * DISC:
             value = -search(searcher, mover, waiter, depth, -high, -low)
         else:
-            solver.nodes += 1
-        rank_child(children, index, square, _priority(solver, value - cut * DISC, replies, empties))
+            searcher.nodes += 1
+        # Value counts for more while it is in doubt that the move reaches the cut at all.
+        rank_child(children, index, square, 13 * value + 6 * min(value, safe) - DISC * expense)

@@ -13,6 +13,8 @@ from solvers.endgame.state import ABORTED, EXACT, SOLVER, WORST, Solver
 from solvers.endgame.table import bucket_of, read_record, recorded_move, write_record
 from solvers.midgame.children import best_index, new_children, take
 
+_ORDERED_FROM = 6
+
 
 @kernel(int64(SOLVER, uint64, uint64, int64, int64))
 def principal(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, high: Int) -> Int:
@@ -42,15 +44,8 @@ def principal(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, hi
         else:
             if not count:
                 count = list_children(solver, children, player, opponent, moves ^ hinted, empties)
-                if empties >= 6:
-                    order_children(
-                        solver,
-                        children,
-                        count,
-                        player,
-                        opponent,
-                        max(cut, min(high, solver.tune[39])),
-                    )
+                if empties >= _ORDERED_FROM:
+                    order_children(solver, children, count, player, opponent, cut)
             square, mover, waiter, _ = take(children, best_index(children, count))
         if empties <= 4 or (not tried and low < high):
             score = -principal(solver, mover, waiter, -high, -cut)

@@ -5,28 +5,51 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.rules import CORNERS, final_score, flips, legal_moves
-from solvers.endgame.last_squares import QUADRANT_OF, last_squares
-from solvers.endgame.stability import score_ceiling
+from othello_env.game.rules import CORNERS, final_score, legal_moves, play
+from solvers.endgame.last_squares import QUADRANT_OF, last_five
+from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import DEEP, SOLVER, WORST, Solver
-from solvers.midgame.children import best_index, rank_child, set_child, take
+from solvers.midgame.children import (
+    CHILD_WORDS,
+    LAST,
+    best_index,
+    index_of,
+    rank_child,
+    set_child,
+    take,
+)
 from solvers.midgame.frontier import BESIDE_CORNERS
 from solvers.midgame.state import board_hash
 from solvers.patterns.memory import stack_buffer, words_at
 
+# The cache saves over a quarter of all nodes. An entry is a whole board and its two bounds.
 CACHE_ENTRY_BYTES = 32
-FEWEST_EMPTIES = 6
-_new_children = stack_buffer(uint64, 4 * DEEP)
-_X = np.uint64(0x0042000000004200)
+_PLAYER, _OPPONENT, _LOWER, _UPPER = range(4)
+
+_new_children = stack_buffer(uint64, CHILD_WORDS * DEEP)
+_NOT_COLUMN_A, _NOT_COLUMN_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
 
 
 @kernel("uint64(uint64)", inline=True)
-def _around(squares: Bitboard) -> Bitboard:
-    sideways = (squares << 1 & np.uint64(0xFEFEFEFEFEFEFEFE)) | (
-        squares >> 1 & np.uint64(0x7F7F7F7F7F7F7F7F)
-    )
+def around(squares: Bitboard) -> Bitboard:
+    """The neighbours of the squares."""
+    sideways = (squares << 1 & _NOT_COLUMN_A) | (squares >> 1 & _NOT_COLUMN_H)
     wide = sideways | squares
     return sideways | wide << 8 | wide >> 8
+
+
+@kernel("int64(int64, uint64, uint64, uint64)", inline=True)
+def _priority(square: Int, replies: Bitboard, empty: Bitboard, odd: Bitboard) -> Int:
+    """Few replies above all, and fewest of those that take a corner or fill a lone hole."""
+    placed = bit(square)
+    return (
+        6 * popcount(placed & odd)
+        + 24 * popcount(placed & CORNERS)
+        - 12 * popcount(placed & BESIDE_CORNERS)
+        - 32 * popcount(replies)
+        - 26 * popcount(replies & CORNERS)
+        - 16 * popcount(replies & ~around(empty ^ placed))
+    )
 
 
 @kernel(int64(SOLVER, uint64, uint64, uint64, int64, int64, uint64))
@@ -39,12 +62,11 @@ def shallow(
     empties: Int,
     odd: Bitboard,
 ) -> Int:
-    """Search from FEWEST_EMPTIES to under DEEP empties, first the moves that leave few replies."""
+    """Search from six to under DEEP empties. `odd` has the quadrants with an odd number."""
     solver.nodes += 1
-    if cut > 64 - 2 * popcount(opponent) + solver.tune[0] and cut > solver.tune[1] + 2 * empties:
-        ceiling = score_ceiling(player, opponent)
-        if ceiling < cut:
-            return ceiling
+    ceiling = ceiling_for_cut(player, opponent, cut, empties)
+    if ceiling < cut:
+        return ceiling
     if not moves:
         moves = legal_moves(opponent, player)
         if not moves:
@@ -53,49 +75,36 @@ def shallow(
 
     slot = np.int64(board_hash(player, opponent) >> 32) & solver.cache_mask
     entry = words_at(solver.cache + CACHE_ENTRY_BYTES * slot)
-    cached = empties >= solver.tune[2]
-    if cached and entry[0] == player and entry[1] == opponent:
-        if np.int64(entry[2]) > cut:
-            return np.int64(entry[2])
-        if np.int64(entry[3]) < cut:
-            return np.int64(entry[3])
+    if entry[_PLAYER] == player and entry[_OPPONENT] == opponent:
+        if np.int64(entry[_LOWER]) > cut:
+            return np.int64(entry[_LOWER])
+        if np.int64(entry[_UPPER]) < cut:
+            return np.int64(entry[_UPPER])
 
-    children, count = _new_children(), 0
+    children, count, top = _new_children(), 0, LAST
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        mover, waiter = play(player, opponent, square)
         replies = legal_moves(mover, waiter)
-        empty = ~(mover | waiter)
-        priority = (
-            solver.tune[3] * np.int64(odd >> square & np.uint64(1))
-            + solver.tune[4] * np.int64(CORNERS >> square & np.uint64(1))
-            - solver.tune[5] * np.int64(BESIDE_CORNERS >> square & np.uint64(1))
-            - solver.tune[6] * popcount(replies & CORNERS)
-            - solver.tune[7] * popcount(_around(waiter) & empty)
-            + solver.tune[8] * popcount(flipped)
-            + solver.tune[9] * np.int64((_around(bit(square)) & empty) == 0)
-            + solver.tune[10] * popcount(legal_moves(waiter, mover))
-            - 32 * popcount(replies)
-        )
         set_child(children, count, mover, waiter, replies)
-        rank_child(children, count, square, priority)
+        priority = _priority(square, replies, ~(player | opponent), odd)
+        top = max(top, rank_child(children, count, square, priority))
         count += 1
 
-    best = WORST
-    for _ in range(count):
-        square, mover, waiter, replies = take(children, best_index(children, count))
+    best, index, untried = WORST, index_of(top), count
+    while True:
+        square, mover, waiter, replies = take(children, index)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
-        if empties > solver.tune[11]:
+        if empties > 6:
             score = shallow(solver, mover, waiter, replies, -cut, empties - 1, left)
         else:
-            score = last_squares(solver, mover, waiter, replies, -cut, empties - 1, left)
-        best = max(best, -score)
-        if best > cut:
+            score = last_five(solver, mover, waiter, replies, -cut, left)
+        best, untried = max(best, -score), untried - 1
+        if best > cut or not untried:
             break
+        index = best_index(children, count)
 
-    if cached:
-        entry[0], entry[1] = player, opponent
-        entry[2], entry[3] = (best, 64) if best > cut else (-64, best)
+    entry[_PLAYER], entry[_OPPONENT] = player, opponent
+    entry[_LOWER], entry[_UPPER] = (best, 64) if best > cut else (-64, best)
     return best

@@ -54,3 +54,10 @@ def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
             break
         stable = grown
     return 64 - 2 * popcount(stable)
+
+
+@kernel("int64(uint64, uint64, int64, int64)", inline=True)
+def ceiling_for_cut(player: Bitboard, opponent: Bitboard, cut: Int, empties: Int) -> Int:
+    """`score_ceiling`, or 64 where the cut is so low that counting would seldom repay."""
+    worthwhile = cut > 2 * empties - 6 and cut > 68 - 2 * popcount(opponent)
+    return score_ceiling(player, opponent) if worthwhile else 64

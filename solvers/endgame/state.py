@@ -30,7 +30,6 @@ SOLVER_FIELDS = np.dtype(
         ("first_stage_nodes", np.int64),
         ("best_move", np.int64),  # of the `principal` search that returned last
         ("midgame", SEARCHER_FIELDS),
-        ("tune", np.int64, (40,)),
         ("padding", np.int8, (64,)),  # keeps two threads' records off one cache line
     ],
     align=True,

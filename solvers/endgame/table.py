@@ -83,7 +83,7 @@ def write_record(
     fence()
 
     # The board's own slot, else a vacant one, else the one with the fewest empties to search.
-    chosen, record, most_discs = 0, 0, -1
+    chosen, record, most_discs = 0, np.int64(0), -1
     for slot in range(_SLOTS):
         if boards[2 * slot] == player and boards[2 * slot + 1] == opponent:
             chosen, record = slot, np.int64(records[slot])

@@ -12,48 +12,11 @@ from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
 from solvers.midgame.state import ENTRY_BYTES, aligned_zeros, equip, start_afresh
 from solvers.patterns.memory import clear_bytes
-from solvers.patterns.weights import Weights, default_weights
+from solvers.patterns.weights import Weights, require_weights
 
+# 128 KB: a larger cache saves nodes, but loses as much time outside the processor's own cache.
 _CACHE_BITS = 12
-TUNE = np.zeros(40, np.int64)
-TUNE[:36] = [
-    8,
-    -6,
-    7,
-    12,
-    8,
-    0,
-    32,
-    4,
-    0,
-    0,
-    0,
-    6,
-    48,
-    6,
-    120,
-    4,
-    16,
-    16,
-    12,
-    14,
-    8,
-    10,
-    12,
-    12,
-    60,
-    50,
-    2,
-    0,
-    13,
-    8,
-    8,
-    18,
-    5,
-    2,
-    0,
-    3,
-]
+_ORDERING_CONFIDENCE = 100
 
 
 @kernel("int64(int64)", inline=True)
@@ -73,7 +36,7 @@ class Workspace:
         weights: Weights | None,
         stop: NDArray[np.uint64],
     ) -> None:
-        self.weights = weights or default_weights()
+        self.weights = require_weights(weights)
         self.stop = stop
         self.solvers = np.zeros(threads, SOLVER_FIELDS)
         budget = int(memory * 2**20)
@@ -95,7 +58,7 @@ class Workspace:
             self._arrays += [cache, midgame_table]
             equip(solver["midgame"], self.weights, self.stop, midgame_table)
             solver["midgame"]["table_mask"] = entries - 1
-            solver["midgame"]["confidence"] = TUNE[36]
+            solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["table"] = table.ctypes.data
             solver["table_capacity"] = solver["table_buckets"] = buckets
             solver["cache"] = cache.ctypes.data
@@ -103,7 +66,6 @@ class Workspace:
             solver["spreads"] = self.weights.endgame_spreads.ctypes.data
             solver["team"] = desks.ctypes.data
             solver["team_size"], solver["member"] = threads, member
-            solver["tune"] = TUNE
 
     @property
     def nodes(self) -> int:

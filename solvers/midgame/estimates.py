@@ -24,7 +24,7 @@ from solvers.midgame.state import (
 )
 from solvers.midgame.supervision import new_stop_flag, supervise
 from solvers.patterns.shapes import DISC
-from solvers.patterns.weights import Weights, default_weights
+from solvers.patterns.weights import Weights, require_weights
 
 MAX_DEPTH = 60
 CONFIDENCE = 120
@@ -56,7 +56,7 @@ def estimate_batch(
     """
     boards = as_boards(boards)
     depth = require_int("depth", depth, 1 if all_moves else 0, MAX_DEPTH)
-    weights = weights or default_weights()
+    weights = require_weights(weights)
     scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int8)
     move_scores = np.full((len(boards) if all_moves else 0, ACTIONS), np.nan, np.float32)
 

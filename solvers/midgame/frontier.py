@@ -1,4 +1,4 @@
-"""The last two plies of a depth-limited search, where a table or a sort would not repay its cost."""
+"""The last two plies of a search, where a table or a sort would not repay its cost."""
 
 import numpy as np
 from numba import int64, uint64

@@ -13,7 +13,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from othello_env.errors import InputError
+from othello_env.errors import InputError, excerpt
 from othello_env.storage import atomic_path, require_format
 from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES
 
@@ -86,3 +86,12 @@ class Weights:
 def default_weights() -> Weights:
     """The file that `OTHELLO_WEIGHTS` names, or else the shipped weights."""
     return Weights.load(Path(os.environ.get("OTHELLO_WEIGHTS") or SHIPPED))
+
+
+def require_weights(weights: object) -> Weights:
+    """The given weights, or for None the default ones."""
+    if weights is None:
+        return default_weights()
+    if not isinstance(weights, Weights):
+        raise InputError(f"weights must come from Weights.load(path), not {excerpt(weights)}")
+    return weights

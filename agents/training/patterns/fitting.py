@@ -39,7 +39,7 @@ def parameter_map() -> Any:
     arrangement that the games never showed still gets a sensible weight. Mirror images add up the
     same parameters, which makes the table symmetric.
     """
-    blocks = []
+    blocks: list[Any] = []
     for shape, start, end in zip(SHAPES, SHAPE_STARTS, SHAPE_STARTS[1:], strict=False):
         entries = np.arange(end - start)
         digits = entries[:, None] // 3 ** np.arange(len(shape)) % 3

@@ -135,13 +135,13 @@ def _finish_round(run: _Run, number: int, rounds: Sequence[Round], command: str)
     starts = _read(run.path("fit", number - 1), "parameters") if number else fitted
     for phase in range(PHASES):
         prior = fitted[phase - 1] if phase else np.zeros_like(fitted[0])
-        data = sample(phase == _PHASE_OF_PLY, ~held_out)
+        data = sample(np.equal(_PHASE_OF_PLY, phase), ~held_out)
         fitted[phase] = fit_phase(*data, prior, starts[phase] if number else prior, plan.iterations)
     weights = Weights(np.stack([quantised(each) for each in fitted]))
 
     errors = {}
     for phase in range(PHASES):
-        tested, truth = sample(phase == _PHASE_OF_PLY, held_out)
+        tested, truth = sample(np.equal(_PHASE_OF_PLY, phase), held_out)
         misses = estimate_batch(tested, 0, weights=weights).scores - truth
         empties = PLIES - np.flatnonzero(phase == _PHASE_OF_PLY)
         errors[f"{empties.min()}-{empties.max()}"] = round(float(np.sqrt(np.mean(misses**2))), 2)

@@ -1,0 +1,55 @@
+"""Selective passes: quick, fallible solves that fill the table with good moves before the proof.
+
+Each level believes a shallow search only at a wider margin than the last. Whatever rests on such
+a belief is counted in `solver.guesses` and stored with its level, so no later pass trusts it.
+"""
+
+from numba import boolean, int64, uint64
+
+from othello_env.game.jit import Bitboard, Int, kernel
+from solvers.endgame.state import EXACT, SOLVER, Solver
+from solvers.endgame.table import lower_bound, upper_bound
+from solvers.midgame.search import search
+from solvers.patterns.evaluator import evaluate
+from solvers.patterns.memory import shorts_at
+from solvers.patterns.shapes import DISC
+
+UNDECIDED = 99
+
+
+@kernel(boolean(int64, int64), inline=True)
+def is_worth_a_pass(level: Int, empties: Int) -> bool:
+    """Whether a root is large enough for a pass at a level to save more than it costs."""
+    return bool(empties >= 15 + 3 * level)
+
+
+@kernel(int64(SOLVER, int64, int64), inline=True)
+def known_bound(solver: Solver, record: Int, cut: Int) -> Int:
+    """A recorded bound that settles the cut and is sure enough for this pass, or UNDECIDED."""
+    bound, level = lower_bound(record)
+    if bound < cut or level < solver.level:
+        bound, level = upper_bound(record)
+        if bound > cut or level < solver.level:
+            return UNDECIDED
+    solver.guesses += level != EXACT
+    return bound
+
+
+@kernel(int64(SOLVER, uint64, uint64, int64, int64), pasted=True)
+def likely_bound(
+    solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, empties: Int
+) -> Int:
+    """ProbCut: the bound that a shallow search suggests if it is far from the cut, or UNDECIDED."""
+    searcher = solver.midgame
+    depth = max(0, (empties - 12) * 4 // 9)
+    margin = shorts_at(solver.spreads)[65 * empties + depth] * (70 + 45 * solver.level) // 100
+    searcher.nodes += 1
+    value = evaluate(searcher.weights, player, opponent)
+    side = 1 if value > cut * DISC else -1
+    bound = cut * DISC + side * margin
+    if depth and abs(bound) < 64 * DISC and abs(value - cut * DISC) > margin // 4:
+        value = search(searcher, player, opponent, depth, bound - 1, bound)
+    if (value >= bound) != (side > 0):
+        return UNDECIDED
+    solver.guesses += 1
+    return cut + side

@@ -1,0 +1,61 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import environment, run_python
+
+CALLER = """
+from constants import STEP
+from othello_env.game.jit import kernel
+
+@kernel("int64(int64)")
+def total(count):
+    return STEP + total(count - 1) if count else 0
+"""
+SCRIPT = "from caller import total; print(total(3), len(total.stats.cache_hits))"
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "constants.py").write_text("STEP = 1\n")
+    (tmp_path / "caller.py").write_text(CALLER)
+    return tmp_path
+
+
+def value_and_hits(project, **variables):
+    variables = {"NUMBA_CACHE_DIR": "", **variables}
+    run = run_python("-B", "-c", SCRIPT, cwd=project, **variables)
+    assert run.returncode == 0, run.stderr
+    return run.stdout.split()
+
+
+def test_the_cache_serves_a_second_run_and_follows_edits_elsewhere(project):
+    assert value_and_hits(project) == ["3", "0"]
+    assert value_and_hits(project) == ["3", "1"]
+    (project / "constants.py").write_text("STEP = 5\n")
+    assert value_and_hits(project) == ["15", "0"]
+
+
+def test_racing_compilers_and_damaged_entries_do_no_harm(project):
+    variables = environment(NUMBA_CACHE_DIR="")
+    racers = [
+        subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=project, env=variables)
+        for _ in range(2)
+    ]
+    assert [racer.wait() for racer in racers] == [0, 0]
+    assert value_and_hits(project) == ["3", "1"]
+    for entry in project.rglob("*.nb[ci]"):
+        entry.write_bytes(entry.read_bytes()[:40])
+    assert value_and_hits(project) == ["3", "0"]
+    assert value_and_hits(project) == ["3", "1"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache with XDG_CACHE_HOME")
+def test_a_read_only_install_uses_the_users_cache_or_none(project):
+    # A file in the folder's place blocks even root.
+    blocked = project / "__pycache__"
+    blocked.touch()
+    assert value_and_hits(project, XDG_CACHE_HOME=str(blocked)) == ["3", "0"]
+    assert value_and_hits(project, XDG_CACHE_HOME=str(project / "home")) == ["3", "0"]
+    assert value_and_hits(project, XDG_CACHE_HOME=str(project / "home")) == ["3", "1"]
