@@ -1,16 +1,28 @@
 """The `othello` command: its subcommands, and how errors become exit statuses."""
 
-import importlib
 import io
 import os
-import pkgutil
 import re
 import sys
 from collections.abc import Sequence
 
 import typer
 
-from othello_cli import commands
+from othello_cli.commands import (
+    agents,
+    analyze,
+    compare,
+    convert,
+    dataset,
+    engine,
+    evaluate,
+    grade,
+    openings,
+    play,
+    solve,
+    threats,
+    train,
+)
 from othello_cli.output import announce_compilation, warn
 
 app = typer.Typer(
@@ -21,12 +33,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
-    if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_module.name)
-    else:
-        app.command(_module.name)(_command)
+for _command in (
+    evaluate.evaluate,
+    agents.agents,
+    grade.grade,
+    solve.solve,
+    compare.compare,
+    threats.threats,
+    analyze.analyze,
+    dataset.dataset,
+    convert.convert,
+    openings.openings,
+    play.play,
+    engine.engine,
+):
+    app.command()(_command)
+app.add_typer(train.train, name="train")
 
 
 @app.callback()

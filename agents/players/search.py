@@ -18,8 +18,8 @@ _MOST_EXACT = 30
 class SearchPlayer:
     """Searches to `depth`, for `seconds` a move, or until the first of both is reached.
 
-    The solver plays from `exact` empties; by default, from where it costs about as much as the
-    search. Under a time limit a solve that would overrun is given up.
+    The solver plays from `exact` empties; by default, from where that suits the effort.
+    Under a time limit a solve that would overrun is given up.
     """
 
     def __init__(
@@ -54,6 +54,6 @@ class SearchPlayer:
 
 
 def _exact_for(depth: int, seconds: float | None) -> int:
-    """The empties at which a solve takes about as long as a search of that effort."""
+    """The empties from which time spent on solving gains more discs than time spent on depth."""
     affordable = _MOST_EXACT if seconds is None else int(22 + math.log(seconds, 2.2))
-    return min(depth + 7 if depth > 3 else 2 * depth + 3, affordable, _MOST_EXACT)
+    return min(2 * depth + 3, depth + 8, affordable, _MOST_EXACT)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.errors import require_choice
-from othello_env.game.boards import BoardsLike, as_boards, empties_of
+from othello_env.game.boards import BoardsLike, as_boards, empties_of, finished
 from othello_env.game.jit import prepare
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from solvers.endgame.drivers import ALGORITHMS
@@ -55,7 +55,7 @@ def solve_batch(
     boards = as_boards(boards)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
     threads, memory = require_resources(threads, memory)
-    empties = empties_of(boards)
+    empties = np.where(finished(boards), 0, empties_of(boards))
     most_empties = int(empties.max(initial=0))
     require_feasible(most_empties, timeout, force)
 

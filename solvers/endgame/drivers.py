@@ -49,9 +49,9 @@ def _converge(
             return 0
         lower = guess if guess > low else lower
         upper = guess if guess < high else upper
+        if guess > low or solver.move < 0:
+            solver.move = solver.best_move
         if solver.level == EXACT:
-            if guess > low or solver.move < 0:
-                solver.move = solver.best_move
             if guess > low:
                 solver.lower = max(solver.lower, guess)
             if guess < high:

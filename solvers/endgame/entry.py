@@ -91,13 +91,13 @@ def run_member(
         return
     for row in range(len(boards)):
         player, opponent, result = boards[row, 0], boards[row, 1], results[row]
-        if afresh:
-            forget(solver, popcount(~(player | opponent)))
         solver.first_stage_nodes = before = nodes_of(solver)
         if is_over(player, opponent):
             result[LOWER] = result[UPPER] = final_score(player, opponent)
             result[MOVE], result[NODES], result[FIRST_STAGE_NODES] = -1, 1, 0
             continue
+        if afresh:
+            forget(solver, popcount(~(player | opponent)))
         if len(move_scores):
             _score_moves(solver, player, opponent, algorithm, wld, result, move_scores[row])
         else:

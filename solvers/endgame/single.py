@@ -28,7 +28,7 @@ class Solution:
     """What `solve` proved. Moves are actions: 0-63, or 64 for the pass."""
 
     score: int | None  # for the side to move; -1, 0 or 1 with `wld`; None if stopped before
-    move: int | None  # a best move; if stopped, one that reaches `lower`; None if there is none
+    move: int | None  # a best move; if stopped, the best so far, which reaches `lower`
     pv: list[int]  # best play to the end of the game, passes included; cut short if stopped
     nodes: int
     seconds: float

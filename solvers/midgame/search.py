@@ -20,6 +20,8 @@ from solvers.patterns.shapes import DISC
 
 _REPLY_COST = DISC // 2
 _KILLER_BONUS = DISC
+# From this depth on, a shallow search of each child orders the moves.
+_SEARCHED_FROM = 9
 
 
 @kernel("int64(int64)", inline=True)
@@ -134,7 +136,7 @@ def search(
         else:
             if not count:
                 count = _list_by_evaluation(searcher, children, player, opponent, moves ^ hinted)
-                if depth >= 7:
+                if depth >= _SEARCHED_FROM:
                     for index in range(count):
                         square, mover, waiter, replies = child_at(children, index)
                         value = -search(
