@@ -85,7 +85,7 @@ def solve_batch(
             )
 
     prepare(run_member)
-    if not work.any():
+    if not work.any() and timeout is None:
         solve_chunks()
     else:
         supervise([solve_chunks] * threads, stop, timeout=timeout, cancel=cancel)

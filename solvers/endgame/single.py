@@ -83,9 +83,10 @@ def solve(
     prepare(entry.run_member)
 
     quick = empties <= QUICK_EMPTIES
-    workspace = Workspace(empties, 1 if quick else threads, memory, weights, new_stop_flag())
+    threads = 1 if quick else threads
+    workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
     search = _Search(workspace, position, driver, bool(wld), bool(all_moves))
-    if quick:
+    if quick and timeout is None:
         search.run(0)
         return search.solution()
     try:
