@@ -5,6 +5,7 @@ from numba import int64, types, uint64
 
 from othello_env.game.intrinsics import bit, popcount
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import WORDS
 from othello_env.game.rules import final_score, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.endgame import team
@@ -16,7 +17,6 @@ from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import ABORTED, DEEP, EXACT, SOLVER, WORST, Solver
 from solvers.endgame.table import bucket_of, read_record, recorded_move, write_record
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, take
-from solvers.patterns.memory import WORDS
 
 _PUT_OFF = -(1 << 40)
 

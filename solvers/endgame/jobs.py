@@ -5,6 +5,7 @@ from numba import int64, uint64, void
 
 from othello_env.game.intrinsics import advanced, atomic_load, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.memory import atomic_store, fence
 from othello_env.game.rules import legal_moves
 from solvers.endgame import team
 from solvers.endgame.deep import deep
@@ -12,7 +13,6 @@ from solvers.endgame.last_squares import last_five, last_four, odd_quadrants
 from solvers.endgame.shallow import shallow
 from solvers.endgame.state import ABORTED, DEEP, SOLVER, Solver
 from solvers.midgame.state import is_stopped
-from solvers.patterns.memory import atomic_store, fence
 
 # Words of the job's desk. The serial number is odd while a job is open.
 _SERIAL, _PLAYER, _OPPONENT, _CUT, _LEVEL = range(5)

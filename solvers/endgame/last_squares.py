@@ -5,11 +5,11 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import WORDS, stack_buffer
+from othello_env.game.regions import BESIDE_CORNERS
 from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
 from othello_env.game.vector_rules import ray
 from solvers.endgame.state import SOLVER, WORST, Solver
-from solvers.midgame.frontier import BESIDE_CORNERS
-from solvers.patterns.memory import WORDS, stack_buffer
 
 _new_flips = stack_buffer(uint64, 64)
 

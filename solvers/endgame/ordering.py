@@ -8,16 +8,15 @@ from numba import int64, uint64, void
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import WORDS, prefetch
+from othello_env.game.regions import BESIDE_CORNERS, around
 from othello_env.game.rules import CORNERS, legal_moves, play
-from solvers.endgame.shallow import around
 from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
 from solvers.midgame.children import child_at, rank_child, set_child
-from solvers.midgame.frontier import BESIDE_CORNERS
 from solvers.midgame.search import search
 from solvers.patterns.evaluator import evaluate_child
 from solvers.patterns.features import new_indices, set_indices
-from solvers.patterns.memory import WORDS, prefetch
 from solvers.patterns.shapes import DISC
 
 # With fewer empties, a search of the children costs more nodes than its better order saves.

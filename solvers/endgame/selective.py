@@ -7,11 +7,11 @@ a belief is counted in `solver.guesses` and stored with its level, so no later p
 from numba import boolean, int64, uint64
 
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.memory import shorts_at
 from solvers.endgame.state import EXACT, SOLVER, Solver
 from solvers.endgame.table import lower_bound, upper_bound
 from solvers.midgame.search import search
 from solvers.patterns.evaluator import evaluate
-from solvers.patterns.memory import shorts_at
 from solvers.patterns.shapes import DISC
 
 UNDECIDED = 99

@@ -5,6 +5,8 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.memory import stack_buffer, words_at
+from othello_env.game.regions import BESIDE_CORNERS, around
 from othello_env.game.rules import CORNERS, final_score, legal_moves, play
 from solvers.endgame.last_squares import QUADRANT_OF, last_five
 from solvers.endgame.stability import ceiling_for_cut
@@ -18,24 +20,13 @@ from solvers.midgame.children import (
     set_child,
     take,
 )
-from solvers.midgame.frontier import BESIDE_CORNERS
 from solvers.midgame.state import board_hash
-from solvers.patterns.memory import stack_buffer, words_at
 
 # The cache saves over a quarter of all nodes. An entry is a whole board and its two bounds.
 CACHE_ENTRY_BYTES = 32
 _PLAYER, _OPPONENT, _LOWER, _UPPER = range(4)
 
 _new_children = stack_buffer(uint64, CHILD_WORDS * DEEP)
-_NOT_COLUMN_A, _NOT_COLUMN_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
-
-
-@kernel("uint64(uint64)", inline=True)
-def around(squares: Bitboard) -> Bitboard:
-    """The neighbours of the squares."""
-    sideways = (squares << 1 & _NOT_COLUMN_A) | (squares >> 1 & _NOT_COLUMN_H)
-    wide = sideways | squares
-    return sideways | wide << 8 | wide >> 8
 
 
 @kernel("int64(int64, uint64, uint64, uint64)", inline=True)

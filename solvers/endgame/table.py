@@ -15,10 +15,10 @@ from numba import int64, types, uint64, void
 
 from othello_env.game.intrinsics import I32, advanced, atomic_load, operation, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.memory import atomic_store, compare_and_swap, fence, words_at
 from othello_env.game.squares import PASS
 from solvers.endgame.state import SOLVER, Solver
 from solvers.midgame.state import board_hash
-from solvers.patterns.memory import atomic_store, compare_and_swap, fence, words_at
 
 BUCKET_BYTES = 64
 _SLOTS = 3

@@ -11,9 +11,9 @@ from numba import boolean, int64, uint64, void
 
 from othello_env.game.intrinsics import advanced, atomic_load
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import WORDS, atomic_store, words_at
 from solvers.endgame.state import SOLVER, Solver
 from solvers.midgame.state import board_hash, is_stopped
-from solvers.patterns.memory import WORDS, atomic_store, words_at
 
 # Smaller nodes are finished sooner than another thread could help.
 SHARED = 13

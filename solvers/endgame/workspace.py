@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 
 from othello_env.errors import InputError
 from othello_env.game.jit import Int, kernel
+from othello_env.game.memory import clear_bytes
 from solvers.endgame.shallow import CACHE_ENTRY_BYTES
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
 from solvers.midgame.state import ENTRY_BYTES, aligned_zeros, equip, start_afresh
-from solvers.patterns.memory import clear_bytes
 from solvers.patterns.weights import Weights, require_weights
 
 # 128 KB: a larger cache saves nodes, but loses as much time outside the processor's own cache.

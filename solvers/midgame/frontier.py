@@ -5,6 +5,7 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.regions import BESIDE_CORNERS
 from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.state import SEARCHER, Searcher
@@ -13,7 +14,6 @@ from solvers.patterns.features import new_indices, set_indices
 from solvers.patterns.shapes import DISC
 
 INFINITE = 65 * DISC
-BESIDE_CORNERS = np.uint64(0x42C300000000C342)
 
 
 @kernel("int64(uint64, int64)", inline=True)

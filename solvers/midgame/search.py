@@ -8,6 +8,7 @@ from numba import int64, types, uint64, void
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import WORDS, shorts_at, words_at
 from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
@@ -15,7 +16,6 @@ from solvers.midgame.frontier import INFINITE, one_ply, two_plies
 from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
 from solvers.patterns.evaluator import evaluate, evaluate_child
 from solvers.patterns.features import new_indices, set_indices
-from solvers.patterns.memory import WORDS, shorts_at, words_at
 from solvers.patterns.shapes import DISC
 
 _REPLY_COST = DISC // 2

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from othello_env.game.intrinsics import atomic_load
 from othello_env.game.jit import Bitboard, Int, kernel
-from solvers.patterns.memory import clear_bytes, words_at
+from othello_env.game.memory import clear_bytes, words_at
 from solvers.patterns.weights import Weights
 
 Searcher: TypeAlias = Any

@@ -4,6 +4,7 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
+from othello_env.game.memory import shorts_at
 from othello_env.game.rules import final_score, legal_moves
 from solvers.patterns.features import (
     INDICES,
@@ -13,7 +14,6 @@ from solvers.patterns.features import (
     set_indices,
     weight_sum,
 )
-from solvers.patterns.memory import shorts_at
 from solvers.patterns.shapes import (
     DISC,
     MOVER_MOBILITY,

@@ -13,7 +13,7 @@ from numba import types
 
 from othello_env.game.intrinsics import I16, I32, I64, operation
 from othello_env.game.lanes import Lanes
-from solvers.patterns.memory import stack_buffer
+from othello_env.game.memory import stack_buffer
 from solvers.patterns.shapes import FEATURES
 
 LANES = 48

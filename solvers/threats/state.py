@@ -11,7 +11,7 @@ import numpy as np
 
 from othello_env.game.intrinsics import atomic_load
 from othello_env.game.jit import Int, kernel
-from solvers.patterns.memory import words_at
+from othello_env.game.memory import words_at
 
 MAX_DEPTH = 32
 FRAMES = 2 * MAX_DEPTH + 2

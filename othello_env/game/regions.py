@@ -1,0 +1,17 @@
+"""Parts of the board that players and searches single out."""
+
+import numpy as np
+
+from othello_env.game.jit import Bitboard, kernel
+
+X_SQUARES = np.uint64(0x0042000000004200)
+BESIDE_CORNERS = np.uint64(0x42C300000000C342)
+_NOT_COLUMN_A, _NOT_COLUMN_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
+
+
+@kernel("uint64(uint64)", inline=True)
+def around(squares: Bitboard) -> Bitboard:
+    """The squares that touch any of these. One of them is included only if it touches another."""
+    sideways = (squares << 1 & _NOT_COLUMN_A) | (squares >> 1 & _NOT_COLUMN_H)
+    wide = sideways | squares
+    return sideways | wide << 8 | wide >> 8
