@@ -36,7 +36,6 @@ ROUNDS = (
     Round(games=60_000, depth=3, exact=12, carry=0.85, iterations=25),
     Round(games=130_000, depth=4, exact=13, carry=0.8, iterations=30),
     Round(games=300_000, depth=4, exact=13, carry=0.8, iterations=40),
-    Round(games=220_000, depth=4, exact=13, carry=0.8, iterations=50),
 )
 _CHUNK_GAMES = 5_000
 _HELD_OUT_EVERY = 25
