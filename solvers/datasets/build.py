@@ -24,8 +24,9 @@ from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play
 from solvers.datasets.store import MANIFEST, Store
 from solvers.datasets.summary import Tally
 
-# Short tasks keep threads evenly busy; a scheduler wants fewer and longer ones.
-_TASK_SECONDS, _CLUSTER_TASK_SECONDS = 0.1, 2.0
+# Short tasks keep threads evenly busy, but each call of the solver sets up its tables afresh.
+# A scheduler wants still fewer and longer ones.
+_TASK_SECONDS, _CLUSTER_TASK_SECONDS = 0.4, 2.0
 _MAX_TASK_ROWS = 8192
 
 
