@@ -74,11 +74,8 @@ class Architecture:
             layers |= {
                 f"block{i}{j}": (3, 3, units, units) for i in range(self.depth) for j in "ab"
             }
-        layers |= {
-            "head": ((2 if self.features else 1) * vector + moves, _HEAD_WIDTH),
-            "logit": (_HEAD_WIDTH, 1),
-        }
-        layers["value"] = (units, 1)
+        layers["head"] = ((2 if self.features else 1) * vector + moves, _HEAD_WIDTH)
+        layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
         shapes = {f"{name}_weight": shape for name, shape in layers.items()}
         shapes |= {f"{name}_bias": shape[-1:] for name, shape in layers.items()}
         # What a square is, by its class under symmetry: corner, X-square and so on.

@@ -44,8 +44,9 @@ class RunConfig:
     features: bool | None = None
     # A model to start from: a folder, ppo or distilled. It decides the network.
     init: str | None = None
-    # Adam's step size at first. It falls to zero in a straight line over the run.
-    learning_rate: float = _number(0.05, 1e-9, 10.0)
+    # Adam's step size at first. It falls to zero in a straight line over the run. By default it
+    # is 0.05, or 0.01 from a trained model.
+    learning_rate: float = _number(None, 1e-9, 10.0)
     batch_size: int = _number(1024, 2, 2**20)
     # A torch device, or auto for a GPU if there is one; and torch's threads. By default the MLP
     # takes one: it gains little from more, and on a busy machine they wait for each other.
@@ -55,6 +56,7 @@ class RunConfig:
     reports: int = _number(10, 1, 10_000)
     ladder: tuple[str, ...] = (
         "random",
+        "greedy",
         "search:depth=1,exact=0,epsilon=0.25",
         "search:depth=1,exact=0",
     )
@@ -67,6 +69,8 @@ class RunConfig:
                 object.__setattr__(self, setting.name, _checked(setting, value))
         if self.steps is None and self.minutes is None:
             object.__setattr__(self, "steps", self.DEFAULT_STEPS)
+        if self.learning_rate is None:
+            object.__setattr__(self, "learning_rate", 0.05 if self.init is None else 0.01)
         if self.init is None:
             self.architecture()
         for spec in self.ladder:
@@ -143,7 +147,7 @@ class PpoConfig(RunConfig):
 class DistillConfig(RunConfig):
     """Supervised learning from labelled positions. A step is one position shown."""
 
-    DEFAULT_STEPS: ClassVar[int] = 8_000_000
+    DEFAULT_STEPS: ClassVar[int] = 6_000_000
     METHOD: ClassVar[str] = "distill"
 
     # Folders that `othello dataset` wrote. Their train splits fill this share of each batch.
@@ -155,8 +159,13 @@ class DistillConfig(RunConfig):
     teacher_games: int | None = _number(None, 0, 500_000)
     teacher_depth: int = _number(4, 1, 20)
     exact_at: int = _number(12, 0, 24)
-    # The policy's target is softmax(score / temperature), with scores in discs.
-    temperature: float = _number(2.0, 0.01)
+    # The share of sides in those games that just take the most discs. Good play keeps few discs
+    # early on, and without such opponents a network never learns that it can be wiped out.
+    greedy_share: float = _number(0.2, 0.0, 1.0)
+    # The policy's target is softmax(score / temperature), with scores in discs. That counts every
+    # poor move alike, so the discs that the policy expects to lose are added, at `regret_weight`.
+    regret_weight: float = _number(0.3, 0.0)
+    temperature: float = _number(1.5, 0.01)
     value_weight: float = _number(4.0, 0.0)
     weight_decay: float = _number(0.001, 0.0, 1.0)
 

@@ -76,9 +76,13 @@ class DistillLearner:
         logits, values = self.network(boards)
         targets = (scores / self._config.temperature).softmax(1)
         policy_loss = torch.nn.functional.cross_entropy(logits, targets)
-        value_loss = torch.nn.functional.mse_loss(values, scores.amax(1) / 64)
+        best = scores.amax(1)
+        value_loss = torch.nn.functional.mse_loss(values, best / 64)
+        regret = (logits.softmax(1) * (best[:, None] - scores).nan_to_num(posinf=0)).sum(1).mean()
+        config = self._config
+        loss = policy_loss + config.value_weight * value_loss + config.regret_weight * regret
         self.optimiser.zero_grad()
-        (policy_loss + self._config.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self.optimiser.step()
         return policy_loss.item(), value_loss.item()

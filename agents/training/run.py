@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from agents.networks.files import DESCRIPTION, load_model, model_path
+from agents.networks.files import DESCRIPTION, Model, load_model, model_path
 from agents.specs import make_agent
 from agents.training.checkpoints import CHECKPOINT, Tally, load_checkpoint
 from agents.training.config import CONFIG, SELF, DistillConfig, PpoConfig, read_config, write_config
@@ -43,7 +43,7 @@ def train(
     device = _device(config.device)
     _require_same_run(folder, config)
     begun = (folder / CHECKPOINT).exists()
-    start = load_model(model_path(config.init)) if config.init and not begun else None
+    start = _starting_model(config.init) if config.init and not begun else None
     architecture = config.architecture(start.architecture if start else None) if not begun else None
     opponents = config.opponents if isinstance(config, PpoConfig) else ()
     for spec in {*config.ladder, *(spec for spec in opponents if spec != SELF)}:
@@ -83,14 +83,21 @@ def train(
                 return Loop(config, folder, learner, tally, clock).run(progress, note)
 
 
+def _starting_model(name: str) -> Model:
+    """A model of the user's own comes before a shipped one of the same name."""
+    return load_model(Path(name) if Path(name, DESCRIPTION).exists() else model_path(name))
+
+
 def _require_same_run(folder: Path, config: PpoConfig | DistillConfig) -> None:
     if (folder / CONFIG).is_file():
         method, stored = read_config(folder / CONFIG)
         if method != config.METHOD:
             raise InputError(f"{folder} holds a run of {excerpt(method)}; choose another folder")
+        # A setting that is newer than the run counts as its default.
+        defaults = {setting.name: setting.default for setting in fields(config)}
         before, now = (
             {name: value for name, value in settings.items() if name not in config.ADJUSTABLE}
-            for settings in (stored, asdict(config))
+            for settings in (defaults | stored, asdict(config))
         )
         require_same_parameters(folder, before, now)
 

@@ -10,14 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.networks.files import read_tensors, write_tensors
+from agents.players.tables import TABLES, TablePlayer
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
+from othello_env.envs.players import Turns
 from othello_env.game.boards import Boards, as_boards, empties_of, finished, legal_squares, played
 from othello_env.game.position import Position
 from othello_env.game.squares import ILLEGAL_SCORE
-from solvers.datasets.executors import cancellation, open_pool
+from othello_env.game.streams import game_streams
+from solvers.datasets.executors import open_pool
 from solvers.endgame.batch import solve_batch
 from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.supervision import cancellation
 
 FORMAT, VERSION = "othello-examples", 1
 _GAMES_A_SHARD = 500
@@ -71,27 +75,38 @@ def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
     path = folder / f"games-{games[0]}-{games[-1]}.safetensors"
     if not path.exists():
         seed = derived_seed(config.seed, _TEACHER, games[0])
-        examples = labelled_games(len(games), config.teacher_depth, config.exact_at, seed)
+        examples = labelled_games(
+            len(games), config.teacher_depth, config.exact_at, seed, config.greedy_share
+        )
         write_tensors(path, examples._asdict(), {"format": FORMAT, "version": VERSION})
     tensors, _ = read_tensors(path, FORMAT, VERSION, "Delete it, and it will be made again.")
     return Examples(as_boards(tensors["boards"]), tensors["move_scores"], tensors["exact"])
 
 
-def labelled_games(count: int, depth: int, exact_at: int, seed: int) -> Examples:
-    """Every position of `count` games that are played by their own labels."""
+def labelled_games(
+    count: int, depth: int, exact_at: int, seed: int, greedy_share: float = 0.0
+) -> Examples:
+    """Every position of `count` games, in which a side plays by the labels or else greedily."""
     rng = np.random.default_rng(seed)
     boards = as_boards([Position.initial()]).repeat(count, axis=0)
     temperatures = rng.choice(_TEMPERATURES, size=(count, 2))
+    is_greedy = rng.spawn(1)[0].random((count, 2)) < greedy_share
+    greedy, streams = TablePlayer(TABLES["greedy"]), game_streams(seed, range(count))
     plies: list[Examples] = []
     while len(boards):
         if cancellation().is_set():
             raise CancelledError
         plies.append(_label(boards, depth, exact_at))
-        heat = temperatures[:, len(plies) % 2, None] if len(plies) > _RANDOM_PLIES else np.inf
+        side, opened = len(plies) % 2, len(plies) > _RANDOM_PLIES
+        heat = temperatures[:, side, None] if opened else np.inf
         scores = plies[-1].move_scores.astype(np.float32)
-        boards = played(boards, np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1))
+        actions = np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1)
+        turns = Turns(boards, np.full(len(boards), side == 1), streams[: len(boards)])
+        boards = played(
+            boards, np.where(is_greedy[:, side] & opened, greedy.choose(turns), actions)
+        )
         going = ~finished(boards)
-        boards, temperatures = boards[going], temperatures[going]
+        boards, temperatures, is_greedy = boards[going], temperatures[going], is_greedy[going]
     examples = Examples.joined(plies)
     return examples.rows(legal_squares(examples.boards) != 0)
 

@@ -31,7 +31,7 @@ class OthelloVecEnv(VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        checked = Settings.from_arguments(settings, "opponent", "render_mode", "seed")
+        checked = Settings.from_arguments(settings, "opponent", "render_mode")
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(num_envs, opponent, checked)
         self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}
