@@ -20,9 +20,9 @@ VARIANTS = {
     "plain": {"solve_at": 0},
     "solve_at": {"solve_at": 8},
     "regret": {"solve_at": 0, "regret_at": 8, "regret_weight": 1.0},
-    "distilled": {"solve_at": 0, "init": "distilled", "learning_rate": 0.005},
+    "distilled": {"solve_at": 0, "init": "distilled"},
 }
-OPPONENTS = ("random", "evaluation1", "evaluation2", "evaluation3", "evaluation1:depth=4")
+OPPONENTS = ("random", "greedy", "evaluation1", "evaluation2", "evaluation3", "evaluation1:depth=4")
 
 
 def scores(spec, games):
@@ -34,7 +34,7 @@ def scores(spec, games):
 def measure(variant, seed, options):
     settings = {"seed": seed, "device": "cpu"}
     if variant != "default":
-        settings |= {"minutes": options.minutes, "reports": 1}
+        settings |= {"minutes": options.minutes, "reports": 1, "ladder": (), "games": 2}
     folder = options.out / f"{variant}-{seed}"
     summary = train(PpoConfig(**settings, **VARIANTS[variant]), folder, clock="cpu")
     shares = (

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from agents.networks.architecture import Architecture
+from agents.networks.features import encode
+from agents.networks.inference import Network
+from agents.players.policy import PolicyPlayer
+from othello_env import PASS, Position, transform_boards, transform_masks
+from othello_env.envs.players import Turns
+from othello_env.game.boards import as_boards, masks_of
+from othello_env.game.streams import game_streams
+from tests import oracle
+
+MUST_PASS = Position.parse("OX" + "-" * 62 + " X")
+POSITIONS = [MUST_PASS, *(oracle.random_position(seed, 1 + seed) for seed in range(58))]
+BOARDS = as_boards(POSITIONS)
+ARCHITECTURES = [
+    Architecture(kind, 16, 2, features) for kind in ("mlp", "cnn") for features in (True, False)
+]
+
+
+def random_weights(architecture):
+    rng = np.random.default_rng(0)
+    return {k: rng.normal(size=v).astype(np.float32) for k, v in architecture.shapes().items()}
+
+
+def turns_of(boards):
+    return Turns(boards, np.ones(len(boards), bool), game_streams(0, range(len(boards))))
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+def test_numpy_and_torch_agree(architecture):
+    pytest.importorskip("torch")
+    from agents.networks.module import NetworkModule
+
+    module, weights = NetworkModule(architecture), random_weights(architecture)
+    module.load(weights)
+    for boards in (BOARDS, BOARDS[:1]):
+        for ours, theirs in zip(
+            Network(architecture, weights).evaluate(boards), module(boards), strict=True
+        ):
+            np.testing.assert_allclose(ours, theirs.detach().numpy(), atol=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+def test_the_highest_logit_is_legal_with_no_mask(architecture):
+    actions = Network(architecture, random_weights(architecture)).logits(BOARDS).argmax(axis=1)
+    assert masks_of(BOARDS)[np.arange(len(BOARDS)), actions].all()
+    assert actions[0] == PASS
+
+
+def test_the_mlp_treats_symmetric_positions_alike():
+    architecture = Architecture("mlp", 32, 3)
+    network = Network(architecture, random_weights(architecture))
+    logits, values = network.evaluate(BOARDS)
+    assert values.std() > 0.01
+    for symmetry in range(8):
+        turned_logits, turned_values = network.evaluate(transform_boards(BOARDS, symmetry))
+        np.testing.assert_allclose(turned_logits, transform_masks(logits, symmetry), atol=1e-3)
+        np.testing.assert_allclose(turned_values, values, atol=1e-4)
+
+
+def test_move_features_agree_with_the_oracle():
+    planes, places, moves, flipped, flippers = encode(BOARDS, features=True)
+    expected = [(i, m) for i, p in enumerate(POSITIONS) for m in p.legal_moves() if m < PASS]
+    assert [divmod(place, 64) for place in places.tolist()] == expected
+    for index, (row, move) in enumerate(expected):
+        squares, side = str(POSITIONS[row]).split()
+        after, other = oracle.play(str(POSITIONS[row]), move).split()
+        discs, replies = oracle.flipped(squares, side, move), oracle.placements(after, other)
+        assert (flipped[flippers == index] - 64 * row).tolist() == sorted(discs)
+        assert 2 * moves[index, 5] + 4 == len(discs) + 1
+        assert 2 * moves[index, 11] == len(replies) - len(oracle.placements(squares, other))
+        assert moves[index, 14] / 2 == len({0, 7, 56, 63} & set(replies))
+    assert np.array_equal(planes[9, :, :3].T.reshape(3, 8, 8), POSITIONS[9].observation())
+
+
+def test_odd_regions_do_not_wrap_round_the_edge():
+    squares = ["X"] * 64
+    for empty in (7, 8, 17, 61, 62, 63):  # h1; a2 and b3; f8 to h8
+        squares[empty] = "-"
+    planes = encode(as_boards(["".join(squares) + " X"]), features=True).planes
+    assert np.flatnonzero(planes[0, :, 4]).tolist() == [7, 61, 62, 63]
+
+
+def test_a_player_draws_from_the_softmax_over_legal_moves():
+    logits = np.zeros(65, np.float32)
+    logits[[0, 19]] = 100, np.log(5)
+    turns = turns_of(as_boards([Position.initial()] * 4000))
+    table = lambda boards: np.tile(logits, (len(boards), 1))  # noqa: E731
+    assert set(PolicyPlayer(table).choose(turns)) == {19}
+    squares, counts = np.unique(PolicyPlayer(table, 1.0).choose(turns), return_counts=True)
+    assert squares.tolist() == [19, 26, 37, 44]
+    np.testing.assert_allclose(counts / 4000, np.array([5, 1, 1, 1]) / 8, atol=0.025)
