@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--rhino", type=Path, help="the gtp-rhino binary")
     parser.add_argument("--ntest", type=Path, help="the ntest binary")
     parser.add_argument("--against-rhino", default="search:depth=6", metavar="AGENT")
-    parser.add_argument("--against-ntest", default="search:depth=8", metavar="AGENT")
+    parser.add_argument("--against-ntest", default="search:depth=9", metavar="AGENT")
     parser.add_argument("--games", type=int, default=200, help="in each match")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
