@@ -17,10 +17,10 @@ from agents.training.run import train
 
 VARIANTS = {
     "default": {},
-    "plain": {"solve_at": 0},
+    "plain": {},
     "solve_at": {"solve_at": 8},
-    "regret": {"solve_at": 0, "regret_at": 8, "regret_weight": 1.0},
-    "distilled": {"solve_at": 0, "init": "distilled"},
+    "regret": {"regret_at": 8, "regret_weight": 1.0},
+    "distilled": {"init": "distilled"},
 }
 OPPONENTS = ("random", "greedy", "evaluation1", "evaluation2", "evaluation3", "evaluation1:depth=4")
 

@@ -102,7 +102,7 @@ class RunConfig:
 class PpoConfig(RunConfig):
     """MaskablePPO. A step is one of the learner's moves."""
 
-    DEFAULT_STEPS: ClassVar[int] = 4_000_000
+    DEFAULT_STEPS: ClassVar[int] = 1_500_000
     METHOD: ClassVar[str] = "ppo"
 
     # Agent specs, or self for the pool of snapshots. They share the games equally.
@@ -115,7 +115,7 @@ class PpoConfig(RunConfig):
     # The env's arguments of the same names.
     opening_plies: int = _number(6, 0, 59)
     reward: str = "discs"
-    solve_at: int = _number(8, 0, 36)
+    solve_at: int = _number(0, 0, 36)
     regret_at: int = _number(0, 0, 36)
     regret_weight: float = _number(0.0, 0.0)
     # Each update learns from `rollout` steps in each of `envs` games, `epochs` times over.
