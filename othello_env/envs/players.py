@@ -98,7 +98,7 @@ def choose_for(player: Player, turns: Turns, rows: NDArray[np.intp]) -> Actions:
     """Have `player` move in the given rows alone, keeping their streams up to date."""
     game = turns.game
     chosen = Turns(
-        turns.boards[rows],
+        turns.boards.take(rows, axis=0),  # several times faster than indexing
         turns.black_to_move[rows],
         turns.streams[rows],
         None if game is None else lambda row: game(int(rows[row])),

@@ -11,6 +11,7 @@ from numba import types
 from numba.core import caching, sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from othello_env.game.cache import cache_folder
 
@@ -106,8 +107,10 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
     """A damaged entry or a full disk costs a compilation, never the run."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own method first imports its whole compiler, which compiled code does not need.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:
             with contextlib.suppress(OSError):
                 self.flush()

@@ -12,13 +12,11 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.regions import X_SQUARES, around
 from othello_env.game.rules import CORNERS
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, random_below
 
-_NOT_COLUMN_A = np.uint64(0xFEFEFEFEFEFEFEFE)
-_NOT_COLUMN_H = np.uint64(0x7F7F7F7F7F7F7F7F)
-_X_SQUARES = np.uint64(0x0042000000004200)
 _NOISE = 16
 
 
@@ -31,22 +29,16 @@ class HeuristicPlayer:
         return actions
 
 
-@kernel("uint64(uint64)", inline=True)
-def _surroundings(squares: Bitboard) -> Bitboard:
-    row = squares | (squares << 1) & _NOT_COLUMN_A | (squares >> 1) & _NOT_COLUMN_H
-    return row | row << 8 | row >> 8
-
-
 @kernel("int64(uint64, uint64)", inline=True)
 def _assets(own: Bitboard, other: Bitboard) -> Int:
     empty = ~(own | other)
-    exposed = own & _surroundings(empty & CORNERS)
+    exposed = own & around(empty & CORNERS)
     return (
         120 * popcount(own & CORNERS)
         + 6 * popcount(rules.legal_moves(own, other))
-        - 3 * popcount(own & _surroundings(empty))
+        - 3 * popcount(own & around(empty))
         - 15 * popcount(exposed)
-        - 35 * popcount(exposed & _X_SQUARES)
+        - 35 * popcount(exposed & X_SQUARES)
     )
 
 

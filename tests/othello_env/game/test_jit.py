@@ -37,6 +37,16 @@ def test_the_cache_serves_a_second_run_and_follows_edits_elsewhere(project):
     assert value_and_hits(project) == ["15", "0"]
 
 
+def test_a_warm_start_does_not_load_the_compiler(project):
+    value_and_hits(project)
+    script = f"{SCRIPT}; import sys; print('numba.np.arraymath' in sys.modules)"
+    assert run_python("-c", script, cwd=project, NUMBA_CACHE_DIR="").stdout.split() == [
+        "3",
+        "1",
+        "False",
+    ]
+
+
 def test_racing_compilers_and_damaged_entries_do_no_harm(project):
     variables = environment(NUMBA_CACHE_DIR="")
     racers = [
