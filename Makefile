@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: evaluate test lint
+.PHONY: evaluate test compile lint
 
 evaluate: .venv/.base
 	$(BIN)/python evaluate.py
 
-test: .venv/.dev
+test: compile
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# Once, so that the test workers do not each compile the solver.
+compile: .venv/.dev
+	$(BIN)/python -c "import solvers; solvers.solve_batch([])"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

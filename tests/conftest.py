@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -7,6 +9,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from othello_cli.main import main
+
+# Tests run side by side, and OpenMP threads that spin for each other then slow torch to a crawl.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell's background job inherits an ignored Ctrl-C, and would hand that on to the commands tested.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example of a test may compile a kernel, so no example is timed.
 settings.register_profile(
