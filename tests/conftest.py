@@ -45,3 +45,8 @@ def othello(capsys, monkeypatch):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Keep file contents out of test ids: gzip stamps the time, and workers must agree on ids."""
+    return argname if isinstance(val, bytes) else None
