@@ -65,7 +65,10 @@ JSON_KEYS = [
         ["solve", "-O" + "X" * 62 + " X", "--all-moves"],
         "position score move pv nodes seconds moves stopped lower upper",
     ),
-    (["evaluate", "--games", "2"], "pairings matches standings forfeits sprt warnings settings"),
+    (
+        ["evaluate", "--games", "2"],
+        "format version pairings matches standings forfeits sprt warnings settings",
+    ),
 ]
 
 

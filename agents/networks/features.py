@@ -13,12 +13,12 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.regions import around
 
 OBSERVED_PLANES = 3
 PLANES = 5  # then: the other side's legal squares, and empty squares in regions of odd size
 MOVE_FEATURES = 24
 
-_NOT_A, _NOT_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
 _END_ROWS, _END_COLUMNS = np.uint64(0xFF000000000000FF), np.uint64(0x8181818181818181)
 _EDGES = _END_ROWS | _END_COLUMNS
 
@@ -59,8 +59,7 @@ def _list_squares(bitboards: Any) -> tuple[Any, Any]:
 
 @kernel("uint64(uint64)", inline=True)
 def _with_neighbours(squares: Bitboard) -> Bitboard:
-    rows = squares | (squares << 1 & _NOT_A) | (squares >> 1 & _NOT_H)
-    return rows | rows << 8 | rows >> 8
+    return squares | around(squares)
 
 
 @kernel("uint64(uint64, uint64)", inline=True)

@@ -13,7 +13,6 @@ from importlib import metadata
 from typing import Any, TypeVar
 
 from othello_env.errors import InputError, RunError, excerpt, require_int
-from solvers.midgame.supervision import cancellation as cancellation
 from solvers.midgame.supervision import set_cancellation
 
 CONNECT_SECONDS = 15
