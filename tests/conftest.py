@@ -12,7 +12,7 @@ from othello_cli.main import main
 
 # Tests run side by side, and OpenMP threads that spin for each other then slow torch to a crawl.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# A shell's background job inherits an ignored Ctrl-C, and would hand that on to the commands tested.
+# A shell's background job ignores Ctrl-C, and would hand that on to the commands tested.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example of a test may compile a kernel, so no example is timed.
