@@ -16,23 +16,43 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from othello_env import read_games
-from solvers import load_dataset, solve_batch
+from solvers import load_dataset
+
+# The command with a clock round the solver. Timing the solver in another run would let the
+# machine's drift pass for overhead.
+TIMED_COMMAND = """
+import atexit, time
+from othello_cli.main import main
+from solvers.endgame import batch
+
+solve_batch, spent = batch.solve_batch, []
+
+def timed(*arguments, **options):
+    began = time.perf_counter()
+    solution = solve_batch(*arguments, **options)
+    spent.append(time.perf_counter() - began)
+    return solution
+
+batch.solve_batch = timed
+atexit.register(lambda: print(sum(spent)))
+main()
+"""
 
 
 class Cost(NamedTuple):
     seconds: float
+    solver_seconds: float
     cpu_seconds: float
     megabytes: float
 
 
 def run_command(folder: Path, positions: int, empties: str, workers: int) -> Cost:
     options = f"--positions {positions} --empties {empties} --workers {workers}".split()
-    command = [sys.executable, "-m", "othello_cli", "dataset", folder, *options]
+    command = [sys.executable, "-c", TIMED_COMMAND, "dataset", folder, *options]
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
         if hasattr(os, "wait4"):
             _, status, usage = os.wait4(process.pid, 0)
             cpu_seconds = usage.ru_utime + usage.ru_stime
@@ -41,17 +61,13 @@ def run_command(folder: Path, positions: int, empties: str, workers: int) -> Cos
             status, cpu_seconds, megabytes = process.wait(), float("nan"), float("nan")
     if status:
         sys.exit("the command failed")
-    return Cost(time.perf_counter() - began, cpu_seconds, megabytes)
+    return Cost(time.perf_counter() - began, float(output.split()[-1]), cpu_seconds, megabytes)
 
 
 def share(scratch: Path, positions: int, empties: str) -> None:
     one, two = (run_command(scratch / str(n), positions, empties, n) for n in (1, 2))
-    boards = np.concatenate([batch.boards for batch in load_dataset(scratch / "1", "all")])
-    solve_batch(boards[:1], all_moves=True)
-    began = time.perf_counter()
-    solve_batch(boards, all_moves=True)
-    alone = time.perf_counter() - began
-    print(f"solve_batch alone {alone:6.1f} s  {1e3 * alone / positions:.2f} ms a position")
+    alone = one.solver_seconds
+    print(f"in solve_batch    {alone:6.1f} s  {1e3 * alone / positions:.2f} ms a position")
     print(f"one worker        {one.seconds:6.1f} s  {alone / one.seconds:.1%} is the solver's")
     print(f"two workers       {two.seconds:6.1f} s  {one.seconds / two.seconds:.2f} times one")
     print(f"peak memory       {max(one.megabytes, two.megabytes):6.0f} MB")
