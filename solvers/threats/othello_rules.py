@@ -8,6 +8,7 @@ from othello_env.game import rules
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.squares import PASS
+from othello_env.game.vector_rules import ray
 from solvers.threats.protocol import Board
 from solvers.threats.state import ATTACKER, DEFENDER, FRAMES, NO_MOVE, STATE, State
 
@@ -28,26 +29,19 @@ HAS_FAILURE_ZONES = False
 _NOWHERE, _EVERYWHERE = np.uint64(0), np.uint64(2**64 - 1)
 # Opposite directions are four apart; the first four run towards higher squares.
 _STEPS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
-
-
-def _ray(square: int, rows: int, columns: int) -> int:
-    places = ((square // 8 + rows * far, square % 8 + columns * far) for far in range(1, 8))
-    return sum(1 << 8 * row + column for row, column in places if 0 <= row < 8 and 0 <= column < 8)
-
-
-_RAYS = np.array([[_ray(square, *step) for step in _STEPS] for square in range(64)], np.uint64)
+_RAYS = np.array([[ray(square, c, r) for r, c in _STEPS] for square in range(64)], np.uint64)
 
 
 @kernel(uint64(int64, int64, uint64), inline=True)
 def _reach(square: Int, direction: Int, discs: Bitboard) -> Bitboard:
     """The run of `discs` beside a square, and the square that ends it if the edge does not."""
-    ray = _RAYS[square, direction]
-    ends = ray & ~discs
+    line = _RAYS[square, direction]
+    ends = line & ~discs
     if not ends:
-        return ray
+        return line
     while direction >= 4 and without_lowest(ends):
         ends = without_lowest(ends)
-    return ray ^ _RAYS[lowest_square(ends), direction]
+    return line ^ _RAYS[lowest_square(ends), direction]
 
 
 @kernel(uint64(uint64, uint64, int64, uint64))

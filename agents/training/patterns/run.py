@@ -14,14 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
+from agents.networks.files import read_tensors, write_tensors
 from agents.training.patterns.calibration import calibrated
 from agents.training.patterns.fitting import fit_phase, parameter_map, quantised
 from agents.training.patterns.selfplay import PLIES, Round, play_games
 from othello_env import storage
-from othello_env.errors import InputError
 from othello_env.game.boards import Boards
 from solvers.datasets.executors import open_pool
 from solvers.midgame.estimates import estimate_batch
@@ -116,13 +115,13 @@ def _play_chunk(
 def _finish_round(run: _Run, number: int, rounds: Sequence[Round], command: str) -> None:
     """Fit this round's games and the last one's, measure the result, and record it."""
     plan = rounds[number]
-    files = [
-        run.chunk(recent, first)
+    played = [
+        _read(run.chunk(recent, first))
         for recent in range(number, max(number - 2, -1), -1)
         for first in _chunks(rounds[recent])
     ]
-    boards = np.concatenate([_read(file, "boards") for file in files], axis=1)
-    labels = np.concatenate([_read(file, "labels") for file in files], axis=1)
+    boards = np.concatenate([chunk.pop("boards") for chunk in played], axis=1)
+    labels = np.concatenate([chunk.pop("labels") for chunk in played], axis=1)
     games = np.arange(labels.shape[1])
     held_out = (games % _HELD_OUT_EVERY == 0) & (games < plan.games)
 
@@ -132,7 +131,7 @@ def _finish_round(run: _Run, number: int, rounds: Sequence[Round], command: str)
 
     # From the end of the game backwards, each phase is pulled towards the one after it.
     fitted = np.zeros((PHASES, parameter_map().shape[1]))
-    starts = _read(run.path("fit", number - 1), "parameters") if number else fitted
+    starts = _read(run.path("fit", number - 1))["parameters"] if number else fitted
     for phase in range(PHASES):
         prior = fitted[phase - 1] if phase else np.zeros_like(fitted[0])
         data = sample(np.equal(_PHASE_OF_PLY, phase), ~held_out)
@@ -160,13 +159,8 @@ def _finish_round(run: _Run, number: int, rounds: Sequence[Round], command: str)
 
 
 def _write(path: Path, **arrays: NDArray[Any]) -> None:
-    with storage.atomic_path(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays))
+    write_tensors(path, arrays, {"format": FORMAT, "version": VERSION})
 
 
-def _read(path: Path, name: str) -> NDArray[Any]:
-    try:
-        with safetensors.safe_open(path, "np") as file:
-            return np.asarray(file.get_tensor(name))
-    except (safetensors.SafetensorError, OSError) as error:
-        raise InputError(f"{path} is damaged ({error}); train into a new folder") from None
+def _read(path: Path) -> dict[str, NDArray[Any]]:
+    return read_tensors(path, FORMAT, VERSION, "Train into a new folder.")[0]
