@@ -1,26 +1,20 @@
 """Models on disk: a folder with `model.json` and `model.safetensors`. Nothing in it is run."""
 
-import json
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
-from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from othello_env.errors import InputError, excerpt
-from othello_env.storage import atomic_path, read_json, require_format, write_json
+from othello_env.storage import read_json, write_json
+from othello_env.tensors import Tensors, read_tensors, write_tensors
 
 FORMAT, VERSION = "othello-model", 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-
-Tensors: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -77,37 +71,3 @@ def require_shapes(path: Path, tensors: Tensors, architecture: Architecture, rem
             )
         if tensors[name].dtype != np.float32 or not np.isfinite(tensors[name]).all():
             raise InputError(f"{path}: {name} must hold finite float32 numbers. {remedy}")
-
-
-def write_tensors(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
-    """Write tensors and a JSON header as one atomic file, with a checksum over both."""
-    arrays = {name: np.require(array, requirements="C") for name, array in tensors.items()}
-    text = json.dumps(header)
-    content = safetensors.numpy.save(arrays, {"header": text, "crc32": _checksum(arrays, text)})
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
-
-
-def read_tensors(
-    path: Path, kind: str, version: int, remedy: str
-) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-    """Read what `write_tensors` wrote. `remedy` tells the user what to do about damage."""
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            notes = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if notes.get("crc32") != _checksum(tensors, notes.get("header", "")):
-            raise ValueError("its checksum is wrong or missing")
-        header = json.loads(notes.get("header", ""))
-    except (safetensors.SafetensorError, OSError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged or unreadable ({error}). {remedy}") from None
-    require_format(path, header, kind, version)
-    return tensors, header
-
-
-def _checksum(tensors: Tensors, header: str) -> str:
-    checksum = zlib.crc32(header.encode())
-    for name, array in sorted(tensors.items()):
-        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.tobytes(), checksum)
-    return f"{checksum:08x}"

@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from agents.networks.features import PLANES
-from agents.networks.files import Tensors, require_shapes
+from agents.networks.files import require_shapes
 from agents.networks.inference import Network
 from othello_env.errors import InputError
 from othello_env.game.boards import Boards, observations_of
 from othello_env.game.squares import ACTIONS
+from othello_env.tensors import Tensors
 
 MAX_MEMBER_BYTES = 2**30
 _OWN = "features_extractor.network.stored."

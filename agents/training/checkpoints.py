@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
-from agents.networks.files import Tensors, read_tensors, require_shapes, write_tensors
+from agents.networks.files import require_shapes
 from agents.training.learner import Learner, prefixed, unprefixed
 from othello_env.errors import InputError
+from othello_env.tensors import Tensors, read_tensors, write_tensors
 
 FORMAT, VERSION = "othello-checkpoint", 1
 CHECKPOINT = "checkpoint.safetensors"

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from agents.networks.architecture import Architecture
-from agents.networks.files import Tensors
 from agents.networks.module import NetworkModule
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
@@ -14,6 +13,7 @@ from agents.training.teacher import Examples
 from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.errors import InputError
 from othello_env.game.symmetry import SYMMETRIES
+from othello_env.tensors import Tensors
 from solvers.datasets.loader import load_dataset
 
 # They are held in memory, at 147 bytes each.

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from agents.networks.files import Tensors
 from agents.networks.module import NetworkModule
+from othello_env.tensors import Tensors
 
 
 class Learner(Protocol):

@@ -12,7 +12,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from agents.networks.architecture import Architecture
-from agents.networks.files import Tensors
 from agents.players.policy import PolicyPlayer
 from agents.training.config import SELF, PpoConfig
 from agents.training.learner import derived_seed, prefixed, unprefixed
@@ -20,6 +19,7 @@ from agents.training.sb3_policy import OthelloPolicy
 from agents.training.stopwatch import timed
 from othello_env.envs.factories import sb3_vec_env
 from othello_env.envs.players import Actions, Player, Turns
+from othello_env.tensors import Tensors
 
 _ENVS, _RIVALS = 1, 2  # purposes of seeds
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "clip_fraction", "explained_variance")

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.files import read_tensors, write_tensors
 from agents.players.tables import TABLES, TablePlayer
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
@@ -18,6 +17,7 @@ from othello_env.game.boards import Boards, as_boards, empties_of, finished, leg
 from othello_env.game.position import Position
 from othello_env.game.squares import ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
+from othello_env.tensors import read_tensors, write_tensors
 from solvers.datasets.executors import open_pool
 from solvers.endgame.batch import solve_batch
 from solvers.midgame.estimates import estimate_batch

@@ -1,7 +1,6 @@
-"""The evaluator's weights and their file: safetensors, with a JSON header."""
+"""The evaluator's weights and their file."""
 
 import functools
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from othello_env.errors import InputError, excerpt
-from othello_env.storage import atomic_path, require_format
+from othello_env.tensors import read_tensors, write_tensors
 from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES
 
 FORMAT, VERSION = "othello-patterns", 1
@@ -45,6 +42,8 @@ class Weights:
     def __post_init__(self) -> None:
         for name, shape in _SHAPES.items():
             array = getattr(self, name)
+            if not isinstance(array, np.ndarray):
+                raise InputError(f"{name} must be an array, not {excerpt(array)}")
             if array.dtype != np.int16 or array.shape != shape or not array.flags.c_contiguous:
                 raise InputError(
                     f"{name} must be contiguous int16 of shape {shape}, "
@@ -57,29 +56,21 @@ class Weights:
         return cls(np.zeros(_SHAPES["tables"], np.int16))
 
     @classmethod
-    def load(cls, path: Path) -> "Weights":
+    def load(cls, path: str | os.PathLike[str]) -> "Weights":
         """Read and check a weights file."""
+        path = Path(path)
+        arrays, header = read_tensors(path, FORMAT, VERSION, "Copy or train the weights again.")
         try:
-            with safetensors.safe_open(path, "np") as file:
-                header = json.loads((file.metadata() or {}).get("header", "null"))
-                require_format(path, header, FORMAT, VERSION)
-                return cls(**{name: file.get_tensor(name) for name in _SHAPES}, provenance=header)
-        except (
-            safetensors.SafetensorError,
-            OSError,
-            ValueError,
-            TypeError,
-            RecursionError,
-        ) as error:
-            cause = str(error).removeprefix(f"{path}: ")
-            raise InputError(f"{path}: cannot be read as pattern weights: {cause}") from None
+            if missing := sorted(_SHAPES.keys() - arrays.keys()):
+                raise InputError(f"it has no {missing[0]}")
+            return cls(**{name: arrays[name] for name in _SHAPES}, provenance=header)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file atomically."""
-        header = json.dumps({**self.provenance, "format": FORMAT, "version": VERSION})
-        arrays = {name: getattr(self, name) for name in _SHAPES}
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(safetensors.numpy.save(arrays, {"header": header}))
+        header = {**self.provenance, "format": FORMAT, "version": VERSION}
+        write_tensors(Path(path), {name: getattr(self, name) for name in _SHAPES}, header)
 
 
 @functools.cache

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.files import read_tensors, write_tensors
 from agents.training.patterns.calibration import calibrated
 from agents.training.patterns.fitting import fit_phase, parameter_map, quantised
 from agents.training.patterns.selfplay import PLIES, Round, play_games
 from othello_env import storage
 from othello_env.game.boards import Boards
+from othello_env.tensors import read_tensors, write_tensors
 from solvers.datasets.executors import open_pool
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.shapes import PHASES, PLIES_PER_PHASE

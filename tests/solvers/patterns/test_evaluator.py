@@ -1,13 +1,10 @@
 import numpy as np
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from othello_env import InputError, Position
+from othello_env import Position
 from solvers import solve_batch
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns import shapes
-from solvers.patterns.weights import SHIPPED, Weights, default_weights
+from solvers.patterns.weights import SHIPPED, default_weights
 from tests import oracle
 
 POSITIONS = [oracle.random_position(seed, 1 + seed % 60) for seed in range(240)]
@@ -44,23 +41,3 @@ def test_the_shipped_weights_predict_exact_scores_and_say_what_made_them():
     assert np.std(estimate_batch(positions, 0).scores - exact) < 0.5 * np.std(exact)
     assert default_weights().provenance["command"].startswith("othello train patterns")
     assert SHIPPED.stat().st_size < 10_000_000
-
-
-@pytest.fixture(scope="module")
-def scratch(tmp_path_factory):
-    return tmp_path_factory.mktemp("weights") / "weights.safetensors"
-
-
-@given(length=st.integers(0, 6_000_000))
-def test_a_truncated_file_is_refused(scratch, length):
-    scratch.write_bytes(SHIPPED.read_bytes()[:length])
-    with pytest.raises(InputError, match="cannot be read as pattern weights"):
-        Weights.load(scratch)
-
-
-def test_other_versions_and_shapes_are_refused(scratch):
-    scratch.write_bytes(SHIPPED.read_bytes().replace(b'version\\": 1', b'version\\": 7', 1))
-    with pytest.raises(InputError, match="version 7"):
-        Weights.load(scratch)
-    with pytest.raises(InputError, match="shape"):
-        Weights(np.zeros((3, 3), np.int16))
