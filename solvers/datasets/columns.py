@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from othello_env.errors import InputError
+
 
 def column(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> Any:
     """A column of values, null where not `known`; for a matrix, of one fixed-size list a row."""
@@ -23,12 +25,19 @@ def list_column(values: Any, counts: NDArray[np.integer[Any]]) -> Any:
     return pa.ListArray.from_arrays(column(offsets), values)
 
 
-def array_of(table: Any, name: str) -> NDArray[Any]:
-    """A column as a new array: (N,), or (N, size) for fixed-size lists."""
+def array_of(table: Any, name: str, nullable: bool = False) -> NDArray[Any]:
+    """A column as a new array: (N,), (N, size) for fixed-size lists, or other lists end to end.
+
+    If `nullable`, a null value gives NaN.
+    """
     stored = table[name].combine_chunks()
-    if pa.types.is_fixed_size_list(stored.type):
-        return np.array(stored.flatten()).reshape(len(stored), stored.type.list_size)
-    return np.array(stored)
+    is_fixed = pa.types.is_fixed_size_list(stored.type)
+    is_list = is_fixed or pa.types.is_list(stored.type)
+    values = stored.flatten() if is_list else stored
+    if (is_list and stored.null_count) or (values.null_count and not nullable):
+        raise InputError(f"the dataset's column {name} holds a null")
+    array = np.array(values)
+    return array.reshape(len(stored), stored.type.list_size) if is_fixed else array
 
 
 def _bits(flags: NDArray[np.bool_]) -> Any:

@@ -66,7 +66,7 @@ def load_dataset(
     """One pass over the positions of a split, or of "all", holding a few files at a time.
 
     `augment` shows each position under a random one of the eight symmetries. `unfinished` allows
-    a dataset that is still being built. A file that fails its checksum raises a ValueError.
+    a dataset that is still being built. A file that fails its checksum raises `InputError`.
     """
     store, splits = _open(folder, "positions", split, unfinished)
     rng = _generator(seed)
@@ -116,19 +116,22 @@ def _batches(
     files = store.files(splits)
     if rng is not None:
         files = [files[index] for index in rng.permutation(len(files))]
-    held = store.row_kind().schema.empty_table()
+    parts, rows, unmixed_bytes = [], 0, 0
     for count, file in enumerate(files, 1):
-        held = pa.concat_tables([held, store.read(*file)])
+        parts.append(store.read(*file))
+        rows, unmixed_bytes = rows + len(parts[-1]), unmixed_bytes + parts[-1].nbytes
+        is_enough = rows >= size and (rng is None or unmixed_bytes >= SHUFFLE_BYTES)
+        if not is_enough and count < len(files):
+            continue
+        held = pa.concat_tables(parts)
         if rng is not None:
-            if held.nbytes < SHUFFLE_BYTES and count < len(files):
-                continue
-            held = held.take(rng.permutation(len(held)))
-        whole = len(held) - len(held) % size
+            held = held.take(rng.permutation(rows))
+        whole = rows - rows % size
         for start in range(0, whole, size):
             yield held.slice(start, size)
-        held = held.slice(whole)
-    if len(held) and not drop_last:
-        yield held
+        parts, rows, unmixed_bytes = [held.slice(whole)], rows - whole, 0
+    if rows and not drop_last:
+        yield parts[0]
 
 
 def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
@@ -139,11 +142,14 @@ def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
         boards = transform_boards(boards, symmetries)
         move_scores = transform_masks(move_scores, symmetries)
     optimal = (move_scores == scores[:, None]).astype(np.float32)
+    ties = optimal.sum(axis=1, keepdims=True)
+    if not ties.all():
+        raise InputError("a row of the dataset has a score that none of its moves has")
     return Batch(
         observations=observations_of(boards),
         masks=(move_scores != ILLEGAL_SCORE).view(np.int8),
         values=scores.astype(np.float32) / np.float32(64),
-        targets=optimal / optimal.sum(axis=1, keepdims=True),
+        targets=optimal / ties,
         scores=scores,
         move_scores=move_scores,
         boards=boards,
@@ -154,14 +160,19 @@ def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
 
 def _game_batch(table: Any) -> GameBatch:
     lengths = array_of(table, "length")
-    games = GameBatch(tokens_of(table), lengths, array_of(table, "score").astype(np.float32))
+    scores = array_of(table, "score", nullable=True).astype(np.float32)
+    games = GameBatch(tokens_of(table), lengths, scores)
     if "player" not in table.column_names:
         return games
     played = np.arange(MAX_TOKENS + 1) <= lengths[:, None]
 
     def padded(name: str, dtype: Any, padding: float = 0) -> Any:
+        values = array_of(table, name, nullable=name == "value")
+        counts = np.diff(table[name].combine_chunks().offsets)
+        if not np.array_equal(counts, played.sum(axis=1)):
+            raise InputError(f"a game of the dataset has a list, {name}, of the wrong length")
         steps = np.full(played.shape, padding, dtype)
-        steps[played] = np.array(table[name].combine_chunks().flatten())
+        steps[played] = values
         return steps
 
     sides = [padded(name, np.uint64).reshape(-1) for name in ("player", "opponent")]

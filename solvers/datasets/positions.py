@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from othello_env.errors import InputError
 from othello_env.game.boards import Boards, as_boards, canonical_boards, empties_of, finished
 from othello_env.game.squares import ACTIONS
 from solvers.datasets.blocks import Block, replay
@@ -62,7 +63,11 @@ class PositionRows:
 
     def recover(self, table: Any) -> Candidates:
         black_to_move = array_of(table, "black_to_move")
-        return _candidates(array_of(table, "game"), boards_of(table), black_to_move)
+        found = _candidates(array_of(table, "game"), boards_of(table), black_to_move)
+        # Solving such a row again could take days.
+        if (found["level"] > self._first_empties).any():
+            raise InputError(f"a row has more than the dataset's {self._first_empties} empties")
+        return found
 
 
 def boards_of(table: Any) -> Boards:
