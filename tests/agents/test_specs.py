@@ -2,8 +2,6 @@ import copy
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from agents import make_agent
 from agents.specs import KINDS, parse_spec
@@ -65,16 +63,6 @@ def test_grammar(text, label, name, options, argument):
 def test_a_bad_spec_names_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         make_agent(text)
-
-
-@given(st.lists(st.sampled_from([*KINDS, *":=,", "depth", "cwd", "1"]) | st.text(max_size=3)))
-def test_any_text_is_refused_or_parsed_stably(parts):
-    try:
-        spec = parse_spec("".join(parts))
-    except InputError:
-        return
-    assert spec.label
-    assert parse_spec(spec.text) == spec
 
 
 @pytest.mark.parametrize("spec", ["random", "greedy", "evaluation2:depth=2", "mcts:playouts=20"])

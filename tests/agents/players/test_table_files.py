@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from agents import make_agent
 from agents.players.table_files import read_table
@@ -84,16 +82,3 @@ def test_a_file_of_fractions_plays_and_ties_as_the_built_in_table(tmp_path, opti
     )
     for position in (oracle.random_position(seed, 40) for seed in range(30)):
         assert choices(own, position, 10) == choices(known, position, 10)
-
-
-@given(st.sampled_from(list(FORMS)), st.integers(0, 400), st.integers(0, 9), st.binary(max_size=6))
-def test_damage_gives_a_table_or_a_clean_error(tmp_path_factory, form, at, cut, junk):
-    content = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
-    path = tmp_path_factory.getbasetemp() / "damaged-table"
-    path.write_bytes(content[:at] + junk + content[at + cut :])
-    try:
-        weights = read_table(path)
-    except InputError:
-        return
-    assert weights.shape == (64,)
-    assert np.abs(weights).max() <= 10**15

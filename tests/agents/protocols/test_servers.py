@@ -1,13 +1,9 @@
 import shlex
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from agents import Tournament, make_agent, run_tournament
-from agents.protocols.gtp_server import GtpServer
-from agents.protocols.nboard_server import NboardServer
-from othello_env import PASS, Game, Position, move_text
+from agents import Tournament, run_tournament
+from othello_env import PASS, Game, move_text
 from othello_env.formats.ggf import write_game
 from solvers import solve
 from tests import oracle
@@ -114,25 +110,3 @@ def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protoc
         run_tournament(Tournament({"a": player, "b": "random"}, games=4), out=tmp_path / str(name))
         games.append([game.moves for game in saved_games(tmp_path / str(name))])
     assert games[0] == games[1]
-
-
-WORDS = (
-    "play genmove undo boardsize final_score showboard b w f5 d6 pass 8 "
-    "set game depth move go hint ping analyze PA -1"
-)
-LINES = st.lists(
-    st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=4), max_size=3).map(" ".join)
-)
-
-
-@given(LINES)
-def test_no_input_breaks_either_server(lines):
-    agent = make_agent("random", seed=0)
-    gtp = GtpServer(agent, "1")
-    nboard = NboardServer(agent, lambda _: agent, lambda p, *_: dict.fromkeys(p.legal_moves(), 0))
-    for line in lines:
-        reply = gtp.reply(line)
-        assert not reply or (reply[0] in "=?" and reply.index("\n\n") == len(reply) - 2)
-        nboard.reply(line)
-    nboard.reply(f"set game {write_game(Game(Position.initial(), ()))}")
-    assert nboard.reply("go")[:6] in ("=== D3", "=== C4", "=== F5", "=== E6")

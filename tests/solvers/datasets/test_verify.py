@@ -1,11 +1,8 @@
-import json
 import shutil
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from othello_env import InputError
 from solvers import load_dataset
@@ -71,6 +68,18 @@ def overlapping_discs(rows, _):
     rows[2]["player"] = rows[2]["opponent"]
 
 
+def null_score(rows, _):
+    rows[2]["move_scores"][0] = None
+
+
+def early_position(rows, _):
+    rows[2].update(player=1, opponent=2)
+
+
+def unmatched_score(rows, _):
+    rows[2]["score"] = 65
+
+
 @pytest.mark.parametrize(
     ("fault", "problem"),
     [
@@ -78,6 +87,7 @@ def overlapping_discs(rows, _):
         (mirrored_twin, "1 rows repeat others"),
         (straddling_game, "another split"),
         (overlapping_discs, "both sides on one square"),
+        (early_position, "a row has more than the dataset's 5 empties"),
     ],
 )
 def test_faults_behind_true_checksums_are_found(folder, fault, problem):
@@ -85,40 +95,29 @@ def test_faults_behind_true_checksums_are_found(folder, fault, problem):
     assert problem in "\n".join(verify_dataset(folder)["problems"])
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (null_score, "move_scores holds a null"),
+        (overlapping_discs, "both sides on one square"),
+        (unmatched_score, "a score that none of its moves has"),
+    ],
+)
+def test_the_loader_refuses_rows_that_make_no_batch(folder, fault, cause):
+    rewrite(folder, fault)
+    with pytest.raises(InputError, match=cause):
+        list(load_dataset(folder, "all"))
+
+
+def test_the_loader_refuses_a_game_with_a_ply_missing(tmp_path):
+    build_dataset(tmp_path, Plan(games=5, plies=True))
+    rewrite(tmp_path, lambda rows, _: rows[0]["opponent"].pop())
+    with pytest.raises(InputError, match="opponent, of the wrong length"):
+        list(load_games(tmp_path))
+
+
 def test_version_1_datasets_still_open():
     for name in ("dataset-positions", "dataset-games"):
         assert verify_dataset(SAMPLES / name)["problems"] == []
     assert len(next(load_dataset(SAMPLES / "dataset-positions", "all")).scores) == 12
     assert len(next(load_games(SAMPLES / "dataset-games", "all")).lengths) == 2
-
-
-def places(node):
-    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else []
-    for key in keys:
-        yield node, key
-        yield from places(node[key])
-
-
-@pytest.fixture(scope="module")
-def copy(tmp_path_factory):
-    return shutil.copytree(SAMPLES / "dataset-positions", tmp_path_factory.mktemp("copy") / "set")
-
-
-@given(
-    place=st.integers(0, 1000),
-    value=st.sampled_from([..., None, -1, 2**70, 1.5, True, "../x", [], [1], {}, {"train": 3}]),
-)
-def test_a_damaged_manifest_gives_a_clean_error_or_the_same_rows(copy, place, value):
-    manifest = json.loads((SAMPLES / "dataset-positions" / "manifest.json").read_text())
-    choices = list(places(manifest))
-    node, key = choices[place % len(choices)]
-    if value is ...:
-        del node[key]
-    else:
-        node[key] = value
-    (copy / "manifest.json").write_text(json.dumps(manifest))
-    try:
-        loaded = sum(len(batch.scores) for batch in load_dataset(copy, "all"))
-    except InputError:
-        return
-    assert loaded == 12

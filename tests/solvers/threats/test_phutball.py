@@ -1,8 +1,6 @@
 import gzip
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from othello_env import IllegalMoveError, InputError, InvalidMoveError
 from solvers.threats.phutball import Phutball, Point
@@ -63,15 +61,6 @@ def test_a_file_of_diagrams(tmp_path):
     assert [position.upwards for position in positions] == [True, False, True, True]
     assert len(messages) == 1
     assert "problems, line 11: a board has 3 to 19 rows" in messages[0]
-
-
-@given(st.text(".XO@/\n 1a[up", max_size=30))
-def test_any_text_is_refused_or_round_trips(text):
-    try:
-        position = Phutball.parse(text)
-    except InputError:
-        return
-    assert Phutball.parse(str(position)) == position
 
 
 def test_moves():

@@ -1,0 +1,140 @@
+"""Positions, moves and game files: what is read can be written, and reads back the same."""
+
+import bz2
+import gzip
+
+from othello_env import Position, Record, board_text, move_text, parse_move
+from othello_env.formats import obf
+from othello_env.formats.writer import FORMATS, game_text
+from solvers import Phutball
+from solvers.threats.phutball_files import read_diagrams
+from tests.fuzz.harness import SAMPLES, Target, no_refusal
+from tests.othello_env.formats.examples import (
+    BEFORE_PASS,
+    START,
+    WIPEOUT,
+    game_of,
+    plays,
+    reader_of,
+    wthor_bytes,
+)
+
+GAMES = [
+    game_of(BEFORE_PASS + "c5", Black='a "b" ]', White="\xe9", Result="0-1", Termination="time"),
+    game_of("d6", START.play("f5")),
+    game_of(WIPEOUT, Event="x"),
+]
+ROWS = [str(START)[first : first + 8] for first in range(0, 64, 8)]
+PHUTBALL = Phutball("b5", ["b4", "c4", "b2"], False, 7, 4)
+
+
+def position_or_move(data, _):
+    text = data.decode(errors="replace")
+    if len(text) < 8:
+        assert move_text(parse_move(text)) == text.strip().lower()
+        return
+    position = obf.parse_position(text)
+    with no_refusal():
+        assert Position.parse(str(position)) == position
+        assert obf.parse_position(obf.write_fen(position)) == position
+
+
+def game_file(data, folder):
+    records = list(reader_of(folder, data, skip_bad=True))
+    for format in FORMATS:
+        with no_refusal():
+            again = list(reader_of(folder, _text(records, format)))
+            if format in ("obf", "jsonl"):
+                assert list(map(_claims, again)) == list(map(_claims, records))
+            if format != "obf":
+                assert _plays(again, format) == _plays(records, format)
+            # The first reading may correct a tag, such as a result that the board belies.
+            text = _text(again, format)
+            assert _text(reader_of(folder, text), format) == text
+
+
+def _text(records, format):
+    return "".join(game_text(record, format) for record in records).encode(errors="replace")
+
+
+def _claims(record):
+    return record.position, record.score, record.move_scores
+
+
+def _plays(records, format):
+    games = list(map(Record.as_game, records))
+    if format == "transcript":  # It cannot show a last forced pass.
+        return [(game.start, game.transcript) for game in games]
+    return plays(games)
+
+
+def phutball_file(data, folder):
+    (folder / "input").write_bytes(data)
+    for position in read_diagrams(folder / "input", on_bad=lambda _: None):
+        with no_refusal():
+            assert Phutball.parse(str(position)) == Phutball.parse(position.diagram()) == position
+
+
+def _encoded(*seeds):
+    return [seed.encode() if isinstance(seed, str) else seed for seed in seeds]
+
+
+def _files(*seeds):
+    return Target(game_file, _encoded(*seeds))
+
+
+def _written(format):
+    return [game_text(game, format) for game in GAMES]
+
+
+TARGETS = {
+    "position": Target(
+        position_or_move,
+        _encoded("F5", " pass", str(START), obf.write_fen(START), "/".join(ROWS) + " white"),
+    ),
+    "obf": _files(
+        f"{START}; F5:+0; D3:-2; --:-127;\n{START}; +2; % note\n",
+        f"title\n{obf.write_fen(START)}\n{'X' * 64} O; PA:-64;\n",
+        f"{str(GAMES[2].final).replace('X', '*')}\n{game_of(BEFORE_PASS).final}; PS:4",
+    ),
+    "transcript": _files(
+        *_written("transcript"), "1. f5 d6 2. c3 d3\n3. c4\nF5 D6\tTiger\nf5-f6 # x\nf5f4 34-30\n"
+    ),
+    "diagram": _files(
+        board_text(START),
+        "White to move\n" + "\n".join(ROWS),
+        "\n".join(f"{n} |{'|'.join(row)}| {n}" for n, row in enumerate(ROWS, 1)) + " X; F5:+0",
+        "".join(ROWS) + "\nturn: O\n",
+    ),
+    "table": _files(
+        'id,black,moves,result\n1,"a,\nb",f5d6c3,1-0\n2,c,f5f6,\n',
+        f"Title\nposition;score\n{START};-2\n",
+        f"start\tmoves\tfen\n{GAMES[1].start}\td6\tx\n",
+        "7|f5d6c3\n8|f5f6\n",
+    ),
+    "wthor": _files(wthor_bytes(GAMES[:1]), wthor_bytes(GAMES[::2], depth=0, size=0)),
+    "ggf": _files(
+        *_written("ggf"), "1 (;GM[Othello]TY[s8]KM[0.5]RE[-3.50]\nB[f5//0.1]W[D6/-2/1];)(;TY[10];)"
+    ),
+    "pgn": _files(
+        *_written("pgn"),
+        '[Event "a"] [Variant "XOT"]\n[Size "8"]\n\n1. f5!? {x\n} d6 (1... f6 $1) ; y\n2. c3 34-30',
+    ),
+    "sgf": _files(
+        *_written("sgf"), "(;FF[4]GM[2]SZ[8:8]RE[W+R]AB[aa:bb]C[a\\]\n];B[fe](;W[df])(;W[ff]))"
+    ),
+    "jsonl": _files(
+        *_written("jsonl"),
+        (SAMPLES / "records-v1.jsonl").read_bytes(),
+        '{"Moves": [37, "d6"]}\n{"transcript": "f5d6", "tags": {"Round": 1}}\n',
+    ),
+    "encoding": _files(
+        gzip.compress(b"f5d6\nf5f6\n", mtime=0),
+        bz2.compress(b"f5d6\nf5f6\n"),
+        *("f5d6 \xe9\r\n".encode(name) for name in ("utf-16", "utf-16-be", "utf-32", "cp1252")),
+    ),
+    "phutball": Target(
+        phutball_file,
+        _encoded(f"{PHUTBALL}\n# note\n{PHUTBALL.diagram()}\n", "+O+\n+@+\n+++\n\n./O/* up"),
+    ),
+}

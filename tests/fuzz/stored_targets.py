@@ -1,0 +1,100 @@
+"""What the package stores and opens again: datasets, tournaments and pattern weights."""
+
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from agents import Tournament, run_tournament
+from agents.training.patterns.folder import RunFolder
+from agents.training.patterns.selfplay import Round
+from othello_env import InputError
+from solvers import Weights, load_dataset, load_games
+from solvers.datasets.store import Store
+from solvers.datasets.verify import verify_dataset
+from solvers.patterns.weights import SHIPPED, default_weights
+from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
+
+# The parameters of the stored sample.
+PATTERN_ROUNDS = [Round(games=26, depth=1, exact=4, carry=1.0, iterations=1)]
+
+
+def dataset(folder):
+    store = Store.open(folder)
+    report = verify_dataset(folder, workers=1)
+    assert report["ok"] == (not report["problems"])
+    load = load_games if store.kind == "games" else load_dataset
+    options = {} if store.kind == "games" else {"augment": True}
+    batches = list(load(folder, "all", 3, shuffle=True, seed=0, **options))
+    assert sum(len(batch.scores) for batch in batches) == store.count()
+    assert all(len({len(part) for part in batch if part is not None}) == 1 for batch in batches)
+
+
+def rows_of(sample):
+    """A target for a dataset's rows, given as JSON, behind a true checksum."""
+    part = "train/part-00000.parquet"
+    table = pq.read_table(SAMPLES / sample / part)
+
+    def check(data, folder):
+        try:
+            rows = pa.Table.from_pylist(json.loads(data), table.schema)
+            shutil.copytree(SAMPLES / sample, folder, dirs_exist_ok=True)
+            pq.write_table(rows, folder / part)
+        except Exception as error:
+            raise InputError("no Parquet file can hold this") from error
+        manifest = json.loads((folder / "manifest.json").read_text())
+        digest = hashlib.sha256((folder / part).read_bytes()).hexdigest()
+        manifest["shards"][0]["train"]["sha256"] = digest
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        dataset(folder)
+
+    return Target(check, [json.dumps(table.to_pylist()).encode()])
+
+
+def tournament(folder):
+    settings = Tournament(["greedy", "random"], games=3, openings="none")
+    results = run_tournament(settings, out=folder, workers=1)
+    assert results.matches[0].games == 6
+    json.dumps(results.as_json(), allow_nan=False)
+
+
+def shipped_weights():
+    """A target for the weights' header, above the shipped arrays."""
+    content = SHIPPED.read_bytes()
+    end = 8 + int.from_bytes(content[:8], "little")
+
+    def check(data, folder):
+        (folder / "weights").write_bytes(len(data).to_bytes(8, "little") + data + content[end:])
+        assert np.array_equal(Weights.load(folder / "weights").tables, default_weights().tables)
+
+    return Target(check, [content[8:end]])
+
+
+def pattern_run(folder):
+    run = RunFolder(folder, PATTERN_ROUNDS, seed=0)
+    boards, labels = run.games([0])
+    assert boards.shape[:2] == labels.shape == (60, 26)
+    with no_refusal():
+        assert len(RunFolder(folder, PATTERN_ROUNDS, 0).record["rounds"]) <= 1
+
+
+def with_finished_round(target):
+    record = json.loads(target.seeds[0])
+    record["rounds"] = [{"round": 1, "games": 26, "held_out_rmse": {"1-3": 3.5}}]
+    return Target(target.check, [*target.seeds, json.dumps(record).encode()])
+
+
+TARGETS = {
+    "positions-manifest": in_sample("dataset-positions", "manifest.json", dataset),
+    "games-manifest": in_sample("dataset-games", "manifest.json", dataset),
+    "positions-rows": rows_of("dataset-positions"),
+    "games-rows": rows_of("dataset-games"),
+    "tournament": in_sample("tournament", "tournament.json", tournament),
+    "tournament-games": in_sample("tournament", "games.jsonl", tournament),
+    "pattern-weights": shipped_weights(),
+    "pattern-run": with_finished_round(in_sample("patterns-run", "run.json", pattern_run)),
+    "pattern-games": in_sample("patterns-run", "games-1-0.safetensors", pattern_run),
+}
