@@ -14,11 +14,11 @@ import numpy as np
 
 from agents.players.tables import MAX_WEIGHT, Weights
 from othello_env.errors import InputError, excerpt
-from othello_env.formats.source import Lines, is_remark, unpacked
+from othello_env.formats.source import Line, Lines, is_remark, unpacked
 
-MAX_LINE = 10_000
+MAX_CHARACTERS = 50_000
 _DELIMITERS = "\t;,| "
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
+_NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][-+]?[0-9]{1,3})?")
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
 # This could be read either way; any other grouping of digits is certain.
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -37,7 +37,7 @@ def read_table(path: Path) -> Weights:
     """The table's weights, scaled by a power of ten to whole numbers."""
     try:
         with path.open("rb") as file:
-            lines = [line for line in Lines(unpacked(file)) if not _is_comment(line[1])]
+            lines = _content(Lines(unpacked(file)))
         return _scaled(_numbers(_table(lines)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -45,15 +45,22 @@ def read_table(path: Path) -> Weights:
         raise InputError(f"{path}: {error}") from None
 
 
-def _is_comment(text: str) -> bool:
-    return is_remark(text) and not _SPREADSHEET_ERROR.match(text)
-
-
-def _table(lines: list[tuple[int, str]]) -> list[_Row]:
-    """Eight rows of eight cells, from a1."""
+def _content(lines: Lines) -> list[Line]:
+    """The lines that are not comments."""
+    kept, size = [], 0
     for number, text in lines:
-        if len(text) > MAX_LINE:
-            raise InputError(f"line {number} is over the limit of {MAX_LINE:,} characters")
+        if not is_remark(text) or _SPREADSHEET_ERROR.match(text):
+            kept.append((number, text))
+            size += len(text) + 1
+        if size > MAX_CHARACTERS:
+            raise InputError(
+                f"by line {number} it is over the limit of {MAX_CHARACTERS:,} characters"
+            )
+    return kept
+
+
+def _table(lines: list[Line]) -> list[_Row]:
+    """Eight rows of eight cells, from a1."""
     readings = ([_Row(n, _cells(text, mark)) for n, text in lines] for mark in _DELIMITERS)
     everything = max(readings, key=lambda rows: sum(min(_count(row), 8) for row in rows))
     # A title may hold a number or two; a row with a mistake in it still holds several.

@@ -63,7 +63,7 @@ def test_each_way_of_saving_gives_the_same_table(tmp_path, form):
         (text_of().replace("-50,", "#N/A,", 1), "line 1, column a: '#N/A'"),
         ("row,a,b,c,d,e,f,g\n" + text_of(), "line 1 must name column h"),
         ("PK\x03\x04", "save it as CSV"),
-        ("1," * 10**6, "over the limit"),
+        ("1,2\n" * 20_000, "by line 12501 it is over the limit of 50,000"),
     ],
     ids=range(12),
 )
