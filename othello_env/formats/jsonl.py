@@ -54,7 +54,7 @@ def parse_record(text: str) -> Record:
 def write_game(game: Game) -> str:
     """One line for a game. `moves` has every pass, and `transcript` none."""
     moves = [MOVE_TEXTS[action] for action in game.moves]
-    tags = {name: str(value) for name, value in tags_with_result(game).items()}
+    tags = tags_with_result(game)
     return _line(_GAME, start=str(game.start), moves=moves, transcript=game.transcript, tags=tags)
 
 

@@ -27,6 +27,8 @@ class _Layout:
     header: list[str]
     column: int
     start: int | None
+    score: int | None
+    tags: list[str]  # each column's tag, or nothing
 
 
 def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
@@ -151,7 +153,13 @@ def _choose_layout(header: list[str], sample: list[list[str]]) -> _Layout:
             f"the column to read could be {' or '.join(names) or 'any'}; "
             "name just one `moves` or `position` in a header"
         )
-    return _Layout(header, chosen[0], None if start == chosen[0] else start)
+    column = chosen[0]
+    tags = [
+        "" if index in (column, start) else _TAG_OF.get(key, name)
+        for index, (key, name) in enumerate(zip(keys, header, strict=True))
+    ]
+    score = next((index for index, key in enumerate(keys) if key == "score" and tags[index]), None)
+    return _Layout(header, column, None if start == column else start, score, tags)
 
 
 def _cell(cells: list[str], index: int | None) -> str:
@@ -167,17 +175,13 @@ def _parse_row(layout: _Layout, cells: list[str]) -> Record:
     after = _cell(cells, layout.column + 1)
     if not layout.header and transcript.count_moves(after):
         raise InputError("the moves run over several cells; put them in one")
-    others = {
-        name: cell.strip()
-        for index, (name, cell) in enumerate(zip(layout.header, cells, strict=False))
-        if name and cell.strip() and index not in (layout.column, layout.start)
-    }
     if obf.looks_like_position(text):
         record = plain.parse_line(f"{text} {after}" if diagram.is_bare_board(text) else text)
-        score = next((value for name, value in others.items() if _key(name) == "score"), None)
-        if score is None or record.game or record.move_scores:
+        score = _cell(cells, layout.score)
+        if not score or record.game or record.move_scores:
             return record
-        return obf.parse_scores(record.position, plain.tidy(score))
+        return obf.parse_scores(record.position, score)
     start = _cell(cells, layout.start)
-    tags = {_TAG_OF.get(_key(name), name): value for name, value in others.items()}
+    named = zip(layout.tags, map(str.strip, cells), strict=False)
+    tags = {tag: value for tag, value in named if tag and value}
     return transcript.parse_transcript(text, obf.parse_position(start) if start else START, tags)

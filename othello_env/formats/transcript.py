@@ -46,7 +46,7 @@ def parse_transcript(
     """The game of one transcript. Text after the moves becomes its `Name` or `Result` tag."""
     end = _moves_end(text)
     actions = [ACTION_OF[move] for move in split_moves(text[:end].lower())]
-    name = text[end:].strip(" \t,;").lstrip(":=#%/ \t")
+    name = text[end:].strip(" \t,;").lstrip(":=#%/ \t").strip()
     is_marked = _NAME_MARK.match(text, end) is not None
     if name and (not actions or (_BROKEN_MOVE.match(name) and not is_marked)):
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]

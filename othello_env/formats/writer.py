@@ -11,7 +11,9 @@ from othello_env.errors import InputError, excerpt, require_choice
 from othello_env.formats import ggf, jsonl, obf, pgn, sgf, transcript
 from othello_env.formats.records import Record
 from othello_env.formats.replay import replay
+from othello_env.game.position import as_position
 from othello_env.game.record import Game
+from othello_env.game.squares import parse_move
 from othello_env.storage import atomic_path
 
 _WRITERS: dict[str, Callable[[Record], str]] = {
@@ -30,7 +32,9 @@ def game_text(game: Game | Record, format: str) -> str:
     """The text of one game or record. It ends with a line break, so texts can be joined."""
     write = _WRITERS[require_choice("format", format, FORMATS)]
     if isinstance(game, Game):
-        game = replay(game.moves, game.start, dict(game.tags))
+        # Anyone can build a Game, and its constructor checks nothing.
+        tags = {str(name): str(value) for name, value in game.tags.items()}
+        game = replay([parse_move(move) for move in game.moves], as_position(game.start), tags)
     elif not isinstance(game, Record):
         raise InputError(f"expected a Game or a Record, not {excerpt(game)}")
     return write(game) + "\n"

@@ -112,7 +112,9 @@ def _names(folder: Path | None, extension: str, width: int) -> list[str]:
         beside = {path.name.lower(): path for path in folder.iterdir()} if folder else {}
     except OSError:
         return []
-    path = next((beside[name] for name in wanted if name in beside), None)
+    path = next(
+        (beside[name] for name in wanted if name in beside and beside[name].is_file()), None
+    )
     if path is None:
         return []
     with path.open("rb") as file:

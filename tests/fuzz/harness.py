@@ -24,7 +24,7 @@ _PIECES = [
     b"[" * 2000,
 ]
 _VALUES = [None, True, -1, 0, 1, 65, 2**31, 2**70, 10**400, 1.5, float("nan"), float("inf")]
-_VALUES += ["", "x", "../x", "\ud800", [], [1], [[]], {}, {"train": 3}]
+_VALUES += ["", "\n", "x", "../x", "\ud800", [], [1], [[]], {}, {"train": 3}]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import gzip
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -137,6 +138,17 @@ def test_write_games(tmp_path):
         write_games(games, tmp_path / "games.wtb")
     assert list(read_games(path)) == games
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_game_built_by_hand_is_checked_before_it_is_written():
+    assert game_text(Game(START, np.array([37, 43])), "transcript") == "f5d6\n"
+    assert reread(game_text(Game(START, (37,), {"Round": 2}), "pgn")) == [game_of("f5", Round="2")]
+    with pytest.raises(InputError, match="action 300 is out of range"):
+        game_text(Game(START, (300,)), "ggf")
+
+
+def test_white_space_after_the_moves_is_no_name():
+    assert reread('{"moves": "\\n"}\n{"moves": "f5 \\r\\n"}') == [game_of(""), game_of("f5")]
 
 
 def test_version_one_still_opens():
