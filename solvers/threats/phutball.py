@@ -1,4 +1,4 @@
-"""Phutball positions: their diagrams, their moves, and reading them from a file."""
+"""Phutball positions: their diagrams and their moves."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -53,8 +53,15 @@ class Phutball:
     columns: int = MAX_COLUMNS
 
     def __post_init__(self) -> None:
-        require_int("the number of rows", self.rows, 3, MAX_ROWS)
-        require_int("the number of columns", self.columns, 1, MAX_COLUMNS)
+        for name, low, high in (("rows", 3, MAX_ROWS), ("columns", 1, MAX_COLUMNS)):
+            # A NumPy integer would overflow in the shifts that build the kernels' board.
+            size = require_int(f"the number of {name}", getattr(self, name), low, high)
+            object.__setattr__(self, name, size)
+        if self.upwards not in (True, False):
+            raise InvalidPositionError(
+                f"upwards must be True or False, not {excerpt(self.upwards)}"
+            )
+        object.__setattr__(self, "upwards", bool(self.upwards))
         object.__setattr__(self, "ball", self._checked(self.ball, beyond=1))
         object.__setattr__(self, "men", frozenset(map(self._checked, self.men)))
         if self.ball in self.men:
@@ -67,6 +74,8 @@ class Phutball:
         Rows are parted by line breaks or `/`, and may have coordinates. A last word `down` says
         that the side to move plays towards the bottom; `up` is the default.
         """
+        if not isinstance(text, str):
+            raise InvalidPositionError(f"a diagram must be text, not {excerpt(text)}")
         direction = DIRECTION.search(text)
         lines = re.split(r"[\r\n/]", text[: direction.start()] if direction else text)
         rows = [row for row in map(_points_of, lines) if row]

@@ -1,5 +1,6 @@
 import gzip
 
+import numpy as np
 import pytest
 
 from othello_env import IllegalMoveError, InputError, InvalidMoveError
@@ -115,3 +116,10 @@ def test_scoring(diagram, line):
 def test_nothing_off_the_board_reaches_a_kernel(fields):
     with pytest.raises(InputError):
         Phutball(**fields)
+
+
+def test_numpy_values_make_the_same_position():
+    position = Phutball("h17", ["h18"], np.False_, np.int64(19), np.int64(15))
+    assert prove(position, depth=1).line == ((Point(17, 7), Point(18, 7), Point(19, 7)),)
+    with pytest.raises(InputError, match="upwards must be True or False, not 'down'"):
+        Phutball(upwards="down")
