@@ -113,7 +113,7 @@ def _search(spec: AgentSpec, _: float | None) -> Player:
     from agents.players.search import SearchPlayer
 
     option = spec.options.get
-    return SearchPlayer(depth=option("depth"), seconds=option("time"), exact=option("exact"))
+    return SearchPlayer(option("depth"), option("time"), option("exact"), MAX_EXACT)
 
 
 def _policy(spec: AgentSpec, _: float | None) -> Player:

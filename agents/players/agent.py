@@ -21,8 +21,9 @@ _UNDECIDED = -1
 class Agent:
     """A named player, as `make_agent` builds it.
 
-    `act` gives one move and `choose` a batch. Close an agent that runs an outside engine, or use
-    it in a `with` block. One agent serves one thread at a time.
+    `act` gives a move; `choose` is how the envs and the arena ask for many, and is not public.
+    Close an agent that runs an outside engine, or use it in a `with` block. One agent serves one
+    thread at a time.
     """
 
     def __init__(

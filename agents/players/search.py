@@ -12,22 +12,21 @@ from solvers.endgame.single import solve
 from solvers.midgame.estimates import MAX_DEPTH, estimate_batch
 
 DEFAULT_DEPTH = 6
-_MOST_EXACT = 30
 
 
 class SearchPlayer:
     """Searches to `depth`, for `seconds` a move, or until the first of both is reached.
 
-    The solver plays from `exact` empties; by default, from where that suits the effort.
-    Under a time limit a solve that would overrun is given up.
+    The solver plays from `exact` empties; by default, from where that suits the effort, but from
+    no more than `most_exact`. Under a time limit a solve that would overrun is given up.
     """
 
     def __init__(
-        self, depth: int | None = None, seconds: float | None = None, exact: int | None = None
+        self, depth: int | None, seconds: float | None, exact: int | None, most_exact: int
     ) -> None:
         self._seconds = seconds
         self._depth = depth or (DEFAULT_DEPTH if seconds is None else MAX_DEPTH)
-        self._exact = _exact_for(self._depth, seconds) if exact is None else exact
+        self._exact = min(_exact_for(self._depth, seconds), most_exact) if exact is None else exact
 
     def choose(self, turns: Turns) -> Actions:
         if self._seconds is not None:
@@ -55,5 +54,5 @@ class SearchPlayer:
 
 def _exact_for(depth: int, seconds: float | None) -> int:
     """The empties from which time spent on solving gains more discs than time spent on depth."""
-    affordable = _MOST_EXACT if seconds is None else int(22 + math.log(seconds, 2.2))
-    return min(2 * depth + 3, depth + 8, affordable, _MOST_EXACT)
+    suited = min(2 * depth + 3, depth + 8)
+    return suited if seconds is None else min(suited, int(22 + math.log(seconds, 2.2)))

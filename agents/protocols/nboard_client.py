@@ -50,7 +50,7 @@ class NboardPlayer(RemotePlayer):
         game = Game(position, ()) if game is None else Game(game.start, game.moves)
         fresh = moves_since(self._known, game)
         if fresh is None:
-            process.send(f"set game {write_game(game).strip()}", "go")
+            process.send(f"set game {write_game(game)}", "go")
         else:
             process.send(*(f"move {nboard_move(action)}" for action in fresh), "go")
         # The engine does not play its own move; it is sent back with the next question.

@@ -8,6 +8,7 @@ from agents.players.agent import Agent
 from agents.protocols.nboard_client import nboard_move
 from othello_env.errors import InputError, RunError, excerpt
 from othello_env.formats.ggf import parse_game
+from othello_env.formats.replay import ACTION_OF
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 
@@ -84,9 +85,7 @@ class NboardServer:
 
     def _move(self, text: str) -> None:
         game, self._game = self._current(), None
-        self._game = Game.from_moves(
-            [*game.moves, "pass" if text in ("pa", "ps") else text], game.start
-        )
+        self._game = Game.from_moves([*game.moves, ACTION_OF.get(text, text)], game.start)
 
     def _values(self, position: Position) -> dict[int, float]:
         return self._score_moves(position, _EXACT_HINTS, self._hint_depth)

@@ -10,6 +10,7 @@ import numpy as np
 from agents.protocols.process import Deadline, EngineError, LineProcess
 from othello_env.envs.players import Actions, Turns
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
+from othello_env.formats.replay import ACTION_OF
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import parse_move
@@ -99,7 +100,7 @@ def legal_answer(position: Position, text: str) -> int:
     if text.lower() == "resign":
         raise EngineError("resigned")
     try:
-        action = parse_move("pass" if text.lower() in ("pa", "ps") else text)
+        action = parse_move(ACTION_OF.get(text.lower(), text))
         position.play(action)
     except InvalidMoveError:
         raise EngineError(f"answered {excerpt(text)}, which is not a move") from None
