@@ -23,7 +23,6 @@ _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
 # This could be read either way; any other grouping of digits is certain.
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '.,])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _LETTERS = list("abcdefgh")
 _NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
 
@@ -49,7 +48,7 @@ def _content(lines: Lines) -> list[Line]:
     """The lines that are not comments."""
     kept, size = [], 0
     for number, text in lines:
-        if not is_remark(text) or _SPREADSHEET_ERROR.match(text):
+        if not is_remark(text):
             kept.append((number, text))
             size += len(text) + 1
         if size > MAX_CHARACTERS:

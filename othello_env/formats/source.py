@@ -33,7 +33,8 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_REMARK = re.compile(r"\s*(?:$|[#%]|//|```)")
+# A spreadsheet's error, such as #N/A, stands where data should, and so is no comment.
+_REMARK = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
 
 
 class ByteSource(io.RawIOBase):

@@ -180,8 +180,14 @@ def _parse_row(layout: _Layout, cells: list[str]) -> Record:
         score = _cell(cells, layout.score)
         if not score or record.game or record.move_scores:
             return record
-        return obf.parse_scores(record.position, score)
+        return _with_score(record, score)
     start = _cell(cells, layout.start)
     named = zip(layout.tags, map(str.strip, cells), strict=False)
     tags = {tag: value for tag, value in named if tag and value}
     return transcript.parse_transcript(text, obf.parse_position(start) if start else START, tags)
+
+
+def _with_score(record: Record, cell: str) -> Record:
+    if not re.match(r"[-+]?[0-9]|\w+\s*:", cell):
+        raise InputError(f"the score {excerpt(cell)} is not a number")
+    return obf.parse_scores(record.position, cell)

@@ -1,7 +1,7 @@
 import pytest
 
 from othello_env import InputError
-from tests.othello_env.formats.examples import game_of, plays, reader_of
+from tests.othello_env.formats.examples import START, game_of, plays, reader_of
 
 GAMES = [game_of("f5d6c3"), game_of("f5f6e6f4")]
 POSITION = GAMES[0].final
@@ -64,3 +64,13 @@ def test_a_stray_quote_costs_one_row(tmp_path):
     reader = reader_of(tmp_path, text, skip_bad=True)
     assert [game.tags["name"] for game in reader.games()] == ["b", "c"]
     assert reader.bad == 1
+
+
+def test_a_spreadsheet_error_is_no_comment(read, games):
+    assert plays(games("id,moves\n1,f5d6\n#REF!,f5f6\n# 3,f5f4\n")) == plays(
+        [game_of("f5d6"), game_of("f5f6")]
+    )
+    with pytest.raises(InputError, match="line 2: the score '#DIV/0!' is not a number"):
+        read(f"position,score\n{START},#DIV/0!\n")
+    with pytest.raises(InputError, match="line 2: '#N/A' is neither"):
+        read("f5d6\n#N/A\n")
