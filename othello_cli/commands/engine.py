@@ -44,7 +44,6 @@ def _server(
     text: str, protocol: str, seed: int, running: contextlib.ExitStack
 ) -> "GtpServer | NboardServer":
     from dataclasses import replace
-    from importlib import metadata
 
     from agents.specs import KINDS, Range, build_agent, parse_spec, warm_up
 
@@ -53,9 +52,9 @@ def _server(
     warm_up(spec)
     if protocol == "gtp":
         from agents.protocols.gtp_server import GtpServer
+        from othello_env.release import version
 
-        release = next(iter(metadata.distributions(name="othello-env")), None)
-        return GtpServer(served, "unknown" if release is None else release.version)
+        return GtpServer(served, version())
 
     from agents.arena.analysis import score_moves
     from agents.protocols.nboard_server import NboardServer

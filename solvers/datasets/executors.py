@@ -1,22 +1,18 @@
 """Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
 
-import logging
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import metadata
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from othello_env.errors import InputError, RunError, excerpt, require_int
+from othello_env.errors import InputError, require_int
+from solvers.datasets.cluster import connect
 from solvers.midgame.supervision import set_cancellation
 
-CONNECT_SECONDS = 15
-WORKER_WAIT_SECONDS = 120
 # Tasks in flight for each thread: enough that one slow task does not leave the others idle.
 _TASKS_A_THREAD = 8
 
@@ -70,8 +66,12 @@ def open_pool(workers: int | None = None, cluster: str | None = None) -> Iterato
     """
     if cluster is not None and workers is not None:
         raise InputError("give --workers or --cluster, not both: a cluster brings its own workers")
-    with _threads(workers) if cluster is None else _cluster(cluster) as pool:
-        yield pool
+    if cluster is None:
+        with _threads(workers) as pool:
+            yield pool
+    else:
+        with connect(cluster) as (executor, size):
+            yield Pool(executor, size, remote=True)
 
 
 def available_cores() -> int:
@@ -90,84 +90,3 @@ def _threads(workers: int | None) -> Iterator[Pool]:
     finally:
         cancel.set()
         executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Pool]:
-    try:
-        import distributed
-        from distributed.comm import CommClosedError, get_address_host_port
-    except ImportError:
-        raise InputError("a cluster needs Dask: pip install 'othello-env[cluster]'") from None
-
-    try:
-        get_address_host_port(address)
-        if not address.strip():  # Dask would start a cluster of its own
-            raise ValueError("it is empty")
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
-        raise InputError(
-            f"{excerpt(address)} is not a scheduler's address, such as tcp://HOST:8786: {error}"
-        ) from None
-    except OSError:
-        raise RunError(f"no Dask scheduler answered at {address}") from None
-    with _silenced(logging.getLogger("distributed.client")), client:
-        try:
-            _require_workers(client, address)
-            yield Pool(client.get_executor(pure=False), _ClusterSize(client), remote=True)
-        except distributed.KilledWorker as error:
-            raise RunError(f"a task killed every worker that ran it: {error}") from None
-        except Exception as error:
-            if client.status == "running" and not isinstance(error, CommClosedError):
-                raise
-            raise RunError(f"the connection to the scheduler at {address} was lost") from None
-
-
-@contextmanager
-def _silenced(logger: logging.Logger) -> Iterator[None]:
-    """Dask logs a page of tracebacks for a lost connection, which our error says in a line."""
-    before, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = before
-
-
-def _require_workers(client: Any, address: str) -> None:
-    """Wait for a first worker, and refuse workers whose results could differ from ours."""
-    try:
-        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-    except TimeoutError:
-        raise RunError(
-            f"no worker joined the scheduler at {address} in {WORKER_WAIT_SECONDS} s"
-        ) from None
-    for worker, release in client.run(_release, on_error="return").items():
-        if release != _release() and not isinstance(release, OSError):
-            found = f"release {release}" if isinstance(release, str) else "no working copy"
-            raise RunError(
-                f"the worker at {worker} has {found} of othello-env; install {_release()} there"
-            )
-
-
-def _release() -> str:
-    try:
-        return metadata.version("othello-env")
-    except metadata.PackageNotFoundError:
-        return "unknown"
-
-
-class _ClusterSize:
-    """The cluster's threads, asked of the scheduler at most every few seconds."""
-
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        self._threads = 1
-        self._due = 0.0
-
-    def __call__(self) -> int:
-        if self._client.status != "running":
-            raise ConnectionError
-        if time.monotonic() >= self._due:
-            self._threads = max(1, sum(self._client.nthreads().values()))
-            self._due = time.monotonic() + 5
-        return self._threads

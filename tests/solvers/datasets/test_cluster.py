@@ -10,7 +10,7 @@ import pytest
 
 from othello_env import InputError
 from othello_env.errors import RunError
-from solvers.datasets import executors
+from solvers.datasets import cluster
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
 from tests.stored import rows_in, shards_in, wait_until
@@ -53,8 +53,8 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
         client.wait_for_workers(2, timeout=300)
 
     def killing(victim, after):
-        def progress(_, labelled):
-            if labelled >= after:
+        def progress(done, _):
+            if done >= after:
                 victim.kill()
 
         return progress
@@ -75,7 +75,7 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
 
 
 def test_an_address_without_a_scheduler_is_named(tmp_path, othello, monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
