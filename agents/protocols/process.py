@@ -1,7 +1,9 @@
 """A child process that is spoken to in lines, under deadlines, and never outlives its parent."""
 
 import contextlib
+import os.path
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -11,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from othello_env.errors import RunError, excerpt
 from solvers.midgame.supervision import cancellation
@@ -53,8 +55,13 @@ class LineProcess:
     ) -> None:
         pipe = subprocess.PIPE
         guardian = None
-        if sys.platform != "win32":
+        apart: dict[str, Any]  # from the terminal's Ctrl-C, which would pass for a crash
+        if sys.platform == "win32":
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            apart["executable"] = windows_program(command, folder)
+        else:
             guardian = subprocess.Popen(_GUARDIAN, stdin=pipe, process_group=0)
+            apart = {"process_group": guardian.pid}
         try:
             self._child = subprocess.Popen(
                 command,
@@ -62,11 +69,13 @@ class LineProcess:
                 stdout=pipe,
                 stderr=None if shares_stderr else pipe,
                 cwd=folder,
-                process_group=guardian.pid if guardian else None,
+                **apart,
             )
-        except BaseException:
+        except BaseException as error:
             if guardian:
                 guardian.communicate()
+            if isinstance(error, OSError) and error.filename is None:  # as on Windows
+                error.filename = _first_word(command)
             raise
         lines: queue.Queue[str | None] = queue.Queue(_QUEUED_LINES)
         closed = threading.Event()
@@ -138,6 +147,20 @@ class LineProcess:
         return f"{fate}, after saying {excerpt(words, 200)}" if words else fate
 
 
+def windows_program(command: Sequence[str] | str, folder: str | None) -> str | None:
+    """The command's program if it lies in `folder`, where Windows, unlike POSIX, does not look."""
+    if folder is not None:
+        program = os.path.abspath(Path(folder, _first_word(command)))  # noqa: PTH100
+        return next(filter(os.path.isfile, (program, f"{program}.exe")), None)
+    return None
+
+
+def _first_word(command: Sequence[str] | str) -> str:
+    """The program of a list of words, or of a Windows command line."""
+    words = re.findall(r'"[^"]*"|\S+', command) if isinstance(command, str) else command
+    return words[0].strip('"') if words else ""
+
+
 def _read_in_background(stream: IO[bytes], take: Callable[[str | None], None]) -> threading.Thread:
     def read() -> None:
         with stream:
@@ -162,7 +185,8 @@ def _stop(
         guardian.communicate(b"\n")
     elif child.poll() is None:
         whole_tree = ["taskkill", "/F", "/T", "/PID", str(child.pid)]
-        subprocess.run(whole_tree, capture_output=True, check=False)
+        with contextlib.suppress(OSError):
+            subprocess.run(whole_tree, capture_output=True, check=False)
     child.kill()
     child.wait()
     with contextlib.suppress(OSError):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from agents import Tournament, make_agent, run_tournament
+from agents.protocols.process import windows_program
 from othello_env import PASS, InputError, Position
 from tests import oracle
 from tests.agents.helpers import first_move, living, mock_spec, saved_games
@@ -142,3 +143,12 @@ def test_a_real_match_against_grhino():
     results = run_tournament(Tournament([f"gtp:{RHINO} -b 0 -l 1", "random"], games=5))
     assert not results.forfeits
     assert results.matches[0].score >= 0.8
+
+
+def test_on_windows_a_program_is_looked_for_in_its_folder(tmp_path):
+    (tmp_path / "my engine.exe").touch()
+    found = str(tmp_path / "my engine.exe")
+    assert windows_program('"./my engine" -l 3', str(tmp_path)) == found
+    assert windows_program(["my engine.exe", "x"], str(tmp_path)) == found
+    assert windows_program("on-the-path -l 3", str(tmp_path)) is None
+    assert windows_program('"my engine"', None) is None
