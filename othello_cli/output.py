@@ -4,7 +4,8 @@ import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -31,11 +32,28 @@ def warn(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 game`, `2,000 games`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def long_run(folder: Path | None = None) -> Iterator[None]:
+    """Keep a player's prints out of the results, and after Ctrl-C say that `folder` resumes."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        if folder is not None:
+            warn(f"Interrupted. The same command resumes from what is saved in {folder}.")
+        raise
+
+
 @contextmanager
 def progress_bar(label: str, total: float | None) -> Iterator[Callable[..., None]]:
-    """Show progress on a terminal. Yields `update(done, note="")`, which any thread may call."""
+    """Show progress on a terminal. Yields `update(done, note, total)`, for any thread to call."""
     if not sys.stderr.isatty():
-        yield lambda done, note="": None
+        yield lambda done, note="", total=None: None
         return
     from rich import progress
 
@@ -51,7 +69,9 @@ def progress_bar(label: str, total: float | None) -> Iterator[Callable[..., None
         *columns, console=console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
         task = bar.add_task(label, total=total, note="")
-        yield lambda done, note="": bar.update(task, completed=done, note=note)
+        yield lambda done, note="", total=None: bar.update(
+            task, completed=done, note=note, total=total
+        )
 
 
 @functools.cache
@@ -65,7 +85,7 @@ def announce_compilation() -> None:
         def on_start(self, _: Any) -> None:
             if not self.announced:
                 self.announced = True
-                warn("Compiling for this machine. It happens once; later runs start at once.")
+                warn("Compiling what this machine has not run before. Later runs reuse it.")
 
         def on_end(self, _: Any) -> None:
             pass

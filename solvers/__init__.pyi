@@ -1,3 +1,4 @@
+from .datasets.build import make_dataset as make_dataset
 from .datasets.loader import Batch as Batch
 from .datasets.loader import GameBatch as GameBatch
 from .datasets.loader import load_dataset as load_dataset

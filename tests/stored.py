@@ -1,8 +1,11 @@
 """Ways to feed a dataset, and to look at a stored one, from a test."""
 
+import errno
+import itertools
 import json
 import random
 import time
+from unittest import mock
 
 import pyarrow.parquet as pq
 
@@ -43,6 +46,17 @@ def shards_in(folder):
         return len(json.loads((folder / "manifest.json").read_text())["shards"])
     except FileNotFoundError:
         return 0
+
+
+def disk_with_room_for(writes):
+    """A context in which the disk is full once so many writes have reached it."""
+    done = itertools.count()
+
+    def fsync(_):
+        if next(done) >= writes:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    return mock.patch("os.fsync", fsync)
 
 
 def wait_until(condition, seconds=300):

@@ -1,15 +1,19 @@
 """`othello dataset`"""
 
+import os.path
 import re
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from othello_cli.options import Cluster, Json, Seed, SkipBad, Workers
-from othello_cli.output import print_json, progress_bar, warn
+from othello_cli.output import counted, long_run, print_json, progress_bar, warn
 
+_SAMPLE = 200
 _BANDS = [(-64, -34), (-32, -18), (-16, -10), (-8, -2), (0, 0)]
 _BANDS += [(-high, -low) for low, high in reversed(_BANDS[:-1])]
 
@@ -57,56 +61,55 @@ def dataset(
         bool,
         typer.Option("--verify", help="Check checksums, duplicates and splits; solve a sample."),
     ] = False,
-    sample: Annotated[int, typer.Option(min=0, help="Rows that --verify solves again.")] = 200,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=0, help=f"Rows that --verify solves again.  [default: {_SAMPLE}]"),
+    ] = None,
     seed: Seed = 0,
     workers: Workers = None,
     cluster: Cluster = None,
     skip_bad: SkipBad = False,
     json: Json = False,
 ) -> None:
-    """Write a Parquet dataset in which every legal move has its exact score.
+    """Write a Parquet dataset of exactly solved positions.
 
-    The same command resumes an interrupted run. `othello dataset OUT --verify` checks a dataset.
+    Every legal move gets its score. The same command resumes an interrupted run, and
+    `othello dataset OUT --verify` checks a dataset.
     """
     from othello_env.errors import InputError
-    from solvers.datasets.build import build_dataset
-    from solvers.datasets.plan import Plan, parse_empties
+    from solvers import make_dataset
+    from solvers.datasets.plan import parse_empties
     from solvers.datasets.verify import verify_dataset
 
+    if sample is not None and not verify:
+        raise InputError("--sample belongs to --verify; the rows to make are --positions N")
     report: dict[str, Any] = {}
     if not verify or positions is not None or games is not None:
         if games is not None and empties is not None:
             raise InputError("--empties belongs to positions; whole games take --solve-at E")
-        files = [Path(each) for each in source or [] if _names_a_file(each)]
-        agents = [each for each in source or [] if not _names_a_file(each)]
+        files = [each for each in source or [] if _names_a_file(each)]
+        agents = [each for each in source or [] if each not in files]
         if len(agents) > 1:
             raise InputError("the source is one agent or any number of files")
-        plan = Plan(
-            positions=_amount(positions),
-            games=_amount(games),
-            empties=parse_empties("10-14" if empties is None else empties),
-            per_game=per_game,
-            plies=plies,
-            solve_at=solve_at,
-            source=agents[0] if agents else None,
-            files=tuple(files),
-            explore=explore,
-            opening_plies=opening_plies,
-            validation=validation,
-            test=test,
-            seed=seed,
-            shard_size=shard_size,
-        )
-        with progress_bar(plan.kind.capitalize(), plan.count) as update:
-            began = time.perf_counter()
-
-            def progress(before: int, labelled: int) -> None:
-                rate = labelled / (time.perf_counter() - began)
-                update(before + labelled, f"{before + labelled:,} at {rate:,.0f} a second")
-
-            report = build_dataset(
+        if files and positions is None and games is None:
+            raise InputError("say how much to take: --positions all, --positions N or --games N")
+        with long_run(out), _progress("Positions" if games is None else "Games") as progress:
+            report = make_dataset(
                 out,
-                plan,
+                positions=_amount(positions),
+                games=_amount(games),
+                empties=parse_empties("10-14" if empties is None else empties),
+                agent=agents[0] if agents else None,
+                files=files,
+                per_game=per_game,
+                plies=plies,
+                solve_at=solve_at,
+                explore=explore,
+                opening_plies=opening_plies,
+                validation=validation,
+                test=test,
+                shard_size=shard_size,
+                seed=seed,
                 workers=workers,
                 cluster=cluster,
                 skip_bad=skip_bad,
@@ -117,7 +120,8 @@ def dataset(
             _print_summary(report)
     checked = None
     if verify:
-        checked = verify_dataset(out, sample, seed=seed, workers=workers, cluster=cluster)
+        rows = _SAMPLE if sample is None else sample
+        checked = verify_dataset(out, rows, seed=seed, workers=workers, cluster=cluster)
         report |= checked
         if not json:
             _print_verdict(checked)
@@ -125,6 +129,23 @@ def dataset(
         print_json(report)
     if checked and not checked["ok"]:
         raise typer.Exit(1)
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar whose rate leaves out the rows and the time before the first report."""
+    first: list[tuple[int, float]] = []
+    with progress_bar(label, None) as update:
+
+        def show(done: int, total: int | None) -> None:
+            now = time.perf_counter()
+            if not first:
+                first.append((done, now))
+            rows, began = first[0]
+            rate = (done - rows) / max(now - began, 1e-3)
+            update(done, f"{done:,} at {rate:,.0f} a second", total)
+
+        yield show
 
 
 def _amount(text: str | None) -> int | str | None:
@@ -137,21 +158,22 @@ def _amount(text: str | None) -> int | str | None:
 
 def _names_a_file(source: str) -> bool:
     """Whether it is a file, or was meant as one: an agent's name has no dot or slash."""
-    import os.path
-
     from othello_env.errors import InputError
 
     if source == "-":
         raise InputError("a dataset cannot resume from standard input; save the games to a file")
     name = re.sub(r"^[^:=]*=|^[A-Za-z]:(?=[\\/])", "", source).partition(":")[0]
-    return os.path.isfile(source) or bool(re.search(r"[./\\]", name))  # noqa: PTH113
+    is_path = os.path.isfile(source) or bool(re.search(r"[./\\]", name))  # noqa: PTH113
+    if is_path and os.path.isdir(source):  # noqa: PTH112
+        raise InputError(f"{source} is a folder; give --source once for each file in it")
+    return is_path
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
     kind = "games" if "games" in summary else "positions"
     new, scores = summary[kind] - summary["resumed"], summary["scores"]
     work = f"{new:,} made in {summary['seconds']:.1f} s" if new else "all there already"
-    print(f"{summary[kind]:,} {kind} in {summary['folder']}: {work}")
+    print(f"{counted(summary[kind], kind[:-1])} in {summary['folder']}: {work}")
     print("Splits   " + ", ".join(f"{name} {n:,}" for name, n in summary["splits"].items()))
     if kind == "positions":
         print("Empties  " + ", ".join(f"{e}: {n:,}" for e, n in summary["by_empties"].items()))
@@ -173,6 +195,6 @@ def _print_verdict(checked: dict[str, Any]) -> None:
     for problem in checked["problems"]:
         print(problem)
     print(
-        f"{'Verified' if checked['ok'] else 'FAILED'}: {checked['files']:,} files, "
-        f"{checked['rows']:,} rows, {checked['solved_again']:,} of them solved again"
+        f"{'Verified' if checked['ok'] else 'FAILED'}: {counted(checked['files'], 'file')}, "
+        f"{counted(checked['rows'], 'row')}, {checked['solved_again']:,} of them solved again"
     )

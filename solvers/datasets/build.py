@@ -7,21 +7,22 @@ writes every file, so the result depends on neither the workers nor their disks.
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from othello_env.errors import InputError, RunError
+from othello_env.errors import InputError, excerpt
 from othello_env.storage import exclusive_folder, require_same_parameters
 from solvers.datasets.executors import Pool, open_pool
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
 from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play
-from solvers.datasets.store import MANIFEST, Store
+from solvers.datasets.store import MANIFEST, SPLITS, Store
 from solvers.datasets.summary import Tally
 
 # Short tasks keep threads evenly busy, but each call of the solver sets up its tables afresh.
@@ -30,24 +31,92 @@ _TASK_SECONDS, _CLUSTER_TASK_SECONDS = 0.4, 2.0
 _MAX_TASK_ROWS = 8192
 
 
+def make_dataset(
+    folder: str | PathLike[str],
+    *,
+    positions: int | str | None = None,
+    games: int | str | None = None,
+    empties: tuple[int, int] = Plan.empties,
+    agent: str | None = None,
+    files: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    per_game: int | None = None,
+    plies: bool = False,
+    solve_at: int = 0,
+    explore: float = Plan.explore,
+    opening_plies: int = Plan.opening_plies,
+    validation: float = Plan.validation,
+    test: float = Plan.test,
+    shard_size: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    cluster: str | None = None,
+    skip_bad: bool = False,
+    progress: Callable[[int, int | None], None] = lambda done, total: None,
+    note: Callable[[str], None] = lambda message: None,
+) -> dict[str, Any]:
+    """Write a dataset as `othello dataset` does, and return its summary. The same call resumes it.
+
+    Args:
+        positions: How many positions to label, each legal move with its exact score.
+        games: In its place, how many whole games to store. With `files`, either may be "all".
+        empties: The fewest and the most empty squares of a position.
+        agent: The spec of the agent that plays the games, in place of the built-in player.
+        files: A file of games or positions, or several, to read in place of playing.
+        progress: Hears the rows done and the rows wanted, which is None for "all".
+        note: Hears what a user should know, such as a source that ran dry.
+
+    The others are the command's options of the same names.
+    """
+    if not (isinstance(empties, tuple | list) and len(empties) == 2):
+        raise InputError(f"empties must be a pair such as (10, 14), not {excerpt(empties)}")
+    if not isinstance(agent, str | None):
+        raise InputError(f"agent must be a spec such as 'search:depth=4', not {excerpt(agent)}")
+    plan = Plan(
+        positions=_plain(positions),
+        games=_plain(games),
+        empties=(_plain(empties[0]), _plain(empties[1])),
+        per_game=_plain(per_game),
+        plies=bool(plies),
+        solve_at=_plain(solve_at),
+        source=agent,
+        files=tuple(map(Path, [files] if isinstance(files, str | PathLike) else files)),
+        explore=_plain(explore),
+        opening_plies=_plain(opening_plies),
+        validation=_plain(validation),
+        test=_plain(test),
+        seed=_plain(seed),
+        shard_size=_plain(shard_size),
+    )
+    return build_dataset(
+        Path(folder),
+        plan,
+        workers=workers,
+        cluster=cluster,
+        skip_bad=skip_bad,
+        progress=progress,
+        note=note,
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy scalar as Python's own, which the manifest can hold."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def build_dataset(
-    folder: Path | str,
+    folder: Path,
     plan: Plan,
     *,
     workers: int | None = None,
     cluster: str | None = None,
     skip_bad: bool = False,
-    progress: Callable[[int, int], None] = lambda stored_before, labelled: None,
+    progress: Callable[[int, int | None], None] = lambda done, total: None,
     note: Callable[[str], None] = lambda message: None,
 ) -> dict[str, Any]:
-    """Fill `folder` according to `plan`, going on from any earlier run, and return a summary.
-
-    `progress` hears how many rows earlier runs left and how many this one has labelled; `note`
-    hears what a user should know, such as a source that ran dry.
-    """
+    """Fill `folder` according to `plan`, going on from any earlier run. See `make_dataset`."""
     began = time.perf_counter()
     parameters = plan.parameters()
-    with open_pool(workers, cluster) as pool, _writing(Path(folder), plan, parameters) as store:
+    with open_pool(workers, cluster) as pool, _writing(folder, plan, parameters) as store:
         selector, tally = Selector(plan.count), Tally()
         first_game = _take_stock(store, selector, tally, note)
         resumed = store.count()
@@ -62,14 +131,15 @@ def build_dataset(
                 chosen = rows_from_play(plan, store.row_kind(), selector, first_game, pool)
             with closing(chosen):
                 shards = _in_shards(chosen, plan.rows_a_shard)
-                _label_and_store(shards, plan, store, pool, tally, lambda n: progress(resumed, n))
+                _label_and_store(
+                    shards, plan, store, pool, tally, lambda done: progress(done, plan.count)
+                )
             if not store.shards:
                 low, high = plan.empties
                 sought = "games" if plan.kind == "games" else f"positions with {low}-{high} empties"
                 raise InputError(f"the source has no {sought} to store")
             store.complete = True
-            with _explaining_a_full_disk(store):
-                store.save()
+            store.save()
     if store.count() < (plan.count or 0):
         cause = "the files hold no more" if plan.files else f"{PATIENCE:,} games gave nothing new"
         note(
@@ -87,30 +157,18 @@ def _writing(folder: Path, plan: Plan, parameters: dict[str, Any]) -> Iterator[S
             require_same_parameters(folder, store.parameters, parameters)
         else:
             store = Store(folder, parameters, [file.name for file in plan.files])
-            with _explaining_a_full_disk(store):
-                store.save()
+            store.save()
         try:
             yield store
         except Exception:
             # A misspelt agent or a bad file must not bind the folder to its parameters.
             if not store.shards:
                 store.truncate(0)
-                for split in folder.iterdir():
+                for split in (folder / name for name in SPLITS):
                     if split.is_dir() and not any(split.iterdir()):
                         split.rmdir()
                 (folder / MANIFEST).unlink()
             raise
-
-
-@contextmanager
-def _explaining_a_full_disk(store: Store) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"cannot write to {store.folder}: {error.strerror or error}. "
-            "Finished shards are safe, and the same command resumes after them."
-        ) from None
 
 
 def _take_stock(store: Store, selector: Selector, tally: Tally, note: Callable[[str], None]) -> int:
@@ -164,16 +222,15 @@ def _label_and_store(
             yield from np.array_split(shard, math.ceil(len(shard) / step))
 
     parts: list[Any] = []
-    labelled = stored = 0
-    progress(0)
+    labelled = stored = store.count()
+    progress(labelled)
     with closing(pool.map(store.row_kind().label, tasks())) as results:
         for part in results:
             parts.append(part)
             labelled += len(part)
             if labelled - stored == len(awaited[0]):
                 table = pa.concat_tables(parts)
-                with _explaining_a_full_disk(store):
-                    store.append(table, awaited.popleft())
+                store.append(table, awaited.popleft())
                 tally.add(table)
                 parts, stored = [], labelled
             progress(labelled)

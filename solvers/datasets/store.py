@@ -71,7 +71,7 @@ class Store:
         """Read and check a manifest."""
         path = folder / MANIFEST
         if not path.is_file():
-            raise InputError(f"{folder} is not a dataset: it has no {MANIFEST}")
+            raise InputError(f"{folder} is not a dataset: {_why_not(folder)}")
         document = read_json(path, FORMAT, VERSION)
         try:
             store = cls(folder, **{name: document[name] for name in _STORED})
@@ -185,6 +185,12 @@ class Store:
 
 
 _STORED = {"parameters": dict, "source_names": list, "complete": bool, "shards": list}
+
+
+def _why_not(folder: Path) -> str:
+    if folder.name in SPLITS and (folder.parent / MANIFEST).is_file():
+        return f"it is the {folder.name} split of one; name {folder.parent}, and choose the split"
+    return f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
 
 
 def _encode(table: Any) -> Any:

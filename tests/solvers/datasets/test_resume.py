@@ -1,4 +1,3 @@
-import errno
 import itertools
 import json
 import os
@@ -12,7 +11,7 @@ from othello_env.errors import RunError
 from othello_env.storage import exclusive_folder
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
-from tests.stored import games_file, random_game, rows_in, shards_in, wait_until
+from tests.stored import disk_with_room_for, games_file, random_game, rows_in, shards_in, wait_until
 from tests.support import COMMAND, environment
 
 
@@ -58,7 +57,7 @@ def test_ctrl_c_stops_a_long_solve_at_once(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["built-in", "agent", "file", "games"])
-def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, source):
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
     file = games_file(tmp_path / "games.txt", [random_game(seed % 15) for seed in range(20)])
     plan = {
         "built-in": Plan(positions=50, empties=(2, 4), shard_size=20),
@@ -68,14 +67,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch, sou
     }[source]
     build_dataset(tmp_path / "whole", plan)
     for room in itertools.count():
-        folder, writes = tmp_path / f"room-{room}", itertools.count()
-
-        def fsync(_, room=room, writes=writes):
-            if next(writes) >= room:
-                raise OSError(errno.ENOSPC, "No space left on device")
-
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", fsync)
+        folder = tmp_path / f"room-{room}"
+        with disk_with_room_for(room):
             try:
                 build_dataset(folder, plan)
                 break
