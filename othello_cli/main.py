@@ -1,10 +1,12 @@
 """The `othello` command: its subcommands, and how errors become exit statuses."""
 
+import errno
 import io
 import os
 import re
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -51,17 +53,27 @@ for _command in (
 app.add_typer(train.train, name="train")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from othello_env.release import NAME, version
+
+        print(NAME, version())
+        raise typer.Exit
+
+
 @app.callback()
-def _before_any_command() -> None:
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
     if not {"-h", "--help"} & set(sys.argv):
         announce_compilation()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         try:
             app(
@@ -69,15 +81,35 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 prog_name="othello",
             )
         finally:
-            sys.stdout.flush()
+            _flush_results()
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python flushes once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except Exception as error:
         sys.exit(_report(error))
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # closed, or started by a program with no console
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _reader_has_gone(error: OSError) -> bool:
+    """Whether a reader such as `head` has had enough, which Windows calls an invalid argument."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or on_windows
 
 
 def _shield(argument: str) -> str:
@@ -90,6 +122,8 @@ def _report(error: Exception) -> int:
     from othello_env.errors import InputError, RunError
 
     if isinstance(error, OSError):
+        if _reader_has_gone(error):
+            return 1
         place = f"{error.filename}: " if error.filename else ""
         warn(f"error: {place}{error.strerror or error}")
         bad_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
@@ -97,4 +131,7 @@ def _report(error: Exception) -> int:
     if isinstance(error, InputError | RunError):
         warn(f"error: {error}")
         return 2 if isinstance(error, InputError) else 1
+    if isinstance(error, MemoryError):
+        warn(f"error: out of memory. {error}".strip())
+        return 1
     raise error

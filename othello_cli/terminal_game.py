@@ -2,7 +2,8 @@
 
 import contextlib
 import datetime
-import shlex
+import io
+import os.path
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -62,6 +63,8 @@ class TerminalGame:
         """Play. However it ends, the moves are printed, so that the game can be taken up again."""
         if self._autosave:
             self._save(self._autosave)
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")  # a stray byte must not end the game
         if sys.stdin.isatty():
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (gives input() editing and history)
@@ -122,10 +125,15 @@ class TerminalGame:
             elif yours:
                 break
             else:
-                with self._console.status("", spinner="line") if sys.stdout.isatty() else _QUIET:
+                with self._thinking():
                     self._moves.append(self._agent.act(self.game))
                 news.append(f"{self._agent.name} plays {MOVE_TEXTS[self._moves[-1]]}.")
         self._show(news)
+
+    def _thinking(self) -> contextlib.AbstractContextManager[object]:
+        if sys.stdout.isatty():
+            return self._console.status("", spinner="line")
+        return contextlib.nullcontext()
 
     def _show(self, news: list[str], marks: Mapping[int, str] | None = None) -> None:
         position = self.game.final
@@ -186,8 +194,10 @@ class TerminalGame:
         self._advance()
 
     def _save_as(self, name: str) -> None:
+        if "\0" in name:
+            raise InputError(f"{excerpt(name)} cannot be a file's name.")
         if name:
-            path = Path(name).expanduser()
+            path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for ~nobody)
         elif self._own_files:
             path = self._own_files[-1]
         else:
@@ -211,10 +221,9 @@ class TerminalGame:
             print(f"Moves: {self._transcript()}")
         elif self._moves:
             side = "black" if self._black else "white"
-            print(f"To go on, repeat with: --color {side} --from={shlex.quote(self._transcript())}")
-
-
-_QUIET = contextlib.nullcontext()
+            # Double quotes are the only ones that sh, cmd and PowerShell all take.
+            start = moves if (moves := self._transcript()).isalnum() else f'"{moves}"'
+            print(f"To go on, repeat with: --color {side} --from={start}")
 
 
 def _painted(position: Position, last: int | None, marks: Mapping[int, str]) -> Text:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from othello_cli import options
-from othello_cli.output import print_json, progress_bar
+from othello_cli.output import long_run, print_json, progress_bar
 
 
 def patterns(
@@ -26,7 +26,7 @@ def patterns(
     from agents.training.patterns.run import ROUNDS, train_patterns
 
     rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in ROUNDS]
-    with progress_bar("Training", 1.0) as update:
+    with long_run(out), progress_bar("Training", 1.0) as update:
         record = train_patterns(
             out,
             rounds,

@@ -18,14 +18,14 @@ NAMES = {
     ),
     "solvers": (
         "Batch BatchSolution GameBatch Phutball Solution SolveInterrupted Verdict Weights "
-        "load_dataset load_games prove solve solve_batch"
+        "load_dataset load_games make_dataset prove solve solve_batch"
     ),
     "agents": ("Agent OthelloPolicy Results Sprt Tournament grade make_agent run_tournament"),
 }
 
 FLAGS = {
     "evaluate": (
-        "--games --openings --gauntlet --neighbours --anchor --sprt --adjudicate --move-limit "
+        "--games --openings --gauntlet --neighbors --anchor --sprt --adjudicate --move-limit "
         "--out --seed --workers --cluster --json"
     ),
     "agents": ("--json"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agents.arena.grading import is_thrown
+from agents.arena.scoresheet import is_thrown
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import require_int
 from othello_env.game.position import Position

@@ -103,7 +103,7 @@ class Folder:
             _write_csv(self._path / f"{name}.csv", getattr(results, name))
         page = render_report(results, self._plan.labels, tally)
         with storage.atomic_path(self._path / REPORT) as scratch:
-            scratch.write_text(page, encoding="utf-8", errors="replace")
+            scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
 
 
 def _leg(pair: tuple[int, int], outcomes: list[PlayedGame]) -> Leg:
@@ -137,11 +137,8 @@ def _read_line(line: bytes) -> tuple[tuple[str, str], PlayedGame]:
         names, number = (tags["Black"], tags["White"]), int(tags["Round"])
     except (KeyError, ValueError):
         raise InputError(f"the tags are not those of a tournament: {excerpt(tags)}") from None
-    seconds, turns, score = (
-        (black_seconds, white_seconds),
-        (black_turns, white_turns),
-        black - white,
-    )
+    seconds, turns = (black_seconds, white_seconds), (black_turns, white_turns)
+    score = black - white
     if ending in (Ending.ADJUDICATED, Ending.FORFEIT):
         fits = not final.is_over
     else:

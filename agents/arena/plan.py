@@ -45,7 +45,7 @@ class Tournament:
         openings: `none`, `balanced` or a file; `none` in the study, else `balanced`.
         seed: Fixes the order of the openings and every random choice.
         gauntlet: The first agent plays all the others, who do not meet.
-        neighbours: Agents meet only if they are at most this far apart in `agents`.
+        neighbors: Agents meet only if they are at most this far apart in `agents`.
         adjudicate: End each game with its exact score at this many empty squares; 0 is off.
         move_limit: The seconds after which an agent forfeits a game.
         sprt: Stop a match of two agents once this test ends.
@@ -57,7 +57,7 @@ class Tournament:
     openings: str | Path | None = None
     seed: int = 0
     gauntlet: bool = False
-    neighbours: int | None = None
+    neighbors: int | None = None
     adjudicate: int = 0
     move_limit: float | None = None
     sprt: Sprt | None = None
@@ -113,7 +113,7 @@ def make_plan(settings: Tournament) -> Plan:
         raise InputError(f"an SPRT compares two agents, and {named} are named")
     if named == 1:
         specs += _specs(LADDER)
-        settings = replace(settings, gauntlet=True, neighbours=settings.neighbours or 1)
+        settings = replace(settings, gauntlet=True, neighbors=settings.neighbors or 1)
     specs = _with_distinct_labels(specs or _specs(STUDY_AGENTS))
     labels = [spec.label for spec in specs]
     anchor = 1 if named == 1 else None
@@ -178,8 +178,8 @@ def _with_distinct_labels(specs: list[AgentSpec]) -> list[AgentSpec]:
 
 def _pairs(agents: int, settings: Tournament) -> list[tuple[int, int]]:
     reach = 0 if settings.gauntlet else agents
-    if settings.neighbours is not None:
-        reach = require_int("neighbours", settings.neighbours, 1)
+    if settings.neighbors is not None:
+        reach = require_int("neighbors", settings.neighbors, 1)
     return [
         (first, second)
         for first, second in itertools.combinations(range(agents), 2)

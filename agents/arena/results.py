@@ -14,8 +14,8 @@ from agents.arena.tally import PairingTally, Tally, round_points
 RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 1
 # With fewer openings than this, their variation cannot be estimated, and the round is the unit.
 _MIN_OPENINGS = 20
-# Fewer distinct games than this, if also fewer than half of those played, draw a warning.
-_ENOUGH_DISTINCT = 100
+# A pairing draws a warning if its distinct games fall short of both this number and this share.
+_ENOUGH_DISTINCT, _ENOUGH_SHARE = 100, 0.6
 
 
 @dataclass(frozen=True)
@@ -143,9 +143,8 @@ class _Side:
         self.forfeits = int(np.count_nonzero(self.margins[forfeited] < 0))
         self.mean_margin = None if forfeited.all() else float(self.margins[~forfeited].mean())
         turns = sum(int(each.turns[side]) for each, side in sides)
-        self.seconds_per_move = float(sum(each.seconds[side] for each, side in sides)) / max(
-            turns, 1
-        )
+        seconds = float(sum(each.seconds[side] for each, side in sides))
+        self.seconds_per_move = seconds / max(turns, 1)
 
 
 def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
@@ -184,14 +183,13 @@ def _standing(agent: str, side: _Side, rating: Estimate) -> Standing:
 def _repetition_warnings(plan: Plan, pairings: list[Pairing]) -> list[str]:
     # A sequential test counts every round as new evidence, so it can bear fewer repeats.
     reused = plan.settings.sprt and 1 < len(plan.openings) < pairings[0].games
-    enough = np.inf if reused else _ENOUGH_DISTINCT
+    enough, share = (np.inf, 0.9) if reused else (_ENOUGH_DISTINCT, _ENOUGH_SHARE)
     return [
         f"only {each.distinct_games:,} of the {each.games:,} games of {each.black} against "
         f"{each.white} are distinct, so they say less than their number suggests; "
         "use more openings, or give an agent epsilon="
         for each in pairings
-        if each.distinct_games
-        < min(enough, (each.games - each.forfeits) * (0.9 if reused else 0.6))
+        if each.distinct_games < min(enough, (each.games - each.forfeits) * share)
     ]
 
 

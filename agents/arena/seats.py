@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from othello_env.envs.players import Actions, FunctionPlayer, Turns, choose_for
 from othello_env.errors import InputError, RunError
 
 FORFEIT = -1
+STALL_SECONDS = 60.0
+_OUTSIDE = ("python", "gtp", "nboard")
 
 # Users' code is not assumed to be thread-safe, and every worker sees the same module.
 _USER_CODE = threading.RLock()
@@ -44,6 +47,7 @@ class Seat:
         with self._lock:
             agent = build_agent(spec, move_limit=move_limit)
         self._agent: Agent | None = agent
+        self.asked_at: float | None = None  # while it thinks, by `time.perf_counter`
         self._takes_batches = not isinstance(agent.player, FunctionPlayer)
         # An engine follows one game, and a limit applies to each move by itself.
         self.one_game_at_a_time = move_limit is not None or spec.name in ("gtp", "nboard")
@@ -96,6 +100,7 @@ class Seat:
                 if self._agent is None:
                     self._agent = self._restarted()
                     began = time.perf_counter()
+                self.asked_at = began
                 actions = choose_for(self._agent, turns, rows)
                 seconds = time.perf_counter() - began
                 if self._move_limit is None or seconds <= self._move_limit:
@@ -108,6 +113,8 @@ class Seat:
                 reason = describe_failure(error)
                 with contextlib.suppress(Exception):
                     self.close()
+            finally:
+                self.asked_at = None
         return Answer(np.full(len(rows), FORFEIT), seconds, {int(rows[0]): reason})
 
     def _restarted(self) -> Agent:
@@ -127,6 +134,7 @@ class Roster:
     specs: Sequence[AgentSpec]
     move_limit: float | None
     _idle: dict[int, list[Seat]] | None = dataclasses.field(default_factory=dict)
+    _lent: dict[Seat, AgentSpec] = dataclasses.field(default_factory=dict)
 
     @contextlib.contextmanager
     def seat(self, agent: int) -> Iterator[Seat]:
@@ -136,13 +144,42 @@ class Roster:
         except IndexError:
             warm_up(self.specs[agent])
             seat = Seat(self.specs[agent], self.move_limit)
+        self._lent[seat] = self.specs[agent]
         try:
             yield seat
         finally:
+            del self._lent[seat]
             if self._idle is None:
                 seat.close()
             else:
                 idle.append(seat)
+
+    @contextlib.contextmanager
+    def watched(self, note: Callable[[str], None]) -> Iterator[None]:
+        """Name, once each, the outside agents that keep the tournament waiting.
+
+        None is stopped unasked: a long think cannot be told from a hang.
+        """
+        over, named = threading.Event(), set()
+
+        def watch() -> None:
+            while self.move_limit is None and not over.wait(STALL_SECONDS / 10):
+                for seat, spec in self._lent.copy().items():
+                    waited = time.perf_counter() - (seat.asked_at or math.inf)
+                    if spec.name in _OUTSIDE and waited > STALL_SECONDS and spec.label not in named:
+                        named.add(spec.label)
+                        note(
+                            f"{spec.label} has not moved for {STALL_SECONDS:g} s. Still waiting; "
+                            "with a move limit (--move-limit), it would forfeit the game."
+                        )
+
+        watcher = threading.Thread(target=watch, name="othello-watch", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
 
     def close(self) -> None:
         """End every agent. Call it once no seat is out."""

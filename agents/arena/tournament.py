@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,15 +29,17 @@ class _Shard(NamedTuple):
 def run_tournament(
     tournament: Tournament,
     *,
-    out: str | Path | None = None,
+    out: str | PathLike[str] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    note: Callable[[str], None] = lambda message: None,
 ) -> Results:
     """Play a tournament. The games do not depend on `workers` or `cluster`.
 
     The folder `out` receives every game, the results and a report; the same call resumes it.
-    `progress` is called with the games done and the games planned.
+    `progress` hears the games done and the games planned. `note` hears, from any thread, what a
+    user should know meanwhile, such as an engine that has stalled.
     """
     plan = make_plan(tournament)
     tally = Tally(plan)
@@ -52,6 +55,11 @@ def run_tournament(
             folder = stack.enter_context(open_folder(Path(out), plan))
             for leg in folder.saved_legs():
                 tally.add(leg)
+            if tally.decided or tally.games == plan.total_games:
+                note(f"{out} holds this tournament, finished. To play anew, name another folder.")
+            elif tally.games:
+                note(f"Resuming after {tally.games:,} games.")
+        stack.enter_context(roster.watched(note))
         play = functools.partial(_play, roster, plan.settings.seed, plan.settings.adjudicate)
         shards = _shards(plan, tally, [seat.batch_size for seat in seats])
         legs = stack.enter_context(closing(pool.map(play, shards)))
@@ -59,8 +67,7 @@ def run_tournament(
             # Only in the calling thread can Ctrl-C or a debugger stop a player that never returns.
             legs = (play(shard) for shard in shards)
         while True:
-            if progress:
-                progress(tally.games, plan.total_games)
+            progress(tally.games, plan.total_games)
             if tally.decided or (fresh := next(legs, None)) is None:
                 break
             counted = tally.add(fresh)

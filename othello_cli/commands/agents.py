@@ -1,5 +1,7 @@
 """`othello agents`: list the agent specs."""
 
+from typing import Any
+
 from othello_cli import options
 from othello_cli.output import print_json
 
@@ -11,7 +13,8 @@ def agents(json: options.Json = False) -> None:
     if json:
         for name, kind in KINDS.items():
             allowed = {
-                key: str(values) for key, values in {**kind.options, **COMMON_OPTIONS}.items()
+                key: _described(values)
+                for key, values in {**kind.options, **COMMON_OPTIONS}.items()
             }
             argument = kind.argument or None
             print_json(
@@ -29,3 +32,12 @@ def agents(json: options.Json = False) -> None:
         f"  exact               Empties from which the solver plays, {COMMON_OPTIONS['exact']}\n"
         "\nFor example: evaluation1:depth=3,exact=12   'rhino=gtp:gtp-rhino -b 0 -l 3'"
     )
+
+
+def _described(values: object) -> dict[str, Any]:
+    from agents.specs import Range
+
+    if not isinstance(values, Range):
+        return {"type": "folder", "low": None, "high": None}
+    kind = "integer" if isinstance(values.low, int) else "number"
+    return {"type": kind, "low": values.low, "high": values.high}

@@ -23,7 +23,7 @@ def analyze(
     skip_bad: SkipBad = False,
     json: Json = False,
 ) -> None:
-    """Go through games, giving each move's loss and the best move, exact or estimated."""
+    """Show what each move of a game lost, and the best move."""
     from agents.arena.analysis import review_game
     from othello_cli.reviews import print_reviews
     from othello_env.errors import InputError

@@ -16,7 +16,7 @@ _COLUMNS = {
 
 
 def compare(source: options.Input, json: options.Json = False) -> None:
-    """Count the nodes of MTD(f) and of PVS, stage by stage, on each position."""
+    """Count the nodes of MTD(f) and of PVS, stage by stage."""
     from solvers import solve
     from solvers.endgame.comparison import Comparison, totals, totals_by_result
 

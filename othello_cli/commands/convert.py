@@ -9,7 +9,7 @@ import typer
 
 from othello_cli.inputs import open_input
 from othello_cli.options import Input, SkipBad
-from othello_cli.output import warn
+from othello_cli.output import counted, warn
 
 
 def convert(
@@ -28,7 +28,10 @@ def convert(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
     skip_bad: SkipBad = False,
 ) -> None:
-    """Convert games or positions. The input's format is recognised by content."""
+    """Convert games or positions to another format.
+
+    The input's format is recognised by content.
+    """
     from othello_env.errors import InputError, require_choice
     from othello_env.formats.writer import FORMATS, game_text, write_games
 
@@ -38,12 +41,12 @@ def convert(
             if output.is_file() and not overwrite:
                 raise InputError(f"{output} exists; name another file, or add --overwrite")
             count = write_games(reader, output, chosen, overwrite)
-            warn(f"Wrote {count:,} record{'' if count == 1 else 's'} to {output}")
+            warn(f"Wrote {counted(count, 'record')} to {output}")
             return
         if chosen is None:
             raise InputError(f"name a format with --to: {', '.join(FORMATS)}")
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-            # Redirected output is a file, whose names must not depend on the console's encoding.
-            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+            # Redirected output is a file, whose bytes must not depend on the console or the system.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
         for record in reader:
             sys.stdout.write(game_text(record, chosen))

@@ -1,6 +1,5 @@
 """`othello evaluate`: play a tournament and rate the agents."""
 
-import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from othello_cli import options
-from othello_cli.output import console, print_json, progress_bar, warn
+from othello_cli.output import console, long_run, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from agents import Results, Sprt
@@ -35,7 +34,7 @@ def evaluate(
     gauntlet: Annotated[
         bool, typer.Option("--gauntlet", help="The first agent plays the others, who do not meet.")
     ] = False,
-    neighbours: Annotated[
+    neighbors: Annotated[
         int | None, typer.Option(metavar="K", help="Pair only agents at most K apart in the list.")
     ] = None,
     anchor: Annotated[
@@ -77,20 +76,20 @@ def evaluate(
         openings=openings,
         seed=seed,
         gauntlet=gauntlet,
-        neighbours=neighbours,
+        neighbors=neighbors,
         adjudicate=adjudicate,
         move_limit=move_limit,
         sprt=None if sprt is None else _read_sprt(sprt),
         anchor=anchor,
     )
-    # What a user's player prints is no part of the results.
-    with contextlib.redirect_stdout(sys.stderr), progress_bar("Playing", 1) as update:
+    with long_run(out), progress_bar("Playing", 1) as update:
         results = run_tournament(
             tournament,
             out=out,
             workers=workers,
             cluster=cluster,
             progress=lambda done, total: update(done / total, f"{done:,} of {total:,} games"),
+            note=warn,
         )
     if json:
         print_json(results.as_json())

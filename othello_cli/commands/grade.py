@@ -1,12 +1,13 @@
 """`othello grade`"""
 
+import os.path
 from typing import Annotated, Any
 
 import typer
 
 from othello_cli.inputs import open_input
 from othello_cli.options import Json, Seed, SkipBad, Workers
-from othello_cli.output import console, print_json, progress_bar, warn
+from othello_cli.output import console, long_run, print_json, progress_bar, warn
 
 _COLUMNS = {
     "positions": ("Positions", ","),
@@ -41,14 +42,15 @@ def grade(
     skip_bad: SkipBad = False,
     json: Json = False,
 ) -> None:
-    """Grade an agent's moves against perfect play, solving what is not yet labelled."""
-    import os.path
+    """Grade an agent's moves against perfect play.
 
+    Positions that are not yet labelled are solved.
+    """
     from agents.arena import grading
     from solvers.datasets.plan import parse_empties
 
     is_dataset = os.path.isdir(on)  # noqa: PTH112
-    with open_input(on, skip_bad) as reader, progress_bar("Grading", limit) as update:
+    with long_run(), open_input(on, skip_bad) as reader, progress_bar("Grading", limit) as update:
         report = grading.grade(
             agent,
             on if is_dataset else reader,
@@ -58,7 +60,7 @@ def grade(
             worst=worst,
             seed=seed,
             workers=workers,
-            progress=lambda graded: update(graded, f"{graded:,} positions"),
+            progress=lambda done, _: update(done, f"{done:,} positions"),
             note=warn,
         )
     if json:

@@ -15,7 +15,10 @@ def openings(
     margin: Annotated[float, typer.Option(min=0, help="The largest lead, in discs.")] = 2.0,
     seed: options.Seed = 0,
 ) -> None:
-    """Print balanced openings, one transcript a line, for `evaluate --openings FILE`."""
+    """Print balanced openings, one transcript a line.
+
+    `othello evaluate --openings FILE` plays from such a list.
+    """
     from agents.arena.balancing import balanced_openings
 
     with progress_bar("Searching", count) as update:

@@ -8,7 +8,7 @@ import typer
 
 from othello_cli import options
 from othello_cli.inputs import open_input
-from othello_cli.output import print_json, progress_bar, warn
+from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from othello_env.formats.records import Record
@@ -35,7 +35,7 @@ def solve(
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
 ) -> None:
-    """Find the exact score, a best move and the best line of each position."""
+    """Find each position's exact score and best line."""
     from othello_env.errors import RunError, require_choice
     from solvers.endgame.checking import disagreements, require_scores
     from solvers.endgame.drivers import ALGORITHMS
@@ -60,12 +60,13 @@ def solve(
             if check and not solution.stopped and (faults := disagreements(record, solution, wld)):
                 wrong += 1
                 warn(f"{record.place}: {'; '.join(faults)}")
-    failures = [f"{wrong} disagree with the file"] * bool(wrong)
+    failures = [f"{wrong} {'disagrees' if wrong == 1 else 'disagree'} with the file"] * bool(wrong)
     failures += [f"{stopped} stopped at the timeout"] * bool(stopped)
     if failures:
-        raise RunError(f"of {total} positions, {' and '.join(failures)}")
+        raise RunError(f"of {counted(total, 'position')}, {' and '.join(failures)}")
     if check:
-        warn(f"Checked: all {total} positions agree with the file.")
+        which = "the position agrees" if total == 1 else f"all {total:,} positions agree"
+        warn(f"Checked: {which} with the file.")
 
 
 def _rewound(records: Iterable["Record"], empties: int) -> Iterator["Record"]:

@@ -10,7 +10,7 @@ import typer
 
 from othello_cli import options
 from othello_cli.inputs import open_input
-from othello_cli.output import print_json, progress_bar, warn
+from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from othello_env.formats.records import Record
@@ -145,6 +145,6 @@ def _make_suite(
         for record, tactic, verdict in tactics():
             print_json(tactic_fields(record.position, tactic) | as_json(record.position, verdict))
     warn(
-        f"Searched {counts.total():,} positions: {counts['proved']:,} tactics, "
+        f"Searched {counted(counts.total(), 'position')}: {counted(counts['proved'], 'tactic')}, "
         f"{counts['refuted']:,} refuted, {counts['unknown']:,} unknown."
     )

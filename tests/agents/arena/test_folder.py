@@ -1,5 +1,7 @@
 import csv
+import itertools
 import json
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -11,9 +13,10 @@ from hypothesis import strategies as st
 from agents import Tournament, run_tournament
 from agents.arena.folder import Folder
 from othello_env import InputError, read_games
+from othello_env.errors import RunError
 from tests import oracle
 from tests.agents.helpers import saved_games, untimed
-from tests.stored import wait_until
+from tests.stored import disk_with_room_for, wait_until
 from tests.support import COMMAND, ROOT, environment
 
 SMALL = Tournament(["evaluation1", "greedy", "random"], games=4)
@@ -77,7 +80,7 @@ def test_a_killed_run_resumes(othello, tmp_path):
     assert untimed(resumed) == untimed(whole)
 
 
-def test_a_full_disk_loses_no_finished_round(tmp_path):
+def test_a_write_cut_short_loses_no_finished_round(tmp_path):
     resource = pytest.importorskip("resource")
     whole = untimed(run_tournament(SMALL))
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -92,11 +95,45 @@ def test_a_full_disk_loses_no_finished_round(tmp_path):
                 resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
         patch.setattr(Folder, "append", append_to_a_small_disk)
-        with pytest.raises(OSError, match="too large"):
+        with pytest.raises(RunError, match="too large"):
             run_tournament(SMALL, out=tmp_path)
     kept = (tmp_path / "games.jsonl").read_bytes()[:8000]
     assert untimed(run_tournament(SMALL, out=tmp_path)) == whole
     assert (tmp_path / "games.jsonl").read_bytes()[:8000] == kept
+
+
+def test_a_disk_that_fills_at_any_write_says_so_and_resumes(othello, tmp_path):
+    command = ["evaluate", *SMALL.agents, "--games", 2, "--json", "--out"]
+    whole = untimed(othello(*command, tmp_path / "whole").json_lines[0])
+    for room in itertools.count():
+        folder = tmp_path / str(room)
+        with disk_with_room_for(room):
+            outcome = othello(*command, folder)
+        if outcome.status == 0:
+            break
+        assert (outcome.status, outcome.out) == (1, "")
+        assert f"error: cannot write to {folder}: No space left on device. " in outcome.err
+        assert untimed(othello(*command, folder).json_lines[0]) == whole
+        assert moves(folder) == moves(tmp_path / "whole")
+        assert sorted(os.listdir(folder)) == sorted(os.listdir(tmp_path / "whole"))  # noqa: PTH208
+    assert room == 9  # the manifest, three pairs, and five files of results
+
+
+def test_it_says_when_it_resumes_and_when_nothing_is_left_to_play(othello, tmp_path, monkeypatch):
+    command = ["evaluate", *SMALL.agents, "--games", 2, "--out", tmp_path]
+    append = Folder.append
+
+    def append_and_interrupt(folder, leg):
+        append(folder, leg)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "append", append_and_interrupt)
+        stopped = othello(*command)
+    assert stopped.status == 130
+    assert "The same command resumes" in stopped.err
+    assert "Resuming after 4 games" in othello(*command).err
+    assert "holds this tournament, finished" in othello(*command).err
 
 
 def test_other_parameters_and_other_folders_are_refused(tmp_path):

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -150,3 +152,19 @@ def test_bad_input_is_named(othello, arguments, cause):
     outcome = othello("grade", *arguments)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_a_python_player_runs_in_the_calling_thread_and_prints_aside(othello, tmp_path):
+    build_dataset(tmp_path / "data", Plan(positions=600, empties=(3, 4)))
+    (tmp_path / "bot.py").write_text(
+        "import threading\n"
+        "def choose(position):\n"
+        "    print(threading.current_thread().name)\n"
+        "    return position.legal_moves()[0]\n"
+    )
+    options = ["--on", tmp_path / "data", "--split", "all", "--workers", 3, "--json"]
+    outcome = othello("grade", f"python:{tmp_path / 'bot.py'}:choose", *options)
+    assert outcome.json_lines[0]["positions"] == 600
+    threads = {line for line in outcome.err.splitlines() if not line.startswith("Compiling")}
+    assert threads == {threading.current_thread().name}
+    assert "the test split of one" in othello("grade", "greedy", "--on", tmp_path / "data/test").err

@@ -17,6 +17,7 @@ from solvers import solve
 from solvers.midgame.estimates import estimate_batch
 from tests import oracle
 from tests.agents.helpers import first_move, saved_games, untimed
+from tests.stored import wait_until
 from tests.support import outside_data, run_python
 
 # Percent in a million games, by another program: Black, White, draws, ended early, wipe-outs.
@@ -158,7 +159,7 @@ def test_mirror_images_are_one_game():
     [
         ({}, "ab ac ad bc bd cd"),
         ({"gauntlet": True}, "ab ac ad"),
-        ({"neighbours": 1, "anchor": "c"}, "ab bc cd"),
+        ({"neighbors": 1, "anchor": "c"}, "ab bc cd"),
     ],
 )
 def test_who_meets_whom(settings, pairs):
@@ -270,7 +271,7 @@ def test_time_is_charged_to_the_side_that_spent_it():
         ("--adjudicate 60", "adjudicate must be"),
         ("--move-limit nan", "positive number of seconds"),
         ("--anchor greedy", "unknown anchor"),
-        ("--neighbours 0", "neighbours must be"),
+        ("--neighbors 0", "neighbors must be"),
         ("--sprt 0,5", "compares two agents"),
         ("random greedy --sprt 5", "ELO0,ELO1"),
         ("random greedy --sprt 5,0", "the lower first"),
@@ -294,3 +295,16 @@ def test_what_a_player_prints_stays_out_of_the_json(othello, tmp_path):
     )
     assert len(outcome.json_lines) == 1
     assert "hello" in outcome.err
+
+
+def test_a_stalled_player_is_named_once_and_still_waited_for(monkeypatch):
+    monkeypatch.setattr("agents.arena.seats.STALL_SECONDS", 0.01)
+    notes = []
+
+    def slow(position):
+        wait_until(lambda: notes)
+        return position.legal_moves()[0]
+
+    results = run_tournament(Tournament({"slow": slow, "b": "random"}, games=1), note=notes.append)
+    assert [note.partition(" for ")[0] for note in notes] == ["slow has not moved"]
+    assert not results.forfeits

@@ -1,0 +1,98 @@
+"""A graded agent's answers, summed up as a report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.questions import Questions
+from agents.arena.ratings import wilson
+from othello_env.envs.players import Actions
+from othello_env.game.boards import empties_of, legal_squares
+from othello_env.game.position import Position
+from othello_env.game.squares import MOVE_TEXTS
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The agent's actions and, outside tactics suites, their exact scores and the best ones."""
+
+    questions: Questions
+    actions: Actions
+    best: NDArray[np.int64] | None = None
+    reached: NDArray[np.int64] | None = None
+    solved: int = 0
+
+
+def is_thrown(best: Any, reached: Any) -> Any:
+    """Whether a move gave away a win or a draw."""
+    return np.sign(reached) < np.sign(best)
+
+
+class Scoresheet:
+    """Sums by empties, and the worst mistakes so far."""
+
+    def __init__(self, worst: int) -> None:
+        self.positions = 0
+        self._solved = self._forced = 0
+        self._counts = np.zeros(65, np.int64)
+        self._sums: dict[str, NDArray[np.int64]] = {}
+        self._kept = worst
+        self._worst: list[dict[str, Any]] = []
+
+    def add(self, answers: Answers) -> None:
+        batch, best, reached = answers.questions, answers.best, answers.reached
+        measures: dict[str, Any]
+        if best is None or reached is None:
+            assert batch.goal_moves is not None
+            rows = np.arange(len(answers.actions))
+            measures = {"found_rate": batch.goal_moves[rows, answers.actions]}
+        else:
+            measures = {
+                "optimal_rate": reached == best,
+                "mean_disc_loss": best - reached,
+                "thrown_rate": is_thrown(best, reached),
+            }
+            self._keep_worst(batch, answers.actions, best, reached)
+        empties = empties_of(batch.boards)
+        np.add.at(self._counts, empties, 1)
+        for name, values in measures.items():
+            np.add.at(self._sums.setdefault(name, np.zeros(65, np.int64)), empties, values)
+        self.positions += len(empties)
+        self._solved += answers.solved
+        self._forced += int((np.bitwise_count(legal_squares(batch.boards)) <= 1).sum())
+
+    def _keep_worst(self, batch: Questions, actions: Actions, best: Any, reached: Any) -> None:
+        losses = best - reached
+        for row in np.argsort(-losses, kind="stable")[: min(self._kept, np.count_nonzero(losses))]:
+            own, other = batch.boards[row].tolist()
+            self._worst.append(
+                {
+                    "position": str(Position(own, other, batch.black_to_move[row])),
+                    "move": MOVE_TEXTS[actions[row]],
+                    "score": int(reached[row]),
+                    "best_score": int(best[row]),
+                    "loss": int(losses[row]),
+                }
+            )
+        self._worst = sorted(self._worst, key=lambda mistake: -mistake["loss"])[: self._kept]
+
+    def report(self) -> dict[str, Any]:
+        def means(levels: Any) -> dict[str, Any]:
+            count = int(self._counts[levels].sum())
+            rates = {name: int(sums[levels].sum()) / count for name, sums in self._sums.items()}
+            return {"positions": count, **rates}
+
+        levels = np.flatnonzero(self._counts).tolist()
+        success = "found" if "found_rate" in self._sums else "optimal"
+        interval = wilson(int(self._sums[f"{success}_rate"].sum()), self.positions)
+        return {
+            **means(levels),
+            f"{success}_low": interval.low,
+            f"{success}_high": interval.high,
+            "by_empties": {level: means(level) for level in levels},
+            "forced": self._forced,
+            "solved": self._solved,
+            **({"worst": self._worst} if self._kept else {}),
+        }
