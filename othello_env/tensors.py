@@ -16,6 +16,16 @@ from othello_env.storage import atomic_path, require_format
 
 Tensors: TypeAlias = Mapping[str, NDArray[Any]]
 
+# A type of number that NumPy lacks gives TypeError or AttributeError.
+_DAMAGE = (
+    safetensors.SafetensorError,
+    OSError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+)
+
 
 def write_tensors(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
     """Write tensors and a JSON header as one atomic file, with a checksum over both."""
@@ -31,13 +41,15 @@ def read_tensors(
 ) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     """Read what `write_tensors` wrote. `remedy` tells the user what to do about damage."""
     try:
+        if not path.is_file():
+            raise ValueError("it is not a file" if path.exists() else "no such file")
         with safetensors.safe_open(path, "numpy") as file:
             notes = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if notes.get("crc32") != _checksum(tensors, notes.get("header", "")):
             raise ValueError("its checksum is wrong or missing")
         header = json.loads(notes.get("header", ""))
-    except (safetensors.SafetensorError, OSError, ValueError, TypeError, RecursionError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged or unreadable ({error}). {remedy}") from None
     require_format(path, header, kind, version)
     return tensors, header
