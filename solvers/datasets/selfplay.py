@@ -1,6 +1,8 @@
 """Games in which one player takes both sides, many in step."""
 
 import contextlib
+import re
+import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 
@@ -24,17 +26,21 @@ from solvers.midgame.supervision import cancellation
 
 _PLAY_STREAMS = 0
 _UNDECIDED = -2
+# A user's Python player is promised that no two threads call it at once.
+_USER_SPEC = re.compile(r"(?:[^:]*=)?\s*python\s*:")
+_USER_TURN = threading.Lock()
 
 
 @contextlib.contextmanager
 def open_player(spec: str | None) -> Iterator[Player]:
     """The agent of a spec, or the built-in player; an outside engine is stopped afterwards."""
-    player = HeuristicPlayer() if spec is None else resolve_player(spec)
-    try:
-        yield player
-    finally:
-        if hasattr(player, "close"):
-            player.close()
+    with _USER_TURN if _USER_SPEC.match(spec or "") else contextlib.nullcontext():
+        player = HeuristicPlayer() if spec is None else resolve_player(spec)
+        try:
+            yield player
+        finally:
+            if hasattr(player, "close"):
+                player.close()
 
 
 def play_games(plan: Plan, numbers: range, last_empties: int) -> Block:
