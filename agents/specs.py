@@ -19,6 +19,7 @@ from othello_env.errors import InputError, excerpt, require_choice
 
 MAX_EXACT = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_DRIVE = re.compile(r"\bcwd=[A-Za-z]$")  # On Windows, the colon after this parts nothing.
 _OPTION_LIST = re.compile(r"\s*[A-Za-z_]+\s*=")
 
 
@@ -171,7 +172,7 @@ KINDS = {
     "search": Kind("Alpha-beta on learned patterns, exact near the end", _search, _SEARCH_OPTIONS),
     "ppo": Kind("The shipped policy trained by PPO", _policy, _POLICY_OPTIONS),
     "distilled": Kind("The shipped policy distilled from search", _policy, _POLICY_OPTIONS),
-    "model": Kind("A policy that train.py saved", _policy, _POLICY_OPTIONS, "PATH"),
+    "model": Kind("A policy that `othello train` saved", _policy, _POLICY_OPTIONS, "PATH"),
     "python": Kind("Your own function, object or class", _python, argument="MODULE:NAME"),
     "gtp": Kind("An outside engine that speaks GTP", _gtp, _GTP_OPTIONS, "COMMAND"),
     "nboard": Kind("An outside engine that speaks NBoard", _nboard, _NBOARD_OPTIONS, "COMMAND"),
@@ -224,6 +225,8 @@ def parse_spec(text: str) -> AgentSpec:
         raise InputError(f"an agent spec cannot hold a NUL: {excerpt(text)}")
     if _CONTROL.search(label or text):
         raise InputError(f"an agent's name cannot hold control characters: {excerpt(text)}")
+    if name.strip() not in KINDS and (meant := _spec_for_path(text)):
+        raise InputError(f"{excerpt(text)} is a path and not an agent; write {meant}")
     name = require_choice("agent", name.strip(), KINDS)
     kind = KINDS[name]
     allowed = {**kind.options, **COMMON_OPTIONS}
@@ -239,9 +242,22 @@ def parse_spec(text: str) -> AgentSpec:
     return AgentSpec(text, (label or text).strip(), name, options, argument)
 
 
+def _spec_for_path(text: str) -> str | None:
+    """The spec that was probably meant, if the text names a file or a folder."""
+    if not text or not os.path.exists(path := _expanded(text)):  # noqa: PTH110
+        return None
+    if path.suffix == ".py":
+        return f"python:{text}:NAME"
+    is_model = path.is_dir() or path.suffix in (".zip", ".json", ".safetensors")
+    return f"{'model' if is_model else 'weights'}:{text}"
+
+
 def _split(rest: str, kind: Kind, allowed: Options) -> tuple[str, str]:
     """The options and the argument. A file such as `lr=3.csv` is not taken for options."""
     first, colon, after = rest.partition(":")
+    if _DRIVE.search(first) and os.path.splitdrive(f"{first[-1]}:")[0] and after[:1] in ("/", "\\"):
+        folder, colon, after = after.partition(":")
+        first += f":{folder}"
     known = first.partition("=")[0].strip() in allowed
     if not kind.argument or (_OPTION_LIST.match(first) and (colon or known)):
         return first, after

@@ -68,7 +68,13 @@ class _Checked:
 def _import(module: str) -> ModuleType:
     # An installed command, unlike `python -m`, does not look in the working directory.
     _search_also(Path.cwd())
-    return importlib.import_module(module)
+    imported, own = importlib.import_module(module), Path(f"{module}.py")
+    found = getattr(imported, "__file__", None)
+    if own.is_file() and not (found and own.resolve() == Path(found).resolve()):
+        raise InputError(
+            f"another module is also called {module}; to use your file, write python:{own}:NAME"
+        )
+    return imported
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -1,4 +1,7 @@
 import copy
+import ntpath
+import os
+import posixpath
 import sys
 
 import pytest
@@ -114,6 +117,33 @@ def test_python_players_are_found_by_module_and_by_file(tmp_path, monkeypatch):
     assert make_agent(f"python:{tmp_path / 'spec_test_bots.py'}:Batch").act(START) == 19
     with pytest.raises(InputError, match="out of range"):
         make_agent("python:spec_test_bots:Raw").act(START)
+
+
+def test_a_file_hidden_by_another_module_is_pointed_out(tmp_path, monkeypatch):
+    (tmp_path / "copy.py").write_text("def copy(position): return 'f5'")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with pytest.raises(InputError, match=r"also called copy; .* python:copy\.py:NAME"):
+        make_agent("python:copy:copy")
+
+
+@pytest.mark.parametrize(
+    ("path", "meant"),
+    [("bot.py", "python:bot.py:NAME"), ("t.csv", "weights:t.csv"), ("m.zip", "model:m.zip")],
+)
+def test_a_bare_path_is_answered_with_its_spec(tmp_path, monkeypatch, path, meant):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / path).touch()
+    with pytest.raises(InputError, match=f"write {meant}"):
+        parse_spec(path)
+
+
+def test_only_on_windows_may_a_folder_have_a_drive(monkeypatch):
+    monkeypatch.setattr(os.path, "isdir", lambda _: True)
+    for system, folder, command in ((posixpath, "C", "/a:b"), (ntpath, "C:/a", "b")):
+        monkeypatch.setattr(os.path, "splitdrive", system.splitdrive)
+        spec = parse_spec("gtp:cwd=C:/a:b")
+        assert (spec.options["cwd"], spec.argument) == (folder, command)
 
 
 def test_the_command_lists_every_kind(othello):
