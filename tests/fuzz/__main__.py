@@ -12,6 +12,7 @@ import tempfile
 import time
 import traceback
 import warnings
+from functools import partial
 from pathlib import Path
 from types import FunctionType
 
@@ -34,9 +35,12 @@ def instrument():
             atheris.instrument_func(function)
 
 
-def mutate(data, max_size, seed):
-    rng = random.Random(seed)
-    return damaged(data, rng)[:max_size] if rng.random() < 0.4 else atheris.Mutate(data, max_size)
+def mutate(seeds, data, max_size, number):
+    rng = random.Random(number)
+    if rng.random() < 0.5:
+        return atheris.Mutate(data, max_size)
+    # Most of a grown corpus is refused early, so keep going back to sound input.
+    return damaged(rng.choice([data, rng.choice(seeds)]), rng)[:max_size]
 
 
 def main():
@@ -81,7 +85,8 @@ def main():
 
     longest = 8192 + max(map(len, target.seeds))
     flags = ["-timeout=20", "-verbosity=0", f"-max_len={longest}", f"-artifact_prefix={out}/"]
-    atheris.Setup([sys.argv[0], *flags, str(corpus)], attempt, custom_mutator=mutate)
+    mutator = partial(mutate, target.seeds)
+    atheris.Setup([sys.argv[0], *flags, str(corpus)], attempt, custom_mutator=mutator)
     atheris.Fuzz()
 
 

@@ -120,7 +120,7 @@ def _is_sound(record: dict[str, Any], planned: int) -> bool:
         return False
 
 
-def _read(path: Path, **forms: tuple[type, tuple[int, ...]]) -> dict[str, NDArray[Any]]:
+def _read(path: Path, **forms: tuple[Any, tuple[int, ...]]) -> dict[str, NDArray[Any]]:
     arrays, _ = read_tensors(path, FORMAT, VERSION, _REMEDY)
     if {name: (array.dtype, array.shape) for name, array in arrays.items()} != forms:
         raise InputError(f"{path} holds other arrays than this run's. {_REMEDY}")
