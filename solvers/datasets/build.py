@@ -8,7 +8,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -169,6 +169,10 @@ def _writing(folder: Path, plan: Plan, parameters: dict[str, Any]) -> Iterator[S
                         split.rmdir()
                 (folder / MANIFEST).unlink()
             raise
+        finally:
+            if store.unlisted:
+                with suppress(OSError):  # the error that stopped the run is the one to report
+                    store.save()
 
 
 def _take_stock(store: Store, selector: Selector, tally: Tally, note: Callable[[str], None]) -> int:

@@ -6,6 +6,7 @@ off at any moment.
 
 import hashlib
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,9 @@ SCORING = "final disc margin with perfect play; empty squares go to the winner"
 
 _SHARD_FILE = re.compile(r"part-(\d{5,})\.parquet")
 _ROW_GROUP = 2**16
+# Writing a long manifest after every small shard would take quadratic time. Past this many shards,
+# the next write waits ten times as long as the last one took.
+_SHARDS_LISTED_AT_ONCE, _PATIENCE = 256, 10
 
 
 class Rows(Protocol):
@@ -65,6 +69,8 @@ class Store:
     # For each shard, split -> {"rows": ..., "sha256": ...}
     shards: list[dict[str, dict[str, Any]]] = field(default_factory=list)
     complete: bool = False
+    unlisted: int = field(default=0, init=False)  # shards that the manifest on disk lacks
+    _save_due: float = field(default=0.0, init=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -131,8 +137,11 @@ class Store:
 
     def save(self) -> None:
         """Write the manifest."""
+        began = time.monotonic()
         heading = {"format": FORMAT, "version": VERSION, "scoring": SCORING, "rows": self.count()}
         write_json(self.folder / MANIFEST, heading | {n: getattr(self, n) for n in _STORED})
+        ended = time.monotonic()
+        self.unlisted, self._save_due = 0, ended + _PATIENCE * (ended - began)
 
     def append(self, table: Any, splits: NDArray[np.intp]) -> None:
         """Store one more shard, given each row's split."""
@@ -148,7 +157,9 @@ class Store:
                     scratch.write_bytes(content)
                 entry[split] = {"rows": len(rows), "sha256": hashlib.sha256(content).hexdigest()}
         self.shards.append(entry)
-        self.save()
+        self.unlisted += 1
+        if number < _SHARDS_LISTED_AT_ONCE or time.monotonic() >= self._save_due:
+            self.save()
 
     def read(self, shard: int, split: str) -> Any:
         """One file as an Arrow table, if it is what the manifest describes."""

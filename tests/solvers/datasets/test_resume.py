@@ -80,6 +80,24 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
     assert room > 8
 
 
+def test_a_long_manifest_is_written_less_often_and_always_at_a_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr("solvers.datasets.store._SHARDS_LISTED_AT_ONCE", 2)
+    monkeypatch.setattr("solvers.datasets.store._PATIENCE", 1e12)
+    plan, listed = Plan(positions=80, empties=(3, 3), shard_size=10), []
+
+    def stop_after_five(done, _):
+        listed.append(shards_in(tmp_path / "cut"))
+        if done == 50:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build_dataset(tmp_path / "cut", plan, progress=stop_after_five)
+    assert (max(listed), shards_in(tmp_path / "cut")) == (2, 5)
+    for name in ("cut", "whole"):
+        build_dataset(tmp_path / name, plan)
+    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+
+
 def test_a_write_that_the_system_cuts_short_leaves_no_half_file(tmp_path, othello):
     resource = pytest.importorskip("resource")
     options = ["--positions", "3000", "--empties", "3", "--shard-size", "1000"]
