@@ -1,10 +1,12 @@
 """The `othello` command: its subcommands, and how errors become exit statuses."""
 
 import errno
+import functools
 import io
 import os
 import re
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -74,6 +76,7 @@ def _before_any_command(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
     _prepare_streams()
+    _hush_full_disks_in_threads()
     try:
         try:
             app(
@@ -95,6 +98,20 @@ def _prepare_streams() -> None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+@functools.cache
+def _hush_full_disks_in_threads() -> None:
+    """TensorBoard's writer thread prints a traceback, and then hands its error to ours anyway."""
+    usual = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        from othello_env.storage import is_full_disk
+
+        if not is_full_disk(failure.exc_value):
+            usual(failure)
+
+    threading.excepthook = hook
 
 
 def _flush_results() -> None:

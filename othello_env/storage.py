@@ -17,8 +17,12 @@ _LOCK = ".lock"
 _PARTIAL = ".partial"
 # What a file manager, a file system or git leaves in a folder that its owner takes for empty.
 _CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".gitkeep", ".gitignore"}
-_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _REPLACE_PAUSES = (0.01, 0.1, 0.4, 1.5)
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    """Whether a write failed for lack of space, of quota, or of room under a limit on size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -33,7 +37,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         _replace(scratch, path)
     except OSError as error:
         # The user knows the file by its real name, and a failed write names none.
-        if error.filename == str(scratch) or (error.errno in _NO_ROOM and not error.filename):
+        if error.filename == str(scratch) or (is_full_disk(error) and not error.filename):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     finally:
@@ -110,7 +114,7 @@ def exclusive_folder(folder: Path, marker: str) -> Iterator[None]:
         with _locked(folder, marker):
             yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if not is_full_disk(error):
             raise
         raise RunError(
             f"cannot write to {folder}: {error.strerror}. "

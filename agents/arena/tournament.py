@@ -56,7 +56,7 @@ def run_tournament(
             for leg in folder.saved_legs():
                 tally.add(leg)
             if tally.decided or tally.games == plan.total_games:
-                note(f"{out} holds this tournament, finished. To play anew, name another folder.")
+                note(f"{out} already holds every game. To play anew, name another folder.")
             elif tally.games:
                 note(f"Resuming after {tally.games:,} games.")
         stack.enter_context(roster.watched(note))

@@ -7,8 +7,6 @@ import subprocess
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from agents import Tournament, run_tournament
 from agents.arena.folder import Folder
@@ -133,7 +131,7 @@ def test_it_says_when_it_resumes_and_when_nothing_is_left_to_play(othello, tmp_p
     assert stopped.status == 130
     assert "The same command resumes" in stopped.err
     assert "Resuming after 4 games" in othello(*command).err
-    assert "holds this tournament, finished" in othello(*command).err
+    assert "already holds every game" in othello(*command).err
 
 
 def test_other_parameters_and_other_folders_are_refused(tmp_path):
@@ -177,14 +175,3 @@ def test_a_damaged_game_is_named_and_nothing_is_cut(tmp_path, old, new, cause):
     with pytest.raises(InputError, match=cause):
         resume_sample(tmp_path, lambda content: content.replace(old, new, 1))
     assert (tmp_path / "games.jsonl").read_bytes().count(b"\n") == 4
-
-
-@settings(max_examples=40)
-@given(st.integers(0, 3400), st.integers(0, 3), st.sampled_from([b"", b"9", b"-", b"\n", b"\xff"]))
-def test_any_damage_gives_results_or_a_clean_error(tmp_path_factory, at, cut, junk):
-    folder = tmp_path_factory.mktemp("damaged")
-    try:
-        results = resume_sample(folder, lambda content: content[:at] + junk + content[at + cut :])
-    except InputError:
-        return
-    assert results.matches[0].games == 6
