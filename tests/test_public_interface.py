@@ -60,17 +60,6 @@ FLAGS = {
     "train patterns": ("--out --minutes --scale --seed --workers --json"),
 }
 
-JSON_KEYS = [
-    (
-        ["solve", "-O" + "X" * 62 + " X", "--all-moves"],
-        "position score move pv nodes seconds moves stopped lower upper",
-    ),
-    (
-        ["evaluate", "--games", "2"],
-        "format version pairings matches standings forfeits sprt warnings settings",
-    ),
-]
-
 
 @pytest.mark.parametrize("package", NAMES)
 def test_exports_are_pinned_and_documented(package):
@@ -88,11 +77,6 @@ def test_flags_are_pinned(path):
         command = command.commands[name]
     offered = {flag for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
     assert offered == set(FLAGS[path].split())
-
-
-@pytest.mark.parametrize(("arguments", "keys"), JSON_KEYS)
-def test_json_keys_are_pinned(othello, arguments, keys):
-    assert set(othello(*arguments, "--json").json_lines[0]) == set(keys.split())
 
 
 def test_help_loads_no_heavy_library():

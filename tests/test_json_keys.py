@@ -1,0 +1,227 @@
+"""Released keys of JSON and of `info`. Keys may be added here, and never changed or removed.
+
+A shape maps the path of each object to its keys. Lists are looked through, and `*` stands for keys
+that are data, such as moves or numbers of empties.
+"""
+
+from collections import defaultdict
+
+import gymnasium as gym
+import pytest
+import typer.main
+
+import othello_env
+from othello_cli.main import app
+from tests.stored import random_game
+
+GAME = random_game(0)
+LATE = str(GAME.positions()[-5])
+CORNER = "-OX".ljust(64, "-") + " X"
+
+SOLUTION = "position score move pv nodes seconds stopped lower upper"
+STAGES = "positions wld_mtdf wld_pvs exact_mtdf exact_pvs difference same_pv"
+VERDICT = "position result line order zone nodes stopped_by"
+GRADES = "positions optimal_rate mean_disc_loss thrown_rate"
+GRADED = f"agent {GRADES} optimal_low optimal_high by_empties forced solved"
+BUILT = "folder requested splits shards scores resumed seconds"
+VERIFIED = "folder ok files rows solved_again problems"
+DATASET = {
+    "splits": "train validation test",
+    "scores": "mean deviation wins draws losses counts",
+    "scores.counts": "*",
+}
+TOURNAMENT = {
+    "": "format version pairings matches standings forfeits sprt warnings settings",
+    "pairings": (
+        "black white games black_wins white_wins draws ended_early wipeouts distinct_games "
+        "adjudicated forfeits mean_margin"
+    ),
+    "matches": (
+        "agent opponent games wins draws losses score score_low score_high elo elo_low elo_high "
+        "mean_margin"
+    ),
+    "standings": "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits",
+    "settings": "agents openings seed adjudicate move_limit anchor study",
+    "settings.agents": "*",
+}
+TRAINED = (
+    "method out network seed steps games scores discs_lost optimal_rate "
+    "seconds cpu_seconds learn_seconds learn_cpu_seconds"
+)
+TINY = "--out run --steps 32 --device cpu --set width=8 --set games=2 --set batch_size=32 "
+TINY += "--set reports=1 --set ladder=random"
+
+# Each command, with {late}, {game} and {corner} for those inputs.
+SHAPES = {
+    "evaluate --games 2": TOURNAMENT,
+    "evaluate python:builtins:repr random --games 1 --sprt 0,10": {
+        **TOURNAMENT,
+        "forfeits": "agent black white round reason",
+        "sprt": "elo0 elo1 alpha beta llr lower upper accepted pentanomial",
+    },
+    "agents": {"": "name argument options summary", "options": "*", "options.*": "type low high"},
+    "solve {late}": {"": SOLUTION},
+    "solve {late} --all-moves": {"": f"{SOLUTION} moves", "moves": "*"},
+    "solve {late} --algorithm mtdf": {"": f"{SOLUTION} stage_nodes"},
+    "compare {late}": {
+        "": "problems totals",
+        "problems": f"position empties score {STAGES}",
+        "totals": "won drawn lost all",
+        **{f"totals.{group}": STAGES for group in ("won", "drawn", "lost", "all")},
+    },
+    "threats {corner}": {"": VERDICT},
+    "threats games.txt --depth 1": {"": f"{VERDICT} format version goal depth moves"},
+    "analyze {game} --exact 4 --depth 1": {
+        "": "game ply color position empties move score best best_score loss exact thrown"
+    },
+    "grade random --on {game} --empties 3-8 --worst 1": {
+        "": f"{GRADED} worst",
+        "by_empties": "*",
+        "by_empties.*": GRADES,
+        "worst": "position move score best_score loss",
+    },
+    "grade random --on data --split all": {
+        "": f"{GRADED} split",
+        "by_empties": "*",
+        "by_empties.*": GRADES,
+    },
+    "grade random --on tactics.jsonl": {
+        "": "agent positions found_rate found_low found_high by_empties forced solved",
+        "by_empties": "*",
+        "by_empties.*": "positions found_rate",
+    },
+    "dataset new --positions 5 --empties 3": {
+        **DATASET,
+        "": f"{BUILT} positions by_empties",
+        "by_empties": "*",
+    },
+    "dataset new --games 5 --verify": {
+        **DATASET,
+        "": f"{BUILT} games by_length {VERIFIED}",
+        "by_length": "*",
+    },
+    "dataset data --verify": {"": VERIFIED},
+    f"train ppo {TINY} --set envs=8 --set rollout=4": {
+        "": f"{TRAINED} env_seconds env_cpu_seconds pool_seconds pool_cpu_seconds",
+        "scores": "*",
+    },
+    f"train distill {TINY} --set teacher_games=2 --set teacher_depth=1 --set exact_at=4": {
+        "": f"{TRAINED} label_seconds label_cpu_seconds",
+        "scores": "*",
+    },
+    "train patterns --out run": {
+        "": "weights finished rounds cpu_seconds",
+        "rounds": "round games held_out_rmse",
+        "rounds.held_out_rmse": "*",
+    },
+}
+
+
+def shape_of(document, pinned):
+    found = defaultdict(set)
+
+    def visit(value, path):
+        if isinstance(value, list):
+            for item in value:
+                visit(item, path)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                name = "*" if pinned.get(path) == "*" else key
+                found[path].add(name)
+                visit(item, f"{path}.{name}".lstrip("."))
+
+    visit(document, "")
+    return found
+
+
+def prepare(words, othello, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "games.txt").write_text(GAME.transcript)
+    if "data" in words:
+        othello("dataset", "data", "--positions", 5, "--empties", 3)
+    if "tactics.jsonl" in words:
+        othello("threats", CORNER, "-o", "tactics.jsonl")
+    if "patterns" in words:
+        from agents.training.patterns.selfplay import Round
+
+        monkeypatch.setattr("agents.training.patterns.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
+        monkeypatch.setattr("agents.training.patterns.run.calibrated", lambda weights, *_: weights)
+    elif "train" in words:
+        pytest.importorskip("sb3_contrib")
+        monkeypatch.setattr("agents.training.monitor._PROBE_GAMES", 8)
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+
+
+@pytest.mark.parametrize("command", SHAPES, ids=lambda command: command[:40])
+def test_json_keys_are_pinned(othello, tmp_path, monkeypatch, command):
+    words = [w.format(late=LATE, game=GAME.transcript, corner=CORNER) for w in command.split()]
+    prepare(words, othello, tmp_path, monkeypatch)
+    outcome, pinned = othello(*words, "--json"), SHAPES[command]
+    assert outcome.status == 0, outcome.err
+    assert shape_of(outcome.json_lines, pinned) == {
+        path: set(keys.split()) for path, keys in pinned.items()
+    }
+
+
+def test_every_command_that_prints_json_is_pinned():
+    def with_json(group, prefix=""):
+        for name, command in group.commands.items():
+            if hasattr(command, "commands"):
+                yield from with_json(command, f"{name} ")
+            elif any("--json" in parameter.opts for parameter in command.params):
+                yield prefix + name
+
+    pinned = {" ".join(each.split()[: 1 + each.startswith("train")]) for each in SHAPES}
+    assert set(with_json(typer.main.get_command(app))) == pinned
+
+
+ALWAYS = {"action_mask", "black_to_move"}
+AT_THE_END = {"black_discs", "white_discs", "score", "solved", "illegal_move"}
+REGRET = {"regret", "value", "move_scores"}
+# One move ends this game.
+LAST_MOVE = {"opponent": None, "start_positions": ["-O" + "X" * 62 + " X"]}
+
+
+@pytest.mark.parametrize(("regret_at", "extra"), [(0, set()), (1, REGRET)])
+def test_the_single_envs_info_is_pinned(regret_at, extra):
+    env = gym.make("Othello-v0", regret_at=regret_at, **LAST_MOVE)
+    assert set(env.reset(seed=0)[1]) == ALWAYS
+    assert set(env.step(0)[-1]) == ALWAYS | AT_THE_END | extra
+    env.reset(options={"position": othello_env.Position.initial()})
+    assert set(env.step(othello_env.parse_move("f5"))[-1]) == ALWAYS
+
+
+def test_the_vector_envs_info_is_pinned():
+    def masked(keys):
+        return keys | {f"_{key}" for key in keys}
+
+    def last_info(mode):
+        envs = gym.make_vec("Othello-v0", 2, regret_at=1, autoreset_mode=mode, **LAST_MOVE)
+        assert set(envs.reset(seed=0)[1]) == masked(ALWAYS)
+        return envs.step([0, 0])[-1]
+
+    everything = masked(ALWAYS | AT_THE_END | REGRET)
+    assert set(last_info("NextStep")) == everything
+    info = last_info("SameStep")
+    assert set(info) == masked(ALWAYS | {"final_obs", "final_info"})
+    assert set(info["final_info"]) == everything
+
+
+def test_the_sb3_envs_info_is_pinned():
+    pytest.importorskip("stable_baselines3")
+    envs = othello_env.sb3_vec_env(1, seed=0, regret_at=1, **LAST_MOVE)
+    envs.reset()
+    (info,) = envs.step([0])[-1]
+    theirs = {"terminal_observation", "TimeLimit.truncated"}
+    assert set(info) == ALWAYS | AT_THE_END | REGRET | theirs
+
+
+def test_the_pettingzoo_envs_info_is_pinned():
+    pytest.importorskip("pettingzoo")
+    env = othello_env.aec_env(regret_at=1, start_positions=LAST_MOVE["start_positions"])
+    env.reset(seed=0)
+    env.step(0)
+    assert {agent: set(info) for agent, info in env.infos.items()} == {
+        "player_0": AT_THE_END | REGRET,
+        "player_1": AT_THE_END,
+    }
