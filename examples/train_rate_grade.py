@@ -12,12 +12,7 @@ import sys
 from pathlib import Path
 
 from agents import Tournament, grade, run_tournament
-
-
-def othello(*words: object) -> None:
-    if status := subprocess.call([sys.executable, "-m", "othello_cli", *map(str, words)]):
-        sys.exit(status)
-
+from solvers import make_dataset
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
 parser.add_argument("out", type=Path)
@@ -27,8 +22,10 @@ parser.add_argument("--positions", type=int, default=2000, help="to grade on")
 arguments, training_options = parser.parse_known_args()
 model, endgames = arguments.out / "model", arguments.out / "endgames"
 
-othello("train", "ppo", "--out", model, "--steps", arguments.steps, *training_options)
-othello("dataset", endgames, "--positions", arguments.positions, "--empties", "8-12")
+train = [sys.executable, "-m", "othello_cli", "train", "ppo", "--out", model]
+if status := subprocess.call([*train, "--steps", str(arguments.steps), *training_options]):
+    sys.exit(status)
+make_dataset(endgames, positions=arguments.positions, empties=(8, 12))
 
 players = {"policy": f"model:{model}", "evaluation1": "evaluation1", "random": "random"}
 results = run_tournament(Tournament(players, games=arguments.games, anchor="random"))

@@ -10,6 +10,7 @@ import gymnasium as gym
 import pyarrow.parquet
 
 import othello_env
+from othello_env import release
 
 
 def othello(*arguments):
@@ -19,6 +20,7 @@ def othello(*arguments):
 
 assert "site-packages" in othello_env.__file__
 assert not any(map(importlib.util.find_spec, ["torch", "evaluate", "train"]))
+assert "torch" in release.install_command("train")
 
 study = othello("evaluate", "--games", "2000")
 assert [row["agent"][-1] for row in study["standings"]] == ["1", "3", "2"]

@@ -37,7 +37,7 @@ def wthor_file(path, games):
 
 def test_wthor_to_pandas(example, tmp_path):
     file = wthor_file(tmp_path / "WTH_2025.wtb", [random_game(seed) for seed in range(20)])
-    out = example("wthor_to_pandas.py", file, "year", "--empties", "4-6")
+    out = example("wthor_to_pandas.py", file, "year", "--empties", 4, 6)
     rows = [row for row in rows_in(tmp_path / "year") if row["split"] == "train"]
     assert f"{len(rows)} training positions from {len({row['game'] for row in rows})} games" in out
     spreads = [row["score"] - min(set(row["move_scores"]) - {-128}) for row in rows]
