@@ -5,13 +5,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from numba.core import event
+
 from othello_env.errors import InputError, require_int
 from solvers.datasets.cluster import connect
-from solvers.midgame.supervision import set_cancellation
+from solvers.midgame.supervision import cancellation, set_cancellation
 
 # Tasks in flight for each thread: enough that one slow task does not leave the others idle.
 _TASKS_A_THREAD = 8
@@ -85,8 +87,23 @@ def _threads(workers: int | None) -> Iterator[Pool]:
     count = available_cores() if workers is None else require_int("workers", workers, 1, 1024)
     cancel = threading.Event()
     executor = futures.ThreadPoolExecutor(count, "othello", set_cancellation, (cancel,))
-    try:
-        yield Pool(executor, lambda: count)
-    finally:
-        cancel.set()
-        executor.shutdown(cancel_futures=True)
+    with ExitStack() as closing:
+        try:
+            yield Pool(executor, lambda: count)
+        except KeyboardInterrupt:
+            closing.enter_context(event.install_listener("numba:run_pass", _StopCompiling()))
+            raise
+        finally:
+            cancel.set()
+            executor.shutdown(cancel_futures=True)
+
+
+class _StopCompiling(event.Listener):  # type: ignore[misc]
+    """Hands Ctrl-C on to a thread that is compiling, which could take half a minute more."""
+
+    def on_start(self, _: object) -> None:
+        if cancellation().is_set():
+            raise KeyboardInterrupt
+
+    def on_end(self, _: object) -> None:
+        pass

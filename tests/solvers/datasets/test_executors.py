@@ -2,6 +2,7 @@ import itertools
 import threading
 import time
 
+import numba
 import pytest
 
 from othello_env import InputError
@@ -38,6 +39,26 @@ def test_a_failure_reaches_the_caller_and_stops_the_running_tasks():
     with pytest.raises(InputError, match="bad"), open_pool(workers=2) as pool:
         list(pool.map(task, range(2)))
     assert stopped == [True]
+
+
+def test_ctrl_c_stops_a_thread_that_compiles():
+    started, tasks, function = threading.Event(), [], numba.njit(lambda: 7)
+
+    def compile_late():
+        started.set()
+        cancellation().wait(60)
+        return function()
+
+    def interrupted():
+        with open_pool(workers=1) as pool:
+            tasks.append(pool.executor.submit(compile_late))
+            started.wait(60)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert isinstance(tasks[0].exception(), KeyboardInterrupt)
+    assert function() == 7
 
 
 def test_workers_and_a_cluster_exclude_each_other():
