@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import io
 import os.path
 import sys
 from collections.abc import Callable, Mapping
@@ -63,8 +62,6 @@ class TerminalGame:
         """Play. However it ends, the moves are printed, so that the game can be taken up again."""
         if self._autosave:
             self._save(self._autosave)
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(errors="replace")  # a stray byte must not end the game
         if sys.stdin.isatty():
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (gives input() editing and history)

@@ -67,6 +67,19 @@ def test_redirected_games_are_the_bytes_of_a_file(games, monkeypatch):
     assert converted == (0, games.read_bytes())
 
 
+@pytest.mark.parametrize("command", ["play", "engine"])
+def test_a_process_with_no_console_ends_at_once(monkeypatch, command):
+    names = ("stdin", "stdout", "stderr")
+    with monkeypatch.context() as patch:
+        for name in names:
+            patch.setattr(sys, name, None)
+        with pytest.raises(SystemExit) as stopped:
+            main([command, "greedy"])
+        for name in names:
+            getattr(sys, name).close()
+    assert not stopped.value.code
+
+
 def test_a_reader_that_has_gone_ends_the_run_quietly():
     reading, writing = os.pipe()
     os.close(reading)
