@@ -1,4 +1,4 @@
-"""What a network is shown of a board.
+"""What the MLP and the CNN are shown of a board.
 
 Beside the observation's three planes it may get counts that follow from the rules, such as the
 discs that a move flips and the replies that it leaves. What they are worth is learned. Saved models
@@ -13,14 +13,11 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import around
+from othello_env.game.regions import EDGES, END_COLUMNS, END_ROWS, around, joined
 
 OBSERVED_PLANES = 3
 PLANES = 5  # then: the other side's legal squares, and empty squares in regions of odd size
 MOVE_FEATURES = 24
-
-_END_ROWS, _END_COLUMNS = np.uint64(0xFF000000000000FF), np.uint64(0x8181818181818181)
-_EDGES = _END_ROWS | _END_COLUMNS
 
 
 class Inputs(NamedTuple):
@@ -34,8 +31,8 @@ class Inputs(NamedTuple):
 
 
 def encode(boards: Boards, features: bool) -> Inputs:
-    """The inputs for checked boards; without `features`, no more than the observation holds."""
-    legal = legal_squares(np.ascontiguousarray(boards))
+    """The inputs for checked, contiguous boards; without `features`, just the observation."""
+    legal = legal_squares(boards)
     count = int(np.bitwise_count(legal).sum())
     bitboards = np.empty((len(boards), PLANES if features else OBSERVED_PLANES), np.uint64)
     bitboards[:, :2], bitboards[:, 2] = boards, legal
@@ -62,20 +59,11 @@ def _with_neighbours(squares: Bitboard) -> Bitboard:
     return squares | around(squares)
 
 
-@kernel("uint64(uint64, uint64)", inline=True)
-def _joined(seed: Bitboard, squares: Bitboard) -> Bitboard:
-    """Those of `squares` that a chain of neighbours joins to `seed`."""
-    grown = _with_neighbours(seed) & squares
-    while grown != seed:
-        seed, grown = grown, _with_neighbours(grown) & squares
-    return grown
-
-
 @kernel("int64(uint64)")
 def _anchored(discs: Bitboard) -> Int:
     """How many discs a run along an edge joins to a corner of their own."""
     corners = discs & rules.CORNERS
-    return popcount(_joined(corners, discs & _END_ROWS) | _joined(corners, discs & _END_COLUMNS))
+    return popcount(joined(corners, discs & END_ROWS) | joined(corners, discs & END_COLUMNS))
 
 
 @kernel("void(uint64[:, ::1], float32[:, ::1], uint64[::1])")
@@ -87,7 +75,7 @@ def _describe(bitboards: Any, moves: Any, flips: Any) -> None:
         empty = unvisited = ~(own | other)
         odd = small = rules.NO_SQUARES
         while unvisited:
-            region = _joined(bit(lowest_square(unvisited)), empty)
+            region = joined(bit(lowest_square(unvisited)), empty)
             unvisited ^= region
             odd |= region if popcount(region) & 1 else rules.NO_SQUARES
             small |= region if popcount(region) <= 3 else rules.NO_SQUARES
@@ -111,16 +99,16 @@ def _describe(bitboards: Any, moves: Any, flips: Any) -> None:
             # The discs that the move gains.
             moves[row, 5] = popcount(gained) / 2 - 2
             moves[row, 6] = popcount(gained & frontier) / 2 - 1
-            moves[row, 7] = popcount(gained & _EDGES)
-            moves[row, 8] = popcount(gained & by_corner & _EDGES)
-            moves[row, 9] = popcount(gained & by_corner & ~_EDGES) * 2
+            moves[row, 7] = popcount(gained & EDGES)
+            moves[row, 8] = popcount(gained & by_corner & EDGES)
+            moves[row, 9] = popcount(gained & by_corner & ~EDGES) * 2
             moves[row, 10] = (_anchored(ours) - anchored) / 2
             # The other side's moves after it, and then our own if we could move again.
             moves[row, 11] = (popcount(replies) - popcount(threats)) / 2
             moves[row, 12] = popcount(replies & ~by_corner) / 3 - 2
             moves[row, 13] = popcount(replies & ~follow_ups) / 3 - 1
             moves[row, 14] = popcount(replies & rules.CORNERS) * 2
-            moves[row, 15] = popcount(replies & _EDGES) / 2 - 1
+            moves[row, 15] = popcount(replies & EDGES) / 2 - 1
             moves[row, 16] = popcount(replies & odd & small)
             moves[row, 17] = popcount(replies & _with_neighbours(bit(square)))
             moves[row, 18] = replies == 0

@@ -45,7 +45,7 @@ def load_model(path: Path) -> Model:
         cause = f"it holds no {DESCRIPTION}" if folder.is_dir() else "not a model's folder"
         raise InputError(
             f"{path}: {cause if folder.exists() else 'no such file or folder'}; "
-            "name the folder that train.py wrote, or a Stable-Baselines3 .zip"
+            "name the folder that `othello train` wrote, or a Stable-Baselines3 .zip"
         )
     description = read_json(folder / DESCRIPTION, FORMAT, VERSION)
     try:

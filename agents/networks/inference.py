@@ -6,15 +6,18 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from agents.networks.architecture import Architecture, Weights, by_action, forward, untied
-from agents.networks.features import encode
+from agents.networks.architecture import Architecture
+from agents.networks.operations import Weights
 from othello_env.game.boards import Boards
 
 # Boards in one pass: enough for fast products, few enough for the processor's cache.
-_CHUNK = {"mlp": 512, "cnn": 32}
+_CHUNK = {"mlp": 512, "cnn": 32, "graph": 1024}
 
 
 class _NumpyOperations:
+    def adopt(self, array: NDArray[Any]) -> Any:
+        return array.astype(np.float32) if array.dtype == np.uint8 else array
+
     def take(self, array: Any, rows: Any) -> Any:
         return array.take(rows, axis=0)
 
@@ -26,11 +29,11 @@ class _NumpyOperations:
     def sum_by(self, count: int, groups: Any, values: Any) -> Any:
         return np.add.reduceat(values, np.searchsorted(groups, np.arange(count)))
 
-    def join(self, *parts: Any) -> Any:
-        return np.concatenate(parts, axis=-1)
+    def join(self, *parts: Any, axis: int = -1) -> Any:
+        return np.concatenate(parts, axis=axis)
 
-    def relu(self, array: Any) -> Any:
-        return np.maximum(array, 0, out=array)
+    def relu(self, array: Any, in_place: bool = True) -> Any:
+        return np.maximum(array, 0, out=array if in_place else None)
 
     def dense(self, array: Any, weight: Any, bias: Any) -> Any:
         product = array @ weight
@@ -53,7 +56,7 @@ class Network:
 
     def __init__(self, architecture: Architecture, stored: Weights) -> None:
         self.architecture = architecture
-        self._weights = untied(architecture, stored, _OPS)
+        self._weights = architecture.prepared(stored, _OPS)
 
     def evaluate(self, boards: Boards) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The logits of the actions, (N, 65), and the values for the mover, (N,)."""
@@ -61,9 +64,9 @@ class Network:
         size = _CHUNK[self.architecture.kind]
         for start in range(0, len(boards), size):
             rows = slice(start, start + size)
-            inputs = encode(boards[rows], self.architecture.features)
-            legal, values[rows] = forward(self.architecture, self._weights, inputs, _OPS)
-            logits[rows] = by_action(legal, inputs, _OPS)
+            logits[rows], values[rows] = self.architecture.evaluate(
+                self._weights, boards[rows], _OPS
+            )
         return logits, values
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:

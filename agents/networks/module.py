@@ -8,12 +8,22 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from agents.networks.architecture import Architecture, Weights, by_action, forward, untied
-from agents.networks.features import Inputs, encode
+from agents.networks.architecture import Architecture
+from agents.networks.operations import Weights
 from othello_env.game.boards import Boards
 
 
 class _TorchOperations:
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+
+    def adopt(self, array: NDArray[Any]) -> Any:
+        tensor, kind = torch.from_numpy(array).to(self._device), self._device.type
+        if array.dtype != np.uint8:
+            return tensor
+        halved = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+        return tensor.to(torch.get_autocast_dtype(kind) if halved else torch.float32)
+
     def take(self, array: Any, rows: Any) -> Any:
         rows = torch.as_tensor(rows, device=array.device)
         if array.ndim == 2 and array.requires_grad:  # index_select's gradient is slow on short rows
@@ -21,17 +31,18 @@ class _TorchOperations:
         return array.index_select(0, rows)
 
     def put(self, count: int, rows: Any, values: Any, fill: float) -> Any:
-        return values.new_full((count, values.shape[1]), fill).index_copy_(0, rows, values)
+        array = torch.full((count, values.shape[1]), fill, device=self._device)
+        return array.index_copy_(0, rows, values.float())
 
     def sum_by(self, count: int, groups: Any, values: Any) -> Any:
         sums = values.new_zeros((count, values.shape[1]))
         return sums.scatter_add_(0, groups[:, None].expand_as(values), values)
 
-    def join(self, *parts: Any) -> Any:
-        return torch.cat(parts, dim=-1)
+    def join(self, *parts: Any, axis: int = -1) -> Any:
+        return torch.cat(parts, dim=axis)
 
-    def relu(self, array: Any) -> Any:
-        return array.relu_()
+    def relu(self, array: Any, in_place: bool = True) -> Any:
+        return array.relu_() if in_place else array.relu()
 
     def dense(self, array: Any, weight: Any, bias: Any) -> Any:
         return torch.addmm(bias, array, weight)
@@ -40,9 +51,6 @@ class _TorchOperations:
         # Both permutations are views: the data stays channels-last, which processors prefer.
         image, kernel = array.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1)
         return functional.conv2d(image, kernel, bias, padding=1).permute(0, 2, 3, 1)
-
-
-_OPS = _TorchOperations()
 
 
 class NetworkModule(torch.nn.Module):
@@ -57,12 +65,10 @@ class NetworkModule(torch.nn.Module):
 
     def forward(self, boards: Boards, weights: Weights | None = None) -> tuple[Any, Any]:
         """Evaluate with the present weights, or with frozen ones."""
-        weights = weights or untied(self.architecture, dict(self.stored), _OPS)
-        device = weights["logit_bias"].device
-        arrays = encode(boards, self.architecture.features)
-        inputs = Inputs(*(torch.from_numpy(array).to(device) for array in arrays))
-        logits, values = forward(self.architecture, weights, inputs, _OPS)
-        return by_action(logits, inputs, _OPS), values
+        ops = _TorchOperations(self.stored["logit_bias"].device)
+        weights = weights or self.architecture.prepared(dict(self.stored), ops)
+        logits, values = self.architecture.evaluate(weights, boards, ops)
+        return logits, values.float()
 
     def tensors(self) -> dict[str, NDArray[np.float32]]:
         """A copy of the weights as they are stored."""
@@ -76,7 +82,7 @@ class NetworkModule(torch.nn.Module):
         """A function from boards to logits, on a copy of the present weights or of those given."""
         device = self.stored["logit_bias"].device
         stored = {k: torch.tensor(v, device=device) for k, v in (tensors or self.tensors()).items()}
-        weights = untied(self.architecture, stored, _OPS)
+        weights = self.architecture.prepared(stored, _TorchOperations(device))
 
         def logits(boards: Boards) -> NDArray[np.float32]:
             with torch.inference_mode():

@@ -23,6 +23,7 @@ from agents.networks.inference import Network
 from othello_env.errors import InputError
 from othello_env.game.boards import Boards, observations_of
 from othello_env.game.squares import ACTIONS
+from othello_env.release import install_command
 from othello_env.tensors import Tensors
 
 MAX_MEMBER_BYTES = 2**30
@@ -95,7 +96,7 @@ def _read(path: Path) -> tuple[Tensors, dict[str, Any]]:
     try:
         import torch
     except ImportError:
-        raise InputError(f'reading {path} needs torch: pip install "othello-env[train]"') from None
+        raise InputError(f"reading {path} needs torch: {install_command('train')}") from None
     try:
         with zipfile.ZipFile(path) as archive:
             if max(archive.getinfo(n).file_size for n in ("data", "policy.pth")) > MAX_MEMBER_BYTES:
@@ -123,6 +124,8 @@ def _architecture_of(path: Path, tensors: Tensors) -> Architecture:
 
     try:
         *_, planes, units = shape = tensors["stem_weight"].shape
+        if len(shape) == 2:
+            return Architecture("graph", units, count(r"block\d+a_weight"))
         if len(shape) == 3:
             return Architecture("mlp", 8 * units, 1 + count(r"hidden\d+_weight"), planes >= PLANES)
         return Architecture("cnn", units, count(r"block\d+a_weight"), planes >= PLANES)

@@ -37,19 +37,21 @@ class Checkpoint:
     def restore(self, learner: Learner) -> None:
         """Put a new learner where the saved one was."""
         learner.network.load(unprefixed("network", self.tensors))
-        states: dict[int, dict[str, torch.Tensor]] = {}
-        for key, value in unprefixed("optimiser", self.tensors).items():
-            index, name = key.split("/")
-            states.setdefault(int(index), {})[name] = torch.tensor(value)
-        learner.optimiser.load_state_dict({**learner.optimiser.state_dict(), "state": states})
+        for prefix, optimiser in learner.optimisers.items():
+            states: dict[int, dict[str, torch.Tensor]] = {}
+            for key, value in unprefixed(prefix, self.tensors).items():
+                index, name = key.split("/")
+                states.setdefault(int(index), {})[name] = torch.tensor(value)
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
         learner.resume(self.tally.steps, unprefixed("memory", self.tensors))
 
 
 def save_checkpoint(folder: Path, learner: Learner, tally: Tally) -> None:
     """Replace the folder's checkpoint."""
     moments: dict[str, NDArray[Any]] = {
-        f"optimiser/{index}/{name}": value.cpu().numpy()
-        for index, state in learner.optimiser.state_dict()["state"].items()
+        f"{prefix}/{index}/{name}": value.cpu().numpy()
+        for prefix, optimiser in learner.optimisers.items()
+        for index, state in optimiser.state_dict()["state"].items()
         for name, value in state.items()
     }
     tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())

@@ -36,7 +36,7 @@ class RunConfig:
     # The run ends at whichever of the two comes first; with neither, after DEFAULT_STEPS.
     steps: int | None = _number(None, 1)
     minutes: float | None = _number(None, 0.001)
-    # The network: mlp or cnn, its units or channels, and its layers or residual blocks.
+    # The network: mlp, cnn or graph; its units or channels; its layers, blocks or rounds.
     network: str | None = None
     width: int | None = _number(None, 8)
     depth: int | None = _number(None, 1)
@@ -44,12 +44,12 @@ class RunConfig:
     features: bool | None = None
     # A model to start from: a folder, ppo or distilled. It decides the network.
     init: str | None = None
-    # Adam's step size at first. It falls to zero in a straight line over the run. By default it
+    # The step size at first. It falls to zero in a straight line over the run. By default it
     # is 0.05, or 0.01 from a trained model.
     learning_rate: float = _number(None, 1e-9, 10.0)
     batch_size: int = _number(1024, 2, 2**20)
-    # A torch device, or auto for a GPU if there is one; and torch's threads. By default the MLP
-    # takes one: it gains little from more, and on a busy machine they wait for each other.
+    # A torch device, or auto for a GPU if there is one; and torch's threads. Only the CNN takes
+    # more than one by default: the others gain little, and on a busy machine threads stall.
     device: str = "auto"
     threads: int | None = _number(None, 1, 1024)
     # The learning curve: its points after the first, its opponents, and the games against each.
@@ -166,8 +166,14 @@ class DistillConfig(RunConfig):
     # poor move alike, so the discs that the policy expects to lose are added, at `regret_weight`.
     regret_weight: float = _number(0.3, 0.0)
     temperature: float = _number(1.5, 0.01)
+    # The gaps between the logits also learn those between the scores, so every move's label counts.
+    gap_weight: float = _number(0.3, 0.0)
     value_weight: float = _number(4.0, 0.0)
     weight_decay: float = _number(0.001, 0.0, 1.0)
+    # Compute in bfloat16, and train the graph network's hidden layers with Muon, which computes in
+    # it too. Both are gains on a GPU or a processor with bfloat16 instructions, and slow elsewhere.
+    bfloat16: bool = False
+    muon: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

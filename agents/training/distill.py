@@ -1,9 +1,11 @@
 """Supervised learning of policy and value from the solver's scores and the search's estimates."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from agents.networks.architecture import Architecture
 from agents.networks.module import NetworkModule
@@ -19,7 +21,8 @@ from solvers.datasets.loader import load_dataset
 # They are held in memory, at 147 bytes each.
 MAX_DATASET_POSITIONS = 20_000_000
 _BATCHES = 4  # the purpose of the seeds that draw them
-_POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048}
+_POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048, "graph": 4096}
+_DISCS_A_LOGIT = 4
 
 
 class DistillLearner:
@@ -38,12 +41,7 @@ class DistillLearner:
         self._counts = [share, config.batch_size - share] if mixed else [config.batch_size]
         self._steps = 0
         self.network = NetworkModule(architecture).to(device)
-        self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
-            self.network.parameters(),
-            weight_decay=config.weight_decay,
-            betas=(0.9, 0.99),
-            fused=True,
-        )
+        self.optimisers = _optimisers(self.network, config)
 
     def resume(self, steps: int, memory: Tensors) -> None:
         """Batches follow from the step count, so there is nothing else to take back."""
@@ -58,7 +56,8 @@ class DistillLearner:
         size = self._config.batch_size
         batches = max(1, _POSITIONS_AN_ADVANCE[self.network.architecture.kind] // size)
         rng = np.random.default_rng(derived_seed(self._config.seed, _BATCHES, self._steps))
-        self.optimiser.param_groups[0]["lr"] = learning_rate
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = learning_rate
         policy_loss, value_loss = np.mean([self._learn(rng) for _ in range(batches)], axis=0)
         self._steps += batches * size
         return batches * size, {"policy_loss": float(policy_loss), "value_loss": float(value_loss)}
@@ -73,22 +72,48 @@ class DistillLearner:
             boards = transform_boards(boards, symmetries)
             move_scores = transform_masks(move_scores, symmetries)
         scores = torch.from_numpy(move_scores).to(self._device).float().nan_to_num(-torch.inf)
-        logits, values = self.network(boards)
-        targets = (scores / self._config.temperature).softmax(1)
-        policy_loss = torch.nn.functional.cross_entropy(logits, targets)
-        best = scores.amax(1)
-        value_loss = torch.nn.functional.mse_loss(values, best / 64)
-        regret = (logits.softmax(1) * (best[:, None] - scores).nan_to_num(posinf=0)).sum(1).mean()
-        config = self._config
-        loss = policy_loss + config.value_weight * value_loss + config.regret_weight * regret
-        self.optimiser.zero_grad()
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._config.bfloat16):
+            logits, values = self.network(boards)
+        loss, policy_loss, value_loss = _losses(self._config, logits, values, scores)
+        self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self.optimiser.step()
+        for optimiser in self.optimisers.values():
+            optimiser.step()
         return policy_loss.item(), value_loss.item()
 
     def close(self) -> None:
         """Nothing is held open."""
+
+
+def _optimisers(
+    network: NetworkModule, config: DistillConfig
+) -> Mapping[str, torch.optim.Optimizer]:
+    """Adam, and with `config.muon` Muon for the hidden layers that are plain matrices."""
+    matrices, others = [], []
+    for weight in network.parameters():
+        is_hidden_matrix = weight.ndim == 2 and min(weight.shape) > SYMMETRIES
+        (matrices if config.muon and is_hidden_matrix else others).append(weight)
+    decay = config.weight_decay
+    adam = torch.optim.AdamW(others, weight_decay=decay, betas=(0.9, 0.99), fused=True)
+    if not matrices:
+        return {"optimiser": adam}
+    muon = torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
+    return {"optimiser": adam, "muon": muon}
+
+
+def _losses(config: DistillConfig, logits: Any, values: Any, scores: Any) -> tuple[Any, Any, Any]:
+    """The whole loss, the policy's and the value's. An illegal action scores minus infinity."""
+    best = scores.amax(1)
+    policy = functional.cross_entropy(logits, (scores / config.temperature).softmax(1))
+    value = functional.mse_loss(values, best / 64)
+    regret = (logits.softmax(1) * (best[:, None] - scores).nan_to_num(posinf=0)).sum(1).mean()
+    legal = scores.isfinite()
+    errors = (_DISCS_A_LOGIT * logits - scores).where(legal, 0)
+    errors = (errors - (errors.sum(1) / legal.sum(1))[:, None])[legal]
+    gaps = functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=_DISCS_A_LOGIT)
+    extras = config.value_weight * value + config.regret_weight * regret + config.gap_weight * gaps
+    return policy + extras, policy, value
 
 
 def dataset_examples(config: DistillConfig) -> list[Examples]:

@@ -15,7 +15,7 @@ class Learner(Protocol):
     """Improves a network a little at a time."""
 
     network: NetworkModule
-    optimiser: torch.optim.Optimizer
+    optimisers: Mapping[str, torch.optim.Optimizer]  # by their names in the checkpoint
 
     def resume(self, steps: int, memory: Tensors) -> None:
         """Get ready to go on from `steps`, with what `memory` returned then."""
@@ -29,7 +29,7 @@ class Learner(Protocol):
         ...
 
     def memory(self) -> Tensors:
-        """What must be kept, beside the network and the optimiser."""
+        """What must be kept, beside the network and the optimisers."""
         ...
 
     def close(self) -> None:

@@ -63,7 +63,7 @@ def train(
             )
         tally = checkpoint.tally if checkpoint else Tally()
         write_config(folder, config)
-        threads = config.threads or (1 if architecture.kind == "mlp" else None)
+        threads = config.threads or (None if architecture.kind == "cnn" else 1)
         with _torch_set_up(threads, derived_seed(config.seed, _LIBRARIES, tally.steps)):
             learner: Learner
             if isinstance(config, PpoConfig):

@@ -17,7 +17,7 @@ from othello_env.game.squares import ACTIONS
 class OthelloPolicy(MaskableActorCriticPolicy):
     """The policy that `train.py` trains, for `MaskablePPO(OthelloPolicy, env)` on `Othello-v0`.
 
-    `policy_kwargs` may give `network` (`mlp` or `cnn`), `width`, `depth` and `features`.
+    `policy_kwargs` may give `network` (`mlp`, `cnn` or `graph`), `width`, `depth` and `features`.
     """
 
     def __init__(

@@ -38,12 +38,12 @@ Out = Annotated[
 Minutes = Annotated[float | None, typer.Option(help="Learn for this long in all.")]
 Steps = Annotated[int | None, typer.Option(help="Learn for this many steps in all.")]
 Seed = Annotated[int | None, typer.Option(help="Seed of everything random.  [default: 0]")]
-Network = Annotated[str | None, typer.Option(metavar="mlp|cnn", help="[default: mlp]")]
+Network = Annotated[str | None, typer.Option(metavar="mlp|cnn|graph", help="[default: mlp]")]
 Init = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Start from a run's folder, ppo or distilled.")
 ]
 Device = Annotated[str | None, typer.Option(help="A torch device.  [default: a GPU if any]")]
-Threads = Annotated[int | None, typer.Option(help="[default: 1 for the mlp, else every core]")]
+Threads = Annotated[int | None, typer.Option(help="[default: every core for the cnn, else 1]")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Take the settings of a run's config.json.")
 ]
@@ -124,13 +124,13 @@ def _run(
 ) -> None:
     from agents.training.config import DistillConfig, PpoConfig
     from othello_env.errors import InputError
+    from othello_env.release import install_command
 
     kind = PpoConfig if method == "ppo" else DistillConfig
     config = kind.from_settings(_settings(method, file, assignments or [], given))
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise InputError(
-            f"training needs the train extra ({missing[0]} is missing): "
-            'pip install "othello-env[train]", or pip install -e ".[train]" in a checkout'
+            f"training needs the train extra ({missing[0]} is missing): {install_command('train')}"
         )
     from agents.training.run import train as run
 

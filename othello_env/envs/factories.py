@@ -4,6 +4,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from othello_env.errors import require_int
+from othello_env.release import install_command
 
 if TYPE_CHECKING:
     from othello_env.envs.sb3 import OthelloVecEnv
@@ -32,5 +33,5 @@ def aec_env(**arguments: Any) -> Any:
 def _require(library: str, extra: str) -> None:
     if importlib.util.find_spec(library) is None:
         raise ModuleNotFoundError(
-            f'this env needs {library}: pip install "othello-env[{extra}]"', name=library
+            f"this env needs {library}: {install_command(extra)}", name=library
         )

@@ -29,6 +29,7 @@ def as_boards(boards: BoardsLike) -> Boards:
             )
         pairs = [(each.player, each.opponent) for each in map(as_position, boards)]
         return np.array(pairs, np.uint64).reshape(-1, 2)
+    boards = np.asarray(boards)  # a masked array would hide rows from the checks
     if boards.dtype != np.uint64:
         raise InvalidPositionError(f"boards must have dtype uint64, not {boards.dtype}")
     if boards.ndim != 2 or boards.shape[1] != 2:

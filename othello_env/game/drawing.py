@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.position import Position
+from othello_env.game.position import Position, as_position
 from othello_env.game.squares import PASS
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def caption(position: Position) -> str:
 
 
 def board_text(
-    position: Position,
+    position: Position | str,
     last_move: int | None = None,
     marks: Mapping[int, str] | None = None,
     *,
@@ -78,7 +78,7 @@ def board_text(
 
     A highlighted square is in square brackets. A label is cut to three characters.
     """
-    cells = []
+    position, cells = as_position(position), []
     for square in _squares(position, last_move, marks, highlight, legal):
         sign = "*" if square.legal else square.disc.replace("-", ".")
         left, right = "()" if square.last else "[]" if square.tinted else "  "
@@ -111,7 +111,7 @@ def _circles(square: _Square) -> list[tuple[int, str, str]]:
 
 
 def board_svg(
-    position: Position,
+    position: Position | str,
     last_move: int | None = None,
     marks: Mapping[int, str] | None = None,
     *,
@@ -120,6 +120,7 @@ def board_svg(
     size: int = 336,
 ) -> str:
     """An `<svg>` element, `size` pixels wide. It has no ids, so a page can hold many."""
+    position = as_position(position)
 
     def text(x: int, y: int, words: str, colour: str) -> str:
         return f'<text x="{x}" y="{y}" dy=".35em" fill="{colour}">{html.escape(words)}</text>'
@@ -155,7 +156,7 @@ def board_svg(
 
 
 def board_image(
-    position: Position,
+    position: Position | str,
     last_move: int | None = None,
     marks: Mapping[int, str] | None = None,
     *,
@@ -165,6 +166,7 @@ def board_image(
     """RGB pixels, (448, 448, 3)."""
     from PIL import Image, ImageDraw
 
+    position = as_position(position)
     image = Image.new("RGB", (SIDE, SIDE), _FRAME)
     for i, square in enumerate(_squares(position, last_move, marks, highlight, legal)):
         x, y = _centre(i)

@@ -43,17 +43,23 @@ def _safe_on_all_lines(builder: Any, safe: Any, stable: Any) -> Any:
     )
 
 
-@kernel("int64(uint64, uint64)")
-def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
-    """The most that the mover can score, given the other side's stable discs."""
-    safe = _safe_lines(player | opponent)
-    stable = opponent & _safe_on_all_lines(safe, 0)
+@kernel("uint64(uint64, uint64)", inline=True)
+def stable_discs(discs: Bitboard, occupied: Bitboard) -> Bitboard:
+    """Most of one side's stable discs. Saved graph networks rely on just which ones."""
+    safe = _safe_lines(occupied)
+    stable = discs & _safe_on_all_lines(safe, 0)
     while stable:
-        grown = opponent & _safe_on_all_lines(safe, stable)
+        grown = discs & _safe_on_all_lines(safe, stable)
         if grown == stable:
             break
         stable = grown
-    return 64 - 2 * popcount(stable)
+    return stable
+
+
+@kernel("int64(uint64, uint64)")
+def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
+    """The most that the mover can score, given the other side's stable discs."""
+    return 64 - 2 * popcount(stable_discs(opponent, player | opponent))
 
 
 @kernel("int64(uint64, uint64, int64, int64)", inline=True)

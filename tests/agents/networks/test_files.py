@@ -44,7 +44,7 @@ def test_a_model_of_another_shape_is_explained(folder):
 
 
 def test_missing_later_and_diverged_models_are_explained(folder):
-    with pytest.raises(InputError, match=r"no such file or folder; name the folder that train\.py"):
+    with pytest.raises(InputError, match=r"no such file or folder; name the folder that `othello"):
         make_agent(f"model:{folder / 'absent'}")
     model = load_model(folder)
     diverged = {name: tensor * np.float32("nan") for name, tensor in model.tensors.items()}

@@ -16,7 +16,7 @@ POSITIONS = [MUST_PASS, *(oracle.random_position(seed, 1 + seed) for seed in ran
 BOARDS = as_boards(POSITIONS)
 ARCHITECTURES = [
     Architecture(kind, 16, 2, features) for kind in ("mlp", "cnn") for features in (True, False)
-]
+] + [Architecture("graph", 16, 2)]
 
 
 def random_weights(architecture):

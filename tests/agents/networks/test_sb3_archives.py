@@ -32,6 +32,7 @@ def moves_of(path):
             for name in ("ReLU", "LeakyReLU", "ELU", "SiLU")
         ),
         (True, {"network": "cnn", "width": 8, "depth": 1}),
+        (True, {"network": "graph", "width": 8, "depth": 2}),
         (True, {"width": 16, "depth": 3, "features": False}),
     ],
 )

@@ -257,7 +257,8 @@ def test_without_the_extra_the_message_says_what_to_install(othello, tmp_path, m
     monkeypatch.setitem(sys.modules, "sb3_contrib", None)
     result = othello("train", "--out", tmp_path / "run")
     assert result.status == 2
-    assert 'pip install "othello-env[train]"' in result.err
+    assert "pip install" in result.err
+    assert '"sb3-contrib>=' in result.err
 
 
 @pytest.mark.parametrize(

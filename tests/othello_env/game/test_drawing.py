@@ -1,8 +1,9 @@
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
-from othello_env import Position, board_image, board_svg, board_text
+from othello_env import InvalidPositionError, Position, board_image, board_svg, board_text
 from othello_env.game.drawing import CELL, MARGIN, caption
 
 AFTER_F5 = Position.initial().play("f5")
@@ -54,3 +55,10 @@ def test_pixels_show_discs_legal_moves_and_the_last_move():
     assert centre(28).max() < 40 < 220 < centre(27).min()
     assert centre(37).argmax() == 0
     assert centre(29).sum() < centre(0).sum()
+
+
+@pytest.mark.parametrize("draw", [board_text, board_svg, board_image])
+def test_position_text_is_drawn_and_anything_else_refused(draw):
+    assert np.array_equal(draw(str(AFTER_F5)), draw(AFTER_F5))
+    with pytest.raises(InvalidPositionError):
+        draw(AFTER_F5.observation())

@@ -1,0 +1,109 @@
+"""The MLP and the CNN, which read all 64 squares.
+
+A trunk gives each square a short vector, and the position a value. A small head then scores each
+legal move from its square's vector, the sum of those of the discs that it flips, and its features.
+
+The MLP's weights are tied across the eight symmetries, so it treats symmetric positions exactly
+alike and learns from each position as from eight. Its hidden layers are eight equal blocks, one for
+each way to turn the board; `untied` spreads the stored weights into ordinary dense layers.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, encode
+from agents.networks.operations import Operations, Scores, Shapes, Weights, with_biases
+from othello_env.game.boards import Boards
+from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
+
+_SQUARE_VECTOR = 4  # of the MLP
+_HEAD_WIDTH = 32
+# A square's vector has inputs from each symmetry, and not from each of the 64 stored blocks.
+GAINS = {"squares_weight": (64 / SYMMETRIES) ** 0.5, "square_class_bias": 2.0}
+
+_SQUARE_IMAGES = ACTION_IMAGES[:, :64]
+_SQUARE_CLASSES = np.unique(_SQUARE_IMAGES.min(axis=0), return_inverse=True)[1]
+
+
+def _quotients() -> NDArray[np.int64]:
+    """[a, b] is the symmetry that gives a when it follows b."""
+    composed = _SQUARE_IMAGES[:, _SQUARE_IMAGES]  # [k, b] is k after b
+    matches = (composed[None] == _SQUARE_IMAGES[:, None, None]).all(axis=-1)  # [a, k, b]
+    quotients: NDArray[np.int64] = matches.argmax(axis=1)
+    return quotients
+
+
+# For each tied layer, the stored block that joins input block i to output block j.
+_TIES = {"stem": _SQUARE_IMAGES.T, "hidden": _quotients(), "squares": _SQUARE_IMAGES}
+
+
+def shapes(kind: str, width: int, depth: int, features: bool) -> Shapes:
+    """The stored tensors."""
+    planes, moves = (PLANES, MOVE_FEATURES) if features else (OBSERVED_PLANES, 0)
+    layers: Shapes
+    if kind == "mlp":
+        units, vector = width // SYMMETRIES, _SQUARE_VECTOR
+        layers = {"stem": (64, planes, units)}
+        layers |= {f"hidden{i}": (SYMMETRIES, units, units) for i in range(1, depth)}
+        layers["squares"] = (64, units, vector)
+    else:
+        units = vector = width
+        layers = {"stem": (3, 3, planes + moves, units)}
+        layers |= {f"block{i}{j}": (3, 3, units, units) for i in range(depth) for j in "ab"}
+    layers["head"] = ((2 if features else 1) * vector + moves, _HEAD_WIDTH)
+    layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
+    # What a square is, by its class under symmetry: corner, X-square and so on.
+    classes = int(_SQUARE_CLASSES.max()) + 1
+    return with_biases(layers) | {"square_class_bias": (classes, _HEAD_WIDTH)}
+
+
+def untied(kind: str, stored: Weights, ops: Operations) -> Weights:
+    """The weights that `forward` takes."""
+    weights = dict(stored)
+    weights["square_class_bias"] = ops.take(stored["square_class_bias"], _SQUARE_CLASSES)
+    for name in stored if kind == "mlp" else ():
+        layer, _, part = name.rpartition("_")
+        ties = _TIES.get(layer.rstrip("0123456789"))
+        if ties is not None and part == "weight":
+            (rows, columns), (_, inputs, outputs) = ties.shape, stored[name].shape
+            blocks = ops.take(stored[name], ties.ravel()).reshape(rows, columns, inputs, outputs)
+            weights[name] = blocks.swapaxes(1, 2).reshape(rows * inputs, columns * outputs)
+        elif ties is not None:
+            weights[name] = ops.take(stored[name][None], np.zeros_like(ties[0])).reshape(-1)
+    return weights
+
+
+def forward(
+    weights: Weights, kind: str, depth: int, features: bool, boards: Boards, ops: Operations
+) -> Scores:
+    """Score the legal squares and the boards."""
+
+    def dense(layer: str, array: Any) -> Any:
+        return ops.dense(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
+
+    def convolve(layer: str, array: Any) -> Any:
+        return ops.convolve(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
+
+    planes, places, moves, flipped, flippers = map(ops.adopt, encode(boards, features))
+    count = len(planes)
+    if kind == "mlp":
+        hidden = ops.relu(dense("stem", planes.reshape(count, -1)))
+        for i in range(1, depth):
+            hidden = hidden + ops.relu(dense(f"hidden{i}", hidden))
+        vectors = dense("squares", hidden)
+        pooled = hidden.reshape(count, SYMMETRIES, -1).mean(1)
+    else:
+        spread = ops.put(count * 64, places, moves, 0.0).reshape(count, 64, moves.shape[1])
+        vectors = ops.relu(convolve("stem", ops.join(planes, spread).reshape(count, 8, 8, -1)))
+        for i in range(depth):
+            inner = ops.relu(convolve(f"block{i}a", vectors))
+            vectors = ops.relu(vectors + convolve(f"block{i}b", inner))
+        pooled = vectors.reshape(count, 64, -1).mean(1)
+    vectors = vectors.reshape(count * 64, -1)
+    parts = [ops.take(vectors, places), moves]
+    if features:
+        parts.append(ops.sum_by(len(places), flippers, ops.take(vectors, flipped)))
+    head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places & 63)
+    return Scores(dense("logit", ops.relu(head)), places, dense("value", pooled)[:, 0])
