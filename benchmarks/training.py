@@ -2,17 +2,20 @@
 
     python benchmarks/training.py --out runs/benchmark
 
-The default runs go to their number of steps. The variants each learn for the same processor time,
-which unlike wall time does not depend on the machine's load. The runs are kept in `--out`, and the
-same command resumes them.
+The default runs go to their number of steps. The variants each get the same wall time, so run this
+on an idle machine, with no more jobs than cores. The distilled start spends part of that time on
+labelling and distilling. The runs are kept in `--out`, and the same command resumes them.
 """
 
 import argparse
+import functools
+import multiprocessing
 import statistics
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from agents import Tournament, run_tournament
-from agents.training.config import PpoConfig
+from agents.training.config import DistillConfig, PpoConfig
 from agents.training.run import train
 
 VARIANTS = {
@@ -20,7 +23,7 @@ VARIANTS = {
     "plain": {},
     "solve_at": {"solve_at": 8},
     "regret": {"regret_at": 8, "regret_weight": 1.0},
-    "distilled": {"init": "distilled"},
+    "distilled": {},
 }
 OPPONENTS = ("random", "greedy", "evaluation1", "evaluation2", "evaluation3", "evaluation1:depth=4")
 
@@ -31,17 +34,20 @@ def scores(spec, games):
     return [100 * match.score for match in run_tournament(tournament, workers=1).matches]
 
 
-def measure(variant, seed, options):
-    settings = {"seed": seed, "device": "cpu"}
+def measure(options, variant, seed):
+    folder, earlier = options.out / f"{variant}-{seed}", 0.0
+    settings = {"seed": seed, "device": "cpu", "threads": 1}
     if variant != "default":
         settings |= {"minutes": options.minutes, "reports": 1, "ladder": (), "games": 2}
-    folder = options.out / f"{variant}-{seed}"
-    summary = train(PpoConfig(**settings, **VARIANTS[variant]), folder, clock="cpu")
-    shares = (
-        100 * summary[f"{part}_cpu_seconds"] / summary["learn_cpu_seconds"]
-        for part in ("env", "pool")
-    )
-    times = summary["steps"] / 1e6, summary["learn_cpu_seconds"], summary["cpu_seconds"]
+    if variant == "distilled":
+        start = options.out / f"start-{seed}"
+        first = train(DistillConfig(**settings | {"minutes": options.minutes / 4}), start)
+        earlier = first["label_seconds"] + first["learn_seconds"]
+        settings |= {"init": str(start), "minutes": options.minutes - earlier / 60}
+    summary = train(PpoConfig(**settings, **VARIANTS[variant]), folder)
+    learning = summary["learn_seconds"]
+    shares = (100 * summary[f"{part}_seconds"] / learning for part in ("env", "pool"))
+    times = summary["steps"] / 1e6, earlier + learning, earlier + summary["seconds"]
     return [*times, *shares, summary["discs_lost"], *scores(f"model:{folder}", options.games)]
 
 
@@ -55,14 +61,19 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--games", type=int, default=1000, help="against each opponent")
     parser.add_argument("--only", choices=VARIANTS, action="append")
-    parser.add_argument("--minutes", type=float, default=1.0, help="for each run of a variant")
+    parser.add_argument("--minutes", type=float, default=2.5, help="for each run of a variant")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, on a core each")
     options = parser.parse_args()
-    headings = ["M steps", "learn CPU s", "all CPU s", "env %", "pool %", "discs lost"]
+    headings = ["M steps", "learn s", "all s", "env %", "pool %", "discs lost"]
     names = [spec.replace("evaluation", "eval").replace("depth=", "d") for spec in OPPONENTS]
     print(" " * 16 + "".join(f"{heading:>12}" for heading in headings + names))
-    for variant in options.only or VARIANTS:
-        rows = []
-        for seed in range(options.seeds):
-            rows.append(measure(variant, seed, options))
-            show(f"{variant} {seed}", rows[-1])
-        show(f"{variant} mean", map(statistics.mean, zip(*rows, strict=True)))
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        runs = {
+            variant: pool.map(functools.partial(measure, options, variant), range(options.seeds))
+            for variant in options.only or VARIANTS
+        }
+        for variant, results in runs.items():
+            rows = list(results)
+            for seed, row in enumerate(rows):
+                show(f"{variant} {seed}", row)
+            show(f"{variant} mean", map(statistics.mean, zip(*rows, strict=True)))

@@ -11,6 +11,7 @@ from .errors import IllegalMoveError as IllegalMoveError
 from .errors import InputError as InputError
 from .errors import InvalidMoveError as InvalidMoveError
 from .errors import InvalidPositionError as InvalidPositionError
+from .errors import RunError as RunError
 from .formats.reader import Reader as Reader
 from .formats.reader import read_games as read_games
 from .formats.records import Record as Record

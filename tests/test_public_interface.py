@@ -12,7 +12,8 @@ from tests.support import run_python
 NAMES = {
     "othello_env": (
         "Game IllegalMoveError InputError InvalidMoveError InvalidPositionError OthelloEnv "
-        "OthelloVectorEnv PASS Position Reader Record aec_env board_image board_svg board_text "
+        "OthelloVectorEnv PASS Position Reader Record RunError aec_env board_image board_svg "
+        "board_text "
         "inverse_symmetry move_text parse_move read_games sb3_vec_env transform_actions "
         "transform_boards transform_masks transform_observations write_games"
     ),

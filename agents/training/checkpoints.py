@@ -1,16 +1,18 @@
 """A run's whole state in one atomic file."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from agents.networks.files import require_shapes
 from agents.training.learner import Learner, prefixed, unprefixed
-from othello_env.errors import InputError
+from othello_env.errors import InputError, require_int
 from othello_env.tensors import Tensors, read_tensors, write_tensors
 
 FORMAT, VERSION = "othello-checkpoint", 1
@@ -25,6 +27,21 @@ class Tally:
     totals: dict[str, float] = field(default_factory=dict)  # seconds, by what they were spent on
     history: list[dict[str, float]] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        require_int("steps", self.steps, 0, 2**62)
+        is_list = isinstance(self.history, list)
+        if not is_list or not all(map(_holds_figures, [self.totals, *self.history])):
+            raise InputError("its history holds something other than figures")
+        if not all(row.keys() >= {"steps", "discs_lost", "optimal_rate"} for row in self.history):
+            raise InputError("its history lacks a figure")
+
+
+def _holds_figures(row: object) -> bool:
+    return isinstance(row, dict) and all(
+        name.isprintable() and isinstance(value, int | float) and abs(value) < 1e30
+        for name, value in row.items()
+    )
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -37,11 +54,13 @@ class Checkpoint:
     def restore(self, learner: Learner) -> None:
         """Put a new learner where the saved one was."""
         learner.network.load(unprefixed("network", self.tensors))
-        for prefix, optimiser in learner.optimisers.items():
-            states: dict[int, dict[str, torch.Tensor]] = {}
-            for key, value in unprefixed(prefix, self.tensors).items():
-                index, name = key.split("/")
-                states.setdefault(int(index), {})[name] = torch.tensor(value)
+        for optimiser, names in _optimised(learner):
+            stored = (unprefixed(f"optimiser/{name}", self.tensors) for name in names)
+            states = {
+                index: {key: torch.tensor(value) for key, value in state.items()}
+                for index, state in enumerate(stored)
+                if state
+            }
             optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
         learner.resume(self.tally.steps, unprefixed("memory", self.tensors))
 
@@ -49,10 +68,10 @@ class Checkpoint:
 def save_checkpoint(folder: Path, learner: Learner, tally: Tally) -> None:
     """Replace the folder's checkpoint."""
     moments: dict[str, NDArray[Any]] = {
-        f"{prefix}/{index}/{name}": value.cpu().numpy()
-        for prefix, optimiser in learner.optimisers.items()
+        f"optimiser/{names[index]}/{key}": value.cpu().numpy()
+        for optimiser, names in _optimised(learner)
         for index, state in optimiser.state_dict()["state"].items()
-        for name, value in state.items()
+        for key, value in state.items()
     }
     tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())
     header = {"architecture": asdict(learner.network.architecture), "tally": asdict(tally)}
@@ -72,5 +91,23 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
         architecture, tally = Architecture(**header["architecture"]), Tally(**header["tally"])
     except (InputError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). {remedy}") from None
-    require_shapes(path, unprefixed("network", tensors), architecture, remedy)
+    networks = {name.rpartition("/")[0] for name in tensors if not name.startswith("optimiser/")}
+    for prefix in networks | {"network"}:
+        require_shapes(path, unprefixed(prefix, tensors), architecture, remedy)
+    # A fused optimiser checks no shapes.
+    for name, shape in architecture.shapes().items():
+        state = unprefixed(f"optimiser/{name}", tensors)
+        found = {
+            key: each.shape if each.dtype == np.float32 else None for key, each in state.items()
+        }
+        adam, muon = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}, {"momentum_buffer": shape}
+        if found not in ({}, adam, muon):
+            raise InputError(f"{path}: its optimiser does not fit {name}. {remedy}")
     return Checkpoint(architecture, tally, tensors)
+
+
+def _optimised(learner: Learner) -> Iterator[tuple[torch.optim.Optimizer, list[str]]]:
+    """Each optimiser, and the names of its weights in its own order."""
+    names = {weight: name for name, weight in learner.network.stored.items()}
+    for optimiser in learner.optimisers:
+        yield optimiser, [names[weight] for weight in optimiser.param_groups[0]["params"]]

@@ -56,7 +56,7 @@ class DistillLearner:
         size = self._config.batch_size
         batches = max(1, _POSITIONS_AN_ADVANCE[self.network.architecture.kind] // size)
         rng = np.random.default_rng(derived_seed(self._config.seed, _BATCHES, self._steps))
-        for optimiser in self.optimisers.values():
+        for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = learning_rate
         policy_loss, value_loss = np.mean([self._learn(rng) for _ in range(batches)], axis=0)
         self._steps += batches * size
@@ -78,7 +78,7 @@ class DistillLearner:
         self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        for optimiser in self.optimisers.values():
+        for optimiser in self.optimisers:
             optimiser.step()
         return policy_loss.item(), value_loss.item()
 
@@ -86,9 +86,7 @@ class DistillLearner:
         """Nothing is held open."""
 
 
-def _optimisers(
-    network: NetworkModule, config: DistillConfig
-) -> Mapping[str, torch.optim.Optimizer]:
+def _optimisers(network: NetworkModule, config: DistillConfig) -> list[torch.optim.Optimizer]:
     """Adam, and with `config.muon` Muon for the hidden layers that are plain matrices."""
     matrices, others = [], []
     for weight in network.parameters():
@@ -97,9 +95,9 @@ def _optimisers(
     decay = config.weight_decay
     adam = torch.optim.AdamW(others, weight_decay=decay, betas=(0.9, 0.99), fused=True)
     if not matrices:
-        return {"optimiser": adam}
+        return [adam]
     muon = torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
-    return {"optimiser": adam, "muon": muon}
+    return [adam, muon]
 
 
 def _losses(config: DistillConfig, logits: Any, values: Any, scores: Any) -> tuple[Any, Any, Any]:

@@ -15,7 +15,7 @@ class Learner(Protocol):
     """Improves a network a little at a time."""
 
     network: NetworkModule
-    optimisers: Mapping[str, torch.optim.Optimizer]  # by their names in the checkpoint
+    optimisers: list[torch.optim.Optimizer]  # each with one group of weights
 
     def resume(self, steps: int, memory: Tensors) -> None:
         """Get ready to go on from `steps`, with what `memory` returned then."""

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,18 +24,14 @@ from othello_env.errors import RunError
 
 SECONDS_BETWEEN_CHECKPOINTS = 15
 
-Clock: TypeAlias = Literal["wall", "cpu"]
 Progress: TypeAlias = Callable[[float, str], None]
 
 
 class Loop:
     """One sitting of a run."""
 
-    def __init__(
-        self, config: RunConfig, folder: Path, learner: Learner, tally: Tally, clock: Clock
-    ) -> None:
+    def __init__(self, config: RunConfig, folder: Path, learner: Learner, tally: Tally) -> None:
         self._config, self._folder, self._learner, self._tally = config, folder, learner, tally
-        self._budgeted = "learn_seconds" if clock == "wall" else "learn_cpu_seconds"
         self._watch = Stopwatch(tally.totals)
         self._recent: list[Mapping[str, float]] = []
         self._probe = EndgameProbe()
@@ -72,7 +68,7 @@ class Loop:
     def _fraction(self) -> float:
         """The share of the run that is done."""
         steps, minutes = self._config.steps or math.inf, self._config.minutes or math.inf
-        seconds = self._tally.totals.get(self._budgeted, 0.0)
+        seconds = self._tally.totals.get("learn_seconds", 0.0)
         return min(max(self._tally.steps / steps, seconds / 60 / minutes), 1.0)
 
     def _stage(self) -> int:

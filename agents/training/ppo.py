@@ -74,9 +74,7 @@ class PpoLearner:
         self._model.set_logger(Logger(None, []))
         assert isinstance(self._model.policy, OthelloPolicy)
         self.network = self._model.policy.network
-        self.optimisers: Mapping[str, torch.optim.Optimizer] = {
-            "optimiser": self._model.policy.optimizer
-        }
+        self.optimisers = [self._model.policy.optimizer]
 
     def resume(self, steps: int, memory: Tensors) -> None:
         """Take the pool back, and deal new games."""

@@ -15,7 +15,7 @@ from agents.training.checkpoints import CHECKPOINT, Tally, load_checkpoint
 from agents.training.config import CONFIG, SELF, DistillConfig, PpoConfig, read_config, write_config
 from agents.training.distill import DistillLearner, dataset_examples
 from agents.training.learner import Learner, derived_seed
-from agents.training.loop import Clock, Loop, Progress
+from agents.training.loop import Loop, Progress
 from agents.training.ppo import PpoLearner
 from agents.training.stopwatch import timed
 from agents.training.teacher import teacher_examples
@@ -29,14 +29,12 @@ def train(
     config: PpoConfig | DistillConfig,
     out: str | Path,
     *,
-    clock: Clock = "wall",
     progress: Progress = lambda fraction, note: None,
     note: Callable[[str], None] = lambda message: None,
 ) -> dict[str, Any]:
     """Train into the folder `out`, going on from its checkpoint, and return a summary.
 
-    Ctrl-C saves and then raises `KeyboardInterrupt`. With `clock="cpu"`, `config.minutes` counts
-    processor time, which makes comparisons fair on a busy machine.
+    Ctrl-C saves and then raises `KeyboardInterrupt`.
     """
     folder = Path(out)
     # Whatever can be refused is refused before the folder is touched.
@@ -80,7 +78,7 @@ def train(
                     if start:
                         learner.network.load(start.tensors)
                     learner.resume(0, {})
-                return Loop(config, folder, learner, tally, clock).run(progress, note)
+                return Loop(config, folder, learner, tally).run(progress, note)
 
 
 def _starting_model(name: str) -> Model:

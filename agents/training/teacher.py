@@ -13,9 +13,10 @@ from agents.players.tables import TABLES, TablePlayer
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
 from othello_env.envs.players import Turns
+from othello_env.errors import InputError
 from othello_env.game.boards import Boards, as_boards, empties_of, finished, legal_squares, played
 from othello_env.game.position import Position
-from othello_env.game.squares import ILLEGAL_SCORE
+from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
 from othello_env.tensors import read_tensors, write_tensors
 from solvers.datasets.executors import open_pool
@@ -79,7 +80,12 @@ def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
             len(games), config.teacher_depth, config.exact_at, seed, config.greedy_share
         )
         write_tensors(path, examples._asdict(), {"format": FORMAT, "version": VERSION})
-    tensors, _ = read_tensors(path, FORMAT, VERSION, "Delete it, and it will be made again.")
+    remedy = "Delete it, and it will be made again."
+    tensors, _ = read_tensors(path, FORMAT, VERSION, remedy)
+    count = tensors["exact"].size if "exact" in tensors else 0
+    forms = {"boards": (count, 2), "move_scores": (count, ACTIONS), "exact": (count,)}
+    if not count or {name: array.shape for name, array in tensors.items()} != forms:
+        raise InputError(f"{path} holds other arrays than a teacher's. {remedy}")
     return Examples(as_boards(tensors["boards"]), tensors["move_scores"], tensors["exact"])
 
 
@@ -113,7 +119,7 @@ def labelled_games(
 
 def _label(boards: Boards, depth: int, exact_at: int) -> Examples:
     exact = empties_of(boards) <= exact_at
-    scores = np.empty((len(boards), 65), np.float16)
+    scores = np.empty((len(boards), ACTIONS), np.float16)
     if exact.any():
         solved = solve_batch(boards[exact], all_moves=True, cancel=cancellation()).move_scores
         assert solved is not None

@@ -42,7 +42,9 @@ def cache_folder(module: str, source: Path) -> Path | None:
 
 def _bases(source: Path) -> list[Path]:
     chosen = [Path(os.environ["NUMBA_CACHE_DIR"])] if os.environ.get("NUMBA_CACHE_DIR") else []
-    return [*chosen, source.parent / "__pycache__", platformdirs.user_cache_path("othello-env")]
+    usual = [source.parent / "__pycache__", platformdirs.user_cache_path("othello-env", False)]
+    # Under site-packages, numba's file names can pass Windows' limit of 260 characters.
+    return chosen + (usual[::-1] if sys.platform == "win32" else usual)
 
 
 def _digest(source: Path, root: Path) -> str:

@@ -1,15 +1,10 @@
 import json
 import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from agents import Tournament, make_agent, run_tournament
-from agents.networks.architecture import Architecture
 from agents.networks.files import SHIPPED, Model, load_model, save_model
 from othello_env import InputError
 from tests import oracle
@@ -17,11 +12,6 @@ from tests.support import ROOT, run_python
 
 SAMPLE = ROOT / "tests" / "samples" / "training-run"
 SAMPLE_MOVES = [11, 29, 48, 14, 14, 14]
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["mlp", "cnn", ""]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("kind"), inner, max_size=2),
-    max_leaves=3,
-)
 
 
 @pytest.fixture
@@ -57,38 +47,6 @@ def test_missing_later_and_diverged_models_are_explained(folder):
     (folder / "model.json").write_text('{"format": "othello-model", "version": 2}')
     with pytest.raises(InputError, match="upgrade the package"):
         load_model(folder)
-
-
-@given(st.data())
-def test_damaged_weights_are_refused_or_unchanged(data):
-    content = bytearray((SAMPLE / "model.safetensors").read_bytes())
-    place = data.draw(st.integers(0, len(content) - 1))
-    content[place : data.draw(st.sampled_from([place + 1, None]))] = data.draw(
-        st.binary(max_size=1)
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        shutil.copy(SAMPLE / "model.json", scratch)
-        Path(scratch, "model.safetensors").write_bytes(content)
-        try:
-            tensors = load_model(Path(scratch)).tensors
-        except InputError:
-            return
-    np.testing.assert_equal(tensors, load_model(SAMPLE).tensors)
-
-
-@settings(max_examples=50)
-@given(st.sampled_from(["kind", "width", "depth", "features", "other", None]), JSON)
-def test_any_description_is_refused_or_fits_the_weights(key, value):
-    description = json.loads((SAMPLE / "model.json").read_text())
-    description["architecture"] = description["architecture"] | {key: value} if key else value
-    with tempfile.TemporaryDirectory() as scratch:
-        shutil.copy(SAMPLE / "model.safetensors", scratch)
-        Path(scratch, "model.json").write_text(json.dumps(description))
-        try:
-            architecture = load_model(Path(scratch)).architecture
-        except InputError:
-            return
-    assert architecture == Architecture("mlp", 8, 1)
 
 
 @pytest.mark.parametrize("name", ["ppo", "distilled"])

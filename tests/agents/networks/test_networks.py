@@ -17,6 +17,14 @@ BOARDS = as_boards(POSITIONS)
 ARCHITECTURES = [
     Architecture(kind, 16, 2, features) for kind in ("mlp", "cnn") for features in (True, False)
 ] + [Architecture("graph", 16, 2)]
+# What version 1 of the model format makes of fixed weights.
+VERSION_1 = [
+    (0.37838, -0.02788),
+    (-0.47793, -0.05487),
+    (0.81271, 0.02433),
+    (-1.30781, 0.08226),
+    (-2.00889, -0.0508),
+]
 
 
 def random_weights(architecture):
@@ -47,6 +55,23 @@ def test_the_highest_logit_is_legal_with_no_mask(architecture):
     actions = Network(architecture, random_weights(architecture)).logits(BOARDS).argmax(axis=1)
     assert masks_of(BOARDS)[np.arange(len(BOARDS)), actions].all()
     assert actions[0] == PASS
+
+
+def signature(architecture):
+    """A mix of the outputs for fixed weights, which no library's generator chooses."""
+    weights = {
+        name: np.sin(np.arange(np.prod(shape)) ** 2 + len(name)).reshape(shape).astype(np.float32)
+        for name, shape in architecture.shapes().items()
+    }
+    logits, values = Network(architecture, weights).evaluate(BOARDS)
+    return [float(each @ np.cos(np.arange(len(each)))) for each in (logits[logits > -1e3], values)]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "expected"), list(zip(ARCHITECTURES, VERSION_1, strict=True)), ids=str
+)
+def test_stored_weights_mean_what_they_did(architecture, expected):
+    np.testing.assert_allclose(signature(architecture), expected, atol=2e-4)
 
 
 def test_the_mlp_treats_symmetric_positions_alike():

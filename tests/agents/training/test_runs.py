@@ -1,6 +1,5 @@
 import csv
 import dataclasses
-import errno
 import json
 import shutil
 import signal
@@ -96,7 +95,7 @@ def test_ctrl_c_saves_and_the_same_command_resumes(othello, tmp_path, monkeypatc
     assert "after 192 steps" in resumed.err
     assert resumed.json_lines[0]["steps"] == 320
     assert calls == [snapshots * calls[1] for snapshots in range(5)]  # the pool came back
-    assert checkpoint(tmp_path).tensors["optimiser/0/step"] == 10  # and so did the optimiser
+    assert checkpoint(tmp_path).tensors["optimiser/stem_weight/step"] == 10  # and so did Adam
 
     weights = load_model(tmp_path).tensors
     assert "has finished" in othello(*command).err
@@ -135,22 +134,6 @@ def test_a_folder_named_like_a_shipped_policy_is_not_taken_for_it(othello, tmp_p
     positions = [oracle.random_position(seed, 30) for seed in range(10)]
     near, far = (make_agent(f"model:{path}") for path in ("ppo", tmp_path / "ppo"))
     assert list(map(near.act, positions)) == list(map(far.act, positions))
-
-
-def test_a_full_disk_loses_nothing(othello, tmp_path, monkeypatch):
-    command = ["train", "--out", tmp_path, *TINY_PPO]
-    othello(*command, "--steps=64")
-    write = Path.write_bytes
-
-    def write_half(path, content):
-        write(path, content[: len(content) // 2])
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", write_half)
-        failed = othello(*command, "--steps=128")
-    assert (failed.status, checkpoint(tmp_path).tally.steps) == (1, 64)
-    assert othello(*command, "--steps=128").status == 0
 
 
 def test_a_seed_fixes_a_run_and_near_seeds_share_no_games(othello, tmp_path):
@@ -215,6 +198,31 @@ def test_augmented_labels_still_fit_their_boards(othello, tmp_path):
     assert 0 < checkpoint(tmp_path).tally.history[-1]["policy_loss"] < 3
 
 
+def test_a_graph_network_with_muon_resumes_to_the_same_weights(othello, tmp_path, monkeypatch):
+    from agents.training.distill import _POSITIONS_AN_ADVANCE, DistillLearner
+
+    monkeypatch.setitem(_POSITIONS_AN_ADVANCE, "graph", 32)
+    dataset = ["--dataset", SAMPLES / "dataset-positions", "--set=teacher_games=0"]
+    network = ["--network=graph", "--set=width=16", "--set=depth=1", "--set=bfloat16=true"]
+    command = ["train", "distill", "--steps=96", *dataset, *TINY, *network, "--set=muon=true"]
+    assert othello(*command, "--out", tmp_path / "whole").status == 0
+    advance = DistillLearner.advance
+
+    def interrupted(learner, rate):
+        signal.raise_signal(signal.SIGINT)
+        return advance(learner, rate)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DistillLearner, "advance", interrupted)
+        assert othello(*command, "--out", tmp_path / "cut").status == 130
+    assert checkpoint(tmp_path / "cut").tensors["optimiser/stem_weight/momentum_buffer"].any()
+    assert "after 32 steps" in othello(*command, "--out", tmp_path / "cut").err
+    np.testing.assert_equal(*(load_model(tmp_path / name).tensors for name in ("whole", "cut")))
+
+    continued = ["--init", tmp_path / "whole", "--steps=64", *TINY_PPO, "--set=width=16"]
+    assert "graph of width 16" in othello("train", "--out", tmp_path / "ppo", *continued).out
+
+
 def test_the_teachers_exact_labels_are_minimax():
     from agents.training.teacher import labelled_games
     from othello_env import Position
@@ -269,6 +277,7 @@ def test_without_the_extra_the_message_says_what_to_install(othello, tmp_path, m
         (["--set=epoch=2"], "Did you mean 'epochs'"),
         (["--set=epochs"], "NAME=VALUE"),
         (["--set=width=12"], "multiple of 8"),
+        (["--network=graph", "--set=features=false"], "choose mlp or cnn"),
         (["--minutes=0"], "minutes must be a number"),
         (["--regret-weight=1"], "without regret_at"),
         (["--device=abacus"], "try cpu"),

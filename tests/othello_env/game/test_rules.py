@@ -112,6 +112,7 @@ def test_bad_bitboards_are_refused(arguments):
         (np.zeros((1, 2)), "dtype"),
         (np.zeros(2, np.uint64), "shape"),
         (np.array([[1, 2], [3, 1]], np.uint64), "board 1"),
+        (np.ma.array(np.array([[3, 1]], np.uint64), mask=True), "board 0"),
     ],
 )
 def test_bad_boards_are_refused(array, cause):
