@@ -1,21 +1,28 @@
-"""Released names and flags. Entries may be added here, and never changed or removed."""
+"""Released names, signatures and flags. Entries may be added, and never changed or removed."""
 
 import importlib
 import inspect
+from dataclasses import fields
 
 import pytest
 import typer.main
 
+from agents.specs import KINDS
+from agents.training.config import DistillConfig, PpoConfig
 from othello_cli.main import app
-from tests.support import run_python
+from othello_env.envs.settings import Settings
+from solvers.threats.prover import Prover
+from tests.support import ROOT, run_python
+
+PRIVATE = ("Agent(", "Agent.choose(")  # as the class's docstring says
+PLAIN = type | str | float | int | tuple | None
 
 NAMES = {
     "othello_env": (
         "Game IllegalMoveError InputError InvalidMoveError InvalidPositionError OthelloEnv "
         "OthelloVectorEnv PASS Position Reader Record RunError aec_env board_image board_svg "
-        "board_text "
-        "inverse_symmetry move_text parse_move read_games sb3_vec_env transform_actions "
-        "transform_boards transform_masks transform_observations write_games"
+        "board_text inverse_symmetry move_text parse_move read_games sb3_vec_env "
+        "transform_actions transform_boards transform_masks transform_observations write_games"
     ),
     "solvers": (
         "Batch BatchSolution GameBatch Phutball Solution SolveInterrupted Verdict Weights "
@@ -85,3 +92,47 @@ def test_help_loads_no_heavy_library():
     loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "gymnasium", "pyarrow", "torch"}
+
+
+def outline(name, function):
+    """A signature without its annotations, and with only its plain defaults spelt out."""
+    signature = inspect.signature(function)
+    parameters = [
+        each.replace(
+            annotation=each.empty,
+            default=each.default if isinstance(each.default, PLAIN) else "...",
+        )
+        for each in signature.parameters.values()
+        if each.name != "self"
+    ]
+    return f"{name}{signature.replace(parameters=parameters, return_annotation=signature.empty)}"
+
+
+def signatures():
+    for package, names in NAMES.items():
+        for name in names.split():
+            export = getattr(importlib.import_module(package), name)
+            if isinstance(export, type) and issubclass(export, BaseException):
+                yield f"{name} < {export.__base__.__name__}"
+            elif callable(export):
+                yield outline(name, export)
+            for member in vars(export) if isinstance(export, type) else ():
+                if isinstance(attribute := getattr(export, member), property) and member[0] != "_":
+                    yield f"{name}.{member}"
+                elif inspect.isroutine(attribute) and member[0] != "_":
+                    yield outline(f"{name}.{member}", attribute)
+    # What keyword arguments, `--set` and agent specs accept.
+    yield outline("env arguments", Settings)
+    yield outline("prove options", Prover)
+    for config in (PpoConfig, DistillConfig):
+        yield f"train {config.METHOD}: {' '.join(each.name for each in fields(config))}"
+    for name, kind in KINDS.items():
+        yield f"agent {name}: {' '.join(kind.options)}".strip()
+
+
+def test_signatures_and_settings_are_pinned():
+    pytest.importorskip("sb3_contrib")
+    pinned = (ROOT / "tests" / "public_signatures.txt").read_text(encoding="utf-8")
+    assert (
+        sorted(line for line in signatures() if not line.startswith(PRIVATE)) == pinned.splitlines()
+    )

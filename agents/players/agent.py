@@ -19,7 +19,7 @@ _UNDECIDED = -1
 
 
 class Agent:
-    """A named player, as `make_agent` builds it.
+    """A named player, which only `make_agent` builds.
 
     `act` gives a move; `choose` is how the envs and the arena ask for many, and is not public.
     Close an agent that runs an outside engine, or use it in a `with` block. One agent serves one
