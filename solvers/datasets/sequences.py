@@ -88,7 +88,17 @@ class GameRows:
         return pa.Table.from_arrays(columns, schema=self.schema)
 
     def recover(self, table: Any) -> Candidates:
+        if self._plies:
+            self._require_values(table)
         return _candidates(array_of(table, "game"), tokens_of(table))
+
+    def _require_values(self, table: Any) -> None:
+        """Refuse plies left unsolved, which labelling again could take days to find out."""
+        lengths = array_of(table, "length").astype(np.int64)
+        due = np.maximum(lengths + 1 - (MAX_TOKENS - self._solve_at), 0).sum()
+        values = table["value"].combine_chunks().flatten()
+        if len(values) - values.null_count < due:
+            raise InputError(f"its games are not all solved from {self._solve_at} empties")
 
     def _values(self, boards: Boards) -> Any:
         over = finished(boards)

@@ -116,6 +116,14 @@ def test_the_loader_refuses_a_game_with_a_ply_missing(tmp_path):
         list(load_games(tmp_path))
 
 
+def test_a_manifest_that_overstates_solve_at_fails_without_solving(tmp_path):
+    shutil.copytree(SAMPLES / "dataset-games", tmp_path, dirs_exist_ok=True)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"solve_at": 3', '"solve_at": 35'))
+    (problem,) = verify_dataset(tmp_path)["problems"]
+    assert problem.endswith("its games are not all solved from 35 empties")
+
+
 def test_version_1_datasets_still_open():
     for name in ("dataset-positions", "dataset-games"):
         assert verify_dataset(SAMPLES / name)["problems"] == []
