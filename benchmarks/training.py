@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from agents import Tournament, run_tournament
+from agents.networks.files import load_model
 from agents.training.config import DistillConfig, PpoConfig
 from agents.training.run import train
 
@@ -45,8 +46,8 @@ def measure(options, variant, seed):
         earlier = first["label_seconds"] + first["learn_seconds"]
         settings |= {"init": str(start), "minutes": options.minutes - earlier / 60}
     summary = train(PpoConfig(**settings, **VARIANTS[variant]), folder)
-    learning = summary["learn_seconds"]
-    shares = (100 * summary[f"{part}_seconds"] / learning for part in ("env", "pool"))
+    learning, spent = summary["learn_seconds"], load_model(folder).training
+    shares = (100 * spent[f"{part}_seconds"] / learning for part in ("env", "pool"))
     times = summary["steps"] / 1e6, earlier + learning, earlier + summary["seconds"]
     return [*times, *shares, summary["discs_lost"], *scores(f"model:{folder}", options.games)]
 

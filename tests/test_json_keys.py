@@ -44,10 +44,8 @@ TOURNAMENT = {
     "settings": "agents openings seed adjudicate move_limit anchor study",
     "settings.agents": "*",
 }
-TRAINED = (
-    "method out network seed steps games scores discs_lost optimal_rate "
-    "seconds cpu_seconds learn_seconds learn_cpu_seconds"
-)
+TRAINED = "method folder network seed steps games scores discs_lost optimal_rate "
+TRAINED += "seconds learn_seconds"
 TINY = "--out run --steps 32 --device cpu --set width=8 --set games=2 --set batch_size=32 "
 TINY += "--set reports=1 --set ladder=random"
 
@@ -102,11 +100,11 @@ SHAPES = {
     },
     "dataset data --verify": {"": VERIFIED},
     f"train ppo {TINY} --set envs=8 --set rollout=4": {
-        "": f"{TRAINED} env_seconds env_cpu_seconds pool_seconds pool_cpu_seconds",
+        "": TRAINED,
         "scores": "*",
     },
     f"train distill {TINY} --set teacher_games=2 --set teacher_depth=1 --set exact_at=4": {
-        "": f"{TRAINED} label_seconds label_cpu_seconds",
+        "": f"{TRAINED} label_seconds",
         "scores": "*",
     },
     "train patterns --out run": {

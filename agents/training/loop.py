@@ -23,6 +23,7 @@ from agents.training.stopwatch import Stopwatch
 from othello_env.errors import RunError
 
 SECONDS_BETWEEN_CHECKPOINTS = 15
+_REPORTED_TIMES = ("seconds", "learn_seconds", "label_seconds")  # the logs have the rest
 
 Progress: TypeAlias = Callable[[float, str], None]
 
@@ -42,7 +43,7 @@ class Loop:
         if self._fraction() >= 1:
             note("The run has finished. A larger --steps or --minutes makes it go on.")
         with contextlib.closing(Logs(self._folder, tally.steps)) as logs:
-            with _deferred_interrupt() as interrupted:
+            with _deferred_interrupt(note) as interrupted:
                 if not tally.history:
                     self._report(logs)
                 saved = time.monotonic()
@@ -125,11 +126,11 @@ class Loop:
         scores = {k.removeprefix(SCORE): v for k, v in last.items() if k.startswith(SCORE)}
         return {
             "method": self._config.METHOD,
-            "out": str(self._folder),
+            "folder": str(self._folder),
             "network": str(network.architecture),
             "seed": self._config.seed,
             "steps": self._tally.steps,
-            **self._times(),
+            **{name: value for name, value in self._times().items() if name in _REPORTED_TIMES},
             "games": self._config.games,
             "scores": scores | match_scores(network.frozen(), STUDY_AGENTS, self._config.games),
             "discs_lost": last["discs_lost"],
@@ -138,7 +139,7 @@ class Loop:
 
 
 @contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
+def _deferred_interrupt(note: Callable[[str], None]) -> Iterator[threading.Event]:
     """Turn the first Ctrl-C into a flag, so that the update under way ends. A second one stops."""
     interrupted = threading.Event()
     before = signal.getsignal(signal.SIGINT)
@@ -149,6 +150,8 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
     def defer(*_: object) -> None:
         interrupted.set()
         signal.signal(signal.SIGINT, before)
+        with contextlib.suppress(RuntimeError):  # the signal may have broken into another write
+            note("Finishing this update. Ctrl-C again stops at once.")
 
     signal.signal(signal.SIGINT, defer)
     try:

@@ -172,11 +172,11 @@ def _print(summary: dict[str, Any]) -> None:
     seconds = summary["seconds"] + summary.get("label_seconds", 0)
     print(f"Trained: {summary['network']}, {summary['steps']:,} steps in {seconds:,.0f} s.")
     print(f"Score in {summary['games']:,} games from balanced openings, against")
-    width = max(map(len, summary["scores"]))
+    folder, width = summary["folder"], max(map(len, summary["scores"]))
     for spec, score in summary["scores"].items():
         print(f"  {spec:<{width}}  {score:6.1%}")
     print(
         f"Against the solver: {summary['discs_lost']:.2f} discs lost a move, "
         f"{summary['optimal_rate']:.0%} of moves optimal."
     )
-    print(f"The logs and curve.png are in {summary['out']}. It plays as model:{summary['out']}")
+    print(f"The logs and curve.png are in {folder}. It plays as model:{folder}")

@@ -89,8 +89,9 @@ def test_ctrl_c_saves_and_the_same_command_resumes(othello, tmp_path, monkeypatc
 
     monkeypatch.setattr(PpoLearner, "advance", interrupted_in_the_third)
     command = ["train", "ppo", "--out", tmp_path, "--steps=320", *TINY_PPO]
-    assert othello(*command).status == 130
-    assert checkpoint(tmp_path).tally.steps == 192
+    stopped = othello(*command)
+    assert (stopped.status, checkpoint(tmp_path).tally.steps) == (130, 192)
+    assert "Ctrl-C again" in stopped.err
     resumed = othello(*command, "--json")
     assert "after 192 steps" in resumed.err
     assert resumed.json_lines[0]["steps"] == 320
