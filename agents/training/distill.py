@@ -88,7 +88,8 @@ class DistillLearner:
 
 def _optimisers(network: NetworkModule, config: DistillConfig) -> list[torch.optim.Optimizer]:
     """Adam, and with `config.muon` Muon for the hidden layers that are plain matrices."""
-    matrices, others = [], []
+    matrices: list[torch.nn.Parameter] = []
+    others: list[torch.nn.Parameter] = []
     for weight in network.parameters():
         is_hidden_matrix = weight.ndim == 2 and min(weight.shape) > SYMMETRIES
         (matrices if config.muon and is_hidden_matrix else others).append(weight)
