@@ -102,7 +102,7 @@ class RunConfig:
 class PpoConfig(RunConfig):
     """MaskablePPO. A step is one of the learner's moves."""
 
-    DEFAULT_STEPS: ClassVar[int] = 1_500_000
+    DEFAULT_STEPS: ClassVar[int] = 3_000_000
     METHOD: ClassVar[str] = "ppo"
 
     # Agent specs, or self for the pool of snapshots. They share the games equally.
