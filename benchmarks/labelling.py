@@ -2,7 +2,6 @@
 
     python benchmarks/labelling.py share          the solver's share, and one worker against two
     python benchmarks/labelling.py scale          time and memory at 1 and 10 million positions
-    python benchmarks/labelling.py wthor FILE     reading a year of games
 
 The command is timed as a whole process, start-up included. Memory is measured on Unix alone.
 """
@@ -16,7 +15,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from othello_env import read_games
 from solvers import load_dataset
 
 # The command with a clock round the solver. Timing the solver in another run would let the
@@ -91,13 +89,6 @@ def scale(scratch: Path, sizes: list[int], empties: str) -> None:
         )
 
 
-def wthor(file: Path) -> None:
-    next(read_games(file))
-    began = time.perf_counter()
-    games = sum(1 for _ in read_games(file))
-    print(f"{games:,} games read and checked in {time.perf_counter() - began:.2f} s")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parts = parser.add_subparsers(dest="part", required=True)
@@ -107,11 +98,7 @@ def main() -> None:
     part = parts.add_parser("scale")
     part.add_argument("--positions", type=int, nargs="+", default=[10**6, 10**7])
     part.add_argument("--empties", default="3-5")
-    parts.add_parser("wthor").add_argument("file", type=Path)
     arguments = parser.parse_args()
-    if arguments.part == "wthor":
-        wthor(arguments.file)
-        return
     with tempfile.TemporaryDirectory() as scratch:
         run_command(Path(scratch) / "warm-up", 10, arguments.empties, 1)  # compiles the kernels
         measure = share if arguments.part == "share" else scale
