@@ -171,7 +171,7 @@ KINDS = {
     "mcts": Kind("UCT with random playouts", _mcts, _MCTS_OPTIONS),
     "search": Kind("Alpha-beta on learned patterns, exact near the end", _search, _SEARCH_OPTIONS),
     "ppo": Kind("The shipped policy trained by PPO", _policy, _POLICY_OPTIONS),
-    "distilled": Kind("The shipped policy distilled from search", _policy, _POLICY_OPTIONS),
+    "distilled": Kind("The shipped policy distilled from the solver", _policy, _POLICY_OPTIONS),
     "model": Kind("A policy that `othello train` saved", _policy, _POLICY_OPTIONS, "PATH"),
     "python": Kind("Your own function, object or class", _python, argument="MODULE:NAME"),
     "gtp": Kind("An outside engine that speaks GTP", _gtp, _GTP_OPTIONS, "COMMAND"),

@@ -4,9 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from agents import Tournament, make_agent, run_tournament
+from agents import Tournament, grade, make_agent, run_tournament
 from agents.networks.files import SHIPPED, Model, load_model, save_model
 from othello_env import InputError
+from solvers import make_dataset
 from tests import oracle
 from tests.support import ROOT, run_python
 
@@ -58,6 +59,12 @@ def test_a_shipped_policy_is_small_documented_and_strong(name):
     assert "evaluation" not in json.dumps(training["settings"])
     tournament = Tournament([name, "evaluation1"], games=50)
     assert run_tournament(tournament, workers=1).matches[0].score > 0.85
+
+
+def test_the_distilled_policy_finds_most_optimal_moves(tmp_path):
+    """Its rate on these is 78%, give or take 1.3, where the best MLP's is 70%."""
+    make_dataset(tmp_path, positions=1000, empties=(10, 12), validation=0, test=1, workers=1)
+    assert grade("distilled", tmp_path, workers=1)["optimal_rate"] > 0.75
 
 
 def test_the_shipped_policies_play_without_torch():
