@@ -62,7 +62,7 @@ def test_a_shipped_policy_is_small_documented_and_strong(name):
 
 
 def test_the_distilled_policy_finds_most_optimal_moves(tmp_path):
-    """Its rate on these is 78%, give or take 1.3, where the best MLP's is 70%."""
+    """Its rate on these is 81%, where `ppo`'s is 68%."""
     make_dataset(tmp_path, positions=1000, empties=(10, 12), validation=0, test=1, workers=1)
     assert grade("distilled", tmp_path, workers=1)["optimal_rate"] > 0.75
 
