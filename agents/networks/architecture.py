@@ -79,7 +79,8 @@ class Architecture:
         order = np.argsort(node_counts(boards), kind="stable")
         parts = np.split(boards[order], range(_GRAPHS_A_PASS, len(boards), _GRAPHS_A_PASS))
         results = zip(*(self._pass(weights, part, ops) for part in parts), strict=True)
-        logits, values = (ops.take(ops.join(*each, axis=0), np.argsort(order)) for each in results)
+        unsorted = np.argsort(order)
+        logits, values = (ops.take(ops.join(*each, axis=0), unsorted) for each in results)
         return logits, values
 
     def _pass(self, weights: Weights, boards: Boards, ops: Operations) -> tuple[Any, Any]:

@@ -23,6 +23,7 @@ MAX_DATASET_POSITIONS = 20_000_000
 _BATCHES = 4  # the purpose of the seeds that draw them
 _POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048, "graph": 4096}
 _DISCS_A_LOGIT = 4
+_WIDEST_OUTPUT_LAYER = 8  # Muon suits hidden layers, so a matrix this narrow stays with Adam
 
 
 class DistillLearner:
@@ -91,7 +92,7 @@ def _optimisers(network: NetworkModule, config: DistillConfig) -> list[torch.opt
     matrices: list[torch.nn.Parameter] = []
     others: list[torch.nn.Parameter] = []
     for weight in network.parameters():
-        is_hidden_matrix = weight.ndim == 2 and min(weight.shape) > SYMMETRIES
+        is_hidden_matrix = weight.ndim == 2 and min(weight.shape) > _WIDEST_OUTPUT_LAYER
         (matrices if config.muon and is_hidden_matrix else others).append(weight)
     decay = config.weight_decay
     adam = torch.optim.AdamW(others, weight_decay=decay, betas=(0.9, 0.99), fused=True)
