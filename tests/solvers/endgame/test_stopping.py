@@ -27,8 +27,12 @@ def test_a_timeout_gives_bounds_and_no_score(algorithm, threads):
 def test_bounds_hold_wherever_the_search_stops(all_moves):
     position = oracle.random_position(3, 19)
     truth = solve(position, all_moves=True)
-    for share in np.geomspace(0.002, 0.7, 12):
-        stopped = solve(position, "mtdf", all_moves=all_moves, timeout=share * truth.seconds)
+    attempts = [
+        solve(position, "mtdf", all_moves=all_moves, timeout=share * truth.seconds)
+        for share in np.geomspace(0.002, 0.7, 12)
+    ]
+    assert any(each.stopped and not each.exact for each in attempts)
+    for stopped in attempts:
         assert stopped.lower <= truth.score <= stopped.upper
         assert stopped.score in (None, truth.score)
         assert (stopped.moves or {}).items() <= truth.moves.items()
