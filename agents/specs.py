@@ -14,8 +14,8 @@ from agents.players import mcts, table_search
 from agents.players.agent import Agent
 from agents.players.tables import TABLES, TablePlayer
 from agents.players.user import checked_player, load_user_player
-from othello_env.envs.players import Player, RandomPlayer
 from othello_env.errors import InputError, excerpt, require_choice
+from othello_env.play.players import Player, RandomPlayer
 
 MAX_EXACT = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

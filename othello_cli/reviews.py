@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from agents.arena.analysis import Review
 from othello_env.game.drawing import caption
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, PASS
+from solvers.analysis.review import Review
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10

@@ -151,8 +151,8 @@ class TerminalGame:
             self._save(self._autosave)
 
     def _hint(self) -> None:
-        from agents.arena.analysis import score_moves
         from othello_cli.reviews import score_text
+        from solvers.analysis.review import score_moves
 
         position = self.game.final
         if position.is_over:
@@ -172,9 +172,9 @@ class TerminalGame:
         raise InputError("You have made no move to take back.")
 
     def _review(self) -> None:
-        from agents.arena.analysis import review_game
         from othello_cli.reviews import print_reviews
-        from solvers.datasets.executors import open_pool
+        from othello_env.work.executors import open_pool
+        from solvers.analysis.review import review_game
 
         with open_pool() as pool:
             print_reviews(self.game, review_game(self.game, pool, EXACT, DEPTH), DEPTH)

@@ -23,7 +23,7 @@ def patterns(
     json: options.Json = False,
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
-    from agents.training.patterns.run import ROUNDS, train_patterns
+    from solvers.fitting.run import ROUNDS, train_patterns
 
     rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in ROUNDS]
     with long_run(out), progress_bar("Training", 1.0) as update:

@@ -16,6 +16,7 @@ from .formats.reader import Reader as Reader
 from .formats.reader import read_games as read_games
 from .formats.records import Record as Record
 from .formats.writer import write_games as write_games
+from .game.batch import PositionBatch as PositionBatch
 from .game.drawing import board_image as board_image
 from .game.drawing import board_svg as board_svg
 from .game.drawing import board_text as board_text

@@ -25,6 +25,20 @@ class RunError(RuntimeError):
     """The input was sound, but the work failed or a check did not hold."""
 
 
+class PlayerError(RunError):
+    """A player failed. The message names it and the position; `reason` is just what it did."""
+
+    reason = ""
+
+
+class IllegalAnswerError(PlayerError, IllegalMoveError):
+    """A player chose a move that the rules forbid."""
+
+
+class InvalidAnswerError(PlayerError, InvalidMoveError):
+    """A player answered with something that is no move."""
+
+
 def excerpt(value: object, limit: int = 80) -> str:
     """Quote a user's value for a message, cut short if it is long."""
     text = repr(value)

@@ -1,4 +1,4 @@
-"""Safe writing: atomic files, and output folders that resume and have one writer."""
+"""Files that appear whole or not at all, and stored JSON."""
 
 import errno
 import json
@@ -10,13 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from othello_env.errors import InputError, RunError, excerpt
+import msgspec
+
+from othello_env.errors import InputError, excerpt
 
 MAX_JSON_BYTES = 256 * 2**20
-_LOCK = ".lock"
-_PARTIAL = ".partial"
-# What a file manager, a file system or git leaves in a folder that its owner takes for empty.
-_CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".gitkeep", ".gitignore"}
+PARTIAL = ".partial"
 _REPLACE_PAUSES = (0.01, 0.1, 0.4, 1.5)
 
 
@@ -26,14 +25,19 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which replaces `path` only if the block completes."""
+def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` only if the block completes.
+
+    Without `overwrite`, a file that has appeared there meanwhile raises `FileExistsError`.
+    """
     # The leading dot hides the scratch file from tools that open a whole folder.
-    scratch = path.with_name(f".{path.name[:48]}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+    scratch = path.with_name(f".{path.name[:48]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if not overwrite:
+            path.touch(exist_ok=False)  # of two writers, only one can create it
         _replace(scratch, path)
     except OSError as error:
         # The user knows the file by its real name, and a failed write names none.
@@ -61,7 +65,7 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
         scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="\n")
 
 
-def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+def read_json(path: Path, kind: str, version: int, remedy: str = "") -> dict[str, Any]:
     """Read a JSON object whose `format` is `kind` and whose `version` is at most `version`."""
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
@@ -70,15 +74,15 @@ def read_json(path: Path, kind: str, version: int) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not readable as JSON: {error}") from None
-    require_format(path, document, kind, version)
+        raise InputError(f"{path}: not readable as JSON: {error}. {remedy}".strip()) from None
+    require_format(path, document, kind, version, remedy)
     return dict(document)
 
 
-def require_format(path: Path, document: object, kind: str, version: int) -> None:
+def require_format(path: Path, document: object, kind: str, version: int, remedy: str) -> None:
     """Refuse a stored document of another kind, or from a later release."""
     if not isinstance(document, dict) or document.get("format") != kind:
-        raise InputError(f"{path}: not an {kind} file")
+        raise InputError(f"{path}: not an {kind} file. {remedy}".strip())
     found = document.get("version")
     if type(found) is not int or not 1 <= found <= version:
         raise InputError(
@@ -87,59 +91,9 @@ def require_format(path: Path, document: object, kind: str, version: int) -> Non
         )
 
 
-def require_same_parameters(folder: Path, stored: object, wanted: Mapping[str, Any]) -> None:
-    """Refuse to resume a folder that was begun with other parameters."""
-    begun = stored if isinstance(stored, dict) else {}
-    asked = json.loads(json.dumps(wanted))
-    changes = [
-        f"{name} was {excerpt(begun.get(name))} and is now {excerpt(asked.get(name))}"
-        for name in sorted(begun.keys() | asked.keys())
-        if begun.get(name) != asked.get(name)
-    ]
-    if changes:
-        raise InputError(
-            f"{folder} was begun with other parameters: {'; '.join(changes)}. "
-            "Repeat the first command to resume it, or choose another folder."
-        )
-
-
-@contextmanager
-def exclusive_folder(folder: Path, marker: str) -> Iterator[None]:
-    """Hold `folder` as its only writer, creating it if need be.
-
-    A folder with content must hold the file `marker`, which shows that this kind of run made it.
-    A full disk inside the block becomes a `RunError`, which says how to go on.
-    """
+def checked(path: Path, document: object, shape: Any, remedy: str) -> Any:
+    """Part of a stored document as the type `shape`, or an error that names what does not fit."""
     try:
-        with _locked(folder, marker):
-            yield
-    except OSError as error:
-        if not is_full_disk(error):
-            raise
-        raise RunError(
-            f"cannot write to {folder}: {error.strerror}. "
-            "What was saved is safe: make room, and the same command resumes."
-        ) from None
-
-
-@contextmanager
-def _locked(folder: Path, marker: str) -> Iterator[None]:
-    import filelock
-
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; name a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    names = {entry.name for entry in folder.iterdir() if not entry.name.endswith(_PARTIAL)}
-    if names - _CLUTTER and marker not in names:
-        raise InputError(f"{folder} holds other files and no {marker}; name a new or empty folder")
-    lock = filelock.FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise InputError(f"another process is writing to {folder}") from None
-    try:
-        for leftover in folder.rglob(f".*.????????{_PARTIAL}"):
-            leftover.unlink()
-        yield
-    finally:
-        lock.release()
+        return msgspec.convert(document, shape)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. {remedy}") from None

@@ -51,8 +51,16 @@ def read_tensors(
         header = json.loads(notes.get("header", ""))
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or unreadable ({error}). {remedy}") from None
-    require_format(path, header, kind, version)
+    require_format(path, header, kind, version, remedy)
     return tensors, header
+
+
+def require_arrays(
+    path: Path, tensors: Tensors, remedy: str, **forms: tuple[Any, tuple[int, ...]]
+) -> None:
+    """Refuse a file whose arrays are not just these, each given as its dtype and shape."""
+    if {name: (array.dtype, array.shape) for name, array in tensors.items()} != forms:
+        raise InputError(f"{path} holds other arrays than it should. {remedy}")
 
 
 def _checksum(tensors: Tensors, header: str) -> str:

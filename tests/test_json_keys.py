@@ -140,10 +140,10 @@ def prepare(words, othello, folder, monkeypatch):
     if "tactics.jsonl" in words:
         othello("threats", CORNER, "-o", "tactics.jsonl")
     if "patterns" in words:
-        from agents.training.patterns.selfplay import Round
+        from solvers.fitting.selfplay import Round
 
-        monkeypatch.setattr("agents.training.patterns.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
-        monkeypatch.setattr("agents.training.patterns.run.calibrated", lambda weights, *_: weights)
+        monkeypatch.setattr("solvers.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
+        monkeypatch.setattr("solvers.fitting.run.calibrated", lambda weights, *_: weights)
     elif "train" in words:
         pytest.importorskip("sb3_contrib")
         monkeypatch.setattr("agents.training.monitor._PROBE_GAMES", 8)

@@ -1,1 +1,1 @@
-"""Tournaments, ratings and reports, and measures against perfect play."""
+"""Tournaments, ratings and reports."""

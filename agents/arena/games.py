@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from agents.arena.openings import NO_MOVE, Openings
 from agents.arena.played import Ending, Played
 from agents.arena.seats import FORFEIT, Seat
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards, empties_of
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams
-from solvers.midgame.supervision import cancellation
+from othello_env.play.players import Actions, Turns
+from othello_env.work.stopping import cancellation
 
 _NO_ACTION = -2
 _UNDER_WAY = 255

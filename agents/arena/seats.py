@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from agents.players.agent import Agent
 from agents.players.user import describe_failure
 from agents.specs import AgentSpec, build_agent, warm_up
-from othello_env.envs.players import Actions, FunctionPlayer, Turns, choose_for
 from othello_env.errors import InputError, RunError
+from othello_env.play.players import Actions, FunctionPlayer, Turns, choose_for
 
 FORFEIT = -1
 STALL_SECONDS = 60.0

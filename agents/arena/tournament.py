@@ -14,7 +14,7 @@ from agents.arena.results import Results, summarise
 from agents.arena.seats import Roster, Seat
 from agents.arena.tally import Leg, Tally
 from othello_env.game.streams import game_streams
-from solvers.datasets.executors import open_pool
+from othello_env.work.executors import open_pool
 
 # Rounds beyond the one that ends a sequential test are thrown away, so its shards are short.
 _SPRT_ROUNDS = 128

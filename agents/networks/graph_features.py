@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.networks.stable_discs import stable_discs
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.regions import EDGES, around, joined
 from othello_env.game.vector_rules import DIRECTIONS, ray
-from solvers.endgame.stability import stable_discs
 
 # With more empties than this, the nodes are just the corners and either side's legal squares.
 _ALL_ARE_NODES = 16

@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.players import Actions, Player, Turns, choose_for
 from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.boards import Boards, as_boards, empties_of
@@ -14,6 +13,7 @@ from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
+from othello_env.play.players import Actions, Player, Turns, choose_for
 
 _UNDECIDED = -1
 

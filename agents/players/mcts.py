@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numba import from_dtype, types
 
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.intrinsics import bit
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
+from othello_env.play.players import Actions, Turns
 
 MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
 

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from agents.networks.files import load_model, model_path
 from agents.networks.inference import Network
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import lowest_square, without_lowest
 from othello_env.game.jit import kernel
 from othello_env.game.streams import Streams, random_fraction
+from othello_env.play.players import Actions, Turns
 
 
 @dataclass(frozen=True)

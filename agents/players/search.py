@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from othello_env.envs.players import Actions, Turns
 from othello_env.game.boards import empties_of
 from othello_env.game.position import Position
+from othello_env.play.players import Actions, Turns
 from solvers.endgame.batch import solve_batch
 from solvers.endgame.single import solve
 from solvers.midgame.estimates import MAX_DEPTH, estimate_batch

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.players.tables import MAX_WEIGHT, RowSums, Weights, row_sums, weight_of
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
+from othello_env.play.players import Actions, Turns
 
 MAX_DEPTH = 12
 _WIN = 128 * MAX_WEIGHT  # above any leaf

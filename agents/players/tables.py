@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
+from othello_env.play.players import Actions, Turns
 
 Weights: TypeAlias = NDArray[np.int64]  # (64,), from a1 to h8
 RowSums: TypeAlias = NDArray[np.int64]  # (8 * 256,), the weight of each subset of each row

@@ -9,15 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from othello_env.envs.players import (
-    Actions,
-    BatchPlayer,
-    FunctionPlayer,
-    Player,
-    Turns,
-    as_player,
-    require_legal,
-)
 from othello_env.errors import (
     IllegalMoveError,
     InputError,
@@ -25,6 +16,15 @@ from othello_env.errors import (
     RunError,
     excerpt,
     require_choice,
+)
+from othello_env.play.players import (
+    Actions,
+    BatchPlayer,
+    FunctionPlayer,
+    Player,
+    Turns,
+    as_player,
+    require_legal,
 )
 
 _OUR_PACKAGES = ("agents", "othello_env")

@@ -12,12 +12,12 @@ from agents.players.agent import Agent
 from agents.players.user import describe_failure, load_user_player
 from agents.protocols.process import Deadline, EngineError, LineProcess
 from agents.protocols.remote import RemotePlayer, legal_answer
-from othello_env.envs.players import FunctionPlayer
 from othello_env.errors import InputError
 from othello_env.game.boards import as_boards, masks_of, observations_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
+from othello_env.play.players import FunctionPlayer
 
 # A first start compiles the rules, and the player may import torch.
 _START_SECONDS = 600.0

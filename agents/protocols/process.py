@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from othello_env.errors import RunError, excerpt
-from solvers.midgame.supervision import cancellation
+from othello_env.work.stopping import cancellation
 
 MAX_LINE_BYTES = 2**16
 _QUEUED_LINES = 1024

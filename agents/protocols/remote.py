@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from agents.protocols.process import Deadline, EngineError, LineProcess
-from othello_env.envs.players import Actions, Turns
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
 from othello_env.formats.replay import ACTION_OF
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import parse_move
+from othello_env.play.players import Actions, Turns
 
 START_SECONDS = 60.0
 

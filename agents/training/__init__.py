@@ -1,1 +1,1 @@
-"""Training: policies by PPO and by distillation, and the pattern evaluator by self-play."""
+"""Training policies, by PPO and by distillation."""

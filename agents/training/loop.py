@@ -2,13 +2,11 @@
 
 import contextlib
 import math
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,13 +17,12 @@ from agents.training.config import RunConfig
 from agents.training.learner import Learner
 from agents.training.logs import SCORE, Logs
 from agents.training.monitor import EndgameProbe, match_scores
-from agents.training.stopwatch import Stopwatch
 from othello_env.errors import RunError
+from othello_env.work.progress import Note, Progress, Stopwatch
+from othello_env.work.stopping import deferred_interrupt
 
 SECONDS_BETWEEN_CHECKPOINTS = 15
 _REPORTED_TIMES = ("seconds", "learn_seconds", "label_seconds")  # the logs have the rest
-
-Progress: TypeAlias = Callable[[float, str], None]
 
 
 class Loop:
@@ -37,13 +34,13 @@ class Loop:
         self._recent: list[Mapping[str, float]] = []
         self._probe = EndgameProbe()
 
-    def run(self, progress: Progress, note: Callable[[str], None]) -> dict[str, Any]:
+    def run(self, progress: Progress, note: Note) -> dict[str, Any]:
         """Train until the run's end or Ctrl-C, and return the summary."""
         tally = self._tally
         if self._fraction() >= 1:
-            note("The run has finished. A larger --steps or --minutes makes it go on.")
+            note("The run has finished. More steps or minutes make it go on.")
         with contextlib.closing(Logs(self._folder, tally.steps)) as logs:
-            with _deferred_interrupt(note) as interrupted:
+            with deferred_interrupt(note) as interrupted:
                 if not tally.history:
                     self._report(logs)
                 saved = time.monotonic()
@@ -136,25 +133,3 @@ class Loop:
             "discs_lost": last["discs_lost"],
             "optimal_rate": last["optimal_rate"],
         }
-
-
-@contextlib.contextmanager
-def _deferred_interrupt(note: Callable[[str], None]) -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag, so that the update under way ends. A second one stops."""
-    interrupted = threading.Event()
-    before = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
-        yield interrupted
-        return
-
-    def defer(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, before)
-        with contextlib.suppress(RuntimeError):  # the signal may have broken into another write
-            note("Finishing this update. Ctrl-C again stops at once.")
-
-    signal.signal(signal.SIGINT, defer)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)

@@ -17,10 +17,10 @@ from agents.training.distill import DistillLearner, dataset_examples
 from agents.training.learner import Learner, derived_seed
 from agents.training.loop import Loop, Progress
 from agents.training.ppo import PpoLearner
-from agents.training.stopwatch import timed
 from agents.training.teacher import teacher_examples
 from othello_env.errors import InputError, excerpt
 from othello_env.storage import exclusive_folder, require_same_parameters
+from othello_env.work.progress import timed
 
 _LIBRARIES = 5  # the purpose of the seed of torch's and NumPy's global generators
 

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from agents.players.tables import TABLES, TablePlayer
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
-from othello_env.envs.players import Turns
 from othello_env.errors import InputError
 from othello_env.game.boards import Boards, as_boards, empties_of, finished, legal_squares, played
 from othello_env.game.position import Position
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
+from othello_env.play.players import Turns
 from othello_env.tensors import read_tensors, write_tensors
-from solvers.datasets.executors import open_pool
+from othello_env.work.executors import open_pool
+from othello_env.work.stopping import cancellation
 from solvers.endgame.batch import solve_batch
 from solvers.midgame.estimates import estimate_batch
-from solvers.midgame.supervision import cancellation
 
 FORMAT, VERSION = "othello-examples", 1
 _GAMES_A_SHARD = 500

@@ -9,7 +9,7 @@ from othello_cli.options import Input, Json, SkipBad, Workers
 from othello_cli.output import print_json
 
 if TYPE_CHECKING:
-    from agents.arena.analysis import Review
+    from solvers.analysis.review import Review
 
 
 def analyze(
@@ -24,10 +24,10 @@ def analyze(
     json: Json = False,
 ) -> None:
     """Show what each move of a game lost, and the best move."""
-    from agents.arena.analysis import review_game
     from othello_cli.reviews import print_reviews
     from othello_env.errors import InputError
-    from solvers.datasets.executors import open_pool
+    from othello_env.work.executors import open_pool
+    from solvers.analysis.review import review_game
 
     with open_input(source, skip_bad) as reader, open_pool(workers) as pool:
         for number, record in enumerate(reader, 1):

@@ -56,8 +56,8 @@ def _server(
 
         return GtpServer(served, version())
 
-    from agents.arena.analysis import score_moves
     from agents.protocols.nboard_server import NboardServer
+    from solvers.analysis.review import score_moves
 
     def agent_at(depth: int) -> "Agent":
         if spec.name != "search" or spec.options.keys() & {"depth", "time"}:

@@ -86,8 +86,8 @@ def _solve_each(
 ) -> Iterator[tuple["Record", "Solution"]]:
     """Solutions in input order: hard positions on all threads, easy ones side by side."""
     from othello_env.errors import InputError
+    from othello_env.work.executors import open_pool
     from solvers import solve
-    from solvers.datasets.executors import open_pool
     from solvers.endgame.single import SolveInterrupted
 
     def alone(record: "Record") -> tuple["Record", "Solution"]:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from othello_env.envs import transition
 from othello_env.envs.opponents import Opponent, Opponents
-from othello_env.envs.players import Actions, Turns, require_legal
 from othello_env.envs.resolve import resolve_referee
 from othello_env.envs.settings import Settings, start_rows
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
@@ -23,6 +22,7 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE, PASS
 from othello_env.game.streams import game_streams
+from othello_env.play.players import Actions, Turns, require_legal
 
 MAX_LANES = 10_000_000
 _MAX_DRAWS = 1000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.players import Player, RandomPlayer
 from othello_env.envs.resolve import resolve_player
 from othello_env.envs.transition import OUTSIDE, RANDOM
+from othello_env.play.players import Player, RandomPlayer
 
 
 class Opponent:

@@ -10,8 +10,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.players import Player, RandomPlayer, as_player
 from othello_env.game.boards import Boards
+from othello_env.play.players import Player, RandomPlayer, as_player
 
 # The solver refuses positions with more empty squares.
 MAX_SOLVED_EMPTIES = 36

@@ -9,12 +9,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from othello_env.envs import arguments
 from othello_env.envs.episodes import Episodes, View
-from othello_env.envs.players import Actions
 from othello_env.envs.rendering import RENDER_FPS, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.errors import InputError, require_choice
 from othello_env.game.boards import Boards
 from othello_env.game.drawing import board_image
+from othello_env.play.players import Actions
 
 
 class OthelloVecEnv(VecEnv):

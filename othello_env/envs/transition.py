@@ -8,12 +8,11 @@ from typing import Any, TypeAlias
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
 from othello_env.game import rules
-from othello_env.game.intrinsics import I1, I8, advanced, operation, pointer_to, popcount
+from othello_env.game.intrinsics import advanced, pointer_to, popcount, spread
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.squares import ACTIONS, PASS
 from othello_env.game.streams import Streams, random_below, random_square
@@ -65,21 +64,13 @@ _BOOL, _BOOLS = types.boolean, types.boolean[::1]
 _BYTES = types.CPointer(types.int8)
 
 
-@operation(types.void(_BYTES, types.uint64))
-def _spread(builder: Any, destination: Any, bits: Any) -> None:
-    """Store 64 bits as 64 bytes of 0 or 1."""
-    flags = builder.bitcast(bits, ir.VectorType(I1, 64))
-    octets = builder.zext(flags, ir.VectorType(I8, 64))
-    builder.store(octets, builder.bitcast(destination, octets.type.as_pointer()), align=1)
-
-
 @kernel(types.void(_GAME, _BYTES, _BYTES), inline=True)
 def _show(game: _Game, observation: Pointer, mask: Pointer) -> None:
     player, opponent, squares = game.player, game.opponent, game.squares
-    _spread(observation, player)
-    _spread(advanced(observation, 64), opponent)
-    _spread(advanced(observation, 128), squares)
-    _spread(mask, squares)
+    spread(observation, player)
+    spread(advanced(observation, 64), opponent)
+    spread(advanced(observation, 128), squares)
+    spread(mask, squares)
     mask[PASS] = game.must_pass
 
 

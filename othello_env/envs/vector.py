@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from othello_env.envs import arguments
 from othello_env.envs.episodes import Chosen, Episodes, Facts, Outcome, View
-from othello_env.envs.players import Actions
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.transition import PLANES
@@ -19,6 +18,7 @@ from othello_env.game.boards import Boards
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS
+from othello_env.play.players import Actions
 
 _Info = dict[str, Any]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from othello_env.errors import InvalidPositionError, excerpt
 from othello_env.game import rules, symmetry
+from othello_env.game.intrinsics import advanced, pointer_to, spread
 from othello_env.game.jit import kernel
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, PASS
@@ -19,8 +20,16 @@ Boards: TypeAlias = NDArray[np.uint64]
 BoardsLike: TypeAlias = NDArray[np.uint64] | Iterable[Position | str]
 
 
+class HoldsBoards:
+    """The base of `PositionBatch`, whose boards were checked when it was made."""
+
+    _boards: Boards
+
+
 def as_boards(boards: BoardsLike) -> Boards:
     """A checked, contiguous, writable array from an array or from positions. It may be a view."""
+    if isinstance(boards, HoldsBoards):
+        return boards._boards
     if not isinstance(boards, np.ndarray):
         if isinstance(boards, str) or not isinstance(boards, Iterable):
             raise InvalidPositionError(
@@ -61,16 +70,23 @@ def finished(boards: Boards) -> NDArray[np.bool_]:
 
 def observations_of(boards: Boards) -> NDArray[np.int8]:
     """The env's observations, (N, 3, 8, 8)."""
-    return _unpack(np.column_stack([boards, legal_squares(boards)])).reshape(-1, 3, 8, 8)
+    observations = np.empty((len(boards), 3, 8, 8), np.int8)
+    _fill_observations(boards, observations)
+    return observations
 
 
 def masks_of(boards: Boards) -> NDArray[np.int8]:
     """The env's action masks, (N, 65). A finished game has no legal action."""
-    moves = legal_squares(boards)
     masks = np.empty((len(boards), ACTIONS), np.int8)
-    masks[:, :PASS] = _unpack(moves).reshape(-1, PASS)
-    masks[:, PASS] = (moves == 0) & ~finished(boards)
+    _fill_masks(boards, masks)
     return masks
+
+
+def final_scores(boards: Boards) -> NDArray[np.int8]:
+    """Each mover's final margin, (N,), and 0 where the game is not over."""
+    scores = np.empty(len(boards), np.int8)
+    _fill_final_scores(boards, scores)
+    return scores
 
 
 def played(boards: Boards, actions: NDArray[np.int64]) -> Boards:
@@ -87,9 +103,29 @@ def canonical_boards(boards: Boards) -> Boards:
     return images
 
 
-def _unpack(bitboards: NDArray[np.uint64]) -> NDArray[np.int8]:
-    octets = np.ascontiguousarray(bitboards, "<u8").view(np.uint8)
-    return np.unpackbits(octets, bitorder="little").view(np.int8)
+@kernel("void(uint64[:, ::1], int8[:, :, :, ::1])")
+def _fill_observations(boards: Boards, observations: NDArray[np.int8]) -> None:
+    for i in range(len(boards)):
+        planes = advanced(pointer_to(observations), 3 * 64 * i)
+        own, other = boards[i, 0], boards[i, 1]
+        spread(planes, own)
+        spread(advanced(planes, 64), other)
+        spread(advanced(planes, 128), rules.legal_moves(own, other))
+
+
+@kernel("void(uint64[:, ::1], int8[:, ::1])")
+def _fill_masks(boards: Boards, masks: NDArray[np.int8]) -> None:
+    for i in range(len(boards)):
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        spread(advanced(pointer_to(masks), ACTIONS * i), moves)
+        masks[i, PASS] = not moves and rules.legal_moves(boards[i, 1], boards[i, 0]) != 0
+
+
+@kernel("void(uint64[:, ::1], int8[::1])")
+def _fill_final_scores(boards: Boards, scores: NDArray[np.int8]) -> None:
+    for i in range(len(boards)):
+        own, other = boards[i, 0], boards[i, 1]
+        scores[i] = rules.final_score(own, other) if rules.is_over(own, other) else 0
 
 
 @kernel("void(uint64[:, ::1], uint64[::1])")

@@ -72,6 +72,14 @@ def swap_bytes(builder: Any, bits: Any) -> Any:
     return builder.bswap(bits)
 
 
+@operation(types.void(types.CPointer(types.int8), types.uint64))
+def spread(builder: Any, destination: Any, bits: Any) -> None:
+    """Store 64 bits as 64 bytes of 0 or 1."""
+    flags = builder.bitcast(bits, ir.VectorType(I1, 64))
+    octets = builder.zext(flags, ir.VectorType(I8, 64))
+    builder.store(octets, builder.bitcast(destination, octets.type.as_pointer()), align=1)
+
+
 @intrinsic
 def pointer_to(_: Any, array: Any) -> Any:
     """A raw pointer to an array's first element. The caller keeps the array alive."""

@@ -1,19 +1,17 @@
 """The one decorator through which all compiled code is made."""
 
-import contextlib
-import inspect
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import caching, sigutils
+from numba.core import sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 
-from othello_env.game.cache import cache_folder
+from othello_env.errors import InputError
+from othello_env.game.cache import KernelCache
 
 # What a value is inside a kernel is fixed by the numba signature; these names tell the reader.
 # A Bitboard is a uint64 there and an int in Python. Mixing it with a signed integer makes it
@@ -75,21 +73,13 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         self._signature = signature
 
     def _build(self) -> None:
+        if numba.config.DISABLE_JIT:
+            raise InputError("the rules exist only as compiled code; unset NUMBA_DISABLE_JIT")
         with global_compiler_lock:
             if self._can_compile:
-                self._attach_cache()
+                self._cache = KernelCache(self.py_func)
                 self.compile(self._signature)
                 self.disable_compile()
-
-    def _attach_cache(self) -> None:
-        folder = cache_folder(self.py_func.__module__, Path(inspect.getfile(self.py_func)))
-        if folder is None:
-            return
-        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            self._cache = _ForgivingCache(self.py_func)
-        finally:
-            numba.config.CACHE_DIR = before
 
     def _compile_for_args(self, *args: Any, **kwargs: Any) -> Any:
         self._build()
@@ -103,19 +93,10 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return str(self.py_func.__qualname__)
 
 
-class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """A damaged entry or a full disk costs a compilation, never the run."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own method first imports its whole compiler, which compiled code does not need.
-        rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except Exception:
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(signature, compiled)
+if hasattr(os, "register_at_fork"):
+    # A child would inherit the lock of a thread that is loading a kernel, but not the thread.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

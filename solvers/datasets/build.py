@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from othello_env.errors import InputError, excerpt
 from othello_env.storage import exclusive_folder, require_same_parameters
-from solvers.datasets.executors import Pool, open_pool
+from othello_env.work.executors import Pool, open_pool
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
 from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play

@@ -7,7 +7,6 @@ integers, so every machine plays the same games.
 
 import numpy as np
 
-from othello_env.envs.players import Actions, Turns
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
@@ -16,6 +15,7 @@ from othello_env.game.regions import X_SQUARES, around
 from othello_env.game.rules import CORNERS
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, random_below
+from othello_env.play.players import Actions, Turns
 
 _NOISE = 16
 

@@ -9,7 +9,6 @@ from concurrent.futures import CancelledError
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.players import Actions, Player, Turns, choose_for
 from othello_env.envs.resolve import resolve_player
 from othello_env.game import rules
 from othello_env.game.boards import Boards, played
@@ -19,10 +18,11 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
+from othello_env.play.players import Actions, Player, Turns, choose_for
+from othello_env.work.stopping import cancellation
 from solvers.datasets.blocks import NO_MOVE, Block, fresh_block
 from solvers.datasets.heuristic import HeuristicPlayer
 from solvers.datasets.plan import Plan
-from solvers.midgame.supervision import cancellation
 
 _PLAY_STREAMS = 0
 _UNDECIDED = -2

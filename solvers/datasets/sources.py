@@ -10,8 +10,8 @@ import numpy as np
 
 from othello_env.formats.reader import Reader
 from othello_env.game.record import Game
+from othello_env.work.executors import Pool
 from solvers.datasets.blocks import pack_games
-from solvers.datasets.executors import Pool
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector
 from solvers.datasets.selfplay import play_games

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from othello_env.errors import InputError, require_int
+from othello_env.work.executors import Pool, open_pool
 from solvers.datasets.columns import array_of
-from solvers.datasets.executors import Pool, open_pool
 from solvers.datasets.selection import Selector
 from solvers.datasets.store import Store
 

@@ -11,11 +11,11 @@ from othello_env.errors import require_choice
 from othello_env.game.boards import BoardsLike, as_boards, empties_of, finished
 from othello_env.game.jit import prepare
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.endgame.drivers import ALGORITHMS
 from solvers.endgame.entry import LINE, LOWER, MOVE, NODES, run_member
 from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
 from solvers.endgame.workspace import Workspace
-from solvers.midgame.supervision import new_stop_flag, supervise
 from solvers.patterns.weights import Weights
 
 # The tree grows by about this much with each empty square; 2.2 ** 12 is under a millisecond.

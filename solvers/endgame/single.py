@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from othello_env.errors import require_choice
 from othello_env.game.jit import prepare
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.endgame import entry
 from solvers.endgame.drivers import ALGORITHMS, AUTO
 from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
 from solvers.endgame.workspace import Workspace
-from solvers.midgame.supervision import new_stop_flag, supervise
 from solvers.patterns.weights import Weights
 
 # Up to here a search takes milliseconds: too little to repay a thread, or to need stopping.
@@ -51,6 +52,9 @@ class SolveInterrupted(KeyboardInterrupt):
     def __init__(self, solution: Solution) -> None:
         super().__init__(f"the score lies from {solution.lower:+} to {solution.upper:+}")
         self.solution = solution
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.solution,)
 
 
 def solve(

@@ -45,7 +45,7 @@ def _safe_on_all_lines(builder: Any, safe: Any, stable: Any) -> Any:
 
 @kernel("uint64(uint64, uint64)", inline=True)
 def stable_discs(discs: Bitboard, occupied: Bitboard) -> Bitboard:
-    """Most of one side's stable discs. Saved graph networks rely on just which ones."""
+    """Most of one side's stable discs."""
     safe = _safe_lines(occupied)
     stable = discs & _safe_on_all_lines(safe, 0)
     while stable:

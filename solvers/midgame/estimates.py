@@ -11,6 +11,7 @@ from othello_env.game.boards import Boards, BoardsLike, as_boards
 from othello_env.game.jit import Int, kernel, prepare
 from othello_env.game.rules import is_legal, is_over, play
 from othello_env.game.squares import ACTIONS
+from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.midgame.search import deepen
 from solvers.midgame.state import (
     ENTRY_BYTES,
@@ -22,7 +23,6 @@ from solvers.midgame.state import (
     is_stopped,
     start_afresh,
 )
-from solvers.midgame.supervision import new_stop_flag, supervise
 from solvers.patterns.shapes import DISC
 from solvers.patterns.weights import Weights, require_weights
 

@@ -74,9 +74,15 @@ class Weights:
 
 
 @functools.cache
-def default_weights() -> Weights:
+def default_file() -> Path:
     """The file that `OTHELLO_WEIGHTS` names, or else the shipped weights."""
-    return Weights.load(Path(os.environ.get("OTHELLO_WEIGHTS") or SHIPPED))
+    return Path(os.environ.get("OTHELLO_WEIGHTS") or SHIPPED).absolute()
+
+
+@functools.cache
+def default_weights() -> Weights:
+    """The weights of a search that is given none."""
+    return Weights.load(default_file())
 
 
 def require_weights(weights: object) -> Weights:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.jit import prepare
 from othello_env.game.position import Position, as_position
-from solvers.midgame.supervision import new_stop_flag, supervise
+from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.threats.games import Adapter, OthelloAdapter, PhutballAdapter
 from solvers.threats.phutball import Phutball
 from solvers.threats.search import FULL_WIDTH
@@ -58,6 +58,9 @@ class SearchInterrupt(KeyboardInterrupt):
     def __init__(self, verdict: Verdict) -> None:
         super().__init__()
         self.verdict = verdict
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.verdict,)
 
 
 class _StoppedError(Exception):

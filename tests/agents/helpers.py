@@ -9,9 +9,9 @@ import numpy as np
 import psutil
 
 from othello_env import Game, Position
-from othello_env.envs.players import Turns
 from othello_env.game.boards import as_boards
 from othello_env.game.streams import game_streams
+from othello_env.play.players import Turns
 
 MOCK = Path(__file__).with_name("mock_engine.py")
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from agents import Tournament, run_tournament
-from agents.training.patterns.folder import RunFolder
-from agents.training.patterns.selfplay import Round
 from othello_env import InputError
 from solvers import Weights, load_dataset, load_games
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
+from solvers.fitting.folder import RunFolder
+from solvers.fitting.selfplay import Round
 from solvers.patterns.weights import SHIPPED, default_weights
 from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
 

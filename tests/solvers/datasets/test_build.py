@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from othello_env import PASS, Game, InputError, Position
-from othello_env.envs.players import RandomPlayer, Turns
 from othello_env.game.boards import as_boards, played
 from othello_env.game.streams import game_streams
 from othello_env.game.symmetry import ACTION_IMAGES
+from othello_env.play.players import RandomPlayer, Turns
 from solvers.datasets import sources
 from solvers.datasets.build import build_dataset
 from solvers.datasets.heuristic import HeuristicPlayer

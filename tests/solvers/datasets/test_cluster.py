@@ -10,7 +10,7 @@ import pytest
 
 from othello_env import InputError
 from othello_env.errors import RunError
-from solvers.datasets import cluster
+from othello_env.work import cluster
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
 from tests.stored import rows_in, shards_in, wait_until

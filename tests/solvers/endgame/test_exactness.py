@@ -5,12 +5,12 @@ import pytest
 
 from othello_env import PASS, Position
 from othello_env.game.boards import as_boards
+from othello_env.work.stopping import new_stop_flag
 from solvers import solve, solve_batch
 from solvers.endgame import entry
 from solvers.endgame.drivers import ALGORITHMS
 from solvers.endgame.stability import score_ceiling
 from solvers.endgame.workspace import Workspace
-from solvers.midgame.supervision import new_stop_flag
 from solvers.patterns.weights import Weights
 from tests import oracle
 from tests.solvers.endgame.windows import search_window

@@ -1,8 +1,16 @@
-"""Where a run's time goes."""
+"""What a long job tells its caller, and where its time goes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
+
+Note: TypeAlias = Callable[[str], None]  # hears what a user should know meanwhile
+Progress: TypeAlias = Callable[[float, str], None]  # hears the share done, and a few words
+
+
+def ignore(*_: object) -> None:
+    """The listener of a caller who gives none."""
 
 
 class Stopwatch:

@@ -10,25 +10,37 @@ import dataclasses
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
-from agents.training.patterns.fitting import parameter_map
-from agents.training.patterns.selfplay import PLIES, Round
-from othello_env import storage
 from othello_env.errors import InputError
 from othello_env.game.boards import Boards
-from othello_env.tensors import read_tensors, write_tensors
+from othello_env.storage import checked
+from othello_env.tensors import read_tensors, require_arrays, write_tensors
+from othello_env.work.folders import FolderFormat
+from solvers.fitting.fitting import parameter_map
+from solvers.fitting.selfplay import PLIES, Round
 from solvers.patterns.shapes import PHASES
 from solvers.patterns.weights import Weights
 
-RECORD = "run.json"
-FORMAT, VERSION = "othello-patterns-run", 1
-_CHUNK_GAMES = 5_000
-_HEADER = {"format": FORMAT, "version": VERSION}
 _REMEDY = "Train into a new folder."
+RUN = FolderFormat("run.json", "othello-patterns-run", 1, _REMEDY)
+_HEADER = {"format": RUN.name, "version": RUN.version}
+_CHUNK_GAMES = 5_000
+
+
+class _Report(TypedDict):
+    round: int
+    games: int
+    held_out_rmse: dict[str, float]
+
+
+class _Record(TypedDict):
+    cpu_seconds: Annotated[float, Meta(ge=0, lt=1e12)]
+    rounds: list[_Report]
 
 
 class RunFolder:
@@ -37,20 +49,19 @@ class RunFolder:
     def __init__(self, path: Path, rounds: Sequence[Round], seed: int) -> None:
         self._path, self._rounds, self._clock = path, rounds, time.process_time()
         parameters = {"seed": seed, "rounds": [dataclasses.asdict(each) for each in rounds]}
-        self.record: dict[str, Any] = {**_HEADER, "parameters": parameters}
-        self.record |= {"cpu_seconds": 0.0, "rounds": []}
-        if (path / RECORD).exists():
-            self.record = storage.read_json(path / RECORD, FORMAT, VERSION)
-            storage.require_same_parameters(path, self.record.get("parameters"), parameters)
-            if not _is_sound(self.record, len(rounds)):
-                raise InputError(f"{path / RECORD} has a damaged time or report. {_REMEDY}")
+        stored = RUN.reopen(path, parameters, Round) or {"cpu_seconds": 0.0, "rounds": []}
+        self.record: dict[str, Any] = {"parameters": parameters}
+        self.record |= checked(path / RUN.manifest, stored, _Record, _REMEDY)
+        done = [report["round"] - 1 for report in self.record["rounds"]]
+        if done != list(range(len(rounds)))[: len(done)]:
+            raise InputError(f"{path / RUN.manifest} is damaged: it has other rounds. {_REMEDY}")
         self.save()
 
     def save(self) -> None:
         """Write the record, with the processor time up to now."""
         before, self._clock = self._clock, time.process_time()
         self.record["cpu_seconds"] = round(self.record["cpu_seconds"] + self._clock - before, 1)
-        storage.write_json(self._path / RECORD, self.record)
+        RUN.write(self._path, self.record)
 
     def missing_chunks(self, number: int) -> list[range]:
         """The games of a round that have still to be played."""
@@ -105,23 +116,7 @@ class RunFolder:
         return self._path / f"{kind}-{number + 1}.safetensors"
 
 
-def _is_sound(record: dict[str, Any], planned: int) -> bool:
-    try:
-        reports = record["rounds"]
-        errors = [error for report in reports for error in report["held_out_rmse"].values()]
-        return (
-            isinstance(reports, list)
-            and len(reports) <= planned
-            and all(report["round"] == number for number, report in enumerate(reports, 1))
-            and all(isinstance(error, float) for error in errors)
-            and 0 <= record["cpu_seconds"] < 1e12
-        )
-    except (KeyError, TypeError, AttributeError):
-        return False
-
-
 def _read(path: Path, **forms: tuple[Any, tuple[int, ...]]) -> dict[str, NDArray[Any]]:
-    arrays, _ = read_tensors(path, FORMAT, VERSION, _REMEDY)
-    if {name: (array.dtype, array.shape) for name, array in arrays.items()} != forms:
-        raise InputError(f"{path} holds other arrays than this run's. {_REMEDY}")
+    arrays, _ = read_tensors(path, RUN.name, RUN.version, _REMEDY)
+    require_arrays(path, arrays, _REMEDY, **forms)
     return arrays

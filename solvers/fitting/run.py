@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.training.patterns.calibration import calibrated
-from agents.training.patterns.fitting import fit_phase, parameter_map, quantised
-from agents.training.patterns.folder import RECORD, RunFolder
-from agents.training.patterns.selfplay import PLIES, Round, play_games
-from othello_env import storage
 from othello_env.game.boards import Boards
-from solvers.datasets.executors import open_pool
+from othello_env.work.executors import open_pool
+from othello_env.work.folders import exclusive_folder
+from othello_env.work.progress import Progress, ignore
+from solvers.fitting.calibration import calibrated
+from solvers.fitting.fitting import fit_phase, parameter_map, quantised
+from solvers.fitting.folder import RUN, RunFolder
+from solvers.fitting.selfplay import PLIES, Round, play_games
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.shapes import PHASES, PLIES_PER_PHASE
 from solvers.patterns.weights import Weights
@@ -41,14 +42,14 @@ def train_patterns(
     minutes: float | None = None,
     workers: int | None = None,
     command: str = "",
-    progress: Callable[[float, str], None] = lambda share, note: None,
+    progress: Progress = ignore,
 ) -> dict[str, Any]:
     """Run or resume the rounds, and return the run's record.
 
     Once `minutes` have passed and there are weights to show, it stops at the next chunk of games.
     """
     deadline = time.monotonic() + (float("inf") if minutes is None else 60 * minutes)
-    with storage.exclusive_folder(folder, RECORD), open_pool(workers) as pool:
+    with exclusive_folder(folder, RUN.manifest), open_pool(workers) as pool:
         run = RunFolder(folder, rounds, seed)
         total = sum(each.games for each in rounds)
         for number in range(len(run.record["rounds"]), len(rounds)):

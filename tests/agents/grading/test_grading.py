@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from agents.arena.grading import grade
+from agents.grading.grader import grade
 from othello_env import InputError, move_text
 from othello_env.formats.jsonl import write_tactic
 from othello_env.formats.records import Tactic

@@ -1,7 +1,6 @@
 """Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
@@ -12,8 +11,9 @@ from typing import TypeVar
 from numba.core import event
 
 from othello_env.errors import InputError, require_int
-from solvers.datasets.cluster import connect
-from solvers.midgame.supervision import cancellation, set_cancellation
+from othello_env.work.cluster import connect
+from othello_env.work.stopping import cancellation
+from othello_env.work.threads import Threads
 
 # Tasks in flight for each thread: enough that one slow task does not leave the others idle.
 _TASKS_A_THREAD = 8
@@ -67,7 +67,7 @@ def open_pool(workers: int | None = None, cluster: str | None = None) -> Iterato
     On leaving the block, threads see their `cancellation()` set, which stops any search in them.
     """
     if cluster is not None and workers is not None:
-        raise InputError("give --workers or --cluster, not both: a cluster brings its own workers")
+        raise InputError("give workers or a cluster, not both: a cluster brings its own workers")
     if cluster is None:
         with _threads(workers) as pool:
             yield pool
@@ -85,17 +85,17 @@ def available_cores() -> int:
 @contextmanager
 def _threads(workers: int | None) -> Iterator[Pool]:
     count = available_cores() if workers is None else require_int("workers", workers, 1, 1024)
-    cancel = threading.Event()
-    executor = futures.ThreadPoolExecutor(count, "othello", set_cancellation, (cancel,))
+    threads, interrupted = Threads(count, "othello"), False
     with ExitStack() as closing:
         try:
-            yield Pool(executor, lambda: count)
+            yield Pool(threads, lambda: count)
         except KeyboardInterrupt:
+            interrupted = True
             closing.enter_context(event.install_listener("numba:run_pass", _StopCompiling()))
             raise
         finally:
-            cancel.set()
-            executor.shutdown(cancel_futures=True)
+            threads.cancel.set()
+            threads.shutdown(wait=not interrupted)
 
 
 class _StopCompiling(event.Listener):  # type: ignore[misc]

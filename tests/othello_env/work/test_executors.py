@@ -6,8 +6,8 @@ import numba
 import pytest
 
 from othello_env import InputError
-from solvers.datasets.executors import open_pool
-from solvers.midgame.supervision import cancellation
+from othello_env.work.executors import open_pool
+from othello_env.work.stopping import cancellation
 
 
 def test_results_keep_their_order_when_later_tasks_finish_first():

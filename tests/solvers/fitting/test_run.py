@@ -4,11 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
-from agents.training.patterns.run import train_patterns
-from agents.training.patterns.selfplay import Round, play_games
 from othello_env import InputError
 from othello_env.tensors import read_tensors, write_tensors
 from solvers import solve_batch
+from solvers.fitting.run import train_patterns
+from solvers.fitting.selfplay import Round, play_games
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.weights import Weights, default_weights
 from tests import oracle
@@ -78,5 +78,5 @@ def test_wrong_games_behind_a_true_checksum_are_refused(sample, change, cause):
 def test_a_damaged_record_is_refused(sample, change):
     path = sample / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(InputError, match="has a damaged time or report"):
+    with pytest.raises(InputError, match="run.json is damaged: .* Train into a new folder"):
         train_patterns(sample, PATTERN_ROUNDS, workers=1)

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.questions import UNKNOWN, Questions, from_dataset, from_records
-from agents.arena.scoresheet import Answers, Scoresheet
+from agents.grading.questions import UNKNOWN, Questions, from_dataset, from_records
+from agents.grading.scoresheet import Answers, Scoresheet
 from agents.specs import build_agent, parse_spec
-from othello_env.envs.players import Actions, Player, Turns, as_player
 from othello_env.errors import InputError, require_int
 from othello_env.formats.reader import Reader
 from othello_env.game.boards import played
 from othello_env.game.squares import MOVE_TEXTS
 from othello_env.game.streams import game_streams
-from solvers.datasets.executors import open_pool
+from othello_env.play.players import Actions, Player, Turns, as_player
+from othello_env.work.executors import open_pool
 
 
 def grade(

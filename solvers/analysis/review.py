@@ -4,16 +4,21 @@ import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from agents.arena.scoresheet import is_thrown
+import numpy as np
+
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import require_int
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from solvers.datasets.executors import Pool
-from solvers.endgame.batch import solve_batch
-from solvers.midgame.estimates import estimate_batch
+from othello_env.work.executors import Pool
+from solvers.analysis.values import appraise, ranked_moves
+
+
+def is_thrown(best: Any, reached: Any) -> Any:
+    """Whether a move gave away a win or a draw."""
+    return np.sign(reached) < np.sign(best)
 
 
 @dataclass(frozen=True)
@@ -58,24 +63,11 @@ def review_game(game: Game, pool: Pool, exact: int, depth: int) -> Iterator[Revi
         yield Review(ply + 1, positions[ply], move, score, best, before.score, solved)
 
 
-def score_moves(position: Position, exact: int, depth: int) -> dict[int, float]:
-    """Each legal action's score, best first: solved from `exact` empties, and else estimated."""
-    if position.empties <= exact:
-        row = solve_batch([position], all_moves=True).move_scores
-        assert row is not None
-        scores: dict[int, float] = {move: int(row[0, move]) for move in position.legal_moves()}
-    else:
-        guess = estimate_batch([position], depth, all_moves=True).move_scores
-        assert guess is not None
-        # Adding zero turns -0.0 into 0.0.
-        scores = {move: round(float(guess[0, move]), 1) + 0.0 for move in position.legal_moves()}
-    return dict(sorted(scores.items(), key=lambda item: -item[1]))
-
-
 def _appraise(position: Position, exact: int, depth: int) -> _Appraisal:
+    # A proof needs no other move's score, since the next position gives that of the one played.
     if position.is_over or position.empties <= exact:
-        solution = solve_batch([position])
-        return _Appraisal(int(solution.scores[0]), int(solution.moves[0]), None)
-    estimates = score_moves(position, exact, depth)
+        solved = appraise([position], exact, depth)
+        return _Appraisal(int(solved.scores[0]), int(solved.moves[0]), None)
+    estimates, _ = ranked_moves(position, exact, depth)
     best = next(iter(estimates))
     return _Appraisal(estimates[best], best, estimates)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.questions import Questions
 from agents.arena.ratings import wilson
-from othello_env.envs.players import Actions
+from agents.grading.questions import Questions
 from othello_env.game.boards import empties_of, legal_squares
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS
+from othello_env.play.players import Actions
+from solvers.analysis.review import is_thrown
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,6 @@ class Answers:
     best: NDArray[np.int64] | None = None
     reached: NDArray[np.int64] | None = None
     solved: int = 0
-
-
-def is_thrown(best: Any, reached: Any) -> Any:
-    """Whether a move gave away a win or a draw."""
-    return np.sign(reached) < np.sign(best)
 
 
 class Scoresheet:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from othello_env import Position
 from othello_env.game.boards import Boards, legal_squares, masks_of, played
-from solvers.endgame.batch import solve_batch
+from solvers.analysis.values import appraise
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.weights import Weights
 
@@ -49,15 +49,9 @@ def play_games(
 
     for ply in range(PLIES):
         history[ply, live] = boards
-        exact = PLIES - ply <= plan.exact
         distinct, copies = _distinct(boards) if ply < 10 else (boards, np.arange(len(boards)))
-        if exact:
-            solved = solve_batch(distinct, weights=weights)
-            scores, moves = solved.scores.astype(np.float32), solved.moves
-        else:
-            estimated = estimate_batch(distinct, plan.depth, weights=weights)
-            scores, moves = estimated.scores, estimated.moves
-        labels[ply, live], best = scores[copies], moves[copies].astype(np.int64)
+        values = appraise(distinct, plan.exact, plan.depth, weights=weights)
+        labels[ply, live], best = values.scores[copies], values.moves[copies]
 
         actions = best.copy()
         early = np.flatnonzero(ply < opening[live])
@@ -74,7 +68,7 @@ def play_games(
         passes = legal_squares(boards) == 0
         boards[passes] = boards[passes, ::-1]
         going = legal_squares(boards) != 0
-        if not exact:
+        if not values.exact.any():
             followed = (actions == best) & going
             carried[ply, live] = followed * np.where(passes, plan.carry, -plan.carry)
         boards, live = boards[going], live[going]

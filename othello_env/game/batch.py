@@ -1,0 +1,192 @@
+"""Many positions as arrays."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from othello_env.errors import (
+    IllegalMoveError,
+    InputError,
+    InvalidMoveError,
+    InvalidPositionError,
+    excerpt,
+    require_int,
+)
+from othello_env.game import boards, rules
+from othello_env.game.boards import Boards, BoardsLike, HoldsBoards, as_boards
+from othello_env.game.jit import Int, kernel
+from othello_env.game.position import Position, as_position
+from othello_env.game.squares import parse_move
+
+
+class PositionBatch(HoldsBoards):
+    """N positions that are played on together. Immutable, with no Python object for each.
+
+    It is made from `Position`s, position texts, or a uint64 array of shape (N, 2) with the mover's
+    discs first. An array has no colours: Black is to move, unless `black_to_move` says otherwise.
+    `batch[3]` is a `Position`, and a slice, a list of rows or a mask gives another batch.
+    """
+
+    _black_to_move: NDArray[np.bool_]
+
+    def __init__(self, positions: BoardsLike, black_to_move: ArrayLike | None = None) -> None:
+        colours: Any = True if black_to_move is None else black_to_move
+        if isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU":
+            pass
+        elif black_to_move is not None:
+            raise InputError("black_to_move goes with an array; positions have their own colours")
+        elif isinstance(positions, PositionBatch):
+            colours = positions.black_to_move
+        elif isinstance(positions, Iterable) and not isinstance(positions, str):
+            listed = positions = [as_position(each) for each in positions]
+            colours = np.array([each.black_to_move for each in listed], np.bool_)
+        self._boards = as_boards(positions).copy()
+        colours = np.asarray(colours)
+        if colours.dtype != np.bool_ or colours.shape not in ((), (len(self),)):
+            raise InvalidPositionError(
+                f"black_to_move must be one bool or {len(self)}, "
+                f"not {colours.dtype} of shape {colours.shape}"
+            )
+        self._black_to_move = np.full(len(self), colours)
+
+    @classmethod
+    def initial(cls, count: int, size: int = 8) -> "PositionBatch":
+        """`count` copies of the standard start."""
+        if size != 8:
+            raise InputError(f"size must be 8, the only board there is, not {excerpt(size)}")
+        return cls([Position.initial()])[np.zeros(require_int("count", count, 0), np.intp)]
+
+    @property
+    def size(self) -> int:
+        """The squares along a side of the board."""
+        return 8
+
+    @property
+    def boards(self) -> Boards:
+        """The bitboards, the mover's first: uint64 (N, 2), read-only."""
+        return _read_only(self._boards)
+
+    @property
+    def black_to_move(self) -> NDArray[np.bool_]:
+        """Whether Black is the mover: bool (N,), read-only."""
+        return _read_only(self._black_to_move)
+
+    @property
+    def observations(self) -> NDArray[np.int8]:
+        """The env's planes, as a new int8 array of shape (N, 3, 8, 8)."""
+        return boards.observations_of(self._boards)
+
+    @property
+    def masks(self) -> NDArray[np.int8]:
+        """The legal actions, as a new int8 array of shape (N, 65). A finished game has none."""
+        return boards.masks_of(self._boards)
+
+    @property
+    def empties(self) -> NDArray[np.int64]:
+        """The number of empty squares, (N,)."""
+        return boards.empties_of(self._boards)
+
+    @property
+    def is_over(self) -> NDArray[np.bool_]:
+        """Whether neither side can move, (N,)."""
+        return boards.finished(self._boards)
+
+    @property
+    def final_scores(self) -> NDArray[np.int8]:
+        """The final margin for the mover, (N,), and 0 where the game is not over."""
+        return boards.final_scores(self._boards)
+
+    def play(self, actions: ArrayLike) -> "PositionBatch":
+        """The positions after an action or move text each. A finished game stays as it is."""
+        given = np.asarray(actions)
+        if given.dtype.kind == "U" and given.ndim == 1:
+            given = np.array([parse_move(text) for text in given.tolist()])
+        if given.shape != (len(self),) or (given.dtype.kind not in "iu" and len(self)):
+            raise InvalidMoveError(
+                f"expected {len(self)} integer actions, not {given.dtype} of shape {given.shape}"
+            )
+        after = adopt(self._boards.copy(), self._black_to_move.copy())
+        row = _play(after._boards, after._black_to_move, given.astype(np.int64))
+        if row >= 0:
+            try:
+                self[row].play(given[row])
+            except (InvalidMoveError, IllegalMoveError) as error:
+                raise type(error)(f"position {row}: {error}") from None
+        return after
+
+    def __len__(self) -> int:
+        return len(self._boards)
+
+    @overload
+    def __getitem__(self, rows: int | np.integer[Any]) -> Position: ...
+
+    @overload
+    def __getitem__(self, rows: slice | list[int] | NDArray[Any]) -> "PositionBatch": ...
+
+    def __getitem__(self, rows: Any) -> "Position | PositionBatch":
+        if isinstance(rows, slice):
+            return adopt(self._boards[rows].copy(), self._black_to_move[rows].copy())
+        if np.ndim(rows) == 0:
+            own, other = self._boards[operator.index(rows)].tolist()
+            return Position(own, other, self._black_to_move[operator.index(rows)])
+        rows = np.asarray(rows) if len(rows) else np.zeros(0, np.intp)
+        colours = self._black_to_move[rows]
+        if colours.ndim != 1:
+            raise IndexError(f"rows are chosen along one axis, not by an array of {rows.shape}")
+        # These are several times faster than indexing.
+        chosen = self._boards.compress if rows.dtype == np.bool_ else self._boards.take
+        return adopt(chosen(rows, axis=0), colours)
+
+    def __iter__(self) -> Iterator[Position]:
+        pairs = zip(self._boards.tolist(), self._black_to_move.tolist(), strict=True)
+        return (Position(own, other, black) for (own, other), black in pairs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PositionBatch) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def _content(self) -> bytes:
+        return self._boards.tobytes() + self._black_to_move.tobytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PositionBatch, (self._boards, self._black_to_move)
+
+    def __repr__(self) -> str:
+        return f"<PositionBatch of {len(self)}>"
+
+
+def adopt(checked: Boards, black_to_move: NDArray[np.bool_]) -> PositionBatch:
+    """A batch on contiguous arrays that need no check, and that the caller gives up."""
+    batch = object.__new__(PositionBatch)
+    batch._boards, batch._black_to_move = checked, black_to_move
+    return batch
+
+
+def joined(batches: Iterable[PositionBatch]) -> PositionBatch:
+    """One or more batches, end to end."""
+    columns = zip(*((each.boards, each.black_to_move) for each in batches), strict=True)
+    return adopt(*map(np.concatenate, columns))
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@kernel("int64(uint64[:, ::1], boolean[::1], int64[::1])")
+def _play(boards: Boards, black_to_move: NDArray[np.bool_], actions: NDArray[np.int64]) -> Int:
+    """Play in place. Returns the first row whose action is illegal, or -1."""
+    for row in range(len(boards)):
+        own, other = boards[row, 0], boards[row, 1]
+        if rules.is_legal(own, other, actions[row]):
+            boards[row, 0], boards[row, 1] = rules.play(own, other, actions[row])
+            black_to_move[row] = not black_to_move[row]
+        elif not rules.is_over(own, other):
+            return row
+    return -1

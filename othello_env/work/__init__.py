@@ -1,0 +1,1 @@
+"""Running long jobs: stopping, progress, executors, the cluster, and folders that resume."""

@@ -1,0 +1,1 @@
+"""The value of a position at any stage: solved if it is late, and estimated otherwise."""

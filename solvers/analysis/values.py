@@ -1,0 +1,72 @@
+"""Solve if late, else estimate."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.game.boards import BoardsLike, as_boards, empties_of, finished
+from othello_env.game.position import Position
+from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from solvers.endgame.batch import solve_batch
+from solvers.endgame.single import solve
+from solvers.midgame.estimates import estimate_batch
+from solvers.patterns.weights import Weights
+
+# Of the time for a move, the share after which a solve is given up.
+_SOLVING_SHARE = 0.75
+
+
+class Values(NamedTuple):
+    """What is known or thought of N boards, in discs for the mover."""
+
+    scores: NDArray[np.float32]  # (N,)
+    moves: NDArray[np.int64]  # (N,), a best action; -1 where the game is over
+    move_scores: NDArray[np.float32]  # (N, 65) with `all_moves`, NaN where illegal; else (N, 0)
+    exact: NDArray[np.bool_]  # (N,), true only for a proof
+
+
+def appraise(
+    boards: BoardsLike,
+    exact_at: int,
+    depth: int,
+    all_moves: bool = False,
+    weights: Weights | None = None,
+) -> Values:
+    """Solve the boards with at most `exact_at` empties, and search the others to `depth`."""
+    boards = as_boards(boards)
+    exact = (empties_of(boards) <= exact_at) | finished(boards)
+    scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int64)
+    move_scores = np.empty((len(boards), ACTIONS if all_moves else 0), np.float32)
+    if exact.any():
+        solved = solve_batch(boards[exact], all_moves, weights=weights)
+        scores[exact], moves[exact] = solved.scores, solved.moves
+        if (proved := solved.move_scores) is not None:
+            move_scores[exact] = np.where(proved == ILLEGAL_SCORE, np.nan, proved)
+    if not exact.all():
+        guessed = estimate_batch(boards[~exact], depth, all_moves, weights=weights)
+        scores[~exact], moves[~exact] = guessed.scores, guessed.moves
+        if all_moves:
+            move_scores[~exact] = guessed.move_scores
+    return Values(scores, moves, move_scores, exact)
+
+
+def ranked_moves(position: Position, exact_at: int, depth: int) -> tuple[dict[int, float], bool]:
+    """Each legal action's score, best first, and whether they are exact, and so whole numbers."""
+    values = appraise([position], exact_at, depth, all_moves=True)
+    exact, row = bool(values.exact[0]), values.move_scores[0].tolist()
+    # Adding zero turns -0.0 into 0.0.
+    scores = {a: int(row[a]) if exact else round(row[a], 1) + 0.0 for a in position.legal_moves()}
+    return dict(sorted(scores.items(), key=lambda item: -item[1])), exact
+
+
+def move_in_time(
+    position: Position, exact_at: int, depth: int, seconds: float, weights: Weights | None = None
+) -> int:
+    """A best move within `seconds`. A solve that would overrun gives way to a search."""
+    if position.empties <= exact_at:
+        solution = solve(position, timeout=_SOLVING_SHARE * seconds, weights=weights)
+        if solution.move is not None and (solution.exact or solution.lower > 0):
+            return solution.move
+        seconds *= 1 - _SOLVING_SHARE
+    return int(estimate_batch([position], depth, seconds=seconds, weights=weights).moves[0])
