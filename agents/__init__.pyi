@@ -1,5 +1,5 @@
-from .arena.plan import Tournament as Tournament
 from .arena.results import Results as Results
+from .arena.schedule import Tournament as Tournament
 from .arena.sprt import Sprt as Sprt
 from .arena.tournament import run_tournament as run_tournament
 from .grading.grader import grade as grade

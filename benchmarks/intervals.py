@@ -15,8 +15,9 @@ import numpy as np
 from scipy.special import expit
 
 from agents import Sprt
-from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings, wilson
+from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings
 from agents.arena.sprt import SprtState
+from agents.grading.intervals import wilson
 
 # The share of rounds whose games are tied together, and in which way.
 OPENINGS = {"independent": (0.0, False), "suits": (0.8, False), "lopsided": (0.8, True)}

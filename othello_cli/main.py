@@ -2,8 +2,6 @@
 
 import errno
 import functools
-import io
-import os
 import re
 import sys
 import threading
@@ -28,6 +26,7 @@ from othello_cli.commands import (
     train,
 )
 from othello_cli.output import announce_compilation, warn
+from othello_cli.streams import command_streams
 
 app = typer.Typer(
     help="Othello: rate agents, solve endgames exactly, build labelled datasets, train policies.",
@@ -75,30 +74,17 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
-    _prepare_streams()
     _hush_full_disks_in_threads()
     try:
-        try:
+        with command_streams(is_whole_process=arguments is None):
             app(
                 args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)],
                 prog_name="othello",
             )
-        finally:
-            _flush_results()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
         sys.exit(_report(error))
-
-
-def _prepare_streams() -> None:
-    """Stand in for a stream that is closed, and let none fail on a character."""
-    for name in ("stdin", "stdout", "stderr"):
-        stream = getattr(sys, name)
-        if stream is None:  # as under a program with no console
-            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: PTH123, SIM115
-        elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
 
 
 @functools.cache
@@ -113,15 +99,6 @@ def _hush_full_disks_in_threads() -> None:
             usual(failure)
 
     threading.excepthook = hook
-
-
-def _flush_results() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes once more as it exits, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise
 
 
 def _reader_has_gone(error: OSError) -> bool:
@@ -148,7 +125,7 @@ def _report(error: Exception) -> int:
         return 2 if isinstance(error, bad_path) else 1
     if isinstance(error, InputError | RunError):
         warn(f"error: {error}")
-        return 2 if isinstance(error, InputError) else 1
+        return 1 if isinstance(error, RunError) else 2  # a player's illegal move is both
     if isinstance(error, MemoryError):
         warn(f"error: out of memory. {error}".strip())
         return 1

@@ -4,9 +4,11 @@ import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from othello_cli.streams import mute_players, results
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -24,7 +26,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 def print_json(document: object) -> None:
     """Print one line of JSON."""
-    print(json.dumps(document), flush=True)
+    print(json.dumps(document), file=results(), flush=True)
 
 
 def warn(message: str) -> None:
@@ -38,15 +40,21 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def long_run(folder: Path | None = None) -> Iterator[None]:
-    """Keep a player's prints out of the results, and after Ctrl-C say that `folder` resumes."""
+def long_run(folder: Path | None = None, json: bool = False) -> Iterator[None]:
+    """Keep a player's prints out of the results, and after Ctrl-C say that `folder` resumes.
+
+    A player's thread may live on, so with `json` only `print_json` gets through afterwards.
+    """
+    mute_players()
     try:
-        with redirect_stdout(sys.stderr):
-            yield
+        yield
     except KeyboardInterrupt:
         if folder is not None:
             warn(f"Interrupted. The same command resumes from what is saved in {folder}.")
         raise
+    finally:
+        if not json:
+            sys.stdout = results()
 
 
 @contextmanager

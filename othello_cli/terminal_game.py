@@ -5,18 +5,20 @@ import datetime
 import os.path
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from rich.text import Text
 
 from agents.players.agent import Agent
 from othello_cli.output import console
-from othello_env.errors import InputError, InvalidMoveError, excerpt
+from othello_env.errors import InputError, InvalidMoveError, PlayerError, excerpt
 from othello_env.formats.writer import game_text, write_games
 from othello_env.game.drawing import board_text, caption
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+from othello_env.play.session import Session
 
 # Hints and reviews come within about a second.
 EXACT, DEPTH = 18, 8
@@ -38,7 +40,7 @@ class TerminalGame:
 
     def __init__(self, agent: Agent, game: Game, black: bool, autosave: Path | None) -> None:
         self._agent, self._black, self._autosave = agent, black, autosave
-        self._start, self._moves = game.start, list(game.moves)
+        self._session = Session(game)
         self._console = console()
         # Only a file that this game made may be written over.
         self._own_files: list[Path] = []
@@ -56,7 +58,7 @@ class TerminalGame:
         """The game so far."""
         names = ("You", self._agent.name) if self._black else (self._agent.name, "You")
         tags = {"Black": names[0], "White": names[1], "Date": f"{datetime.date.today():%Y.%m.%d}"}
-        return Game(self._start, tuple(self._moves), tags)
+        return replace(self._session.game, tags=tags)
 
     def run(self) -> None:
         """Play. However it ends, the moves are printed, so that the game can be taken up again."""
@@ -92,6 +94,8 @@ class TerminalGame:
                 self._commands[command]()
             elif word:
                 self._move(line)
+        except PlayerError:
+            raise
         except InputError as error:
             print(error)
         except OSError as error:
@@ -107,24 +111,25 @@ class TerminalGame:
             raise InputError(
                 f"{excerpt(line.strip())} is neither a square nor a command; try help."
             ) from None
-        self.game.final.play(action)
-        self._moves.append(action)
+        self._session.position.play(action)  # which refuses a pass once the game is over
+        self._session.play(action)
         self._advance()
 
     def _advance(self) -> None:
         """Make the agent's moves and all forced passes, up to the person's next choice."""
         news = []
-        while not (position := self.game.final).is_over:
+        while not (position := self._session.position).is_over:
             yours = position.black_to_move == self._black
             if position.must_pass:
-                self._moves.append(PASS)
+                self._session.play(PASS)
                 news.append("You must pass." if yours else f"{self._agent.name} must pass.")
             elif yours:
                 break
             else:
                 with self._thinking():
-                    self._moves.append(self._agent.act(self.game))
-                news.append(f"{self._agent.name} plays {MOVE_TEXTS[self._moves[-1]]}.")
+                    action = self._agent.act(self.game)
+                self._session.play(action)
+                news.append(f"{self._agent.name} plays {MOVE_TEXTS[action]}.")
         self._show(news)
 
     def _thinking(self) -> contextlib.AbstractContextManager[object]:
@@ -133,8 +138,7 @@ class TerminalGame:
         return contextlib.nullcontext()
 
     def _show(self, news: list[str], marks: Mapping[int, str] | None = None) -> None:
-        position = self.game.final
-        last = next((move for move in reversed(self._moves) if move != PASS), None)
+        position, last = self._session.position, self._session.last_square
         print()
         screen = self._console
         if screen.color_system and not screen.no_color and screen.encoding.startswith("utf"):
@@ -152,24 +156,21 @@ class TerminalGame:
 
     def _hint(self) -> None:
         from othello_cli.reviews import score_text
-        from solvers.analysis.review import score_moves
+        from solvers.analysis.values import ranked_moves
 
-        position = self.game.final
+        position = self._session.position
         if position.is_over:
             raise InputError("The game is over.")
-        scores, exact = score_moves(position, EXACT, DEPTH), position.empties <= EXACT
+        scores, exact = ranked_moves(position, EXACT, DEPTH)
         ranking = ", ".join(f"{MOVE_TEXTS[m]} {score_text(s, exact)}" for m, s in scores.items())
         kind = "Exact scores" if exact else f"Estimates at depth {DEPTH}"
         self._show([f"{kind}: {ranking}"], {m: f"{round(s):+}" for m, s in scores.items()})
 
     def _undo(self) -> None:
-        positions = self.game.positions()
-        for ply in reversed(range(len(self._moves))):
-            if positions[ply].black_to_move == self._black and self._moves[ply] != PASS:
-                taken_back, self._moves = self._moves[ply], self._moves[:ply]
-                self._show([f"Took back {MOVE_TEXTS[taken_back]}."])
-                return
-        raise InputError("You have made no move to take back.")
+        taken_back = self._session.take_back(self._black)
+        if taken_back is None:
+            raise InputError("You have made no move to take back.")
+        self._show([f"Took back {MOVE_TEXTS[taken_back]}."])
 
     def _review(self) -> None:
         from othello_cli.reviews import print_reviews
@@ -180,14 +181,15 @@ class TerminalGame:
             print_reviews(self.game, review_game(self.game, pool, EXACT, DEPTH), DEPTH)
 
     def _show_record(self) -> None:
-        self._show([f"Moves: {self._transcript()}"] if self._moves else [])
+        self._show([f"Moves: {self._transcript()}"] if self._session.plies else [])
 
     def _restart(self) -> None:
-        if self._moves:
+        if self._session.plies:
             print(f"That game was {self._transcript()}")
         if self._autosave:
             print(f"It stays in {self._autosave}; save the new one under another name.")
-        self._moves, self._own_files, self._autosave = [], [], None
+        self._session.rewind(0)
+        self._own_files, self._autosave = [], None
         self._advance()
 
     def _save_as(self, name: str) -> None:
@@ -214,9 +216,9 @@ class TerminalGame:
         return game_text(self.game, "transcript").strip()
 
     def _print_farewell(self) -> None:
-        if self._moves and self.game.final.is_over:
+        if self._session.plies and self._session.position.is_over:
             print(f"Moves: {self._transcript()}")
-        elif self._moves:
+        elif self._session.plies:
             side = "black" if self._black else "white"
             # Double quotes are the only ones that sh, cmd and PowerShell all take.
             start = moves if (moves := self._transcript()).isalnum() else f'"{moves}"'

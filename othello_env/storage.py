@@ -28,7 +28,7 @@ def is_full_disk(error: BaseException | None) -> bool:
 def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` only if the block completes.
 
-    Without `overwrite`, a file that has appeared there meanwhile raises `FileExistsError`.
+    Without `overwrite`, a file that has appeared there meanwhile is left as it is, with an error.
     """
     # The leading dot hides the scratch file from tools that open a whole folder.
     scratch = path.with_name(f".{path.name[:48]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
@@ -37,7 +37,7 @@ def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         if not overwrite:
-            path.touch(exist_ok=False)  # of two writers, only one can create it
+            _claim(path)
         _replace(scratch, path)
     except OSError as error:
         # The user knows the file by its real name, and a failed write names none.
@@ -47,6 +47,16 @@ def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _claim(path: Path) -> None:
+    """Of two writers, only one can create the file."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise InputError(
+            f"{path} was made by another writer meanwhile; name another file"
+        ) from None
 
 
 def _replace(scratch: Path, path: Path) -> None:

@@ -7,22 +7,24 @@ from dataclasses import fields
 import pytest
 import typer.main
 
-from agents.specs import KINDS
+from agents.kinds import KINDS
 from agents.training.config import DistillConfig, PpoConfig
 from othello_cli.main import app
 from othello_env.envs.settings import Settings
 from solvers.threats.prover import Prover
 from tests.support import ROOT, run_python
 
-PRIVATE = ("Agent(", "Agent.choose(")  # as the class's docstring says
+PRIVATE = ("Agent(", "Agent.choose(", "Agent.wants_history")  # as the class's docstring says
 PLAIN = type | str | float | int | tuple | None
 
 NAMES = {
     "othello_env": (
         "Game IllegalMoveError InputError InvalidMoveError InvalidPositionError OthelloEnv "
-        "OthelloVectorEnv PASS Position Reader Record RunError aec_env board_image board_svg "
+        "OthelloVectorEnv PASS Position PositionBatch Reader Record RunError aec_env board_image "
+        "board_svg "
         "board_text inverse_symmetry move_text parse_move read_games sb3_vec_env "
-        "transform_actions transform_boards transform_masks transform_observations write_games"
+        "transform_actions transform_boards transform_masks transform_observations write_games "
+        "actions_to_tokens tokens_to_actions"
     ),
     "solvers": (
         "Batch BatchSolution GameBatch Phutball Solution SolveInterrupted Verdict Weights "
@@ -53,7 +55,7 @@ FLAGS = {
         "--opening-plies --validation --test --shard-size --verify --sample --seed --workers "
         "--cluster --skip-bad --json"
     ),
-    "convert": ("--to --output -o --overwrite --skip-bad"),
+    "convert": ("--to --output -o --overwrite --split --skip-bad"),
     "openings": ("--count --plies --depth --margin --seed"),
     "play": ("--color --from --save --seed"),
     "engine": ("--protocol --seed"),

@@ -14,51 +14,58 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from agents.arena.plan import Plan
 from agents.arena.played import Ending, Played, PlayedGame
 from agents.arena.report import render_report
 from agents.arena.results import Results
+from agents.arena.schedule import Schedule, Tournament
 from agents.arena.tally import Leg, Tally
+from agents.specs import fingerprint
 from othello_env import storage
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import jsonl
+from othello_env.work.folders import FolderFormat, exclusive_folder
+from othello_env.work.progress import Note
 
-MANIFEST, GAMES, REPORT = "tournament.json", "games.jsonl", "report.html"
-_FORMAT, _VERSION = "othello-tournament", 1
+GAMES, REPORT = "games.jsonl", "report.html"
+_FORMAT = FolderFormat(
+    "tournament.json",
+    "othello-tournament",
+    2,
+    "Delete it together with games.jsonl to play anew, or restore it from a copy.",
+    digests_key="files",
+)
+_REMEDY = "Delete that line and all after it, and the same command plays those games again."
 _ROUNDS_A_LEG = 1024
 _MAX_LINE_BYTES = 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
-def open_folder(path: Path, plan: Plan) -> Iterator["Folder"]:
-    """Begin a folder, or take up one that was begun with the same parameters."""
-    with storage.exclusive_folder(path, MANIFEST):
-        parameters = plan.parameters()
-        if (path / MANIFEST).exists():
-            stored = storage.read_json(path / MANIFEST, _FORMAT, _VERSION)
-            storage.require_same_parameters(path, stored.get("parameters"), parameters)
-        else:
-            manifest = {"format": _FORMAT, "version": _VERSION, "parameters": parameters}
-            storage.write_json(path / MANIFEST, manifest)
+def open_folder(path: Path, schedule: Schedule, note: Note) -> Iterator["Folder"]:
+    """Begin a folder, or take up one that was begun with the same parameters and agents."""
+    parameters = schedule.parameters()
+    prints = {spec.label: fingerprint(spec) for spec in schedule.specs}
+    with exclusive_folder(path, _FORMAT.manifest):
+        if not _FORMAT.reopen(path, parameters, Tournament, fingerprints=prints, note=note):
+            _FORMAT.write(path, {"parameters": parameters, "fingerprints": prints})
         (path / GAMES).touch()
-        yield Folder(path, plan)
+        yield Folder(path, schedule)
 
 
 class Folder:
     """An open folder. Read `saved_legs` to its end before appending."""
 
-    def __init__(self, path: Path, plan: Plan) -> None:
+    def __init__(self, path: Path, schedule: Schedule) -> None:
         self._path = path
-        self._plan = plan
+        self._schedule = schedule
 
     def saved_legs(self) -> Iterator[Leg]:
         """The rounds already played. The torn end that a kill or a full disk leaves is cut off."""
-        plan, path = self._plan, self._path / GAMES
-        pair_of = {(plan.labels[a], plan.labels[b]): (a, b) for a, b in plan.pairs}
+        schedule, path = self._schedule, self._path / GAMES
+        pair_of = {(schedule.labels[a], schedule.labels[b]): (a, b) for a, b in schedule.pairs}
         rounds: Counter[tuple[int, int]] = Counter()
         outcomes: list[PlayedGame] = []
-        pair, whole_bytes = plan.pairs[0], 0
+        pair, whole_bytes = schedule.pairs[0], 0
         with path.open("rb") as file:
             for index, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b"")):
                 if not line.endswith(b"\n") and not file.peek(1):
@@ -69,11 +76,11 @@ class Folder:
                     if (
                         found is None
                         or (index % 2 and found != pair)
-                        or not outcome.round - 1 == rounds[found] < plan.rounds
+                        or not outcome.round - 1 == rounds[found] < schedule.rounds
                     ):
                         raise InputError("this is not the next game of the tournament")
                 except InputError as error:
-                    raise InputError(f"{path}, line {index + 1}: {error}") from None
+                    raise InputError(f"{path}, line {index + 1}: {error}. {_REMEDY}") from None
                 if outcomes and (found != pair or len(outcomes) == 2 * _ROUNDS_A_LEG):
                     yield _leg(pair, outcomes)
                     outcomes = []
@@ -88,7 +95,7 @@ class Folder:
 
     def append(self, leg: Leg) -> None:
         """Add a leg's games, and see that they reach the disk."""
-        first, second = (self._plan.labels[agent] for agent in leg.pair)
+        first, second = (self._schedule.labels[agent] for agent in leg.pair)
         with (self._path / GAMES).open("a", encoding="utf-8", newline="\n") as file:
             for row in range(len(leg.as_black)):
                 file.write(_line(first, second, leg.as_black.outcome(row)))
@@ -101,7 +108,7 @@ class Folder:
         storage.write_json(self._path / "results.json", results.as_json())
         for name in ("standings", "pairings", "matches"):
             _write_csv(self._path / f"{name}.csv", getattr(results, name))
-        page = render_report(results, self._plan.labels, tally)
+        page = render_report(results, self._schedule.labels, tally)
         with storage.atomic_path(self._path / REPORT) as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
 

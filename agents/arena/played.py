@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.openings import NO_MOVE, padded_moves
 from othello_env.formats.results import Outcome
-from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
+from othello_env.play.games import NO_MOVE, Games
 
 _F5 = 37
 
@@ -51,8 +50,7 @@ class Played:
     """N games between the same Black and White; each field is a column of `PlayedGame`."""
 
     rounds: NDArray[np.int64]
-    starts: NDArray[np.object_]
-    moves: NDArray[np.uint8]
+    games: Games
     scores: NDArray[np.int8]
     endings: NDArray[np.uint8]
     reasons: NDArray[np.object_]
@@ -64,11 +62,9 @@ class Played:
         def column(name: str, kind: Any) -> Any:
             return np.array([getattr(outcome, name) for outcome in outcomes], kind)
 
-        games = [outcome.game for outcome in outcomes]
         return cls(
             column("round", np.int64),
-            np.array([game.start for game in games], object),
-            padded_moves(games),
+            Games.of([outcome.game for outcome in outcomes]),
             column("score", np.int8),
             column("ending", np.uint8),
             column("reason", object),
@@ -83,14 +79,10 @@ class Played:
         """The first games."""
         return type(self)(*(getattr(self, field.name)[:count] for field in fields(self)))
 
-    def game(self, row: int) -> Game:
-        """The moves of one game, so far."""
-        return Game(self.starts[row], tuple(self.moves[row].tobytes().rstrip(bytes([NO_MOVE]))))
-
     def outcome(self, row: int) -> PlayedGame:
         return PlayedGame(
             int(self.rounds[row]),
-            self.game(row),
+            self.games.game(row),
             int(self.scores[row]),
             Ending(self.endings[row]),
             self.reasons[row],
@@ -100,16 +92,11 @@ class Played:
 
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each game. Mirror images of a game from the standard start share theirs."""
-        # Rows share few start objects, and hashing each row's would cost more than playing it.
-        keys = list(map(id, self.starts))
-        hash_of = {
-            key: hash(start) for key, start in dict(zip(keys, self.starts, strict=True)).items()
-        }
-        starts = np.array([hash_of[key] for key in keys], np.int64)
-        symmetries = np.where(starts == hash(Position.initial()), _TO_F5[self.moves[:, 0]], 0)
-        hashes = starts.view(np.uint64)
-        images = _IMAGES.take(symmetries[:, None] * _IMAGES.shape[1] + self.moves)
-        for word in images.view(np.uint64).T:
+        starts, moves = self.games.starts, self.games.moves
+        symmetries = np.where(self.games.is_standard, _TO_F5[moves[:, 0]], 0)
+        images = _IMAGES.take(symmetries[:, None] * _IMAGES.shape[1] + moves)
+        hashes = starts.black_to_move.astype(np.uint64)
+        for word in (*starts.boards.T, *images.view(np.uint64).T):
             hashes = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(32)
         return hashes

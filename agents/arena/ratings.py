@@ -11,24 +11,17 @@ openings, not the binomial one over games.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri, stdtrit
 
+from agents.grading.intervals import UPPER_TAIL, Estimate
+
 Floats: TypeAlias = NDArray[np.float64]
 
 ELO_PER_LOGIT = 400 / math.log(10)
-_UPPER_TAIL = 0.975  # for 95% intervals
-
-
-class Estimate(NamedTuple):
-    """A value and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 def fit_ratings(
@@ -36,12 +29,13 @@ def fit_ratings(
     points: Sequence[Floats],
     units: NDArray[np.int64],
     anchor: int | None = None,
+    repeats: Sequence[float] | None = None,
 ) -> list[Estimate]:
     """Each agent's Elo, relative to the agent `anchor` or else to the mean.
 
     `points[p][r]`, from 0 to 2, is what the first agent of pair p made of round r's two games.
     `units[r]` numbers the independent unit that round r belongs to, from 0 without gaps. The pairs
-    must connect all the agents.
+    must connect all the agents. `repeats[p]` is how many times over pair p played each game.
     """
     agents = max(map(max, pairs)) + 1
     design = np.zeros((len(pairs), agents))
@@ -61,8 +55,11 @@ def fit_ratings(
     # imagined: half a game's in a sweep, rising to two decisive rounds' in a level match. That
     # puts both cases near the exact binomial bound for an event that was never seen.
     imagined = leverage * (0.5 + 1.5 * (4 * expected * (1 - expected)) ** 2)
-    scatter = stdtrit(count, _UPPER_TAIL) ** 2 * gradients.T @ gradients
-    scatter += ndtri(_UPPER_TAIL) ** 2 * design.T @ (imagined[:, None] * design)
+    if repeats is not None:
+        # A game played again adds no evidence, so the variance is that of the distinct ones.
+        imagined += (np.array(repeats) - 1) * 2 * len(units) * expected * (1 - expected)
+    scatter = stdtrit(count, UPPER_TAIL) ** 2 * gradients.T @ gradients
+    scatter += ndtri(UPPER_TAIL) ** 2 * design.T @ (imagined[:, None] * design)
 
     origin = np.full(agents, 1 / agents) if anchor is None else np.eye(agents)[anchor]
     contrasts = ELO_PER_LOGIT * (np.eye(agents) - origin)
@@ -96,18 +93,11 @@ def _maximise(design: Floats, won: Floats, games: float) -> tuple[Floats, Floats
     return strengths, leverage, covariance
 
 
-def match_estimates(points: Floats, units: NDArray[np.int64]) -> tuple[Estimate, Estimate]:
+def match_estimates(
+    points: Floats, units: NDArray[np.int64], repeats: float = 1
+) -> tuple[Estimate, Estimate]:
     """The first agent's score, from 0 to 1, and its lead in Elo, from one pair's games alone."""
-    lead = fit_ratings([(0, 1)], [points], units, anchor=1)[0]
+    lead = fit_ratings([(0, 1)], [points], units, 1, [repeats])[0]
     score = float(points.mean() / 2)
     low, high = (float(expit(elo / ELO_PER_LOGIT)) for elo in (lead.low, lead.high))
     return Estimate(score, min(low, score), max(high, score)), lead
-
-
-def wilson(count: int, total: int) -> Estimate:
-    """The rate of an event in independent games, with Wilson's interval."""
-    z = float(ndtri(_UPPER_TAIL))
-    rate = count / total
-    centre = (count + z * z / 2) / (total + z * z)
-    reach = z * math.sqrt(count * (1 - rate) + z * z / 4) / (total + z * z)
-    return Estimate(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))

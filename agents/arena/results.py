@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.plan import Plan
 from agents.arena.played import Ending
-from agents.arena.ratings import Estimate, Floats, fit_ratings, match_estimates
+from agents.arena.ratings import Floats, fit_ratings, match_estimates
+from agents.arena.schedule import Schedule
 from agents.arena.tally import PairingTally, Tally, round_points
+from agents.grading.intervals import Estimate
 
 RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 1
 # With fewer openings than this, their variation cannot be estimated, and the round is the unit.
@@ -98,22 +99,24 @@ class Results:
         return {"format": RESULTS_FORMAT, "version": RESULTS_VERSION, **asdict(self)}
 
 
-def summarise(plan: Plan, tally: Tally) -> Results:
+def summarise(schedule: Schedule, tally: Tally) -> Results:
     """The results of a tournament in which every pair has played the same rounds."""
-    labels, tallies = plan.labels, tally.pairings
-    ordered = [each for pair in plan.pairs for each in (pair, (pair[1], pair[0]))]
-    points = [round_points(tallies[a, b].scores, tallies[b, a].scores) for a, b in plan.pairs]
+    labels, tallies = schedule.labels, tally.pairings
+    ordered = [each for pair in schedule.pairs for each in (pair, (pair[1], pair[0]))]
+    points = [round_points(tallies[a, b].scores, tallies[b, a].scores) for a, b in schedule.pairs]
     units = np.arange(len(points[0]))
-    if len(plan.openings) >= _MIN_OPENINGS:
-        units %= len(plan.openings)
+    if len(schedule.openings) >= _MIN_OPENINGS:
+        units %= len(schedule.openings)
 
     pairings = [_pairing(labels[b], labels[w], tallies[b, w]) for b, w in ordered]
+    repeats = [_repeats(both, units) for both in zip(pairings[::2], pairings[1::2], strict=True)]
     matches = [
-        _match(labels[a], labels[b], _Side([tallies[a, b]], [tallies[b, a]]), made, units)
-        for (a, b), made in zip(plan.pairs, points, strict=True)
+        _match(labels[a], labels[b], _Side([tallies[a, b]], [tallies[b, a]]), made, units, times)
+        for (a, b), made, times in zip(schedule.pairs, points, repeats, strict=True)
     ]
     standings = []
-    for agent, rating in enumerate(fit_ratings(plan.pairs, points, units, plan.anchor)):
+    ratings = fit_ratings(schedule.pairs, points, units, schedule.anchor, repeats)
+    for agent, rating in enumerate(ratings):
         games = ([tallies[pair] for pair in ordered if pair[side] == agent] for side in (0, 1))
         standings.append(_standing(labels[agent], _Side(*games), rating))
     standings.sort(key=lambda standing: -round(standing.elo, 6))
@@ -124,8 +127,10 @@ def summarise(plan: Plan, tally: Tally) -> Results:
         for b, w in ordered
         for lost in tallies[b, w].forfeits
     ]
-    warnings = _repetition_warnings(plan, pairings) + _forfeit_warnings(standings, forfeits)
-    return Results(pairings, standings, matches, forfeits, _sprt(tally), warnings, _settings(plan))
+    warnings = _repetition_warnings(schedule, pairings) + _forfeit_warnings(standings, forfeits)
+    return Results(
+        pairings, standings, matches, forfeits, _sprt(tally), warnings, _settings(schedule)
+    )
 
 
 class _Side:
@@ -166,8 +171,21 @@ def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
     )
 
 
-def _match(agent: str, other: str, side: _Side, points: Floats, units: NDArray[np.int64]) -> Match:
-    score, lead = match_estimates(points, units)
+def _repeats(colours: tuple[Pairing, Pairing], units: NDArray[np.int64]) -> float:
+    """How many times over a pair played each game, if that was often enough for a warning."""
+    if not any(_is_repetitive(each, _ENOUGH_DISTINCT, _ENOUGH_SHARE) for each in colours):
+        return 1.0
+    return max(1.0, 2 * (int(units.max()) + 1) / sum(each.distinct_games for each in colours))
+
+
+def _is_repetitive(pairing: Pairing, enough: float, share: float) -> bool:
+    return pairing.distinct_games < min(enough, (pairing.games - pairing.forfeits) * share)
+
+
+def _match(
+    agent: str, other: str, side: _Side, points: Floats, units: NDArray[np.int64], repeats: float
+) -> Match:
+    score, lead = match_estimates(points, units, repeats)
     counts = len(side.margins), side.wins, side.draws, side.losses
     return Match(agent, other, *counts, *score, *lead, side.mean_margin)
 
@@ -180,16 +198,16 @@ def _standing(agent: str, side: _Side, rating: Estimate) -> Standing:
     )
 
 
-def _repetition_warnings(plan: Plan, pairings: list[Pairing]) -> list[str]:
+def _repetition_warnings(schedule: Schedule, pairings: list[Pairing]) -> list[str]:
     # A sequential test counts every round as new evidence, so it can bear fewer repeats.
-    reused = plan.settings.sprt and 1 < len(plan.openings) < pairings[0].games
+    reused = schedule.settings.sprt and 1 < len(schedule.openings) < pairings[0].games
     enough, share = (np.inf, 0.9) if reused else (_ENOUGH_DISTINCT, _ENOUGH_SHARE)
     return [
         f"only {each.distinct_games:,} of the {each.games:,} games of {each.black} against "
         f"{each.white} are distinct, so they say less than their number suggests; "
         "use more openings, or give an agent epsilon="
         for each in pairings
-        if each.distinct_games < min(enough, (each.games - each.forfeits) * share)
+        if _is_repetitive(each, enough, share)
     ]
 
 
@@ -217,14 +235,15 @@ def _sprt(tally: Tally) -> dict[str, Any] | None:
     }
 
 
-def _settings(plan: Plan) -> dict[str, Any]:
-    settings = plan.settings
+def _settings(schedule: Schedule) -> dict[str, Any]:
+    settings = schedule.settings
     return {
-        "agents": {spec.label: spec.text for spec in plan.specs},
+        "agents": {spec.label: spec.text for spec in schedule.specs},
         "openings": str(settings.openings),
         "seed": settings.seed,
         "adjudicate": settings.adjudicate,
         "move_limit": settings.move_limit,
-        "anchor": None if plan.anchor is None else plan.labels[plan.anchor],
-        "study": plan.is_study,
+        "anchor": None if schedule.anchor is None else schedule.labels[schedule.anchor],
+        "study": schedule.is_study,
+        "rated": schedule.labels[0] if schedule.is_ladder else None,
     }

@@ -5,31 +5,26 @@ import dataclasses
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from agents.kinds import AgentSpec
 from agents.players.agent import Agent
-from agents.players.user import describe_failure
-from agents.specs import AgentSpec, build_agent, warm_up
-from othello_env.errors import InputError, RunError
-from othello_env.play.players import Actions, FunctionPlayer, Turns, choose_for
+from agents.specs import batch_size, build_agent, warm_up
+from othello_env.errors import InputError, PlayerError, RunError
+from othello_env.play.players import NO_ACTION, Actions, Rows, Turns, choose_for
+from othello_env.play.user_code import user_code
+from othello_env.work.progress import Note
 
-FORFEIT = -1
 STALL_SECONDS = 60.0
-_OUTSIDE = ("python", "gtp", "nboard")
-
-# Users' code is not assumed to be thread-safe, and every worker sees the same module.
-_USER_CODE = threading.RLock()
 
 
 class Answer(NamedTuple):
     """What an agent did in some games."""
 
-    actions: Actions  # FORFEIT where it failed
+    actions: Actions  # NO_ACTION where it failed
     seconds: float
     reasons: dict[int, str]  # by the row in `Turns`
 
@@ -40,32 +35,23 @@ class Seat:
     def __init__(self, spec: AgentSpec, move_limit: float | None) -> None:
         self._spec = spec
         self._move_limit = move_limit
-        self.runs_user_code = spec.name == "python" and (
+        self.runs_user_code = spec.kind.is_user_code and (
             move_limit is None or spec.player is not None
         )
-        self._lock: Any = _USER_CODE if self.runs_user_code else contextlib.nullcontext()
-        with self._lock:
-            agent = build_agent(spec, move_limit=move_limit)
+        agent = build_agent(spec, move_limit=move_limit)
         self._agent: Agent | None = agent
         self.asked_at: float | None = None  # while it thinks, by `time.perf_counter`
-        self._takes_batches = not isinstance(agent.player, FunctionPlayer)
+        self._takes_batches = agent.player.takes_batches
         # An engine follows one game, and a limit applies to each move by itself.
-        self.one_game_at_a_time = move_limit is not None or spec.name in ("gtp", "nboard")
+        self.one_game_at_a_time = move_limit is not None or spec.kind.is_engine
 
     @property
     def batch_size(self) -> int:
-        """How many games to play in step: many if moves are cheap, and otherwise few."""
-        name, option = self._spec.name, self._spec.options.get
-        depth, exact = option("depth", 0), option("exact", 0)
-        if depth > 8 or exact > 18 or option("playouts", 0) > 10_000 or option("time"):
-            return 1
-        if self.one_game_at_a_time or not self._takes_batches or depth > 4 or exact > 10:
-            return 4
-        if depth or name in ("mcts", "search"):
-            return 16
-        return 256 if name in ("ppo", "distilled", "model", "python") else 2500
+        """How many games to play in step."""
+        usual = batch_size(self._spec)
+        return min(usual, 4) if self.one_game_at_a_time or not self._takes_batches else usual
 
-    def ask(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
+    def ask(self, turns: Turns, rows: Rows) -> Answer:
         """The agent's moves in the given games. A failure forfeits the game that caused it."""
         if len(rows) > 1 and not self._takes_batches:
             return self._ask_each(turns, rows)
@@ -75,7 +61,7 @@ class Seat:
         again = self._ask_each(turns, rows)
         if not again.reasons:
             # No one position brings the failure back, but it must not go unseen.
-            again.actions[0] = FORFEIT
+            again.actions[0] = NO_ACTION
             again.reasons.update(answer.reasons)
         return again
 
@@ -85,7 +71,7 @@ class Seat:
         if agent is not None and self._spec.player is None:
             agent.close()
 
-    def _ask_each(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
+    def _ask_each(self, turns: Turns, rows: Rows) -> Answer:
         answers = [self._attempt(turns, row) for row in rows.reshape(-1, 1)]
         return Answer(
             np.concatenate([answer.actions for answer in answers]),
@@ -93,8 +79,9 @@ class Seat:
             {row: reason for answer in answers for row, reason in answer.reasons.items()},
         )
 
-    def _attempt(self, turns: Turns, rows: NDArray[np.intp]) -> Answer:
-        with self._lock:
+    def _attempt(self, turns: Turns, rows: Rows) -> Answer:
+        # Taken here, so that waiting for another thread is not charged to the agent.
+        with user_code() if self.runs_user_code else contextlib.nullcontext():
             began = time.perf_counter()
             try:
                 if self._agent is None:
@@ -106,16 +93,14 @@ class Seat:
                 if self._move_limit is None or seconds <= self._move_limit:
                     return Answer(actions, seconds, {})
                 reason = f"took {seconds:.3g} s, over the limit of {self._move_limit:g} s"
-            except CancelledError:
-                raise
-            except (Exception, SystemExit) as error:
+            except (RunError, InputError) as error:
                 seconds = time.perf_counter() - began
-                reason = describe_failure(error)
+                reason = error.reason if isinstance(error, PlayerError) else str(error)
                 with contextlib.suppress(Exception):
                     self.close()
             finally:
                 self.asked_at = None
-        return Answer(np.full(len(rows), FORFEIT), seconds, {int(rows[0]): reason})
+        return Answer(np.full(len(rows), NO_ACTION), seconds, {int(rows[0]): reason})
 
     def _restarted(self) -> Agent:
         try:
@@ -155,7 +140,7 @@ class Roster:
                 idle.append(seat)
 
     @contextlib.contextmanager
-    def watched(self, note: Callable[[str], None]) -> Iterator[None]:
+    def watched(self, note: Note) -> Iterator[None]:
         """Name, once each, the outside agents that keep the tournament waiting.
 
         None is stopped unasked: a long think cannot be told from a hang.
@@ -166,11 +151,11 @@ class Roster:
             while self.move_limit is None and not over.wait(STALL_SECONDS / 10):
                 for seat, spec in self._lent.copy().items():
                     waited = time.perf_counter() - (seat.asked_at or math.inf)
-                    if spec.name in _OUTSIDE and waited > STALL_SECONDS and spec.label not in named:
+                    if spec.kind.is_outside and waited > STALL_SECONDS and spec.label not in named:
                         named.add(spec.label)
                         note(
                             f"{spec.label} has not moved for {STALL_SECONDS:g} s. Still waiting; "
-                            "with a move limit (--move-limit), it would forfeit the game."
+                            "with a move limit, it would forfeit the game."
                         )
 
         watcher = threading.Thread(target=watch, name="othello-watch", daemon=True)

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from agents.arena.ratings import wilson
 from agents.arena.results import Results
 from agents.arena.study import PUBLISHED, PUBLISHED_RANKING
+from agents.grading.intervals import wilson
 
 _RATES = ("black_wins", "white_wins", "draws", "ended_early")
 
@@ -79,10 +79,11 @@ def matches_table(results: Results) -> Table:
 
 def standings_table(results: Results) -> Table:
     """The agents from the strongest."""
+    rated = results.settings.get("rated")
     header = ["#", "Agent", "Elo", "95% interval", "Score", "Discs", "Time a move"]
     rows = [
         [
-            str(rank),
+            f"> {rank}" if each.agent == rated else f"{'  ' if rated else ''}{rank}",
             each.agent,
             _signed(each.elo),
             f"{_signed(each.elo_low)} to {_signed(each.elo_high)}",
@@ -93,8 +94,9 @@ def standings_table(results: Results) -> Table:
         for rank, each in enumerate(results.standings, 1)
     ]
     zero = results.settings["anchor"] or "the mean"
+    note = f"Elo is relative to {zero}. Discs: the mean margin."
     return Table(
-        "Standings", header, rows, 2, f"Elo is relative to {zero}. Discs: the mean margin."
+        "Standings", header, rows, 2, note + " > marks the agent being rated." * bool(rated)
     )
 
 
@@ -109,6 +111,10 @@ def score_grid(results: Results) -> list[list[float | None]]:
 def conclusions(results: Results) -> list[str]:
     """The ranking, and the verdict of a sequential test."""
     lines = ["Ranking: " + " > ".join(each.agent for each in results.standings)]
+    for each in results.standings:
+        if each.agent == results.settings.get("rated"):
+            interval = f"{_signed(each.elo_low)} to {_signed(each.elo_high)}"
+            lines.append(f"Rated:   {each.agent}, {_signed(each.elo)} Elo ({interval})")
     if results.settings["study"]:
         lines.append("Study:   " + " > ".join(PUBLISHED_RANKING))
     if test := results.sprt:

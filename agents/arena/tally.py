@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.plan import Plan
 from agents.arena.played import Ending, Played, PlayedGame
 from agents.arena.ratings import Floats
+from agents.arena.schedule import Schedule
 from agents.arena.sprt import SprtState
 
 MAX_LISTED_FORFEITS = 100  # for each ordered pair; every one is counted
@@ -78,9 +78,9 @@ class PairingTally:
 class Tally:
     """A whole tournament's games so far."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, schedule: Schedule) -> None:
         self.pairings: dict[tuple[int, int], PairingTally] = defaultdict(PairingTally)
-        self.sprt = plan.settings.sprt and SprtState(plan.settings.sprt)
+        self.sprt = schedule.settings.sprt and SprtState(schedule.settings.sprt)
         self.games = 0
 
     @property

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agents.arena.games import play_games
-from agents.arena.openings import Openings
-from agents.arena.plan import Plan, Tournament, make_plan
+from agents.arena.openings import of_rounds
 from agents.arena.results import Results, summarise
+from agents.arena.schedule import Schedule, Tournament, make_schedule
 from agents.arena.seats import Roster, Seat
 from agents.arena.tally import Leg, Tally
 from othello_env.game.streams import game_streams
+from othello_env.play.games import Games
 from othello_env.work.executors import open_pool
+from othello_env.work.progress import Note, ignore
 
 # Rounds beyond the one that ends a sequential test are thrown away, so its shards are short.
 _SPRT_ROUNDS = 128
@@ -23,7 +25,7 @@ _SPRT_ROUNDS = 128
 class _Shard(NamedTuple):
     pair: tuple[int, int]
     rounds: range
-    openings: Openings
+    openings: Games
 
 
 def run_tournament(
@@ -32,8 +34,8 @@ def run_tournament(
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-    note: Callable[[str], None] = lambda message: None,
+    progress: Callable[[int, int], None] = ignore,
+    note: Note = ignore,
 ) -> Results:
     """Play a tournament. The games do not depend on `workers` or `cluster`.
 
@@ -41,39 +43,41 @@ def run_tournament(
     `progress` hears the games done and the games planned. `note` hears, from any thread, what a
     user should know meanwhile, such as an engine that has stalled.
     """
-    plan = make_plan(tournament)
-    tally = Tally(plan)
+    schedule = make_schedule(tournament)
+    tally = Tally(schedule)
     with ExitStack() as stack:
-        roster = stack.enter_context(closing(Roster(plan.specs, plan.settings.move_limit)))
+        roster = stack.enter_context(closing(Roster(schedule.specs, schedule.settings.move_limit)))
         # This starts every agent, so a bad one is found before anything is played or written.
-        seats = [_first_seat(roster, agent) for agent in range(len(plan.specs))]
+        seats = [_first_seat(roster, agent) for agent in range(len(schedule.specs))]
         pool = stack.enter_context(open_pool(workers, cluster))
         folder = None
         if out is not None:
             from agents.arena.folder import open_folder
 
-            folder = stack.enter_context(open_folder(Path(out), plan))
+            folder = stack.enter_context(open_folder(Path(out), schedule, note))
             for leg in folder.saved_legs():
                 tally.add(leg)
-            if tally.decided or tally.games == plan.total_games:
+            if tally.decided or tally.games == schedule.total_games:
                 note(f"{out} already holds every game. To play anew, name another folder.")
             elif tally.games:
                 note(f"Resuming after {tally.games:,} games.")
         stack.enter_context(roster.watched(note))
-        play = functools.partial(_play, roster, plan.settings.seed, plan.settings.adjudicate)
-        shards = _shards(plan, tally, [seat.batch_size for seat in seats])
+        play = functools.partial(
+            _play, roster, schedule.settings.seed, schedule.settings.adjudicate
+        )
+        shards = _shards(schedule, tally, [seat.batch_size for seat in seats])
         legs = stack.enter_context(closing(pool.map(play, shards)))
         if any(seat.runs_user_code for seat in seats) and workers in (None, 1) and not pool.remote:
             # Only in the calling thread can Ctrl-C or a debugger stop a player that never returns.
             legs = (play(shard) for shard in shards)
         while True:
-            progress(tally.games, plan.total_games)
+            progress(tally.games, schedule.total_games)
             if tally.decided or (fresh := next(legs, None)) is None:
                 break
             counted = tally.add(fresh)
             if folder:
                 folder.append(counted)
-        results = summarise(plan, tally)
+        results = summarise(schedule, tally)
         if folder:
             folder.finish(results, tally)
     return results
@@ -84,12 +88,12 @@ def _first_seat(roster: Roster, agent: int) -> Seat:
         return seat
 
 
-def _shards(plan: Plan, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:
-    for pair in plan.pairs:
-        size = min(sizes[pair[0]], sizes[pair[1]], _SPRT_ROUNDS if tally.sprt else plan.rounds)
-        for first in range(tally.pairings[pair].games, plan.rounds, size):
-            rounds = range(first, min(first + size, plan.rounds))
-            yield _Shard(pair, rounds, plan.openings.of_rounds(rounds))
+def _shards(schedule: Schedule, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:
+    for pair in schedule.pairs:
+        size = min(sizes[pair[0]], sizes[pair[1]], _SPRT_ROUNDS if tally.sprt else schedule.rounds)
+        for first in range(tally.pairings[pair].games, schedule.rounds, size):
+            rounds = range(first, min(first + size, schedule.rounds))
+            yield _Shard(pair, rounds, of_rounds(schedule.openings, rounds))
 
 
 def _play(roster: Roster, seed: int, adjudicate: int, shard: _Shard) -> Leg:

@@ -1,6 +1,6 @@
 """The positions on which an agent is graded, with whatever is already known about them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
-from othello_env.errors import InputError
+from othello_env.errors import InputError, excerpt
 from othello_env.formats.records import Record
-from othello_env.game.boards import Boards, as_boards
+from othello_env.game.batch import PositionBatch
+from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.work.progress import Note
 
 UNKNOWN = ILLEGAL_SCORE
 # Whole games are graded where a dataset's positions lie, unless a range is given.
@@ -28,8 +30,7 @@ class Questions:
     """N unfinished positions."""
 
     first: int  # the first one's number, which fixes the agent's random streams
-    boards: Boards  # (N, 2)
-    black_to_move: NDArray[np.bool_]  # (N,)
+    positions: PositionBatch
     scores: NDArray[np.int8]  # (N,), or UNKNOWN
     move_scores: NDArray[np.int8]  # (N, 65), or UNKNOWN
     goal_moves: NDArray[np.bool_] | None = None  # (N, 65); in a tactics suite alone
@@ -37,20 +38,24 @@ class Questions:
 
 
 def from_dataset(
-    folder: Path, split: str, empties: tuple[int, int] | None, limit: int | None
+    folder: Path, split: str, empties: tuple[int, int] | None, limit: int | None, note: Note
 ) -> Iterator[Questions]:
-    """The positions of one split of a dataset."""
-    from solvers.datasets.loader import load_dataset
+    """The positions of one split of a dataset, or those that its games pass through."""
+    from solvers.datasets.loader import load_dataset, records_of
+    from solvers.datasets.store import Store
 
+    if Store.open(folder).kind == "games":
+        yield from from_records(records_of(folder, split), empties, limit, note)
+        return
     low, high = empties or (0, 64)
     count = 0
     for batch in load_dataset(folder, split, _BATCH):
         rows = np.flatnonzero((low <= batch.empties) & (batch.empties <= high))
         rows = rows if limit is None else rows[: limit - count]
         if rows.size:
-            columns: Any = batch.boards, batch.black_to_move, batch.scores, batch.move_scores
-            boards, black_to_move, scores, move_scores = (column[rows] for column in columns)
-            yield Questions(count, boards, black_to_move, scores, move_scores)
+            yield Questions(
+                count, batch.positions[rows], batch.scores[rows], batch.move_scores[rows]
+            )
         count += rows.size
         if count == limit:
             return
@@ -60,7 +65,7 @@ def from_records(
     records: Iterable[Record],
     empties: tuple[int, int] | None,
     limit: int | None,
-    note: Callable[[str], None],
+    note: Note,
 ) -> Iterator[Questions]:
     """The positions of a suite, and those that games pass through."""
     held: list[Record] = []
@@ -78,8 +83,28 @@ def from_records(
         yield _pack(count, held)
 
 
+def as_records(items: Any) -> Iterator[Record]:
+    """Positions, their texts, games or records, or one of them, as a file would give them."""
+    if isinstance(items, np.ndarray):
+        items = PositionBatch(items)
+    elif isinstance(items, Position | Game | Record):
+        items = [items]
+    elif not isinstance(items, Iterable):
+        raise InputError(
+            f"on must be a dataset, a file, or a list of positions or games, not {excerpt(items)}"
+        )
+    for number, item in enumerate(items, 1):
+        place = f"item {number}"
+        try:
+            if isinstance(item, Game):
+                item = Record(item.final, item, place=place)
+            yield item if isinstance(item, Record) else Record(as_position(item), place=place)
+        except InputError as error:
+            raise type(error)(f"{place}: {error}") from None
+
+
 def _positions(
-    records: Iterable[Record], empties: tuple[int, int] | None, note: Callable[[str], None]
+    records: Iterable[Record], empties: tuple[int, int] | None, note: Note
 ) -> Iterator[Record]:
     kinds, finished = set(), 0
     for record in records:
@@ -117,12 +142,10 @@ def _pack(first: int, records: list[Record]) -> Questions:
         elif record.position.empties > MAX_SOLVED_EMPTIES:
             raise InputError(
                 f"{record.place}: {record.position.empties} empties are beyond the solver's "
-                f"{MAX_SOLVED_EMPTIES}; choose positions with --empties"
+                f"{MAX_SOLVED_EMPTIES}; choose a range of empties"
             )
         # The best of a partial list need not be the position's score.
         elif record.score is not None and record.score not in record.move_scores.values():
             scores[row] = record.score
-    positions = [record.position for record in records]
-    black_to_move = np.array([position.black_to_move for position in positions])
-    boards = as_boards(positions)
-    return Questions(first, boards, black_to_move, scores, move_scores, goal_moves, records)
+    positions = PositionBatch(record.position for record in records)
+    return Questions(first, positions, scores, move_scores, goal_moves, records)

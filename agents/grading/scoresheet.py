@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.ratings import wilson
+from agents.grading.intervals import mean_loss, wilson
 from agents.grading.questions import Questions
-from othello_env.game.boards import empties_of, legal_squares
-from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS
 from othello_env.play.players import Actions
 from solvers.analysis.review import is_thrown
@@ -20,7 +18,8 @@ class Answers:
     """The agent's actions and, outside tactics suites, their exact scores and the best ones."""
 
     questions: Questions
-    actions: Actions
+    actions: Actions  # outside tactics suites, the worst legal one stands in for an illegal one
+    legal: NDArray[np.bool_]
     best: NDArray[np.int64] | None = None
     reached: NDArray[np.int64] | None = None
     solved: int = 0
@@ -31,7 +30,7 @@ class Scoresheet:
 
     def __init__(self, worst: int) -> None:
         self.positions = 0
-        self._solved = self._forced = 0
+        self._solved = self._forced = self._squared_losses = 0
         self._counts = np.zeros(65, np.int64)
         self._sums: dict[str, NDArray[np.int64]] = {}
         self._kept = worst
@@ -43,33 +42,34 @@ class Scoresheet:
         if best is None or reached is None:
             assert batch.goal_moves is not None
             rows = np.arange(len(answers.actions))
-            measures = {"found_rate": batch.goal_moves[rows, answers.actions]}
+            measures = {"found_rate": batch.goal_moves[rows, answers.actions] & answers.legal}
         else:
             measures = {
                 "optimal_rate": reached == best,
                 "mean_disc_loss": best - reached,
                 "thrown_rate": is_thrown(best, reached),
             }
-            self._keep_worst(batch, answers.actions, best, reached)
-        empties = empties_of(batch.boards)
+            self._squared_losses += int(((best - reached) ** 2).sum())
+            self._keep_worst(answers, best, reached)
+        measures["legal_rate"], empties = answers.legal, batch.positions.empties
         np.add.at(self._counts, empties, 1)
         for name, values in measures.items():
             np.add.at(self._sums.setdefault(name, np.zeros(65, np.int64)), empties, values)
         self.positions += len(empties)
         self._solved += answers.solved
-        self._forced += int((np.bitwise_count(legal_squares(batch.boards)) <= 1).sum())
+        self._forced += int((batch.positions.masks.sum(axis=1) == 1).sum())
 
-    def _keep_worst(self, batch: Questions, actions: Actions, best: Any, reached: Any) -> None:
+    def _keep_worst(self, answers: Answers, best: Any, reached: Any) -> None:
         losses = best - reached
         for row in np.argsort(-losses, kind="stable")[: min(self._kept, np.count_nonzero(losses))]:
-            own, other = batch.boards[row].tolist()
             self._worst.append(
                 {
-                    "position": str(Position(own, other, batch.black_to_move[row])),
-                    "move": MOVE_TEXTS[actions[row]],
+                    "position": str(answers.questions.positions[row]),
+                    "move": MOVE_TEXTS[answers.actions[row]],
                     "score": int(reached[row]),
                     "best_score": int(best[row]),
                     "loss": int(losses[row]),
+                    "legal": bool(answers.legal[row]),
                 }
             )
         self._worst = sorted(self._worst, key=lambda mistake: -mistake["loss"])[: self._kept]
@@ -83,10 +83,13 @@ class Scoresheet:
         levels = np.flatnonzero(self._counts).tolist()
         success = "found" if "found_rate" in self._sums else "optimal"
         interval = wilson(int(self._sums[f"{success}_rate"].sum()), self.positions)
+        intervals = {f"{success}_low": interval.low, f"{success}_high": interval.high}
+        if (losses := self._sums.get("mean_disc_loss")) is not None:
+            interval = mean_loss(int(losses.sum()), self._squared_losses, self.positions)
+            intervals |= {"disc_loss_low": interval.low, "disc_loss_high": interval.high}
         return {
             **means(levels),
-            f"{success}_low": interval.low,
-            f"{success}_high": interval.high,
+            **intervals,
             "by_empties": {level: means(level) for level in levels},
             "forced": self._forced,
             "solved": self._solved,

@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.networks import graph, grid
 from agents.networks.graph_features import node_counts
-from agents.networks.operations import Operations, Shapes, Weights
+from agents.networks.operations import Operations, Parameters, Shapes
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
 from othello_env.game.symmetry import SYMMETRIES
@@ -59,7 +59,7 @@ class Architecture:
             return graph.shapes(self.width, self.depth)
         return grid.shapes(self.kind, self.width, self.depth, self.features)
 
-    def prepared(self, stored: Weights, ops: Operations) -> Weights:
+    def prepared(self, stored: Parameters, ops: Operations) -> Parameters:
         """The weights that `evaluate` takes.
 
         They are stored at about unit size, so that one learning rate suits every layer.
@@ -71,7 +71,7 @@ class Architecture:
             weights[name] = each * (usual * gains.get(name, 1.0))
         return weights if self.kind == "graph" else grid.untied(self.kind, weights, ops)
 
-    def evaluate(self, weights: Weights, boards: Boards, ops: Operations) -> tuple[Any, Any]:
+    def evaluate(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
         """The logits of the actions, (N, 65), and the values for the mover, (N,)."""
         boards = np.ascontiguousarray(boards)
         if self.kind != "graph" or len(boards) <= _GRAPHS_A_PASS:
@@ -83,7 +83,7 @@ class Architecture:
         logits, values = (ops.take(ops.join(*each, axis=0), unsorted) for each in results)
         return logits, values
 
-    def _pass(self, weights: Weights, boards: Boards, ops: Operations) -> tuple[Any, Any]:
+    def _pass(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
         if self.kind == "graph":
             logits, places, values = graph.forward(weights, self.depth, boards, ops)
         else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.networks.architecture import Architecture
 from othello_env.errors import InputError, excerpt
-from othello_env.storage import read_json, write_json
+from othello_env.storage import checked, read_json, write_json
 from othello_env.tensors import Tensors, read_tensors, write_tensors
 
 FORMAT, VERSION = "othello-model", 1
@@ -38,8 +38,19 @@ def model_path(name: str | Path) -> Path:
     return SHIPPED / name if name in ("ppo", "distilled") else Path(name).expanduser()
 
 
-def load_model(path: Path) -> Model:
-    """Read a model, given its folder or either of its files."""
+def is_archive(path: Path) -> bool:
+    """Whether the path is meant as a Stable-Baselines3 `.zip`."""
+    return path.suffix.lower() == ".zip" and not path.is_dir()
+
+
+def files_of(name: str | Path) -> dict[str, Path]:
+    """The file that decides how a model plays. Its shapes leave the description no freedom."""
+    path = model_path(name)
+    return {"network": path if is_archive(path) else _folder_of(path) / WEIGHTS}
+
+
+def _folder_of(path: Path) -> Path:
+    """A model's folder, given that or either of its files."""
     folder = path.parent if path.name in (DESCRIPTION, WEIGHTS) else path
     if not (folder / DESCRIPTION).is_file():
         cause = f"it holds no {DESCRIPTION}" if folder.is_dir() else "not a model's folder"
@@ -47,12 +58,16 @@ def load_model(path: Path) -> Model:
             f"{path}: {cause if folder.exists() else 'no such file or folder'}; "
             "name the folder that `othello train` wrote, or a Stable-Baselines3 .zip"
         )
-    description = read_json(folder / DESCRIPTION, FORMAT, VERSION)
-    try:
-        architecture = Architecture(**description["architecture"])
-    except (InputError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / DESCRIPTION}: no usable architecture: {error}") from None
+    return folder
+
+
+def load_model(path: Path) -> Model:
+    """Read a model, given its folder or either of its files."""
+    folder = _folder_of(path)
     remedy = "Copy both files of the model again, or repeat the command that trained it."
+    description = read_json(folder / DESCRIPTION, FORMAT, VERSION, remedy)
+    stored = description.get("architecture")
+    architecture = checked(folder / DESCRIPTION, stored, Architecture, remedy)
     tensors, _ = read_tensors(folder / WEIGHTS, FORMAT, VERSION, remedy)
     require_shapes(folder / WEIGHTS, tensors, architecture, remedy)
     training = description.get("training")

@@ -8,7 +8,7 @@ It spends nothing on the discs' squares, so it is at its cheapest in the endgame
 from typing import Any
 
 from agents.networks.graph_features import LINK_INPUTS, NODE_INPUTS, ON, encode_graphs
-from agents.networks.operations import Operations, Scores, Shapes, Weights, with_biases
+from agents.networks.operations import Operations, Parameters, Scores, Shapes, with_biases
 from othello_env.game.boards import Boards
 
 _LINK_WIDTH, _RELATIONS, _MESSAGE = 32, 6, 32
@@ -27,7 +27,7 @@ def shapes(width: int, depth: int) -> Shapes:
     return with_biases(layers | {"logit": (width, 1), "value": (width, 1)})
 
 
-def forward(weights: Weights, depth: int, boards: Boards, ops: Operations) -> Scores:
+def forward(weights: Parameters, depth: int, boards: Boards, ops: Operations) -> Scores:
     """Score the legal squares and the boards."""
 
     def dense(layer: str, array: Any) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, encode
-from agents.networks.operations import Operations, Scores, Shapes, Weights, with_biases
+from agents.networks.operations import Operations, Parameters, Scores, Shapes, with_biases
 from othello_env.game.boards import Boards
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
@@ -59,7 +59,7 @@ def shapes(kind: str, width: int, depth: int, features: bool) -> Shapes:
     return with_biases(layers) | {"square_class_bias": (classes, _HEAD_WIDTH)}
 
 
-def untied(kind: str, stored: Weights, ops: Operations) -> Weights:
+def untied(kind: str, stored: Parameters, ops: Operations) -> Parameters:
     """The weights that `forward` takes."""
     weights = dict(stored)
     weights["square_class_bias"] = ops.take(stored["square_class_bias"], _SQUARE_CLASSES)
@@ -76,7 +76,7 @@ def untied(kind: str, stored: Weights, ops: Operations) -> Weights:
 
 
 def forward(
-    weights: Weights, kind: str, depth: int, features: bool, boards: Boards, ops: Operations
+    weights: Parameters, kind: str, depth: int, features: bool, boards: Boards, ops: Operations
 ) -> Scores:
     """Score the legal squares and the boards."""
 

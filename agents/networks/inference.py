@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
-from agents.networks.operations import Weights
+from agents.networks.operations import Parameters
 from othello_env.game.boards import Boards
 
 # Boards in one pass: enough for fast products, few enough for the processor's cache.
@@ -54,7 +54,7 @@ _OPS = _NumpyOperations()
 class Network:
     """A trained network, ready to play."""
 
-    def __init__(self, architecture: Architecture, stored: Weights) -> None:
+    def __init__(self, architecture: Architecture, stored: Parameters) -> None:
         self.architecture = architecture
         self._weights = architecture.prepared(stored, _OPS)
 

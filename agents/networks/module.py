@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from agents.networks.architecture import Architecture
-from agents.networks.operations import Weights
+from agents.networks.operations import Parameters
 from othello_env.game.boards import Boards
 
 
@@ -63,7 +63,7 @@ class NetworkModule(torch.nn.Module):
             {name: _initial(name, shape) for name, shape in architecture.shapes().items()}
         )
 
-    def forward(self, boards: Boards, weights: Weights | None = None) -> tuple[Any, Any]:
+    def forward(self, boards: Boards, weights: Parameters | None = None) -> tuple[Any, Any]:
         """Evaluate with the present weights, or with frozen ones."""
         ops = _TorchOperations(self.stored["logit_bias"].device)
         weights = weights or self.architecture.prepared(dict(self.stored), ops)
@@ -74,11 +74,11 @@ class NetworkModule(torch.nn.Module):
         """A copy of the weights as they are stored."""
         return {name: each.detach().cpu().numpy().copy() for name, each in self.stored.items()}
 
-    def load(self, tensors: Weights) -> None:
+    def load(self, tensors: Parameters) -> None:
         """Take weights of the right shapes."""
         self.stored.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()})
 
-    def frozen(self, tensors: Weights | None = None) -> Callable[[Boards], NDArray[np.float32]]:
+    def frozen(self, tensors: Parameters | None = None) -> Callable[[Boards], NDArray[np.float32]]:
         """A function from boards to logits, on a copy of the present weights or of those given."""
         device = self.stored["logit_bias"].device
         stored = {k: torch.tensor(v, device=device) for k, v in (tensors or self.tensors()).items()}

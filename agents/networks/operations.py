@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-Weights: TypeAlias = Mapping[str, Any]
+Parameters: TypeAlias = Mapping[str, Any]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
 

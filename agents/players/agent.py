@@ -7,18 +7,17 @@ from numpy.typing import NDArray
 
 from othello_env.errors import InputError
 from othello_env.game import rules
-from othello_env.game.boards import Boards, as_boards, empties_of
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards, empties_of
 from othello_env.game.jit import kernel
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
-from othello_env.play.players import Actions, Player, Turns, choose_for
-
-_UNDECIDED = -1
+from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
 
 
-class Agent:
+class Agent(Player):
     """A named player, which only `make_agent` builds.
 
     `act` gives a move; `choose` is how the envs and the arena ask for many, and is not public.
@@ -42,8 +41,7 @@ class Agent:
         if now.is_over:
             raise InputError("the game is over, so there is no move to choose")
         history = None if game is None else lambda _: game
-        turns = Turns(as_boards([now]), np.array([now.black_to_move]), self._stream, history)
-        return int(self.choose(turns)[0])
+        return int(self.choose(Turns(PositionBatch([now]), self._stream, history))[0])
 
     def choose(self, turns: Turns) -> Actions:
         """A legal action for each of many games, drawing on their random streams alone."""
@@ -51,20 +49,21 @@ class Agent:
         _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions)
         if self._exact:
             self._solve(turns.boards, actions)
-        rows = np.flatnonzero(actions == _UNDECIDED)
-        if len(rows) == len(turns) > 0:
-            return self.player.choose(turns)
+        rows = np.flatnonzero(actions == NO_ACTION)
         if len(rows):
             actions[rows] = choose_for(self.player, turns, rows)
         return actions
 
+    @property
+    def wants_history(self) -> bool:  # type: ignore[override]
+        return self.player.wants_history
+
     def close(self) -> None:
         """End the agent's process, if it has one."""
-        if close := getattr(self.player, "close", None):
-            close()
+        self.player.close()
 
     def _solve(self, boards: Boards, actions: Actions) -> None:
-        late: NDArray[np.bool_] = (actions == _UNDECIDED) & (empties_of(boards) <= self._exact)
+        late: NDArray[np.bool_] = (actions == NO_ACTION) & (empties_of(boards) <= self._exact)
         if late.any():
             from solvers.endgame.batch import solve_batch
 
@@ -90,4 +89,4 @@ def _pass_or_wander(boards: Boards, streams: Streams, epsilon: float, actions: A
         elif epsilon > 0 and random_fraction(streams, i) < epsilon:
             actions[i] = random_square(streams, i, moves)
         else:
-            actions[i] = _UNDECIDED
+            actions[i] = NO_ACTION

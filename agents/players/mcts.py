@@ -11,7 +11,7 @@ from othello_env.game import rules
 from othello_env.game.intrinsics import bit
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import Actions, Player, Turns
 
 MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
 
@@ -35,7 +35,7 @@ _INT, _BITS, _FLOAT = types.int64, types.uint64, types.float64
 
 
 @dataclass(frozen=True)
-class MctsPlayer:
+class MctsPlayer(Player):
     """Grows a new tree for each move, one node a playout, and plays the most visited move."""
 
     playouts: int = 1000

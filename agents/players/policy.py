@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.files import load_model, model_path
+from agents.networks.files import is_archive, load_model, model_path
 from agents.networks.inference import Network
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import lowest_square, without_lowest
 from othello_env.game.jit import kernel
 from othello_env.game.streams import Streams, random_fraction
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import Actions, Player, Turns
 
 
 @dataclass(frozen=True)
-class PolicyPlayer:
+class PolicyPlayer(Player):
     """Plays the legal action with the highest logit, or draws one at a `temperature` above 0."""
 
     logits: Callable[[Boards], NDArray[np.float32]]
@@ -36,7 +36,7 @@ class PolicyPlayer:
 def load_policy_player(name: str | Path) -> PolicyPlayer:
     """The shipped `ppo` or `distilled`, a model that `train.py` saved, or an SB3 `.zip`."""
     path = model_path(name)
-    if path.suffix.lower() == ".zip" and not path.is_dir():
+    if is_archive(path):
         from agents.networks.sb3_archives import read_archive
 
         return PolicyPlayer(read_archive(path).logits)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.players.tables import MAX_WEIGHT, Weights
+from agents.players.tables import MAX_WEIGHT
+from agents.players.tables import SquareWeights as Weights
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
 

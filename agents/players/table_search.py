@@ -3,27 +3,27 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.players.tables import MAX_WEIGHT, RowSums, Weights, row_sums, weight_of
+from agents.players.tables import MAX_WEIGHT, RowSums, SquareWeights, row_sums, weight_of
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import Actions, Player, Turns
 
 MAX_DEPTH = 12
 _WIN = 128 * MAX_WEIGHT  # above any leaf
 _INFINITE = 2 * _WIN
 
 
-class TableSearchPlayer:
+class TableSearchPlayer(Player):
     """Looks `depth` plies ahead, a pass being a ply, and breaks ties at random.
 
     A leaf is worth the mover's weights less the other side's. A won game outranks every leaf and
     a lost one ranks below them all, each by its margin; a draw is worth 0.
     """
 
-    def __init__(self, weights: Weights, depth: int) -> None:
+    def __init__(self, weights: SquareWeights, depth: int) -> None:
         self._sums = row_sums(weights)
         self._depth = depth
         # Four bitboards, from the heaviest squares to the lightest: the order in which to search.

@@ -4,19 +4,23 @@ The three tables are those of Niwakoma's comparison of Othello algorithms
 (オセロのアルゴリズム比較 Part5). Weights are integers, so that ties are exact.
 """
 
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.squares import MOVE_TEXTS
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import Actions, Player, Turns
 
-Weights: TypeAlias = NDArray[np.int64]  # (64,), from a1 to h8
+SquareWeights: TypeAlias = NDArray[np.int64]  # (64,), from a1 to h8
 RowSums: TypeAlias = NDArray[np.int64]  # (8 * 256,), the weight of each subset of each row
 
 # No weight is larger, so a whole board of them stays far inside an int64.
@@ -24,7 +28,7 @@ MAX_WEIGHT = 10**15
 _LOWEST = -128 * MAX_WEIGHT
 
 
-def _mirrored(*quarter: tuple[int, int, int, int]) -> Weights:
+def _mirrored(*quarter: tuple[int, int, int, int]) -> SquareWeights:
     """A whole table from its a1-d4 quarter."""
     return np.pad(np.array(quarter, np.int64), (0, 4), mode="symmetric").reshape(64)
 
@@ -39,17 +43,42 @@ TABLES = {
 }
 
 
-def row_sums(weights: Weights) -> RowSums:
+def scaled(numbers: Iterable[Decimal]) -> SquareWeights:
+    """Only the ratios matter, so the largest weight is given all the digits that fit."""
+    numbers = list(numbers)
+    shift = Decimal(MAX_WEIGHT).adjusted() - 1 - max(map(abs, numbers)).adjusted()
+    return np.array([round(number.scaleb(shift)) for number in numbers], np.int64)
+
+
+def as_table(table: ArrayLike) -> SquareWeights:
+    """A user's square array of weights, with row 1 on top."""
+    try:
+        array = np.asarray(table)
+    except ValueError:
+        raise InputError("the rows of a table of weights must be of one length") from None
+    if array.shape != (8, 8) or array.dtype.kind not in "iuf":
+        raise InputError(
+            "a table of weights must be numbers of shape (8, 8), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    for square in np.flatnonzero(~np.isfinite(array))[:1]:
+        value = "NaN" if np.isnan(array.flat[square]) else "infinite"
+        raise InputError(f"the table's weight for {MOVE_TEXTS[square]} is {value}")
+    # As it would be printed, so that ties fall as they do in a file of the same numbers.
+    return scaled(Decimal(str(weight)) for weight in array.flat)
+
+
+def row_sums(weights: SquareWeights) -> RowSums:
     """A table in the form that `weight_of` reads."""
     subsets = np.arange(256) >> np.arange(8)[:, None] & 1
     sums: RowSums = (weights.reshape(8, 8) @ subsets).reshape(-1)
     return sums
 
 
-class TablePlayer:
+class TablePlayer(Player):
     """The study's rule: the most weight on the square and the discs it flips; ties at random."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: SquareWeights) -> None:
         self._sums = row_sums(weights)
 
     def choose(self, turns: Turns) -> Actions:

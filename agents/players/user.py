@@ -1,68 +1,67 @@
 """A user's own Python player, found by name."""
 
+import functools
 import importlib
 import importlib.util
-import os
+import inspect
 import sys
-import traceback
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from othello_env.errors import (
-    IllegalMoveError,
     InputError,
-    InvalidMoveError,
-    RunError,
     excerpt,
     require_choice,
 )
-from othello_env.play.players import (
-    Actions,
-    BatchPlayer,
-    FunctionPlayer,
-    Player,
-    Turns,
-    as_player,
-    require_legal,
-)
+from othello_env.play.guard import UserPlayer, accepts, as_player
+from othello_env.play.players import Player
+from othello_env.play.user_code import describe, user_code
+from othello_env.work.stopping import raise_if_cancelled
 
-_OUR_PACKAGES = ("agents", "othello_env")
+_Checked = UserPlayer  # its name in the first release's pickles
 
 
-def load_user_player(target: str) -> Player:
-    """The player that `MODULE:NAME` or `FILE.py:NAME` names. A class is instantiated."""
+def load_user_player(target: str, keywords: Mapping[str, Any], label: str) -> Player:
+    """The player that `MODULE:NAME` or `FILE.py:NAME` names.
+
+    A class is called with the `keywords`, and so is a function if there are any: it is then a
+    factory, unless it needs a position too.
+    """
     source, _, name = target.rpartition(":")
     if not source or not name:
         raise InputError(f"expected python:MODULE:NAME, not {excerpt('python:' + target)}")
     try:
-        found: object = _import_file(Path(source)) if source.endswith(".py") else _import(source)
-        for part in name.split("."):
-            if not hasattr(found, part):
-                public = [each for each in dir(found) if not each.startswith("_")]
-                require_choice(f"name in {source}:", part, public[:40])
-            found = getattr(found, part)
-        return checked_player(found() if isinstance(found, type) else found)
-    except InputError:
+        with user_code():
+            found: Any = _import_file(Path(source)) if source.endswith(".py") else _import(source)
+            for part in name.split("."):
+                if not hasattr(found, part):
+                    public = [each for each in dir(found) if not each.startswith("_")]
+                    require_choice(f"name in {source}:", part, public[:40])
+                found = getattr(found, part)
+            if keywords or isinstance(found, type):
+                found = _made(found, name, keywords)
+            return as_player(found, label)
+    except (InputError, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {target}: {type(error).__name__}: {error}") from error
+    except BaseException as error:
+        raise_if_cancelled()
+        raise InputError(f"cannot load {target}: it {describe(error)}") from error
 
 
-def checked_player(candidate: object) -> Player:
-    """A user's function or object as a player whose every move is checked."""
-    player = as_player(candidate)
-    return player if isinstance(player, FunctionPlayer | BatchPlayer) else _Checked(player)
-
-
-@dataclass(frozen=True)
-class _Checked:
-    player: Player
-
-    def choose(self, turns: Turns) -> Actions:
-        # The player may write on what it is given, and the answer is judged on the original.
-        shown = Turns(turns.boards.copy(), turns.black_to_move.copy(), turns.streams, turns.game)
-        return require_legal(turns, self.player.choose(shown))
+def _made(maker: Any, name: str, keywords: Mapping[str, Any]) -> Any:
+    if not callable(maker):
+        raise InputError(f"{name} is no class or factory, so it takes no {', '.join(keywords)}")
+    if accepts(maker, **keywords):
+        return maker(**keywords)
+    if not isinstance(maker, type) and accepts(maker, "position", **keywords):
+        return functools.partial(maker, **keywords)
+    parameters = inspect.signature(maker).parameters
+    if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+        for key in keywords:
+            require_choice(f"option of {name}:", key, [*parameters, "epsilon", "exact"])
+    raise InputError(f"{name}({', '.join(parameters)}) needs more options: python:KEY=VALUE:...")
 
 
 def _import(module: str) -> ModuleType:
@@ -100,17 +99,3 @@ def _search_also(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
-
-
-def describe_failure(error: BaseException) -> str:
-    """What a player did wrong, in one line, with the place in its code if it raised."""
-    if isinstance(error, RunError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    ours = tuple(str(Path(__file__).parents[2] / name) + os.sep for name in _OUR_PACKAGES)
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-    text = " ".join(str(error).split())[:300]
-    if not theirs and isinstance(error, IllegalMoveError | InvalidMoveError):
-        return f"made an illegal move: {text}"
-    place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""
-    return f"raised {type(error).__name__}{place}: {text}"

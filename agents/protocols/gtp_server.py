@@ -6,9 +6,8 @@ from collections.abc import Callable
 from agents.players.agent import Agent
 from othello_env.errors import InputError, RunError
 from othello_env.game.drawing import board_text
-from othello_env.game.position import Position
-from othello_env.game.record import Game
-from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+from othello_env.game.squares import MOVE_TEXTS, PASS
+from othello_env.play.session import Session
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _IS_BLACK = {"b": True, "black": True, "w": False, "white": False}
@@ -20,7 +19,8 @@ class GtpServer:
     def __init__(self, agent: Agent, version: str) -> None:
         self.finished = False
         self._agent = agent
-        self._history = [Game(Position.initial(), ())]  # the game after each request that moved
+        self._session = Session()
+        self._marks: list[int] = []  # the plies before each request that moved
         # Each command's number of arguments, and what it does with them.
         self._commands: dict[str, tuple[int, Callable[..., str | None]]] = {
             "boardsize": (1, self._boardsize),
@@ -37,7 +37,7 @@ class GtpServer:
             "quit": (0, self._quit),
             "reg_genmove": (1, lambda colour: MOVE_TEXTS[self._choose(colour)]),
             "set_game": (1, self._set_game),
-            "showboard": (0, lambda: "\n" + board_text(self._history[-1].final)),
+            "showboard": (0, lambda: "\n" + board_text(self._session.position)),
             "time_left": (3, lambda *_: None),
             "time_settings": (3, lambda *_: None),
             "undo": (0, self._undo),
@@ -73,47 +73,50 @@ class GtpServer:
         self._clear_board()
 
     def _clear_board(self) -> None:
-        del self._history[1:]
+        self._session, self._marks = Session(), []
 
     def _undo(self) -> None:
-        if len(self._history) == 1:
+        if not self._marks:
             raise InputError("cannot undo")
-        self._history.pop()
+        self._session.rewind(self._marks.pop())
 
     def _final_score(self) -> str:
-        position = self._history[-1].final
+        position = self._session.position
         if not position.is_over:
             raise InputError("cannot score")
         margin = position.score if position.black_to_move else -position.score
         return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"
 
-    def _turn_of(self, colour: str) -> Game:
-        """The game with `colour` to move, after the other side's forced pass if need be."""
+    def _turn_of(self, colour: str) -> Session:
+        """A copy of the game with `colour` to move, after the other side's forced pass."""
         if colour.lower() not in _IS_BLACK:
             raise InputError("syntax error")
-        game = self._history[-1]
-        position = game.final
-        if position.is_over or position.black_to_move == _IS_BLACK[colour.lower()]:
-            return game
-        if not position.must_pass:
-            raise InputError("illegal move: it is the other side's turn")
-        return Game(game.start, (*game.moves, PASS))
+        session, position = Session(self._session.game), self._session.position
+        if position.black_to_move != _IS_BLACK[colour.lower()] and not position.is_over:
+            _make(session, PASS)
+        return session
 
     def _play(self, colour: str, move: str) -> None:
-        game = self._turn_of(colour)
-        try:
-            action, position = parse_move(move), game.final
-            if action != PASS or not position.is_over:
-                position.play(action)
-                self._history.append(Game(game.start, (*game.moves, action)))
-        except InputError as error:
-            raise InputError(f"illegal move: {error}") from None
+        session = self._turn_of(colour)
+        if session.position.must_pass and move.lower() != "pass":
+            raise InputError("illegal move")
+        _make(session, move)
+        if session.plies > self._session.plies:
+            self._marks.append(self._session.plies)
+            self._session = session
 
     def _choose(self, colour: str) -> int:
-        game = self._turn_of(colour)
-        return PASS if game.final.is_over else self._agent.act(game)
+        session = self._turn_of(colour)
+        return PASS if session.position.is_over else self._agent.act(session.game)
 
     def _genmove(self, colour: str) -> str:
         move = MOVE_TEXTS[self._choose(colour)]
         self._play(colour, move)
         return move
+
+
+def _make(session: Session, move: int | str) -> None:
+    try:
+        session.play(move)
+    except InputError:
+        raise InputError("illegal move") from None  # controllers compare the very text

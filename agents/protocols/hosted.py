@@ -1,41 +1,45 @@
 """A user's Python player in a child process, where it can be stopped when it hangs.
 
-The parent sends a position a line. The child, which is this module, answers each with `move TEXT`
-or `error TEXT`.
+The parent sends a game a line: its start, a bar, and its actions. The child, which is this module,
+answers each with `move TEXT` or `error TEXT`.
 """
 
+import json
 import os
 import sys
-from typing import TextIO
+from collections.abc import Mapping
+from typing import Any, TextIO
 
 from agents.players.agent import Agent
-from agents.players.user import describe_failure, load_user_player
+from agents.players.user import load_user_player
 from agents.protocols.process import Deadline, EngineError, LineProcess
 from agents.protocols.remote import RemotePlayer, legal_answer
-from othello_env.errors import InputError
-from othello_env.game.boards import as_boards, masks_of, observations_of
+from othello_env.errors import InputError, PlayerError
+from othello_env.game.boards import as_boards, legal_squares, masks_of, observations_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
-from othello_env.play.players import FunctionPlayer
+from othello_env.play.guard import UserPlayer
 
 # A first start compiles the rules, and the player may import torch.
 _START_SECONDS = 600.0
 _BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from agents.protocols.hosted import host; host(sys.argv[1])"
+    "import sys; sys.path[:] = sys.argv[3:]; "
+    "from agents.protocols.hosted import host; host(*sys.argv[1:3])"
 )
 
 
 class HostedPlayer(RemotePlayer):
     """The parent's side."""
 
-    def __init__(self, target: str, move_limit: float | None) -> None:
-        self._target = target
+    _keywords = "{}"  # which the first release's pickles lack
+
+    def __init__(self, target: str, keywords: Mapping[str, Any], move_limit: float | None) -> None:
+        self._target, self._keywords = target, json.dumps(keywords)
         super().__init__(f"python:{target}", move_limit)
 
     def _launch(self) -> LineProcess:
-        command = [sys.executable, "-c", _BOOT, self._target, *map(str, sys.path)]
+        command = [sys.executable, "-c", _BOOT, self._target, self._keywords, *map(str, sys.path)]
         return LineProcess(command, shares_stderr=True)
 
     def _greet(self, process: LineProcess) -> None:
@@ -46,14 +50,15 @@ class HostedPlayer(RemotePlayer):
     def _ask(
         self, process: LineProcess, position: Position, game: Game | None, deadline: Deadline
     ) -> int:
-        process.send(str(position))
+        game = game or Game(position, ())
+        process.send(f"{game.start}|{' '.join(map(str, game.moves))}")
         word, _, text = process.receive(deadline).partition(" ")
         if word != "move":
             raise EngineError(text)
         return legal_answer(position, text)
 
 
-def host(target: str) -> None:
+def host(target: str, keywords: str) -> None:
     """The child's side."""
     questions, answers = _private_streams()
 
@@ -62,7 +67,7 @@ def host(target: str) -> None:
         answers.flush()
 
     try:
-        agent = Agent(load_user_player(target), target, seed=None)
+        agent = Agent(load_user_player(target, json.loads(keywords), target), target, seed=None)
     except InputError as error:
         return answer("error", str(error))
     _load_the_rules()
@@ -70,10 +75,12 @@ def host(target: str) -> None:
     for line in questions:
         if line.strip() == HostedPlayer.farewell:
             break
+        start, _, moves = line.partition("|")
+        game = Game(Position.parse(start), tuple(map(int, moves.split())))
         try:
-            answer("move", MOVE_TEXTS[agent.act(line)])
-        except Exception as error:
-            answer("error", describe_failure(error))
+            answer("move", MOVE_TEXTS[agent.act(game)])
+        except PlayerError as error:
+            answer("error", error.reason)
     return None
 
 
@@ -92,5 +99,5 @@ def _load_the_rules() -> None:
     start = Position.initial()
     boards = as_boards([start.canonical().transform(0)])
     observations_of(boards), masks_of(boards), Position(1, 0).score
-    Agent(FunctionPlayer(lambda _: start.legal_moves()[0]), "", 0).act(start)
-    start.play("f5")
+    Agent(UserPlayer(lambda _: start.legal_moves()[0]), "", 0).act(start)
+    start.play("f5"), legal_squares(boards)

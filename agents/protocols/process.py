@@ -11,12 +11,11 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import IO, Any
 
-from othello_env.errors import RunError, excerpt
-from othello_env.work.stopping import cancellation
+from othello_env.errors import PlayerError, excerpt
+from othello_env.work.stopping import raise_if_cancelled
 
 MAX_LINE_BYTES = 2**16
 _QUEUED_LINES = 1024
@@ -25,8 +24,12 @@ _GRACE_SECONDS = 1.0
 _GUARDIAN = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
 
 
-class EngineError(RunError):
+class EngineError(PlayerError):
     """A player in another process crashed, hung or broke its protocol."""
+
+
+class IllegalEngineMoveError(EngineError):
+    """It answered in good order, but with a move that the rules forbid."""
 
 
 class Deadline:
@@ -38,8 +41,7 @@ class Deadline:
 
     def check(self) -> None:
         """Raise if the time is up, or if the pool that runs this thread has closed."""
-        if cancellation().is_set():
-            raise CancelledError
+        raise_if_cancelled()
         if self._seconds is not None and time.monotonic() - self._began > self._seconds:
             raise EngineError(f"gave no answer within {self._seconds:g} s")
 

@@ -2,23 +2,24 @@
 
 import shlex
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
-from agents.protocols.process import Deadline, EngineError, LineProcess
+from agents.protocols.process import Deadline, EngineError, IllegalEngineMoveError, LineProcess
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
 from othello_env.formats.replay import ACTION_OF
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import parse_move
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import NO_ACTION, Actions, Player, Turns
+from othello_env.play.user_code import blame
 
 START_SECONDS = 60.0
 
 
-class RemotePlayer(ABC):
+class RemotePlayer(Player):
     """Asks a process for one move at a time. After a failure, the next move starts a new one."""
 
     farewell = "quit"
@@ -51,11 +52,15 @@ class RemotePlayer(ABC):
             try:
                 deadline = Deadline(self._move_limit)
                 actions[row] = self._ask(process, turns.position(row), game, deadline)
-            except BaseException:
+            except BaseException as error:
                 # Whatever it says next would be taken for the answer to another question.
                 self._process = None
                 process.close()
-                raise
+                if not isinstance(error, EngineError):
+                    raise
+                if not (turns.lenient and isinstance(error, IllegalEngineMoveError)):
+                    raise blame(EngineError, self._title, str(error), turns.position(row)) from None
+                actions[row] = NO_ACTION
         return actions
 
     def close(self) -> None:
@@ -105,7 +110,7 @@ def legal_answer(position: Position, text: str) -> int:
     except InvalidMoveError:
         raise EngineError(f"answered {excerpt(text)}, which is not a move") from None
     except IllegalMoveError as error:
-        raise EngineError(f"made an illegal move: {error}") from None
+        raise IllegalEngineMoveError(f"made an illegal move: {error}") from None
     return action
 
 

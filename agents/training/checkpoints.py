@@ -3,52 +3,51 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from agents.networks.files import require_shapes
 from agents.training.learner import Learner, prefixed, unprefixed
-from othello_env.errors import InputError, require_int
+from othello_env.errors import InputError
+from othello_env.storage import checked
 from othello_env.tensors import Tensors, read_tensors, write_tensors
 
 FORMAT, VERSION = "othello-checkpoint", 1
 CHECKPOINT = "checkpoint.safetensors"
 
 
+_Whole = Annotated[int, Meta(ge=0, le=2**62)]
+# Names go into the logs, which a lone surrogate would break.
+_Figures = dict[
+    Annotated[str, Meta(pattern=r"\A[^\ud800-\udfff]*\Z")],
+    _Whole | Annotated[float, Meta(gt=-1e30, lt=1e30)],
+]
+
+
 @dataclass
-class Tally:
+class Headway:
     """How far a run has come, over all its sittings."""
 
-    steps: int = 0
-    totals: dict[str, float] = field(default_factory=dict)  # seconds, by what they were spent on
-    history: list[dict[str, float]] = field(default_factory=list)
+    steps: _Whole = 0
+    totals: _Figures = field(default_factory=dict)  # seconds, by what they were spent on
+    history: list[_Figures] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        require_int("steps", self.steps, 0, 2**62)
-        is_list = isinstance(self.history, list)
-        if not is_list or not all(map(_holds_figures, [self.totals, *self.history])):
-            raise InputError("its history holds something other than figures")
         if not all(row.keys() >= {"steps", "discs_lost", "optimal_rate"} for row in self.history):
             raise InputError("its history lacks a figure")
 
 
-def _holds_figures(row: object) -> bool:
-    return isinstance(row, dict) and all(
-        name.isprintable() and isinstance(value, int | float) and abs(value) < 1e30
-        for name, value in row.items()
-    )
-
-
 @dataclass(frozen=True)
 class Checkpoint:
-    """The network, the optimiser, the learner's memory and the tally."""
+    """The network, the optimiser, the learner's memory and the headway."""
 
     architecture: Architecture
-    tally: Tally
+    headway: Headway
     tensors: Tensors
 
     def restore(self, learner: Learner) -> None:
@@ -62,10 +61,10 @@ class Checkpoint:
                 if state
             }
             optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
-        learner.resume(self.tally.steps, unprefixed("memory", self.tensors))
+        learner.resume(self.headway.steps, unprefixed("memory", self.tensors))
 
 
-def save_checkpoint(folder: Path, learner: Learner, tally: Tally) -> None:
+def save_checkpoint(folder: Path, learner: Learner, headway: Headway) -> None:
     """Replace the folder's checkpoint."""
     moments: dict[str, NDArray[Any]] = {
         f"optimiser/{names[index]}/{key}": value.cpu().numpy()
@@ -74,7 +73,7 @@ def save_checkpoint(folder: Path, learner: Learner, tally: Tally) -> None:
         for key, value in state.items()
     }
     tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())
-    header = {"architecture": asdict(learner.network.architecture), "tally": asdict(tally)}
+    header = {"architecture": asdict(learner.network.architecture), "tally": asdict(headway)}
     write_tensors(
         folder / CHECKPOINT, tensors | moments, {"format": FORMAT, "version": VERSION, **header}
     )
@@ -85,12 +84,12 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
     path = folder / CHECKPOINT
     if not path.exists():
         return None
-    remedy = f"To go on from the last saved weights, use --init {folder} with a new --out."
+    remedy = (
+        f"To go on from the last saved weights, give {folder} as init to a run in a new folder."
+    )
     tensors, header = read_tensors(path, FORMAT, VERSION, remedy)
-    try:
-        architecture, tally = Architecture(**header["architecture"]), Tally(**header["tally"])
-    except (InputError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
+    architecture = checked(path, header.get("architecture"), Architecture, remedy)
+    headway = checked(path, header.get("tally"), Headway, remedy)
     networks = {name.rpartition("/")[0] for name in tensors if not name.startswith("optimiser/")}
     for prefix in networks | {"network"}:
         require_shapes(path, unprefixed(prefix, tensors), architecture, remedy)
@@ -103,7 +102,7 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
         adam, muon = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}, {"momentum_buffer": shape}
         if found not in ({}, adam, muon):
             raise InputError(f"{path}: its optimiser does not fit {name}. {remedy}")
-    return Checkpoint(architecture, tally, tensors)
+    return Checkpoint(architecture, headway, tensors)
 
 
 def _optimised(learner: Learner) -> Iterator[tuple[torch.optim.Optimizer, list[str]]]:

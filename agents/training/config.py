@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 from agents.networks.architecture import Architecture
 from agents.specs import parse_spec
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.storage import read_json, write_json
+from othello_env.storage import checked, read_json
+from othello_env.work.folders import FolderFormat
 
-FORMAT, VERSION = "othello-training", 1
-CONFIG = "config.json"
+_REMEDY = "Restore it from a copy, or give its folder as init to a run in a new one."
+RUN = FolderFormat("config.json", "othello-training", 1, _REMEDY, key="settings")
 SELF = "self"
 
 
@@ -186,16 +187,13 @@ class DistillConfig(RunConfig):
 
 def write_config(folder: Path, config: RunConfig) -> None:
     """Save a run's settings in its folder."""
-    content = {"method": config.METHOD, "settings": asdict(config)}
-    write_json(folder / CONFIG, {"format": FORMAT, "version": VERSION, **content})
+    RUN.write(folder, {"method": config.METHOD, "settings": asdict(config)})
 
 
 def read_config(path: Path) -> tuple[object, dict[str, Any]]:
     """The method and the settings that `write_config` saved."""
-    document = read_json(path, FORMAT, VERSION)
-    if not isinstance(document.get("settings"), dict):
-        raise InputError(f"{path}: it has no settings")
-    return document.get("method"), document["settings"]
+    document = read_json(path, RUN.name, RUN.version, _REMEDY)
+    return document.get("method"), checked(path, document.get("settings"), dict[str, Any], _REMEDY)
 
 
 def _checked(setting: Any, value: Any) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.arena.study import STUDY_AGENTS
 from agents.networks.files import Model, save_model
-from agents.training.checkpoints import Tally, save_checkpoint
+from agents.training.checkpoints import Headway, save_checkpoint
 from agents.training.config import RunConfig
 from agents.training.learner import Learner
 from agents.training.logs import SCORE, Logs
@@ -28,20 +28,20 @@ _REPORTED_TIMES = ("seconds", "learn_seconds", "label_seconds")  # the logs have
 class Loop:
     """One sitting of a run."""
 
-    def __init__(self, config: RunConfig, folder: Path, learner: Learner, tally: Tally) -> None:
-        self._config, self._folder, self._learner, self._tally = config, folder, learner, tally
-        self._watch = Stopwatch(tally.totals)
+    def __init__(self, config: RunConfig, folder: Path, learner: Learner, headway: Headway) -> None:
+        self._config, self._folder, self._learner, self._headway = config, folder, learner, headway
+        self._watch = Stopwatch(headway.totals)
         self._recent: list[Mapping[str, float]] = []
         self._probe = EndgameProbe()
 
     def run(self, progress: Progress, note: Note) -> dict[str, Any]:
         """Train until the run's end or Ctrl-C, and return the summary."""
-        tally = self._tally
+        headway = self._headway
         if self._fraction() >= 1:
             note("The run has finished. More steps or minutes make it go on.")
-        with contextlib.closing(Logs(self._folder, tally.steps)) as logs:
+        with contextlib.closing(Logs(self._folder, headway.steps)) as logs:
             with deferred_interrupt(note) as interrupted:
-                if not tally.history:
+                if not headway.history:
                     self._report(logs)
                 saved = time.monotonic()
                 while self._fraction() < 1 and not interrupted.is_set():
@@ -52,81 +52,81 @@ class Loop:
                     elif time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
                         self._save()
                         saved = time.monotonic()
-                    lost = tally.history[-1]["discs_lost"]
-                    progress(self._fraction(), f"{tally.steps:,} steps, {lost:.2f} discs lost")
+                    lost = headway.history[-1]["discs_lost"]
+                    progress(self._fraction(), f"{headway.steps:,} steps, {lost:.2f} discs lost")
                 self._save()
             if interrupted.is_set():
-                note(f"Saved after {tally.steps:,} steps. The same command resumes the run.")
+                note(f"Saved after {headway.steps:,} steps. The same command resumes the run.")
                 raise KeyboardInterrupt
-            if tally.history[-1]["steps"] != tally.steps:
+            if headway.history[-1]["steps"] != headway.steps:
                 self._report(logs)
-            logs.rewrite(tally.history)
+            logs.rewrite(headway.history)
         return self._summary()
 
     def _fraction(self) -> float:
         """The share of the run that is done."""
         steps, minutes = self._config.steps or math.inf, self._config.minutes or math.inf
-        seconds = self._tally.totals.get("learn_seconds", 0.0)
-        return min(max(self._tally.steps / steps, seconds / 60 / minutes), 1.0)
+        seconds = self._headway.totals.get("learn_seconds", 0.0)
+        return min(max(self._headway.steps / steps, seconds / 60 / minutes), 1.0)
 
     def _stage(self) -> int:
         return math.floor(self._fraction() * self._config.reports)
 
     def _advance(self, logs: Logs) -> None:
-        tally, watch = self._tally, Stopwatch(self._tally.totals, "learn_")
+        headway, watch = self._headway, Stopwatch(self._headway.totals, "learn_")
         rate = self._config.learning_rate * (1 - self._fraction())
         steps, figures = self._learner.advance(rate)
         if not all(weight.isfinite().all() for weight in self._learner.network.parameters()):
             raise RunError(
-                f"training diverged after {tally.steps:,} steps; the last checkpoint is intact. "
+                f"training diverged after {headway.steps:,} steps; the last checkpoint is intact. "
                 "Try a lower learning_rate."
             )
-        tally.steps += steps
+        headway.steps += steps
         averaged = {"learning_rate": rate}
         for name, value in figures.items():
             if name.endswith("_seconds"):
-                tally.totals[name] = tally.totals.get(name, 0.0) + value
+                headway.totals[name] = headway.totals.get(name, 0.0) + value
             elif math.isfinite(value):
                 averaged[name] = value
         self._recent.append(averaged)
-        logs.record(tally.steps, "train", averaged)
+        logs.record(headway.steps, "train", averaged)
         watch.lap()
 
     def _report(self, logs: Logs) -> None:
         """Add a point to the learning curve."""
-        tally, logits = self._tally, self._learner.network.frozen()
+        headway, logits = self._headway, self._learner.network.frozen()
         scores = match_scores(logits, self._config.ladder, self._config.games)
         figures = {SCORE + spec: score for spec, score in scores.items()}
         figures |= self._probe.measure(logits)
-        logs.record(tally.steps, "endgame", figures)
+        logs.record(headway.steps, "endgame", figures)
         for name in dict.fromkeys(name for each in self._recent for name in each):
             figures[name] = float(np.mean([each[name] for each in self._recent if name in each]))
         self._recent.clear()
         self._watch.lap()
-        tally.history.append({"steps": tally.steps, **tally.totals, **figures})
+        headway.history.append({"steps": headway.steps, **headway.totals, **figures})
         self._save()
-        logs.rewrite(tally.history)
+        logs.rewrite(headway.history)
 
     def _save(self) -> None:
         self._watch.lap()
-        network, tally = self._learner.network, self._tally
-        save_checkpoint(self._folder, self._learner, tally)
-        training = {"method": self._config.METHOD, "steps": tally.steps, **self._times()}
+        network, headway = self._learner.network, self._headway
+        save_checkpoint(self._folder, self._learner, headway)
+        training = {"method": self._config.METHOD, "steps": headway.steps, **self._times()}
         training["settings"] = asdict(self._config)
         save_model(self._folder, Model(network.architecture, network.tensors(), training))
 
     def _times(self) -> dict[str, float]:
-        return {name: round(seconds, 2) for name, seconds in self._tally.totals.items()}
+        return {name: round(seconds, 2) for name, seconds in self._headway.totals.items()}
 
     def _summary(self) -> dict[str, Any]:
-        network, last = self._learner.network, self._tally.history[-1]
+        network, last = self._learner.network, self._headway.history[-1]
         scores = {k.removeprefix(SCORE): v for k, v in last.items() if k.startswith(SCORE)}
         return {
             "method": self._config.METHOD,
             "folder": str(self._folder),
             "network": str(network.architecture),
             "seed": self._config.seed,
-            "steps": self._tally.steps,
+            "steps": self._headway.steps,
             **{name: value for name, value in self._times().items() if name in _REPORTED_TIMES},
             "games": self._config.games,
             "scores": scores | match_scores(network.frozen(), STUDY_AGENTS, self._config.games),

@@ -7,11 +7,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.openings import load_openings
+from agents.arena.openings import load_openings, of_rounds
+from agents.arena.tally import round_points
+from agents.players.policy import PolicyPlayer
 from agents.training.teacher import labelled_games
-from othello_env.envs.vector import OthelloVectorEnv
+from othello_env.envs.resolve import resolve_player
 from othello_env.game.boards import Boards, empties_of
-from othello_env.game.position import Position
+from othello_env.game.streams import game_streams
+from othello_env.play.games import Games, play_in_step
+from othello_env.play.players import Player
 
 PROBE_EMPTIES = (10, 12)
 _PROBE_GAMES = 250
@@ -23,33 +27,25 @@ Logits = Callable[[Boards], NDArray[np.float32]]
 
 def match_scores(logits: Logits, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
-    starts = _openings(games // 2)
-    return {
-        spec: float(np.mean([_points(logits, spec, side, starts) for side in ("black", "white")]))
-        for spec in opponents
-    }
+    network, openings = PolicyPlayer(logits), _openings(games // 2)
+    return {spec: _points(network, spec, openings) for spec in opponents}
 
 
 @functools.cache
-def _openings(count: int) -> list[Position]:
-    openings = load_openings("balanced", _SEED, count).of_rounds(range(count))
-    rows = zip(openings.boards.tolist(), openings.black_to_move, strict=True)
-    starts = [Position(own, other, black) for (own, other), black in rows]
-    # An episode cannot begin where the opponent's first move would end it.
-    return [p for p in starts if not any(p.play(move).is_over for move in p.legal_moves())]
+def _openings(count: int) -> Games:
+    return of_rounds(load_openings("balanced", _SEED, count), range(count))
 
 
-def _points(logits: Logits, opponent: str, color: str, starts: list[Position]) -> float:
-    with contextlib.closing(OthelloVectorEnv(len(starts), opponent, color=color)) as envs:
-        envs.reset(seed=_SEED, options={"position": starts})
-        results, playing = np.zeros(len(starts)), np.ones(len(starts), np.bool_)
-        while playing.any():
-            actions = envs.sample_actions()  # for the envs that have begun another game
-            actions[playing] = logits(envs.boards[playing]).argmax(axis=1)
-            _, rewards, ended, _, _ = envs.step(actions)
-            results += rewards * playing
-            playing &= ~ended
-    return float(results.mean() + 1) / 2
+def _points(network: Player, spec: str, openings: Games) -> float:
+    def as_black(black: Player, white: Player) -> NDArray[np.int8]:
+        streams = game_streams(0, _SEED + np.arange(len(openings), dtype=np.uint64), 1)
+        sides = (lambda turns, _: black.choose(turns)), (lambda turns, _: white.choose(turns))
+        ends = play_in_step(openings, *sides, streams).ends
+        return np.where(ends.black_to_move, ends.final_scores, -ends.final_scores)
+
+    with contextlib.closing(resolve_player(spec)) as opponent:
+        points = round_points(as_black(network, opponent), as_black(opponent, network))
+    return float(points.mean() / 2)
 
 
 class EndgameProbe:

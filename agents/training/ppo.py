@@ -149,7 +149,7 @@ class _TimedEnvs(VecEnvWrapper):
 
 
 @dataclass(frozen=True)
-class _TimedPlayer:
+class _TimedPlayer(Player):
     player: Player
     times: dict[str, float]
 

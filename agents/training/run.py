@@ -1,8 +1,8 @@
 """Begin or resume a training run in a folder."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, fields
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,16 @@ import torch
 
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path
 from agents.specs import make_agent
-from agents.training.checkpoints import CHECKPOINT, Tally, load_checkpoint
-from agents.training.config import CONFIG, SELF, DistillConfig, PpoConfig, read_config, write_config
+from agents.training.checkpoints import CHECKPOINT, Headway, load_checkpoint
+from agents.training.config import RUN, SELF, DistillConfig, PpoConfig, read_config, write_config
 from agents.training.distill import DistillLearner, dataset_examples
 from agents.training.learner import Learner, derived_seed
-from agents.training.loop import Loop, Progress
+from agents.training.loop import Loop
 from agents.training.ppo import PpoLearner
 from agents.training.teacher import teacher_examples
 from othello_env.errors import InputError, excerpt
-from othello_env.storage import exclusive_folder, require_same_parameters
-from othello_env.work.progress import timed
+from othello_env.work.folders import exclusive_folder
+from othello_env.work.progress import Note, Progress, ignore, timed
 
 _LIBRARIES = 5  # the purpose of the seed of torch's and NumPy's global generators
 
@@ -29,8 +29,8 @@ def train(
     config: PpoConfig | DistillConfig,
     out: str | Path,
     *,
-    progress: Progress = lambda fraction, note: None,
-    note: Callable[[str], None] = lambda message: None,
+    progress: Progress = ignore,
+    note: Note = ignore,
 ) -> dict[str, Any]:
     """Train into the folder `out`, going on from its checkpoint, and return a summary.
 
@@ -48,27 +48,27 @@ def train(
         make_agent(spec).close()
     sources = dataset_examples(config) if isinstance(config, DistillConfig) else []
 
-    with exclusive_folder(folder, CONFIG):
+    with exclusive_folder(folder, RUN.manifest):
         _require_same_run(folder, config)
         checkpoint = load_checkpoint(folder)
         if checkpoint:
             architecture = checkpoint.architecture
-            note(f"Resuming {folder} after {checkpoint.tally.steps:,} steps.")
+            note(f"Resuming {folder} after {checkpoint.headway.steps:,} steps.")
         elif (folder / DESCRIPTION).exists() or architecture is None:
             raise InputError(
                 f"{folder} holds a model but no {CHECKPOINT}, so it cannot be resumed. "
-                f"To go on from that model, use --init {folder} with a new --out."
+                f"To go on from that model, give {folder} as init to a run in a new folder."
             )
-        tally = checkpoint.tally if checkpoint else Tally()
+        headway = checkpoint.headway if checkpoint else Headway()
         write_config(folder, config)
         threads = config.threads or (None if architecture.kind == "cnn" else 1)
-        with _torch_set_up(threads, derived_seed(config.seed, _LIBRARIES, tally.steps)):
+        with _torch_set_up(threads, derived_seed(config.seed, _LIBRARIES, headway.steps)):
             learner: Learner
             if isinstance(config, PpoConfig):
                 learner = PpoLearner(config, architecture, device)
             else:
                 if config.teacher_games:
-                    with timed(tally.totals, "label_"):
+                    with timed(headway.totals, "label_"):
                         sources.append(teacher_examples(config, folder / "examples", progress))
                 learner = DistillLearner(config, architecture, device, sources)
             with contextlib.closing(learner):
@@ -78,7 +78,7 @@ def train(
                     if start:
                         learner.network.load(start.tensors)
                     learner.resume(0, {})
-                return Loop(config, folder, learner, tally).run(progress, note)
+                return Loop(config, folder, learner, headway).run(progress, note)
 
 
 def _starting_model(name: str) -> Model:
@@ -87,17 +87,10 @@ def _starting_model(name: str) -> Model:
 
 
 def _require_same_run(folder: Path, config: PpoConfig | DistillConfig) -> None:
-    if (folder / CONFIG).is_file():
-        method, stored = read_config(folder / CONFIG)
-        if method != config.METHOD:
-            raise InputError(f"{folder} holds a run of {excerpt(method)}; choose another folder")
-        # A setting that is newer than the run counts as its default.
-        defaults = {setting.name: setting.default for setting in fields(config)}
-        before, now = (
-            {name: value for name, value in settings.items() if name not in config.ADJUSTABLE}
-            for settings in (defaults | stored, asdict(config))
-        )
-        require_same_parameters(folder, before, now)
+    path = folder / RUN.manifest
+    if path.is_file() and (method := read_config(path)[0]) != config.METHOD:
+        raise InputError(f"{folder} holds a run of {excerpt(method)}; choose another folder")
+    RUN.reopen(folder, asdict(config), config, adjustable=config.ADJUSTABLE)
 
 
 def _device(name: str) -> torch.device:

@@ -1,8 +1,7 @@
 """Labelled positions from every stage of the game: exact near its end, and estimates before."""
 
 import functools
-from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +11,16 @@ from numpy.typing import NDArray
 from agents.players.tables import TABLES, TablePlayer
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
-from othello_env.errors import InputError
-from othello_env.game.boards import Boards, as_boards, empties_of, finished, legal_squares, played
-from othello_env.game.position import Position
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards, as_boards, legal_squares
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
-from othello_env.play.players import Turns
-from othello_env.tensors import read_tensors, write_tensors
+from othello_env.play.games import Games, play_in_step
+from othello_env.play.players import Actions, Rows, Turns
+from othello_env.tensors import read_tensors, require_arrays, write_tensors
 from othello_env.work.executors import open_pool
-from othello_env.work.stopping import cancellation
-from solvers.endgame.batch import solve_batch
-from solvers.midgame.estimates import estimate_batch
+from othello_env.work.progress import Progress
+from solvers.analysis.values import appraise
 
 FORMAT, VERSION = "othello-examples", 1
 _GAMES_A_SHARD = 500
@@ -57,9 +55,7 @@ class Examples(NamedTuple):
         return Examples(self.boards[chosen], self.move_scores[chosen], self.exact[chosen])
 
 
-def teacher_examples(
-    config: DistillConfig, folder: Path, progress: Callable[[float, str], None]
-) -> Examples:
+def teacher_examples(config: DistillConfig, folder: Path, progress: Progress) -> Examples:
     """Play and label the teacher's games, keeping each shard in `folder` for a resumed run."""
     folder.mkdir(exist_ok=True)
     games = range(config.teacher_games or 0)
@@ -82,10 +78,15 @@ def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
         write_tensors(path, examples._asdict(), {"format": FORMAT, "version": VERSION})
     remedy = "Delete it, and it will be made again."
     tensors, _ = read_tensors(path, FORMAT, VERSION, remedy)
-    count = tensors["exact"].size if "exact" in tensors else 0
-    forms = {"boards": (count, 2), "move_scores": (count, ACTIONS), "exact": (count,)}
-    if not count or {name: array.shape for name, array in tensors.items()} != forms:
-        raise InputError(f"{path} holds other arrays than a teacher's. {remedy}")
+    count = max(1, np.size(tensors.get("exact", ())))
+    require_arrays(
+        path,
+        tensors,
+        remedy,
+        boards=(np.uint64, (count, 2)),
+        move_scores=(np.float16, (count, ACTIONS)),
+        exact=(np.bool_, (count,)),
+    )
     return Examples(as_boards(tensors["boards"]), tensors["move_scores"], tensors["exact"])
 
 
@@ -94,36 +95,21 @@ def labelled_games(
 ) -> Examples:
     """Every position of `count` games, in which a side plays by the labels or else greedily."""
     rng = np.random.default_rng(seed)
-    boards = as_boards([Position.initial()]).repeat(count, axis=0)
     temperatures = rng.choice(_TEMPERATURES, size=(count, 2))
     is_greedy = rng.spawn(1)[0].random((count, 2)) < greedy_share
     greedy, streams = TablePlayer(TABLES["greedy"]), game_streams(seed, range(count))
     plies: list[Examples] = []
-    while len(boards):
-        if cancellation().is_set():
-            raise CancelledError
-        plies.append(_label(boards, depth, exact_at))
+
+    def choose(turns: Turns, rows: Rows) -> Actions:
+        values = appraise(turns.boards, exact_at, depth, all_moves=True)
+        plies.append(Examples(turns.boards, values.move_scores.astype(np.float16), values.exact))
         side, opened = len(plies) % 2, len(plies) > _RANDOM_PLIES
-        heat = temperatures[:, side, None] if opened else np.inf
+        heat = temperatures[rows, side, None] if opened else np.inf
         scores = plies[-1].move_scores.astype(np.float32)
         actions = np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1)
-        turns = Turns(boards, np.full(len(boards), side == 1), streams[: len(boards)])
-        boards = played(
-            boards, np.where(is_greedy[:, side] & opened, greedy.choose(turns), actions)
-        )
-        going = ~finished(boards)
-        boards, temperatures, is_greedy = boards[going], temperatures[going], is_greedy[going]
+        grabs = greedy.choose(Turns(turns.positions, streams[: len(rows)]))
+        return np.where(is_greedy[rows, side] & opened, grabs, actions)
+
+    play_in_step(Games.at(PositionBatch.initial(count)), choose, choose, streams.copy())
     examples = Examples.joined(plies)
     return examples.rows(legal_squares(examples.boards) != 0)
-
-
-def _label(boards: Boards, depth: int, exact_at: int) -> Examples:
-    exact = empties_of(boards) <= exact_at
-    scores = np.empty((len(boards), ACTIONS), np.float16)
-    if exact.any():
-        solved = solve_batch(boards[exact], all_moves=True, cancel=cancellation()).move_scores
-        assert solved is not None
-        scores[exact] = Examples.solved(boards[exact], solved).move_scores
-    if not exact.all():
-        scores[~exact] = estimate_batch(boards[~exact], depth, all_moves=True).move_scores
-    return Examples(boards, scores, exact)

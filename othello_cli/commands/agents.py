@@ -1,14 +1,17 @@
 """`othello agents`: list the agent specs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from othello_cli import options
 from othello_cli.output import print_json
 
+if TYPE_CHECKING:
+    from agents.kinds import Place, Range
+
 
 def agents(json: options.Json = False) -> None:
     """List the agents and their options."""
-    from agents.specs import COMMON_OPTIONS, KINDS
+    from agents.kinds import COMMON_OPTIONS, KINDS
 
     if json:
         for name, kind in KINDS.items():
@@ -34,10 +37,10 @@ def agents(json: options.Json = False) -> None:
     )
 
 
-def _described(values: object) -> dict[str, Any]:
-    from agents.specs import Range
+def _described(values: "Range | Place") -> dict[str, Any]:
+    from agents.kinds import Place
 
-    if not isinstance(values, Range):
-        return {"type": "folder", "low": None, "high": None}
+    if isinstance(values, Place):
+        return {"type": values.sort, "low": None, "high": None}
     kind = "integer" if isinstance(values.low, int) else "number"
     return {"type": kind, "low": values.low, "high": values.high}

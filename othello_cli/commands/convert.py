@@ -1,7 +1,9 @@
 """`othello convert`: from any format of games or positions to another."""
 
 import io
+import os.path
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -26,21 +28,30 @@ def convert(
         typer.Option("--output", "-o", metavar="FILE", help="Write here; .gz compresses."),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    split: Annotated[
+        str, typer.Option(help="Of a dataset: train, validation, test or all.")
+    ] = "all",
     skip_bad: SkipBad = False,
 ) -> None:
     """Convert games or positions to another format.
 
-    The input's format is recognised by content.
+    The input's format is recognised by content. It may also be a dataset's folder.
     """
     from othello_env.errors import InputError, require_choice
+    from othello_env.formats.records import Record
     from othello_env.formats.writer import FORMATS, game_text, write_games
 
     chosen = None if to is None else require_choice("format", to.lower(), FORMATS)
     with open_input(source, skip_bad) as reader:
+        records: Iterable[Record] = reader
+        if os.path.isfile(Path(source, "manifest.json")):  # noqa: PTH113
+            from solvers.datasets.loader import records_of
+
+            records = records_of(Path(source), split)
         if output is not None and str(output) != "-":
             if output.is_file() and not overwrite:
                 raise InputError(f"{output} exists; name another file, or add --overwrite")
-            count = write_games(reader, output, chosen, overwrite)
+            count = write_games(records, output, chosen, overwrite)
             warn(f"Wrote {counted(count, 'record')} to {output}")
             return
         if chosen is None:
@@ -48,5 +59,5 @@ def convert(
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             # Redirected output is a file, whose bytes must not depend on the console or the system.
             sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-        for record in reader:
+        for record in records:
             sys.stdout.write(game_text(record, chosen))

@@ -87,13 +87,15 @@ def dataset(
     if not verify or positions is not None or games is not None:
         if games is not None and empties is not None:
             raise InputError("--empties belongs to positions; whole games take --solve-at E")
+        if (positions is None) == (games is None) and not source:
+            raise InputError("give either --positions N or --games N")
         files = [each for each in source or [] if _names_a_file(each)]
         agents = [each for each in source or [] if each not in files]
         if len(agents) > 1:
             raise InputError("the source is one agent or any number of files")
         if files and positions is None and games is None:
             raise InputError("say how much to take: --positions all, --positions N or --games N")
-        with long_run(out), _progress("Positions" if games is None else "Games") as progress:
+        with long_run(out, json), _progress("Positions" if games is None else "Games") as progress:
             report = make_dataset(
                 out,
                 positions=_amount(positions),
@@ -157,13 +159,12 @@ def _amount(text: str | None) -> int | str | None:
 
 
 def _names_a_file(source: str) -> bool:
-    """Whether it is a file, or was meant as one: an agent's name has no dot or slash."""
+    from agents.specs import is_meant_as_path
     from othello_env.errors import InputError
 
     if source == "-":
         raise InputError("a dataset cannot resume from standard input; save the games to a file")
-    name = re.sub(r"^[^:=]*=|^[A-Za-z]:(?=[\\/])", "", source).partition(":")[0]
-    is_path = os.path.isfile(source) or bool(re.search(r"[./\\]", name))  # noqa: PTH113
+    is_path = is_meant_as_path(source)
     if is_path and os.path.isdir(source):  # noqa: PTH112
         raise InputError(f"{source} is a folder; give --source once for each file in it")
     return is_path

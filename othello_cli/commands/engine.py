@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from othello_cli import options
+from othello_cli.streams import mute_players, results
 
 if TYPE_CHECKING:
     from agents import Agent
@@ -28,9 +29,9 @@ def engine(
     from othello_env.errors import require_choice
 
     require_choice("protocol", protocol, ("gtp", "nboard"))
-    replies = sys.stdout
-    # What a user's player prints must not reach the other end.
-    with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as running:
+    mute_players()
+    replies = results()
+    with contextlib.ExitStack() as running:
         server = _server(agent, protocol, seed, running)
         while not server.finished and (line := sys.stdin.buffer.readline(_MAX_LINE_BYTES)):
             rest = line
@@ -43,9 +44,8 @@ def engine(
 def _server(
     text: str, protocol: str, seed: int, running: contextlib.ExitStack
 ) -> "GtpServer | NboardServer":
-    from dataclasses import replace
 
-    from agents.specs import KINDS, Range, build_agent, parse_spec, warm_up
+    from agents.specs import at_depth, build_agent, parse_spec, warm_up
 
     spec = parse_spec(text)
     served = running.enter_context(build_agent(spec, seed))
@@ -57,15 +57,9 @@ def _server(
         return GtpServer(served, version())
 
     from agents.protocols.nboard_server import NboardServer
-    from solvers.analysis.review import score_moves
 
     def agent_at(depth: int) -> "Agent":
-        if spec.name != "search" or spec.options.keys() & {"depth", "time"}:
-            return served
-        depths = KINDS["search"].options["depth"]
-        assert isinstance(depths, Range)
-        return build_agent(
-            replace(spec, options={**spec.options, "depth": min(depth, depths.high)}), seed
-        )
+        deeper = at_depth(spec, depth)
+        return served if deeper is spec else build_agent(deeper, seed)
 
-    return NboardServer(served, agent_at, score_moves)
+    return NboardServer(served, agent_at)

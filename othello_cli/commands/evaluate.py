@@ -82,7 +82,7 @@ def evaluate(
         sprt=None if sprt is None else _read_sprt(sprt),
         anchor=anchor,
     )
-    with long_run(out), progress_bar("Playing", 1) as update:
+    with long_run(out, json), progress_bar("Playing", 1) as update:
         results = run_tournament(
             tournament,
             out=out,

@@ -15,6 +15,7 @@ _COLUMNS = {
     "mean_disc_loss": ("Discs lost", ".2f"),
     "thrown_rate": ("Thrown", ".1%"),
     "found_rate": ("Found", ".1%"),
+    "legal_rate": ("Legal", ".1%"),
 }
 
 
@@ -46,12 +47,16 @@ def grade(
 
     Positions that are not yet labelled are solved.
     """
-    from agents.arena import grading
+    from agents.grading import grader
     from solvers.datasets.plan import parse_empties
 
     is_dataset = os.path.isdir(on)  # noqa: PTH112
-    with long_run(), open_input(on, skip_bad) as reader, progress_bar("Grading", limit) as update:
-        report = grading.grade(
+    with (
+        long_run(json=json),
+        open_input(on, skip_bad) as reader,
+        progress_bar("Grading", limit) as update,
+    ):
+        report = grader.grade(
             agent,
             on if is_dataset else reader,
             split=split,
@@ -75,6 +80,8 @@ def _print_report(report: dict[str, Any]) -> None:
     from rich.table import Table
 
     shown = [key for key in _COLUMNS if key in report]
+    if report["legal_rate"] == 1:
+        shown.remove("legal_rate")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ["Empties", *(_COLUMNS[key][0] for key in shown)]:
         table.add_column(heading, justify="right")
@@ -86,9 +93,13 @@ def _print_report(report: dict[str, Any]) -> None:
     low, high = report[f"{success}_low"], report[f"{success}_high"]
     print(f"{success.capitalize()}: {low:.1%} to {high:.1%} with 95% confidence.")
     if "thrown_rate" in report:
+        print("Discs lost: {disc_loss_low:.2f} to {disc_loss_high:.2f}.".format_map(report))
+        if report["legal_rate"] < 1:
+            print("An illegal move is graded as the worst legal one.")
         print(
             "Thrown: a win or a draw given away. "
             f"Positions with only one legal move: {report['forced']:,}."
         )
     for mistake in report.get("worst", []):
-        print("{position}  {move} scores {score:+}, not {best_score:+}".format_map(mistake))
+        line = "{position}  {move} scores {score:+}, not {best_score:+}".format_map(mistake)
+        print(line if mistake["legal"] else f"{line} (it stands in for an illegal move)")

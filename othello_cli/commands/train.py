@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from othello_cli.options import Json
-from othello_cli.output import print_json, progress_bar, warn
+from othello_cli.output import long_run, print_json, progress_bar, warn
 from othello_cli.train_patterns import patterns
 
 _EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
@@ -134,7 +134,7 @@ def _run(
         )
     from agents.training.run import train as run
 
-    with progress_bar(method, 1.0) as update:
+    with long_run(json=as_json), progress_bar(method, 1.0) as update:
         folder = out or Path("runs", f"{method}-{config.seed}")
         summary = run(config, folder, progress=update, note=warn)
     if as_json:

@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from othello_env.envs.transition import PLANES
 from othello_env.errors import InputError, InvalidMoveError, excerpt, require_choice, require_int
+from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, parse_move
 
@@ -45,7 +46,7 @@ def lane_positions(given: object, lanes: int) -> dict[int, Position]:
     """The option `position` by lane: one for all, or a list with one or None for each."""
     if given is None:
         return {}
-    if not isinstance(given, list | tuple):
+    if not isinstance(given, list | tuple | PositionBatch):
         return dict.fromkeys(range(lanes), as_position(given))
     if len(given) != lanes:
         raise InputError(f"expected one position or a list of {lanes}, not of {len(given)}")

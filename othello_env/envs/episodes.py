@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 from othello_env.envs import transition
 from othello_env.envs.opponents import Opponent, Opponents
 from othello_env.envs.resolve import resolve_referee
-from othello_env.envs.settings import Settings, start_rows
+from othello_env.envs.settings import Settings, as_starts
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
-from othello_env.game.boards import Boards, empties_of
+from othello_env.game.batch import PositionBatch, adopt
+from othello_env.game.boards import Boards, as_boards, empties_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE, PASS
 from othello_env.game.streams import game_streams
-from othello_env.play.players import Actions, Turns, require_legal
+from othello_env.play.players import Actions, Turns
 
 MAX_LANES = 10_000_000
 _MAX_DRAWS = 1000
 _RULES, _SAMPLER = 1, 2  # the purposes of a lane's two random streams
-_INITIAL = Position.initial()
-_STANDARD_START = np.array([[_INITIAL.player, _INITIAL.opponent, 1]], np.uint64)
+_STANDARD_START = PositionBatch.initial(1)
 _NOTHING_TO_UNDO = nullcontext()
 
 Lanes: TypeAlias = NDArray[np.int64]
@@ -77,7 +77,7 @@ class View(NamedTuple):
         return Facts(everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move})
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """What a step brought. The arrays are fresh."""
 
     rewards: NDArray[np.float64]
@@ -143,10 +143,11 @@ class Episodes:
         """Begin new episodes, some from given positions. `rng` seeds lanes that never were."""
         chosen = np.ones(self.size, np.bool_) if chosen is None else chosen
         given = np.zeros(self.size, np.bool_)
-        starts = np.zeros((self.size if positions else 0, 3), np.uint64)
         if positions:
             given[list(positions)] = True
-            starts[list(positions)] = start_rows(list(positions.values()))
+            rows = np.zeros(self.size, np.intp)
+            rows[list(positions)] = np.arange(len(positions))
+            starts = as_starts(list(positions.values()))[rows]
         with self._undone_on_error():
             self._seed(seeds, rng, chosen)
             self.restart(chosen & ~given)
@@ -170,13 +171,16 @@ class Episodes:
         pool = self.settings.start_positions
         self._begin(chosen, _STANDARD_START if pool is None else pool, draw=True)
 
-    def _begin(self, chosen: Chosen, starts: NDArray[np.uint64], draw: bool) -> None:
+    def _begin(self, chosen: Chosen, starts: PositionBatch, draw: bool) -> None:
         either = transition.DRAWN if starts is _STANDARD_START else transition.MOVER
         sides = {"black": transition.BLACK, "white": transition.WHITE, "random": either}
         plies, side = self.settings.opening_plies if draw else 0, sides[self.settings.color]
+        boards, colours = as_boards(starts), starts.black_to_move
         transition.archive(self.games, self._previous, chosen)
         for _ in range(_MAX_DRAWS):
-            statuses = transition.begin(self.games, self.streams, chosen, starts, draw, plies, side)
+            statuses = transition.begin(
+                self.games, self.streams, chosen, boards, colours, draw, plies, side
+            )
             if statuses & AWAITS_REPLY:
                 statuses |= self._reply(solve_at=0)
             if not statuses & ENDED:
@@ -211,7 +215,7 @@ class Episodes:
                 raise type(error)(f"{place}{error}") from None
         return checked
 
-    def move(self, actions: Actions, restart: Chosen | None = None) -> Outcome:
+    def move(self, actions: Actions, restart: Chosen | None = None) -> StepResult:
         """Play checked actions and their replies. Ended lanes in `restart` begin anew instead."""
         solve_at = self.settings.solve_at
         regrets = self._judge(actions) if self.settings.regret_at else None
@@ -230,13 +234,13 @@ class Episodes:
             outcome.rewards[:] -= self.settings.regret_weight * regrets.columns["regret"] / 64
         return outcome
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> StepResult:
         """The rewards and results of the lanes whose episode has ended."""
         rewards = np.zeros(self.size)
         counts, flags = np.zeros((3, self.size), np.int64), np.zeros((3, self.size), np.bool_)
         by_discs = self.settings.reward == "discs"
         if not transition.report(self.games, by_discs, rewards, counts, flags):
-            return Outcome(rewards, flags[0], [])
+            return StepResult(rewards, flags[0], [])
         columns: dict[str, NDArray[Any]] = {
             "black_discs": counts[0],
             "white_discs": counts[1],
@@ -244,7 +248,7 @@ class Episodes:
             "solved": flags[1],
             "illegal_move": flags[2],
         }
-        return Outcome(rewards, flags[0], [Facts(flags[0], columns)])
+        return StepResult(rewards, flags[0], [Facts(flags[0], columns)])
 
     def _with_status(self, status: int) -> Lanes:
         lanes: Lanes = (self.games["status"] == status).nonzero()[0]
@@ -256,15 +260,15 @@ class Episodes:
         for player, lanes in self.opponents.groups(self._with_status(AWAITS_REPLY)):
             turns = self._turns(lanes)
             actions = player.choose(turns)
-            transition.gather_boards(self.games, lanes, turns.boards)  # in case it wrote on them
-            legal = require_legal(turns, actions)
             self.streams[lanes] = turns.streams
-            statuses |= transition.reply(self.games, lanes, legal, solve_at)
+            statuses |= transition.reply(self.games, lanes, actions, solve_at)
         return statuses
 
     def _turns(self, lanes: Lanes) -> Turns:
-        colours, streams = self.games["black_to_move"][lanes], self.streams[lanes]
-        return Turns(self.boards(lanes), colours, streams, lambda row: self.game(lanes[row]))
+        def game(row: int) -> Game:
+            return _game_of(self.games[lanes[row]])
+
+        return Turns(self.positions(lanes), self.streams[lanes], game)
 
     def _solve(self, boards: Boards, all_moves: bool) -> Any:
         return resolve_referee()(boards, all_moves=all_moves, threads=self.settings.solver_threads)
@@ -309,6 +313,11 @@ class Episodes:
         boards = np.empty((len(lanes), 2), np.uint64)
         transition.gather_boards(self.games, lanes, boards)
         return boards
+
+    def positions(self, lanes: Lanes | None = None) -> PositionBatch:
+        """Some lanes' positions, or all."""
+        lanes = self.lanes(None) if lanes is None else lanes
+        return adopt(self.boards(lanes), self.games["black_to_move"][lanes])
 
     def lane(self, lane: object) -> int:
         """A checked lane number."""

@@ -27,7 +27,7 @@ class Opponent:
 
     def close(self) -> None:
         """Release an agent that was made here."""
-        if self._owns_player and hasattr(self.player, "close"):
+        if self._owns_player:
             self.player.close()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
-from othello_env.play.players import Player, RandomPlayer, as_player
+from othello_env.play.guard import as_player
+from othello_env.play.players import Player, RandomPlayer
 
 # The solver refuses positions with more empty squares.
 MAX_SOLVED_EMPTIES = 36
@@ -37,13 +38,26 @@ class Referee(Protocol):
     def __call__(self, boards: Boards, *, all_moves: bool, threads: int) -> Verdicts: ...
 
 
+def is_table(player: object) -> bool:
+    """Whether a player is given as a table of square weights."""
+    return isinstance(player, list | tuple) or (
+        hasattr(player, "__array__") and np.ndim(player) > 0
+    )  # type: ignore[arg-type]
+
+
 def resolve_player(player: object) -> Player:
-    """A player from an agent spec, an agent, an object with `act_batch`, or a function."""
-    if not isinstance(player, str):
+    """A player from an agent spec, a table of weights, an agent, or a user's own object."""
+    if not isinstance(player, str) and not is_table(player):
         return as_player(player)
-    if player == "random":
+    if isinstance(player, str) and player == "random":
         return RandomPlayer()
     return as_player(importlib.import_module("agents.specs").make_agent(player))
+
+
+def resolve_fingerprint(spec: str) -> dict[str, str]:
+    """The digests of the files that decide an agent's moves."""
+    specs = importlib.import_module("agents.specs")
+    return dict(specs.fingerprint(specs.parse_spec(spec)))
 
 
 def resolve_referee() -> Referee:

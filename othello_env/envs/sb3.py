@@ -12,6 +12,7 @@ from othello_env.envs.episodes import Episodes, View
 from othello_env.envs.rendering import RENDER_FPS, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.errors import InputError, require_choice
+from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
 from othello_env.game.drawing import board_image
 from othello_env.play.players import Actions
@@ -81,6 +82,12 @@ class OthelloVecEnv(VecEnv):
         if self.render_mode == "human":
             self._renderer.render(self._episodes)
         return self._episodes.view()
+
+    @property
+    def positions(self) -> PositionBatch:
+        """Every game's position."""
+        self._episodes.require_started()
+        return self._episodes.positions()
 
     @property
     def boards(self) -> Boards:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import (
@@ -17,7 +16,7 @@ from othello_env.errors import (
     require_choice,
     require_int,
 )
-from othello_env.game.boards import as_boards, finished
+from othello_env.game.batch import PositionBatch, joined
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 
@@ -36,7 +35,7 @@ class Settings:
     solve_at: int = 0
     regret_at: int = 0
     regret_weight: float = 0.0
-    start_positions: Any = field(default=None, repr=False)  # becomes None or rows of starts
+    start_positions: Any = field(default=None, repr=False)  # becomes None or a PositionBatch
     solver_threads: int = 1
 
     def __post_init__(self) -> None:
@@ -58,7 +57,7 @@ class Settings:
             raise InputError("regret_weight has no effect without regret_at; set both")
         object.__setattr__(self, "regret_weight", float(weight))
         if self.start_positions is not None:
-            object.__setattr__(self, "start_positions", start_rows(self.start_positions))
+            object.__setattr__(self, "start_positions", as_starts(self.start_positions))
 
     @classmethod
     def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "Settings":
@@ -67,46 +66,43 @@ class Settings:
             require_choice("argument", name, [*also, *(each.name for each in fields(cls))])
         return cls(**arguments)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release pickled the starts as rows of two bitboards and a colour.
+        if isinstance(rows := state["start_positions"], np.ndarray):
+            state["start_positions"] = PositionBatch(rows[:, :2], rows[:, 2] == 1)
+        vars(self).update(state)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
         return self
 
 
-def start_rows(positions: Any) -> NDArray[np.uint64]:
-    """Unfinished positions as rows of the mover's discs, the other side's, and 1 for Black.
+def as_starts(positions: Any) -> PositionBatch:
+    """Unfinished positions, from whatever holds positions.
 
     Bare boards carry no colour; as in `Position(player, opponent)`, Black is to move.
     """
-    if isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
-        positions = [positions]
-    if isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU":
-        rows = _with_colours(positions, True)
+    if isinstance(positions, PositionBatch) or (
+        isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU"
+    ):
+        starts = PositionBatch(positions)
+    elif isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
+        return as_starts([positions])
     elif isinstance(positions, Iterable):
         items = list(positions)
-        if items and all(hasattr(item, "boards") for item in items):  # a dataset's batches
-            rows = np.concatenate([_with_colours(b.boards, b.black_to_move) for b in items])
+        if items and all(hasattr(item, "boards") for item in items):  # batches, or a dataset's
+            starts = joined(PositionBatch(item.boards, item.black_to_move) for item in items)
         else:
-            triples = [(p.player, p.opponent, p.black_to_move) for p in map(_position_of, items)]
-            rows = np.array(triples, np.uint64).reshape(-1, 3)
+            starts = PositionBatch(map(_position_of, items))
     else:
         raise InvalidPositionError(
             f"start_positions must be boards or positions, not {excerpt(positions)}"
         )
-    if not len(rows):
+    if not len(starts):
         raise InputError("start_positions holds no position")
-    for row in np.flatnonzero(finished(rows[:, :2].copy()))[:1]:
-        own, other, black = rows[row].tolist()
-        which = f"start position {row}" if len(rows) > 1 else "the start position"
-        raise InvalidPositionError(
-            f"{which} is a finished game: {Position(own, other, bool(black))}"
-        )
-    return rows
-
-
-def _with_colours(boards: Any, black_to_move: Any) -> NDArray[np.uint64]:
-    checked = as_boards(boards)
-    rows = np.empty((len(checked), 3), np.uint64)
-    rows[:, :2], rows[:, 2] = checked, black_to_move
-    return rows
+    for row in np.flatnonzero(starts.is_over)[:1]:
+        which = f"start position {row}" if len(starts) > 1 else "the start position"
+        raise InvalidPositionError(f"{which} is a finished game: {starts[row]}")
+    return starts
 
 
 def _position_of(item: object) -> Position:

@@ -12,7 +12,7 @@ from othello_env.envs.episodes import Episodes
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.transition import PLANES, READY
-from othello_env.game.position import Position, as_position
+from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, PASS
 
@@ -66,7 +66,7 @@ class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
     ) -> tuple[NDArray[np.int8], dict[str, Any]]:
         """Begin an episode. `options={"position": ...}` begins it there, with no random opening."""
         given = arguments.checked_options(options, "position").get("position")
-        positions = {} if given is None else {0: as_position(given)}
+        positions = arguments.lane_positions(given, 1)
         seeds = arguments.lane_seeds(seed, 1)
         super().reset(seed=seeds[0])
         if seed is None and not positions and self._episodes.started:

@@ -61,6 +61,7 @@ _GAMES = _GAME[::1]
 _STREAMS = types.uint64[::1]
 _INT, _INTS = types.int64, types.int64[::1]
 _BOOL, _BOOLS = types.boolean, types.boolean[::1]
+_COLOURS = _BOOLS.copy(readonly=True)
 _BYTES = types.CPointer(types.int8)
 
 
@@ -201,14 +202,20 @@ def archive(games: Games, previous: Games, chosen: Any) -> None:
             previous[lane] = games[lane]
 
 
-@kernel(_INT(_GAMES, _STREAMS, _BOOLS, types.uint64[:, ::1], _BOOL, _INT, _INT))
+@kernel(_INT(_GAMES, _STREAMS, _BOOLS, types.uint64[:, ::1], _COLOURS, _BOOL, _INT, _INT))
 def begin(
-    games: Games, streams: Streams, chosen: Any, starts: Any, draw: bool, plies: Int, side: Int
+    games: Games,
+    streams: Streams,
+    chosen: Any,
+    starts: Any,
+    colours: Any,
+    draw: bool,
+    plies: Int,
+    side: Int,
 ) -> Int:
     """Begin a game in the chosen lanes. It may be over already; the caller then tries again.
 
-    A row of `starts` is the mover's discs, the other side's, and 1 if Black moves. A lane draws
-    its row, or else takes the one with its own number.
+    A lane draws its row of `starts` and `colours`, or else takes the one with its own number.
     """
     statuses = 0
     for lane in range(len(games)):
@@ -217,7 +224,7 @@ def begin(
         game = games[lane]
         row = random_below(streams, lane, len(starts)) if draw else lane
         game.start_player, game.start_opponent = starts[row, 0], starts[row, 1]
-        game.start_black_to_move = game.black_to_move = starts[row, 2] != 0
+        game.start_black_to_move = game.black_to_move = colours[row]
         game.placed = 0
         _set_board(game, starts[row, 0], starts[row, 1])
         for _ in range(plies):

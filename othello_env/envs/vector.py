@@ -9,11 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
 from othello_env.envs import arguments
-from othello_env.envs.episodes import Chosen, Episodes, Facts, Outcome, View
+from othello_env.envs.episodes import Chosen, Episodes, Facts, StepResult, View
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.transition import PLANES
 from othello_env.errors import InputError, require_choice
+from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -115,6 +116,12 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         return view.observations, _info([view.facts(self._everywhere), *facts])
 
     @property
+    def positions(self) -> PositionBatch:
+        """Every game's position."""
+        self._episodes.require_started()
+        return self._episodes.positions()
+
+    @property
     def boards(self) -> Boards:
         """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
         self._episodes.require_started()
@@ -175,7 +182,7 @@ def _info(facts: list[Facts]) -> _Info:
     return info
 
 
-def _final_info(view: View, outcome: Outcome) -> _Info:
+def _final_info(view: View, outcome: StepResult) -> _Info:
     ended = outcome.ended
     observations = np.full(len(ended), None, object)
     for lane in ended.nonzero()[0].tolist():

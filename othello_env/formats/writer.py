@@ -70,7 +70,7 @@ def write_games(
     if not path.parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}")
     count = 0
-    with atomic_path(path) as scratch, ExitStack() as stack:
+    with atomic_path(path, overwrite) as scratch, ExitStack() as stack:
         file: Any = stack.enter_context(scratch.open("wb"))
         if path.suffix.lower() == ".gz":
             # With no name or time in its header, the same games give the same bytes.

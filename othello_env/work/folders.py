@@ -1,6 +1,7 @@
 """Folders that have one writer, and from which a stopped job resumes."""
 
 import dataclasses
+import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -143,3 +144,14 @@ def _locked(folder: Path, marker: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 by which a job that resumes knows a file again, wherever it has moved."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file, which a run needs in order to resume")
+    try:
+        with path.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

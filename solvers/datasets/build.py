@@ -17,13 +17,14 @@ import numpy as np
 import pyarrow as pa
 
 from othello_env.errors import InputError, excerpt
-from othello_env.storage import exclusive_folder, require_same_parameters
 from othello_env.work.executors import Pool, open_pool
+from othello_env.work.folders import exclusive_folder
+from othello_env.work.progress import Note, ignore
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
 from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play
-from solvers.datasets.store import MANIFEST, SPLITS, Store
-from solvers.datasets.summary import Tally
+from solvers.datasets.store import DATASET, MANIFEST, SPLITS, Store
+from solvers.datasets.summary import RowCounts
 
 # Short tasks keep threads evenly busy, but each call of the solver sets up its tables afresh.
 # A scheduler wants still fewer and longer ones.
@@ -51,8 +52,8 @@ def make_dataset(
     workers: int | None = None,
     cluster: str | None = None,
     skip_bad: bool = False,
-    progress: Callable[[int, int | None], None] = lambda done, total: None,
-    note: Callable[[str], None] = lambda message: None,
+    progress: Callable[[int, int | None], None] = ignore,
+    note: Note = ignore,
 ) -> dict[str, Any]:
     """Write a dataset as `othello dataset` does, and return its summary. The same call resumes it.
 
@@ -110,15 +111,14 @@ def build_dataset(
     workers: int | None = None,
     cluster: str | None = None,
     skip_bad: bool = False,
-    progress: Callable[[int, int | None], None] = lambda done, total: None,
-    note: Callable[[str], None] = lambda message: None,
+    progress: Callable[[int, int | None], None] = ignore,
+    note: Note = ignore,
 ) -> dict[str, Any]:
     """Fill `folder` according to `plan`, going on from any earlier run. See `make_dataset`."""
     began = time.perf_counter()
-    parameters = plan.parameters()
-    with open_pool(workers, cluster) as pool, _writing(folder, plan, parameters) as store:
-        selector, tally = Selector(plan.count), Tally()
-        first_game = _take_stock(store, selector, tally, note)
+    with open_pool(workers, cluster) as pool, _writing(folder, plan, note) as store:
+        selector, counts = Selector(plan.count), RowCounts()
+        first_game = _take_stock(store, selector, counts, note)
         resumed = store.count()
         if not store.complete:
             if resumed:
@@ -132,7 +132,7 @@ def build_dataset(
             with closing(chosen):
                 shards = _in_shards(chosen, plan.rows_a_shard)
                 _label_and_store(
-                    shards, plan, store, pool, tally, lambda done: progress(done, plan.count)
+                    shards, plan, store, pool, counts, lambda done: progress(done, plan.count)
                 )
             if not store.shards:
                 low, high = plan.empties
@@ -146,22 +146,24 @@ def build_dataset(
             f"The source supplied only {store.count():,} distinct {plan.kind} of the "
             f"{plan.count:,} asked for: {cause}."
         )
-    return tally.summary(store) | {"resumed": resumed, "seconds": time.perf_counter() - began}
+    return counts.summary(store) | {"resumed": resumed, "seconds": time.perf_counter() - began}
 
 
 @contextmanager
-def _writing(folder: Path, plan: Plan, parameters: dict[str, Any]) -> Iterator[Store]:
+def _writing(folder: Path, plan: Plan, note: Note) -> Iterator[Store]:
+    parameters, prints = plan.parameters(), plan.fingerprints()
     with exclusive_folder(folder, MANIFEST):
-        if (folder / MANIFEST).exists():
+        if DATASET.reopen(folder, parameters, Plan, fingerprints=prints, note=note):
             store = Store.open(folder)
-            require_same_parameters(folder, store.parameters, parameters)
         else:
-            store = Store(folder, parameters, [file.name for file in plan.files])
+            store = Store(
+                folder, parameters, [file.name for file in plan.files], fingerprints=prints
+            )
             store.save()
         try:
             yield store
-        except Exception:
-            # A misspelt agent or a bad file must not bind the folder to its parameters.
+        except BaseException:
+            # A failing or hung agent, or a bad file must not bind the folder to its parameters.
             if not store.shards:
                 store.truncate(0)
                 for split in (folder / name for name in SPLITS):
@@ -175,8 +177,8 @@ def _writing(folder: Path, plan: Plan, parameters: dict[str, Any]) -> Iterator[S
                     store.save()
 
 
-def _take_stock(store: Store, selector: Selector, tally: Tally, note: Callable[[str], None]) -> int:
-    """Bring the selector and the tally up to the sound shards. Returns the next game's number."""
+def _take_stock(store: Store, selector: Selector, counts: RowCounts, note: Note) -> int:
+    """Bring the selector and the counts up to the sound shards. Returns the next game's number."""
     next_game = sound = 0
     for shard in store.shards:
         try:
@@ -186,7 +188,7 @@ def _take_stock(store: Store, selector: Selector, tally: Tally, note: Callable[[
             break
         stored = store.row_kind().recover(table)
         selector.select(stored)
-        tally.add(table)
+        counts.add(table)
         next_game, sound = int(stored["game"].max()) + 1, sound + 1
     store.truncate(sound)
     return next_game
@@ -213,7 +215,7 @@ def _label_and_store(
     plan: Plan,
     store: Store,
     pool: Pool,
-    tally: Tally,
+    counts: RowCounts,
     progress: Callable[[int], None],
 ) -> None:
     seconds = _CLUSTER_TASK_SECONDS if pool.remote else _TASK_SECONDS
@@ -235,6 +237,6 @@ def _label_and_store(
             if labelled - stored == len(awaited[0]):
                 table = pa.concat_tables(parts)
                 store.append(table, awaited.popleft())
-                tally.add(table)
+                counts.add(table)
                 parts, stored = [], labelled
             progress(labelled)

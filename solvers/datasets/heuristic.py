@@ -15,12 +15,12 @@ from othello_env.game.regions import X_SQUARES, around
 from othello_env.game.rules import CORNERS
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, random_below
-from othello_env.play.players import Actions, Turns
+from othello_env.play.players import Actions, Player, Turns
 
 _NOISE = 16
 
 
-class HeuristicPlayer:
+class HeuristicPlayer(Player):
     """Takes corners, keeps away from empty ones, and leaves the other side few moves."""
 
     def choose(self, turns: Turns) -> Actions:

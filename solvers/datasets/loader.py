@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.errors import InputError, require_choice, require_int
+from othello_env.formats.records import Record
+from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards, observations_of
 from othello_env.game.squares import ILLEGAL_SCORE
 from othello_env.game.symmetry import SYMMETRIES
+from othello_env.game.tokens import MAX_TOKENS, SQUARE_OF_TOKEN
 from solvers.datasets.columns import array_of
-from solvers.datasets.positions import boards_of
-from solvers.datasets.sequences import MAX_TOKENS, SQUARE_OF_TOKEN, tokens_of
+from solvers.datasets.positions import positions_of
+from solvers.datasets.sequences import games_of, tokens_of
 from solvers.datasets.store import SPLITS, Store
 
 # Shuffling mixes the rows of randomly drawn files, about this many bytes of them at a time.
@@ -36,11 +39,16 @@ class Batch(NamedTuple):
     black_to_move: NDArray[np.bool_]  # (N,)
     empties: NDArray[np.int8]  # (N,)
 
+    @property
+    def positions(self) -> PositionBatch:
+        """The boards and their colours together."""
+        return PositionBatch(self.boards, self.black_to_move)
+
 
 class GameBatch(NamedTuple):
     """N whole games. Step t is the position after t tokens; steps beyond a game's end are padding.
 
-    The last four fields are None unless the dataset was made with `--plies` or `--solve-at`.
+    The last four fields are None unless the dataset was made with `plies` or `solve_at`.
     """
 
     tokens: NDArray[np.int8]  # (N, 60), Othello-GPT's: 1-60, then 0
@@ -93,6 +101,19 @@ def load_games(
     )
 
 
+def records_of(folder: Path, split: str) -> Iterator[Record]:
+    """A dataset's rows as a file's records: games, or positions with every move's score."""
+    if Store.open(folder).kind == "games":
+        batches = (games_of(batch.tokens) for batch in load_games(folder, split))
+        for number, game in enumerate((b.game(i) for b in batches for i in range(len(b))), 1):
+            yield Record(game.final, game, place=f"{folder}, game {number}")
+        return
+    for batch in load_dataset(folder, split):
+        for position, row in zip(batch.positions, batch.move_scores.tolist(), strict=True):
+            scores = {action: score for action, score in enumerate(row) if score != ILLEGAL_SCORE}
+            yield Record(position, None, max(scores.values()), scores, place=str(folder))
+
+
 def _open(
     folder: str | PathLike[str], kind: str, split: str, unfinished: bool
 ) -> tuple[Store, Sequence[str]]:
@@ -135,7 +156,8 @@ def _batches(
 
 
 def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
-    boards, scores = boards_of(table), array_of(table, "score")
+    positions = positions_of(table)
+    boards, scores = as_boards(positions), array_of(table, "score")
     move_scores = array_of(table, "move_scores")
     if rng is not None:
         symmetries = rng.integers(SYMMETRIES, size=len(boards))

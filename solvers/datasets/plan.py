@@ -1,16 +1,15 @@
 """What a dataset is to hold: everything that decides its rows, checked before any work starts."""
 
-import hashlib
 import math
 import numbers
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.envs.resolve import MAX_SOLVED_EMPTIES, resolve_fingerprint
 from othello_env.errors import InputError, excerpt, require_int
+from othello_env.work.folders import Fingerprints, file_digest
 
 ALL = "all"
 MAX_ROWS = 10**11
@@ -68,18 +67,18 @@ class Plan:
 
     def _check_amount(self) -> None:
         if (self.positions is None) == (self.games is None):
-            raise InputError("give either --positions N or --games N")
+            raise InputError("give either positions or games, as a number")
         if self.source is not None and self.files:
             raise InputError("the source is one agent or any number of files, not both")
         amount = getattr(self, self.kind)
         if amount != ALL:
             require_int(self.kind, amount, 1, MAX_ROWS)
         elif not self.files:
-            raise InputError(f"--{self.kind} all needs a file as the source: play has no end")
+            raise InputError(f"all {self.kind} needs a file as the source: play has no end")
         if self.kind == "positions" and (self.plies or self.solve_at):
-            raise InputError("--plies and --solve-at belong to whole games; give --games N")
+            raise InputError("plies and solve_at belong to whole games; give games, not positions")
         if self.kind == "games" and self.per_game is not None:
-            raise InputError("--per-game belongs to positions; give --positions N")
+            raise InputError("per_game belongs to positions; give positions, not games")
 
     @property
     def kind(self) -> str:
@@ -130,15 +129,13 @@ class Plan:
         else:
             rows = {"empties": self.empties, "per_game": self.rows_a_game}
         if self.files:
-            source: dict[str, Any] = {"source_sha256": [_checksum(file) for file in self.files]}
+            source: dict[str, Any] = {"source_sha256": [file_digest(file) for file in self.files]}
         else:
             source = {
                 "source": self.source,
                 "explore": self.explore,
                 "opening_plies": self.opening_plies,
             }
-            if file := _file_named_in(self.source or ""):
-                source["source_sha256"] = [_checksum(file)]
         return {
             self.kind: getattr(self, self.kind),
             **rows,
@@ -150,6 +147,10 @@ class Plan:
             "sampler": SAMPLER_VERSION,
         }
 
+    def fingerprints(self) -> Fingerprints:
+        """What the source's spec does not say of it."""
+        return {} if self.source is None else {self.source: resolve_fingerprint(self.source)}
+
 
 def parse_empties(text: str) -> tuple[int, int]:
     """Read a range of empties such as `10-14`, or one number."""
@@ -157,22 +158,3 @@ def parse_empties(text: str) -> tuple[int, int]:
     if match is None:
         raise InputError(f"{excerpt(text)} is not a range of empties: expected 10-14, or 12")
     return int(match[1]), int(match[2] or match[1])
-
-
-def _file_named_in(spec: str) -> Path | None:
-    """The file that an agent such as `weights:FILE` plays from."""
-    for colon in re.finditer(":", spec):
-        name = os.path.expanduser(spec[colon.end() :])  # noqa: PTH111
-        if os.path.isfile(name):  # noqa: PTH113
-            return Path(name)
-    return None
-
-
-def _checksum(file: Path) -> str:
-    if file.exists() and not file.is_file():
-        raise InputError(f"{file} is not a plain file, which a dataset needs in order to resume")
-    try:
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}") from None

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from othello_env.errors import InputError
-from othello_env.game.boards import Boards, as_boards, canonical_boards, empties_of, finished
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import as_boards, canonical_boards
 from othello_env.game.squares import ACTIONS
 from solvers.datasets.blocks import Block, replay
 from solvers.datasets.columns import array_of, column
@@ -35,10 +36,10 @@ class PositionRows:
         self.last_empties, self._first_empties = empties
 
     def candidates(self, block: Block) -> Candidates:
-        visits = replay(block, self.last_empties, self._first_empties)
-        going = ~finished(visits.boards)
+        visits = replay(block.games, self.last_empties, self._first_empties)
+        going = ~visits.positions.is_over
         games = block.numbers[visits.rows[going]]
-        found = _candidates(games, visits.boards[going], visits.black_to_move[going])
+        found = _candidates(games, visits.positions[going])
         # A game's family is its first position in the range. A game that a file holds twice, or
         # mirrored, then lies in one split even where the two copies give different rows.
         found["family"] = found["key"][np.searchsorted(games, games)]
@@ -62,22 +63,22 @@ class PositionRows:
         return pa.Table.from_arrays([column(values) for values in columns], schema=self.schema)
 
     def recover(self, table: Any) -> Candidates:
-        black_to_move = array_of(table, "black_to_move")
-        found = _candidates(array_of(table, "game"), boards_of(table), black_to_move)
+        found = _candidates(array_of(table, "game"), positions_of(table))
         # Solving such a row again could take days.
         if (found["level"] > self._first_empties).any():
             raise InputError(f"a row has more than the dataset's {self._first_empties} empties")
         return found
 
 
-def boards_of(table: Any) -> Boards:
-    """The checked boards of stored rows."""
-    return as_boards(np.column_stack([array_of(table, "player"), array_of(table, "opponent")]))
+def positions_of(table: Any) -> PositionBatch:
+    """The checked positions of stored rows."""
+    boards = np.column_stack([array_of(table, "player"), array_of(table, "opponent")])
+    return PositionBatch(boards, array_of(table, "black_to_move"))
 
 
-def _candidates(games: Any, boards: Boards, black_to_move: Any) -> Candidates:
-    found = np.zeros(len(boards), _CANDIDATE)
-    found["game"], found["board"], found["black_to_move"] = games, boards, black_to_move
-    found["key"] = keys_of(canonical_boards(boards))
-    found["level"] = empties_of(boards)
+def _candidates(games: Any, positions: PositionBatch) -> Candidates:
+    found = np.zeros(len(positions), _CANDIDATE)
+    found["game"], found["level"] = games, positions.empties
+    found["board"], found["black_to_move"] = positions.boards, positions.black_to_move
+    found["key"] = keys_of(canonical_boards(as_boards(positions)))
     return found

@@ -1,8 +1,4 @@
-"""Rows that are whole games, as Othello-GPT's tokens.
-
-Tokens 1-60 number the squares other than the four in the centre, 0 pads, and a pass has no token.
-Othello-GPT reads a square's letter as its row, so they run a1, a2, ... a8, b1, ... h8.
-"""
+"""Rows that are whole games, as Othello-GPT's tokens."""
 
 from typing import Any
 
@@ -11,24 +7,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from othello_env.errors import InputError
-from othello_env.game import rules
-from othello_env.game.boards import Boards, empties_of, finished, legal_squares
-from othello_env.game.jit import kernel
-from othello_env.game.squares import PASS, parse_move
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards, empties_of, final_scores, finished, legal_squares
+from othello_env.game.squares import PASS
 from othello_env.game.symmetry import ACTION_IMAGES
-from solvers.datasets.blocks import NO_MOVE, Block, fresh_block, replay
+from othello_env.game.tokens import MAX_TOKENS, PADDING, SQUARE_OF_TOKEN, TOKEN_OF_ACTION, closed_up
+from othello_env.play.games import NO_MOVE, Games, play_in_step
+from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
+from solvers.datasets.blocks import Block, replay
 from solvers.datasets.columns import array_of, column, list_column
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
-MAX_TOKENS = 60
-_CENTRE = {parse_move(square) for square in ("d4", "e4", "d5", "e5")}
-_TRANSPOSED = ACTION_IMAGES[4, :PASS].tolist()
-SQUARE_OF_TOKEN = np.array([NO_MOVE, *(s for s in _TRANSPOSED if s not in _CENTRE)], np.int8)
-# NO_MOVE, being -1, indexes the last entry.
-_TOKEN_OF_SQUARE = np.zeros(PASS + 1, np.int8)
-_TOKEN_OF_SQUARE[SQUARE_OF_TOKEN] = np.arange(MAX_TOKENS + 1)
 # Row k: the tokens under the k-th of the four symmetries that keep the start position.
-_TOKEN_IMAGES = _TOKEN_OF_SQUARE[ACTION_IMAGES[[0, 3, 4, 7]][:, SQUARE_OF_TOKEN]]
+_TOKEN_IMAGES = TOKEN_OF_ACTION[ACTION_IMAGES[[0, 3, 4, 7]][:, SQUARE_OF_TOKEN]]
 
 _CANDIDATE = np.dtype([*CANDIDATE_FIELDS, ("tokens", "i1", MAX_TOKENS)], align=True)
 _GAME_FIELDS = [
@@ -56,29 +47,26 @@ class GameRows:
         self._plies, self._solve_at = plies, solve_at
 
     def candidates(self, block: Block) -> Candidates:
-        standard = (block.starts == fresh_block(block.numbers).starts).all(axis=1)
-        usable = standard & block.black_starts & (block.squares[:, 0] != NO_MOVE)
-        tokens = _TOKEN_OF_SQUARE[block.squares[usable, :MAX_TOKENS]]
-        return _candidates(block.numbers[usable], tokens)
+        usable = block.games.is_standard & (block.games.moves[:, 0] != NO_MOVE)
+        tokens = closed_up(TOKEN_OF_ACTION[block.games.moves[usable]])
+        return _candidates(block.numbers[usable], tokens[:, :MAX_TOKENS])
 
     def label(self, chosen: Candidates) -> Any:
         tokens = chosen["tokens"].copy()
-        block = fresh_block(chosen["game"].copy())
-        block.squares[:, :MAX_TOKENS] = SQUARE_OF_TOKEN[tokens]
-        visits = replay(block)
-        last = visits.actions == NO_MOVE
-        ends = visits.boards[last]
-        margins = np.where(visits.black_to_move[last], 1, -1) * _final_scores(ends)
-        lengths = MAX_TOKENS - empties_of(ends)
+        games = games_of(tokens)
+        ends = games.ends
+        margins = np.where(ends.black_to_move, ends.final_scores, -ends.final_scores)
+        lengths = MAX_TOKENS - ends.empties
         columns = [
             column(tokens),
             column(lengths.astype(np.int8)),
-            column(margins.astype(np.int8), known=finished(ends)),
-            column(block.numbers),
+            column(margins, known=ends.is_over),
+            column(chosen["game"].copy()),
         ]
         if self._plies:
-            kept = visits.actions != PASS
-            boards, black_to_move = visits.boards[kept], visits.black_to_move[kept]
+            visits = replay(games)
+            kept = visits.positions[visits.actions != PASS]
+            boards, black_to_move = kept.boards.copy(), kept.black_to_move
             # An unfinished game may stop just before a forced pass.
             passing = (legal_squares(boards) == 0) & ~finished(boards)
             boards[passing] = boards[passing, ::-1]
@@ -102,7 +90,7 @@ class GameRows:
 
     def _values(self, boards: Boards) -> Any:
         over = finished(boards)
-        values = _final_scores(boards)
+        values = final_scores(boards)
         wanted = ~over & (empties_of(boards) <= self._solve_at)
         if wanted.any():
             from solvers.endgame.batch import solve_batch
@@ -119,16 +107,19 @@ def tokens_of(table: Any) -> NDArray[np.int8]:
     return tokens
 
 
-def _final_scores(boards: Boards) -> NDArray[np.int8]:
-    scores = np.empty(len(boards), np.int8)
-    _fill_final_scores(boards, scores)
-    return scores
+def games_of(tokens: NDArray[np.int8]) -> Games:
+    """The games of rows of tokens, with their passes. One ends at a token that is no legal move."""
+    games = Games.at(PositionBatch.initial(len(tokens)))
+    squares, placed = SQUARE_OF_TOKEN[np.pad(tokens, ((0, 0), (0, 1)))], np.zeros(len(tokens), int)
 
+    def side(turns: Turns, rows: Rows) -> Actions:
+        wanted, legal = squares[rows, placed[rows]], legal_squares(turns.boards)
+        is_legal = (wanted != PADDING) & (legal >> wanted.astype(np.uint64) & 1 != 0)
+        placed[rows] += is_legal
+        passes = (wanted != PADDING) & (legal == 0)
+        return np.where(is_legal, wanted, np.where(passes, PASS, NO_ACTION))
 
-@kernel("void(uint64[:, ::1], int8[::1])")
-def _fill_final_scores(boards: Boards, scores: NDArray[np.int8]) -> None:
-    for i in range(len(boards)):
-        scores[i] = rules.final_score(boards[i, 0], boards[i, 1])
+    return play_in_step(games, side, side, np.zeros(len(tokens), np.uint64))
 
 
 def _candidates(games: Any, tokens: NDArray[np.int8]) -> Candidates:

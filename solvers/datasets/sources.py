@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from othello_env.formats.reader import Reader
 from othello_env.game.record import Game
 from othello_env.work.executors import Pool
+from othello_env.work.progress import Note
 from solvers.datasets.blocks import pack_games
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector
@@ -54,7 +55,7 @@ def rows_from_files(
     selector: Selector,
     first_game: int,
     skip_bad: bool,
-    note: Callable[[str], None],
+    note: Note,
 ) -> Generator[Candidates, None, None]:
     """Read games from number `first_game` until enough rows are chosen or the files end."""
     fruitless = 0
@@ -80,9 +81,7 @@ def _play(plan: Plan, rows: Rows, numbers: range) -> tuple[range, Candidates]:
     return numbers, rows.candidates(play_games(plan, numbers, rows.last_empties))
 
 
-def _games_in(
-    plan: Plan, skip_bad: bool, note: Callable[[str], None]
-) -> Generator[Game, None, None]:
+def _games_in(plan: Plan, skip_bad: bool, note: Note) -> Generator[Game, None, None]:
     for file in plan.files:
         reader = Reader(file, skip_bad, on_bad=note)
         try:

@@ -10,16 +10,18 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Annotated, Any, Literal, NotRequired, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
-from othello_env.errors import InputError, require_int
-from othello_env.storage import atomic_path, read_json, write_json
+from othello_env.errors import InputError
+from othello_env.storage import atomic_path, checked
+from othello_env.work.folders import Fingerprints, FolderFormat
 from solvers.datasets.blocks import Block
 from solvers.datasets.columns import column
 from solvers.datasets.plan import MAX_SHARD_SIZE
@@ -27,9 +29,9 @@ from solvers.datasets.positions import PositionRows
 from solvers.datasets.selection import Candidates
 from solvers.datasets.sequences import GameRows
 
-MANIFEST = "manifest.json"
-FORMAT = "othello-dataset"
-VERSION = 1
+_REMEDY = "Restore it from a copy, or build the dataset again in a new folder."
+DATASET = FolderFormat("manifest.json", "othello-dataset", 2, _REMEDY, digests_key="source_sha256")
+MANIFEST = DATASET.manifest
 SPLITS = ("train", "validation", "test")
 SCORING = "final disc margin with perfect play; empty squares go to the winner"
 
@@ -38,6 +40,32 @@ _ROW_GROUP = 2**16
 # Writing a long manifest after every small shard would take quadratic time. Past this many shards,
 # the next write waits ten times as long as the last one took.
 _SHARDS_LISTED_AT_ONCE, _PATIENCE = 256, 10
+
+
+_Empties = Annotated[int, Meta(ge=1, le=MAX_SOLVED_EMPTIES)]
+
+
+class _PositionParameters(TypedDict):
+    positions: int | str
+    empties: tuple[_Empties, _Empties]
+
+
+class _GameParameters(TypedDict):
+    plies: bool
+    solve_at: Annotated[int, Meta(ge=0, le=MAX_SOLVED_EMPTIES)]
+
+
+class _File(TypedDict):
+    rows: Annotated[int, Meta(ge=0, le=2 * MAX_SHARD_SIZE)]
+    sha256: str
+
+
+class _Manifest(TypedDict):
+    parameters: dict[str, Any]
+    fingerprints: NotRequired[Fingerprints]
+    source_names: list[str]
+    complete: bool
+    shards: list[dict[Literal["train", "validation", "test"], _File]]
 
 
 class Rows(Protocol):
@@ -69,6 +97,7 @@ class Store:
     # For each shard, split -> {"rows": ..., "sha256": ...}
     shards: list[dict[str, dict[str, Any]]] = field(default_factory=list)
     complete: bool = False
+    fingerprints: Fingerprints | None = None  # a folder of version 1 has none, and stays so
     unlisted: int = field(default=0, init=False)  # shards that the manifest on disk lacks
     _save_due: float = field(default=0.0, init=False)
 
@@ -78,30 +107,14 @@ class Store:
         path = folder / MANIFEST
         if not path.is_file():
             raise InputError(f"{folder} is not a dataset: {_why_not(folder)}")
-        document = read_json(path, FORMAT, VERSION)
-        try:
-            store = cls(folder, **{name: document[name] for name in _STORED})
-            store._check()
-            if store.count() != document["rows"]:
-                raise ValueError("its shards do not add up to its rows")
-        except KeyError as error:
-            raise InputError(f"{path} is damaged: it lacks {error}") from None
-        except (ValueError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
+        document = DATASET.read(folder)
+        store = cls(folder, **checked(path, document, _Manifest, _REMEDY))
+        shape = _GameParameters if store.kind == "games" else _PositionParameters
+        checked(path, store.parameters, shape, _REMEDY)
+        rows = [sum(file["rows"] for file in shard.values()) for shard in store.shards]
+        if not all(rows) or sum(rows) != document.get("rows"):
+            raise InputError(f"{path} is damaged: its shards do not add up to its rows. {_REMEDY}")
         return store
-
-    def _check(self) -> None:
-        for name, kind in _STORED.items():
-            if not isinstance(getattr(self, name), kind):
-                raise TypeError(f"{name} is not a {kind.__name__}")
-        self.row_kind()
-        for shard in self.shards:
-            for split, file in shard.items():
-                require_int("rows", file["rows"], 0, 2 * MAX_SHARD_SIZE)
-                if split not in SPLITS or not isinstance(file["sha256"], str):
-                    raise ValueError("a shard's entry is malformed")
-            if not any(file["rows"] for file in shard.values()):
-                raise ValueError("a shard has no rows")
 
     @property
     def kind(self) -> str:
@@ -111,12 +124,8 @@ class Store:
     def row_kind(self) -> Rows:
         """How this dataset's rows are found and labelled."""
         if self.kind == "games":
-            solve_at = require_int("solve_at", self.parameters["solve_at"], 0, MAX_SOLVED_EMPTIES)
-            return GameRows(bool(self.parameters["plies"]), solve_at)
-        low, high = (
-            require_int("empties", e, 1, MAX_SOLVED_EMPTIES) for e in self.parameters["empties"]
-        )
-        return PositionRows((low, high))
+            return GameRows(self.parameters["plies"], self.parameters["solve_at"])
+        return PositionRows(self.parameters["empties"])
 
     def count(self, splits: Sequence[str] = SPLITS) -> int:
         """The rows stored in these splits."""
@@ -138,8 +147,10 @@ class Store:
     def save(self) -> None:
         """Write the manifest."""
         began = time.monotonic()
-        heading = {"format": FORMAT, "version": VERSION, "scoring": SCORING, "rows": self.count()}
-        write_json(self.folder / MANIFEST, heading | {n: getattr(self, n) for n in _STORED})
+        stored = {name: getattr(self, name) for name in _Manifest.__annotations__}
+        if self.fingerprints is None:
+            stored = {"version": 1} | {k: v for k, v in stored.items() if v is not None}
+        DATASET.write(self.folder, {"scoring": SCORING, "rows": self.count(), **stored})
         ended = time.monotonic()
         self.unlisted, self._save_due = 0, ended + _PATIENCE * (ended - began)
 
@@ -193,9 +204,6 @@ class Store:
         for stray in self.strays():
             if _SHARD_FILE.fullmatch(stray.name):
                 stray.unlink()
-
-
-_STORED = {"parameters": dict, "source_names": list, "complete": bool, "shards": list}
 
 
 def _why_not(folder: Path) -> str:

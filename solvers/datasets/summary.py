@@ -11,7 +11,7 @@ from solvers.datasets.store import SPLITS, Store
 
 
 @dataclass
-class Tally:
+class RowCounts:
     """Counts over the stored rows."""
 
     scores: Counter[int] = field(default_factory=Counter)

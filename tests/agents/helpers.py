@@ -5,11 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-import numpy as np
 import psutil
 
-from othello_env import Game, Position
-from othello_env.game.boards import as_boards
+from othello_env import Game, Position, PositionBatch
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
 
@@ -28,8 +26,7 @@ def first_move(position):
 
 def choices(agent, position, times=200):
     """An agent's answers to one position, each on a random stream of its own."""
-    sides = np.full(times, position.black_to_move)
-    turns = Turns(as_boards([position] * times), sides, game_streams(0, range(times)))
+    turns = Turns(PositionBatch([position] * times), game_streams(0, range(times)))
     return agent.choose(turns).tolist()
 
 

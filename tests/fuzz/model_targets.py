@@ -53,7 +53,7 @@ def checkpoint(folder):
 
     stored = load_checkpoint(folder)
     stored.restore(DistillLearner(DistillConfig(), stored.architecture, torch.device("cpu"), []))
-    json.dumps(stored.tally.history, allow_nan=False, ensure_ascii=False).encode()
+    json.dumps(stored.headway.history, allow_nan=False, ensure_ascii=False).encode()
 
 
 def examples(folder):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from othello_env import InputError, storage
+from othello_env.work.folders import exclusive_folder
 from tests.stored import disk_with_room_for
 
 
@@ -22,11 +23,11 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
 
 
 def test_a_folder_has_one_writer_and_is_never_somebody_elses(tmp_path):
-    with storage.exclusive_folder(tmp_path, "run.json"), pytest.raises(InputError, match="another"):
-        storage.exclusive_folder(tmp_path, "run.json").__enter__()
+    with exclusive_folder(tmp_path, "run.json"), pytest.raises(InputError, match="another"):
+        exclusive_folder(tmp_path, "run.json").__enter__()
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(InputError, match="other files"):
-        storage.exclusive_folder(tmp_path, "run.json").__enter__()
+        exclusive_folder(tmp_path, "run.json").__enter__()
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_damaged_and_later_documents_are_refused(tmp_path, text, cause):
 def test_a_file_managers_leavings_do_not_make_a_folder_somebody_elses(tmp_path):
     (tmp_path / ".DS_Store").touch()
     (tmp_path / "lost+found").mkdir()
-    with storage.exclusive_folder(tmp_path, "run.json"):
+    with exclusive_folder(tmp_path, "run.json"):
         assert (tmp_path / ".DS_Store").exists()
 
 

@@ -7,8 +7,9 @@ from scipy.special import log_expit
 from scipy.stats import binomtest
 
 from agents import Sprt
-from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings, match_estimates, wilson
+from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings, match_estimates
 from agents.arena.sprt import SprtState
+from agents.grading.intervals import wilson
 from benchmarks.intervals import coverage, simulate_points, sprt_errors
 
 

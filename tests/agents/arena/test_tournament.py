@@ -8,8 +8,8 @@ import pytest
 
 from agents import Sprt, Tournament, run_tournament
 from agents.arena.openings import BALANCED_FILE
-from agents.arena.plan import LADDER
 from agents.arena.played import Ending, Played, PlayedGame
+from agents.arena.schedule import LADDER
 from agents.arena.seats import Seat
 from othello_env import Game, InputError, read_games
 from othello_env.game.symmetry import ACTION_IMAGES

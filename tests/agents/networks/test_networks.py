@@ -5,7 +5,7 @@ from agents.networks.architecture import Architecture
 from agents.networks.features import encode
 from agents.networks.inference import Network
 from agents.players.policy import PolicyPlayer
-from othello_env import PASS, Position, transform_boards, transform_masks
+from othello_env import PASS, Position, PositionBatch, transform_boards, transform_masks
 from othello_env.game.boards import as_boards, masks_of
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
@@ -33,7 +33,7 @@ def random_weights(architecture):
 
 
 def turns_of(boards):
-    return Turns(boards, np.ones(len(boards), bool), game_streams(0, range(len(boards))))
+    return Turns(PositionBatch(boards), game_streams(0, range(len(boards))))
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)

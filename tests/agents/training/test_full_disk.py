@@ -43,7 +43,7 @@ def test_a_policys_checkpoint_outlives_a_full_disk(othello, tmp_path, monkeypatc
     saved = []
     for _ in run_as_room_grows(othello, tmp_path, *arguments, rooms=range(30)):
         checkpoint = load_checkpoint(tmp_path)
-        saved.append(checkpoint.tally.steps if checkpoint else -1)
+        saved.append(checkpoint.headway.steps if checkpoint else -1)
     assert saved == sorted(saved)
     assert (saved[0], 0 in saved, saved[-1] >= 64) == (-1, True, True)
     assert make_agent(f"model:{tmp_path}").act("-O" + "X" * 62 + " X") == 0

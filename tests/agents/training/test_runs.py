@@ -90,7 +90,7 @@ def test_ctrl_c_saves_and_the_same_command_resumes(othello, tmp_path, monkeypatc
     monkeypatch.setattr(PpoLearner, "advance", interrupted_in_the_third)
     command = ["train", "ppo", "--out", tmp_path, "--steps=320", *TINY_PPO]
     stopped = othello(*command)
-    assert (stopped.status, checkpoint(tmp_path).tally.steps) == (130, 192)
+    assert (stopped.status, checkpoint(tmp_path).headway.steps) == (130, 192)
     assert "Ctrl-C again" in stopped.err
     resumed = othello(*command, "--json")
     assert "after 192 steps" in resumed.err
@@ -114,7 +114,7 @@ def test_a_killed_run_resumes(othello, tmp_path):
             wait_until(lambda: curve.exists() and curve.read_text().count("\n") > 2)
         finally:
             process.kill()
-    steps = checkpoint(tmp_path).tally.steps
+    steps = checkpoint(tmp_path).headway.steps
     resumed = othello(*arguments, f"--steps={steps + 64}", "--json")
     assert resumed.json_lines[0]["steps"] == steps + 64
     assert f"after {steps:,} steps" in resumed.err
@@ -196,7 +196,7 @@ def test_augmented_labels_still_fit_their_boards(othello, tmp_path):
     """A target on an illegal square would cost thousands."""
     dataset = ["--dataset", SAMPLES / "dataset-positions", "--set=teacher_games=0"]
     othello("train", "distill", "--out", tmp_path, "--steps=1", "--network=cnn", *dataset, *TINY)
-    assert 0 < checkpoint(tmp_path).tally.history[-1]["policy_loss"] < 3
+    assert 0 < checkpoint(tmp_path).headway.history[-1]["policy_loss"] < 3
 
 
 def test_a_graph_network_with_muon_resumes_to_the_same_weights(othello, tmp_path, monkeypatch):
@@ -242,10 +242,10 @@ def test_the_teachers_exact_labels_are_minimax():
 def test_the_stored_samples_resume(othello, tmp_path):
     for name, method in (("training-run", "ppo"), ("distilling-run", "distill")):
         folder = shutil.copytree(SAMPLES / name, tmp_path / name)
-        steps = checkpoint(folder).tally.steps
+        steps = checkpoint(folder).headway.steps
         config = ["--config", folder / "config.json", f"--steps={steps + 1}"]
         assert f"after {steps:,} steps" in othello("train", method, "--out", folder, *config).err
-        assert checkpoint(folder).tally.steps > steps
+        assert checkpoint(folder).headway.steps > steps
 
 
 def test_a_damaged_checkpoint_is_left_alone_and_its_remedy_works(othello, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from othello_env import PASS, Game, InputError, Position
+from othello_env import PASS, Game, InputError, Position, PositionBatch
 from othello_env.game.boards import as_boards, played
 from othello_env.game.streams import game_streams
 from othello_env.game.symmetry import ACTION_IMAGES
@@ -87,15 +87,15 @@ def test_the_default_source_keeps_its_rows(tmp_path):
 def test_the_built_in_player_beats_random_play():
     boards, streams = as_boards([Position.initial()] * 300), game_streams(0, range(300))
     for player in [HeuristicPlayer(), RandomPlayer()] * 45:
-        boards = played(boards, player.choose(Turns(boards, np.ones(300, bool), streams)))
+        boards = played(boards, player.choose(Turns(PositionBatch(boards), streams)))
     own, other = np.bitwise_count(boards).T
     assert np.mean(own > other) > 0.9
 
 
 def test_played_games_are_legal_and_independent_of_their_block():
     plan = Plan(games=1)
-    together = play_games(plan, range(40), 0).squares
-    assert (together[17:23] == play_games(plan, range(17, 23), 0).squares).all()
+    together = play_games(plan, range(40), 0).games.moves
+    assert (together[17:23] == play_games(plan, range(17, 23), 0).games.moves).all()
     assert all(Game.from_moves(squares[squares >= 0]).final.is_over for squares in together)
 
 

@@ -78,5 +78,5 @@ def test_wrong_games_behind_a_true_checksum_are_refused(sample, change, cause):
 def test_a_damaged_record_is_refused(sample, change):
     path = sample / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(InputError, match="run.json is damaged: .* Train into a new folder"):
+    with pytest.raises(InputError, match=r"run\.json is damaged: .* Train into a new folder"):
         train_patterns(sample, PATTERN_ROUNDS, workers=1)

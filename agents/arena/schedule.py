@@ -1,6 +1,5 @@
 """What a tournament is to be: who plays whom, how often and under which rules."""
 
-import hashlib
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -8,12 +7,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agents.arena.openings import Openings, load_openings
+from agents.arena.openings import digest_of, load_openings
 from agents.arena.sprt import Sprt
 from agents.arena.study import STUDY_AGENTS, STUDY_GAMES
-from agents.specs import MAX_EXACT, AgentSpec, parse_spec, spec_of_player
+from agents.kinds import MAX_EXACT, AgentSpec
+from agents.specs import as_spec
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.game.position import Position
+from othello_env.play.games import Games
 
 DEFAULT_GAMES = 100
 MAX_AGENTS = 64
@@ -39,8 +39,9 @@ class Tournament:
     """The settings of a tournament; `run_tournament` plays it.
 
     Args:
-        agents: Specs, or a mapping from labels to specs, agents or functions. With none, the
-            published study is played. A lone agent is rated on the ladder.
+        agents: Specs or tables of weights, or a mapping from labels to those, to agents or to
+            your own players. With none, the published study is played. A lone agent is rated on
+            the ladder.
         games: For each ordered pair: 10,000 in the study, else 100. Under `sprt`, the most.
         openings: `none`, `balanced` or a file; `none` in the study, else `balanced`.
         seed: Fixes the order of the openings and every random choice.
@@ -52,7 +53,7 @@ class Tournament:
         anchor: The agent that is rated 0, in place of the mean.
     """
 
-    agents: Sequence[str] | Mapping[str, Any] = ()
+    agents: Sequence[Any] | Mapping[str, Any] = ()
     games: int | None = None
     openings: str | Path | None = None
     seed: int = 0
@@ -65,7 +66,7 @@ class Tournament:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     """A tournament that has been checked, with its defaults filled in.
 
     A round is one opening, played by a pair once with each colour.
@@ -75,9 +76,10 @@ class Plan:
     specs: list[AgentSpec]
     pairs: list[tuple[int, int]]
     rounds: int
-    openings: Openings
+    openings: Games
     anchor: int | None
     is_study: bool
+    is_ladder: bool  # the first agent is rated against the rungs
 
     @property
     def labels(self) -> list[str]:
@@ -92,12 +94,9 @@ class Plan:
         settings = self.settings
         return {
             "agents": [spec.text for spec in self.specs],
-            "files": [
-                _digest(spec.path) for spec in self.specs if spec.name in ("weights", "model")
-            ],
             "pairs": self.pairs,
             "games": self.rounds,
-            "openings": self.openings.digest(),
+            "openings": digest_of(self.openings),
             "seed": settings.seed,
             "adjudicate": settings.adjudicate,
             "move_limit": settings.move_limit,
@@ -105,7 +104,7 @@ class Plan:
         }
 
 
-def make_plan(settings: Tournament) -> Plan:
+def make_schedule(settings: Tournament) -> Schedule:
     """Check the settings, before anything is started or written."""
     specs = _specs(settings.agents)
     named = len(specs)
@@ -134,35 +133,25 @@ def make_plan(settings: Tournament) -> Plan:
     )
     pairs = _pairs(len(specs), settings)
     rounds, openings = _rounds(settings, named, most=MAX_GAMES // (2 * len(pairs)))
-    if any(start != Position.initial() for start in openings.starts):
+    if not openings.is_standard.all():
         for spec in specs:
-            if spec.name == "gtp":
+            if spec.kind.needs_history:
                 raise InputError(
                     f"{spec.label} speaks GTP, which can begin only at the standard start; "
                     f"{source} holds other positions"
                 )
     is_study = not named and settings.openings == "none" and not settings.adjudicate
-    return Plan(settings, specs, pairs, rounds, openings, anchor, is_study)
+    return Schedule(settings, specs, pairs, rounds, openings, anchor, is_study, named == 1)
 
 
-def _digest(path: Path) -> str:
-    """A name for the content of a table or a model, which may be a folder."""
-    if path.is_dir():
-        from agents.networks.files import WEIGHTS
-
-        path /= WEIGHTS
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def _specs(agents: Sequence[str] | Mapping[str, Any]) -> list[AgentSpec]:
+def _specs(agents: Sequence[Any] | Mapping[str, Any]) -> list[AgentSpec]:
     if isinstance(agents, str):
         raise InputError(f"agents must be a list of specs; write [{excerpt(agents)}]")
     if len(agents) > MAX_AGENTS:
         raise InputError(f"a tournament holds at most {MAX_AGENTS} agents, not {len(agents)}")
     if isinstance(agents, Mapping):
-        return [spec_of_player(str(label), player) for label, player in agents.items()]
-    return [parse_spec(text) for text in agents]
+        return [as_spec(player, str(label)) for label, player in agents.items()]
+    return [as_spec(agent) for agent in agents]
 
 
 def _with_distinct_labels(specs: list[AgentSpec]) -> list[AgentSpec]:
@@ -187,7 +176,7 @@ def _pairs(agents: int, settings: Tournament) -> list[tuple[int, int]]:
     ]
 
 
-def _rounds(settings: Tournament, named: int, most: int) -> tuple[int, Openings]:
+def _rounds(settings: Tournament, named: int, most: int) -> tuple[int, Games]:
     usual = _SPRT_GAMES if settings.sprt else DEFAULT_GAMES if named else STUDY_GAMES
     rounds = usual if settings.games is None else require_int("games", settings.games, 1, most)
     assert settings.openings is not None

@@ -1,0 +1,123 @@
+"""Many games as arrays, and the one loop that plays them in step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env.game import rules
+from othello_env.game.batch import PositionBatch, adopt
+from othello_env.game.boards import Boards
+from othello_env.game.jit import kernel
+from othello_env.game.record import Game
+from othello_env.game.streams import Streams
+from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
+from othello_env.work.stopping import raise_if_cancelled
+
+# No game is longer: 64 moves, each after a pass.
+MAX_PLIES = 128
+NO_MOVE = 255
+
+Moves: TypeAlias = NDArray[np.uint8]
+# Given some turns and their games' rows, it answers each with an action, or ends it with NO_ACTION.
+Side: TypeAlias = Callable[[Turns, Rows], Actions]
+
+
+@dataclass(frozen=True)
+class Games:
+    """N legal games, finished or not."""
+
+    starts: PositionBatch
+    moves: Moves  # (N, MAX_PLIES): the actions with every pass, then NO_MOVE
+    ends: PositionBatch  # after those moves
+
+    @classmethod
+    def at(cls, starts: PositionBatch) -> Self:
+        """Games with no moves yet."""
+        return cls(starts, np.full((len(starts), MAX_PLIES), NO_MOVE, np.uint8), starts)
+
+    @classmethod
+    def of(cls, games: Sequence[Game]) -> Self:
+        moves = np.full((len(games), MAX_PLIES), NO_MOVE, np.uint8)
+        for row, game in zip(moves, games, strict=True):
+            row[: len(game.moves)] = game.moves
+        starts = PositionBatch([game.start for game in games])
+        boards, black_to_move = starts.boards.copy(), starts.black_to_move.copy()
+        _play_through(moves, boards, black_to_move)
+        return cls(starts, moves, adopt(boards, black_to_move))
+
+    def __len__(self) -> int:
+        return len(self.moves)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.starts[rows], self.moves[rows], self.ends[rows])
+
+    @property
+    def is_standard(self) -> NDArray[np.bool_]:
+        """Whether each game began at the standard start."""
+        same = self.starts.boards == PositionBatch.initial(1).boards
+        standard: NDArray[np.bool_] = same[:, 0] & same[:, 1] & self.starts.black_to_move
+        return standard
+
+    def game(self, row: int) -> Game:
+        return _game(self.starts, self.moves, row)
+
+
+def _game(starts: PositionBatch, moves: Moves, row: int) -> Game:
+    return Game(starts[row], tuple(moves[row].tobytes().rstrip(bytes([NO_MOVE]))))
+
+
+def play_in_step(
+    games: Games, black: Side, white: Side, streams: Streams, one_at_a_time: bool = False
+) -> Games:
+    """Play the games on until each is over or a side ends it. A side is asked for passes too."""
+    boards, colours = games.ends.boards.copy(), games.ends.black_to_move.copy()
+    moves, going = games.moves.copy(), ~games.ends.is_over
+    plies = np.count_nonzero(moves != NO_MOVE, axis=1)
+
+    def ask(side: Side, rows: Rows) -> None:
+        raise_if_cancelled()
+        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows]), streams[rows]
+        turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
+        actions = side(turns, rows)
+        streams[rows] = drawn
+        _advance(rows, actions, boards, colours, moves, plies, going)
+
+    everyone = np.arange(len(games))
+    for rows in everyone.reshape(-1, 1) if one_at_a_time else [everyone]:
+        while len(rows := rows[going[rows]]):
+            is_black = colours[rows]
+            for side, own in ((black, rows[is_black]), (white, rows[~is_black])):
+                if len(own):
+                    ask(side, own)
+    return Games(games.starts, moves, adopt(boards, colours))
+
+
+@kernel(
+    "void(int64[::1], int64[::1], uint64[:, ::1], boolean[::1], uint8[:, ::1], int64[::1],"
+    " boolean[::1])"
+)
+def _advance(
+    rows: Rows, actions: Actions, boards: Boards, colours: Any, moves: Moves, plies: Any, going: Any
+) -> None:
+    for i in range(len(rows)):
+        row, action = rows[i], actions[i]
+        if action == NO_ACTION:
+            going[row] = False
+            continue
+        own, other = rules.play(boards[row, 0], boards[row, 1], action)
+        boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]
+        moves[row, plies[row]] = action
+        plies[row] += 1
+        going[row] = not rules.is_over(own, other)
+
+
+@kernel("void(uint8[:, ::1], uint64[:, ::1], boolean[::1])")
+def _play_through(moves: Moves, boards: Boards, colours: Any) -> None:
+    for row in range(len(moves)):
+        for ply in range(MAX_PLIES):
+            if moves[row, ply] != NO_MOVE:
+                own, other = rules.play(boards[row, 0], boards[row, 1], moves[row, ply])
+                boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]

@@ -1,0 +1,202 @@
+"""The one place in which a user's player is called, and its answers are checked."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from othello_env.errors import (
+    IllegalAnswerError,
+    IllegalMoveError,
+    InputError,
+    InvalidAnswerError,
+    InvalidMoveError,
+    PlayerError,
+    excerpt,
+)
+from othello_env.game import rules
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards, legal_squares
+from othello_env.game.jit import Int, kernel
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import PASS, parse_move
+from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
+from othello_env.play.user_code import blame, describe, user_code
+from othello_env.work.stopping import raise_if_cancelled
+
+# What a player may offer, the preferred first, and the arguments that each is given.
+_METHODS = {
+    "act_games": ("games",),
+    "act_batch": ("observations", "masks"),
+    "act": ("position",),
+    "__call__": ("position",),
+    "choose": ("turns",),
+}
+_EXPECTED = (
+    "expected an agent, a function from a Position to a move, or an object with act(position), "
+    "act_batch(observations, masks) or act_games(games)"
+)
+
+
+def as_player(candidate: object, name: str | None = None) -> Player:
+    """One of our players as it is, or a user's function or object behind the guard."""
+    return candidate if isinstance(candidate, Player) else UserPlayer(candidate, name)
+
+
+class UserPlayer(Player):
+    """A user's function or object. What cannot play at all is refused as this is made.
+
+    One with a `name` was entered into a run, and whatever it raises becomes a `PlayerError`. One
+    without is the caller's own, who gets its ordinary exceptions as they are.
+    """
+
+    def __init__(self, candidate: Any, name: str | None = None) -> None:
+        self._candidate, self._name = candidate, name
+        self._method = _method_of(candidate)
+        self._function = getattr(candidate, self._method)
+        self.takes_batches = _METHODS[self._method] != ("position",)
+        self.wants_history = self._method == "act_games"
+
+    def choose(self, turns: Turns) -> Actions:
+        if self.wants_history and not (squares := legal_squares(turns.boards)).all():
+            # A sequence model has no token for the pass.
+            actions, rows = np.full(len(turns), PASS), np.flatnonzero(squares)
+            if len(rows):
+                actions[rows] = choose_for(self, turns, rows)
+            return actions
+        with nullcontext() if self._name is None else user_code():
+            if self.takes_batches:
+                answer = self._ask_all(turns)
+            else:
+                answer = [self._guarded(self._function, each, each) for each in turns.positions]
+        return self._legal(turns, answer)
+
+    def _ask_all(self, turns: Turns) -> Any:
+        where: object = turns.position(0)
+        if len(turns) > 1:
+            where = f"a batch of {len(turns)} positions, of which the first is {where}"
+        try:
+            return self._guarded(self._call_with_batch, turns, where)
+        except PlayerError:
+            # One at a time, the position at fault may show itself.
+            for row in np.arange(len(turns)).reshape(-1, 1) if len(turns) > 1 else ():
+                choose_for(self, turns, row)
+            raise
+
+    def _call_with_batch(self, turns: Turns) -> Any:
+        if self._method == "act_games":
+            known = turns.game or (lambda row: Game(turns.position(row), ()))
+            answer = self._function([known(row) for row in range(len(turns))])
+        elif self._method == "act_batch":
+            answer = self._function(turns.positions.observations, turns.positions.masks)
+        else:  # it may write on what it is given, and is judged on the original
+            answer = self._function(replace(turns, positions=PositionBatch(turns.positions)))
+        return answer if isinstance(answer, list) else np.asarray(answer)
+
+    def _guarded(self, function: Callable[[Any], Any], argument: object, where: object) -> Any:
+        try:
+            return function(argument)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise_if_cancelled()
+            if self._name is None and isinstance(error, Exception):
+                raise
+            raise blame(PlayerError, self._title, describe(error), where) from error
+
+    @property
+    def _title(self) -> str:
+        return self._name or "the player"
+
+    def _legal(self, turns: Turns, answer: Any) -> Actions:
+        if isinstance(answer, list) and len(answer) == len(turns):
+            actions = np.array([self._action(turns, *each) for each in enumerate(answer)], np.int64)
+        elif getattr(answer, "shape", None) == (len(turns),) and answer.dtype.kind in "iu":
+            actions = answer.astype(np.int64)
+        elif getattr(answer, "shape", None) == (len(turns),) and answer.dtype.kind == "U":
+            return self._legal(turns, answer.tolist())
+        else:
+            found = f"a list of {len(answer)}" if isinstance(answer, list) else _form(answer)
+            reason = f"must return {len(turns)} integer actions, not {found}"
+            raise blame(InvalidAnswerError, self._title, reason, turns.position(0))
+        row = _strike_illegal(turns.boards, actions)
+        if row >= 0 and not turns.lenient:
+            try:
+                turns.position(row).play(answer[row])
+            except (IllegalMoveError, InvalidMoveError) as error:
+                raise self._refusal(error, turns.position(row)) from None
+        return actions
+
+    def _action(self, turns: Turns, row: int, move: Any) -> int:
+        try:
+            return parse_move(move)
+        except InvalidMoveError as error:
+            # A number or a word off the board is a poor move, but anything else is a defect.
+            if isinstance(move, str | int | np.integer) and not isinstance(move, bool):
+                return NO_ACTION
+            raise self._refusal(error, turns.position(row)) from None
+
+    def _refusal(self, error: InputError, position: Position) -> PlayerError:
+        kind = IllegalAnswerError if isinstance(error, IllegalMoveError) else InvalidAnswerError
+        return blame(kind, self._title, f"made an illegal move: {error}", position)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UserPlayer, (self._candidate, self._name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release pickled the user's function or object as the only field.
+        UserPlayer.__init__(self, *state.values())
+
+
+def _form(array: Any) -> str:
+    return f"{array.dtype} of shape {array.shape}"
+
+
+def _method_of(candidate: Any) -> str:
+    if isinstance(candidate, type):
+        raise InputError(f"{candidate.__name__} is a class; a player must be an instance of it")
+    method = next((name for name in _METHODS if callable(getattr(candidate, name, None))), None)
+    if method is None or (method == "__call__" and _is_bare_network(candidate)):
+        raise InputError(f"{excerpt(candidate)} is not a player: {_EXPECTED}")
+    function = candidate if method == "__call__" else getattr(candidate, method)
+    if inspect.iscoroutinefunction(function) or not accepts(function, *_METHODS[method]):
+        name = "player" if method == "__call__" else method
+        call = f"{name}({', '.join(_METHODS[method])})"
+        raise InputError(f"{excerpt(candidate)} cannot be called as {call}: {_EXPECTED}")
+    return method
+
+
+def accepts(function: Callable[..., Any], *args: object, **kwargs: object) -> bool:
+    """Whether a function's signature, if it shows one, allows such a call."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    except ValueError:
+        pass
+    return True
+
+
+def _is_bare_network(candidate: Any) -> bool:
+    """A network can be called, but only a trial shows whether it takes a position."""
+    if not hasattr(candidate, "forward"):
+        return False
+    try:
+        parse_move(candidate(Position.initial()))
+    except Exception:
+        return True
+    return False
+
+
+@kernel("int64(uint64[:, ::1], int64[::1])")
+def _strike_illegal(boards: Boards, actions: Actions) -> Int:
+    """Make each illegal action NO_ACTION. Returns the first such row, or -1."""
+    first = -1
+    for i in range(len(boards) - 1, -1, -1):
+        if not rules.is_legal(boards[i, 0], boards[i, 1], actions[i]):
+            actions[i], first = NO_ACTION, i
+    return first

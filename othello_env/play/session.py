@@ -1,0 +1,53 @@
+"""A game in progress, with no user interface."""
+
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import PASS, parse_move
+
+
+class Session:
+    """The moves so far, which can be added to and taken back. A refused move changes nothing."""
+
+    def __init__(self, game: Game | None = None) -> None:
+        game = game or Game(Position.initial(), ())
+        self._moves, self._positions = list(game.moves), game.positions()
+
+    @property
+    def game(self) -> Game:
+        return Game(self._positions[0], tuple(self._moves))
+
+    @property
+    def position(self) -> Position:
+        return self._positions[-1]
+
+    @property
+    def plies(self) -> int:
+        """How many moves were made, passes counted."""
+        return len(self._moves)
+
+    @property
+    def last_square(self) -> int | None:
+        """Where the last disc was placed."""
+        return next((move for move in reversed(self._moves) if move != PASS), None)
+
+    def play(self, move: int | str) -> None:
+        """Make a move, after a forced pass if that was left out. A pass at the end is dropped."""
+        action = parse_move(move)
+        if action == PASS and self.position.is_over:
+            return
+        implied = action != PASS and self.position.must_pass
+        before = [self.position.play(PASS)] if implied else []
+        self._positions += [*before, (before or self._positions)[-1].play(action)]
+        self._moves += [PASS, action] if implied else [action]
+
+    def rewind(self, plies: int) -> None:
+        """Keep only the first moves."""
+        del self._moves[plies:], self._positions[plies + 1 :]
+
+    def take_back(self, black: bool) -> int | None:
+        """Go back to before a side's last choice, and return it; None if it has made none."""
+        for ply in reversed(range(self.plies)):
+            if self._positions[ply].black_to_move == black and (move := self._moves[ply]) != PASS:
+                self.rewind(ply)
+                return move
+        return None
