@@ -25,7 +25,7 @@ from othello_cli.commands import (
     threats,
     train,
 )
-from othello_cli.output import announce_compilation, warn
+from othello_cli.output import announce_compilation, announce_warnings, warn
 from othello_cli.streams import command_streams
 
 app = typer.Typer(
@@ -75,6 +75,7 @@ def _before_any_command(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
     _hush_full_disks_in_threads()
+    announce_warnings()
     try:
         with command_streams(is_whole_process=arguments is None):
             app(

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -99,3 +100,14 @@ def announce_compilation() -> None:
             pass
 
     event.register("numba:compile", Announcer())
+
+
+@functools.cache
+def announce_warnings() -> None:
+    """Print what the library logs as the command's own warnings."""
+
+    class Announcer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warn(f"warning: {record.getMessage()}")
+
+    logging.getLogger("othello").addHandler(Announcer())

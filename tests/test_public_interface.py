@@ -30,7 +30,10 @@ NAMES = {
         "Batch BatchSolution GameBatch Phutball Solution SolveInterrupted Verdict Weights "
         "load_dataset load_games make_dataset prove solve solve_batch"
     ),
-    "agents": ("Agent OthelloPolicy Results Sprt Tournament grade make_agent run_tournament"),
+    "agents": (
+        "Agent OthelloFeatures OthelloPolicy Results Sprt Tournament grade make_agent "
+        "run_tournament"
+    ),
 }
 
 FLAGS = {

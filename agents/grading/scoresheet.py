@@ -30,7 +30,7 @@ class Scoresheet:
 
     def __init__(self, worst: int) -> None:
         self.positions = 0
-        self._solved = self._forced = self._squared_losses = 0
+        self._solved = self._forced = self._legal = self._squared_losses = 0
         self._counts = np.zeros(65, np.int64)
         self._sums: dict[str, NDArray[np.int64]] = {}
         self._kept = worst
@@ -51,12 +51,13 @@ class Scoresheet:
             }
             self._squared_losses += int(((best - reached) ** 2).sum())
             self._keep_worst(answers, best, reached)
-        measures["legal_rate"], empties = answers.legal, batch.positions.empties
+        empties = batch.positions.empties
         np.add.at(self._counts, empties, 1)
         for name, values in measures.items():
             np.add.at(self._sums.setdefault(name, np.zeros(65, np.int64)), empties, values)
         self.positions += len(empties)
         self._solved += answers.solved
+        self._legal += int(answers.legal.sum())
         self._forced += int((batch.positions.masks.sum(axis=1) == 1).sum())
 
     def _keep_worst(self, answers: Answers, best: Any, reached: Any) -> None:
@@ -90,6 +91,7 @@ class Scoresheet:
         return {
             **means(levels),
             **intervals,
+            "legal_rate": self._legal / self.positions,
             "by_empties": {level: means(level) for level in levels},
             "forced": self._forced,
             "solved": self._solved,

@@ -1,11 +1,14 @@
 """A user's Stable-Baselines3 `.zip`, read without running anything in it.
 
 Its `load` unpickles. Here the weights go through torch's tensors-only reader, and the network's
-layout is worked out from their names and from the plain-text part of the archive's `data`.
+layout is worked out from their names and from the plain-text part of the archive's `data`. What
+cannot be played just as `predict` plays it is refused.
 """
 
+import functools
 import io
 import json
+import logging
 import re
 import zipfile
 from collections.abc import Callable
@@ -20,7 +23,9 @@ from agents.networks.architecture import Architecture
 from agents.networks.features import PLANES
 from agents.networks.files import require_shapes
 from agents.networks.inference import Network
-from othello_env.errors import InputError
+from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of
+from othello_env.envs.observations import space_of
+from othello_env.errors import InputError, excerpt
 from othello_env.game.boards import Boards, observations_of
 from othello_env.game.squares import ACTIONS
 from othello_env.release import install_command
@@ -28,6 +33,14 @@ from othello_env.tensors import Tensors
 
 MAX_MEMBER_BYTES = 2**30
 _OWN = "features_extractor.network.stored."
+_FEATURES = "<class 'agents.networks.sb3_features.OthelloFeatures'>"
+# The modules of the policies whose code is known here, and whether they train with masks.
+_POLICIES = {
+    "agents.training.sb3_policy": True,
+    "sb3_contrib.common.maskable.policies": True,
+    "stable_baselines3.common.policies": False,
+    "stable_baselines3.dqn.policies": False,
+}
 _REMEDY = (
     "If you trust the file, load it with Stable-Baselines3 in a module of your own, and name "
     "that as python:MODULE:NAME."
@@ -47,32 +60,99 @@ class PlainMlp:
 
     layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
     activation: str
+    inputs: Callable[[Boards], NDArray[Any]] = observations_of
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:
         """The logits of the actions, (N, 65)."""
-        values = observations_of(boards).reshape(len(boards), -1).astype(np.float32)
+        values = self.inputs(boards).reshape(len(boards), -1).astype(np.float32)
         for index, (weight, bias) in enumerate(self.layers):
             values = (_ACTIVATIONS[self.activation](values) if index else values) @ weight.T + bias
         return values
 
 
+@dataclass(frozen=True)
+class _Extracted:
+    """The features of a trained `OthelloFeatures`."""
+
+    module: Any
+
+    def __call__(self, boards: Boards) -> NDArray[Any]:
+        import torch
+
+        with torch.inference_mode():
+            return np.asarray(self.module(torch.from_numpy(observations_of(boards))))
+
+
 def read_archive(path: Path) -> Network | PlainMlp:
-    """The policy of a model that was trained on `Othello-v0`: `MlpPolicy` or `OthelloPolicy`."""
-    tensors, policy_arguments = _read(path)
-    own = {name.removeprefix(_OWN): each for name, each in tensors.items() if name.startswith(_OWN)}
-    if own:
-        architecture = _architecture_of(path, own)
-        require_shapes(path, own, architecture, _REMEDY)
-        return Network(architecture, own)
-    if any("features_extractor" in name for name in tensors) or (
-        "features_extractor_class" in policy_arguments
-    ):
+    """The policy of a model that was trained on one of our envs."""
+    tensors, policy, arguments, inputs = _read(path)
+    if policy not in _POLICIES:
+        raise InputError(f"{path}: its policy is code of its own, in {excerpt(policy)}. {_REMEDY}")
+    if inputs is None:
+        raise InputError(
+            f"{path}: this is not an MlpPolicy on Othello-v0's observations: it saw other ones, "
+            f"or normalised or stacked ones. {_REMEDY}"
+        )
+    if _OWN + "stem_weight" not in tensors:
+        network = _stock_policy(path, tensors, arguments, inputs)
+        if not _POLICIES[policy]:
+            _say_that_it_gets_masks(str(path))
+        return network
+    if not all("features_extractor.network.stored." in name for name in tensors):
+        raise InputError(f"{path}: a net_arch puts layers after OthelloPolicy's network. {_REMEDY}")
+    if inputs is not observations_of or "features_extractor_class" in arguments:
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
+    own = _below(_OWN, tensors)
+    architecture = _architecture_of(path, own)
+    require_shapes(path, own, architecture, _REMEDY)
+    return Network(architecture, own)
+
+
+@functools.cache
+def _say_that_it_gets_masks(path: str) -> None:
+    logging.getLogger("othello").warning(
+        "%s was trained without masks and is given them here: it plays its best legal move, "
+        "where its own predict may choose an illegal one",
+        path,
+    )
+
+
+def _below(prefix: str, tensors: Tensors) -> Tensors:
+    return {
+        key.removeprefix(prefix): each for key, each in tensors.items() if key.startswith(prefix)
+    }
+
+
+def _extractor(path: Path, tensors: Tensors) -> _Extracted:
+    import torch
+
+    from agents.networks.sb3_features import OthelloFeatures
+
+    try:
+        depth = (len(tensors) - 2) // 2
+        sizes = len(tensors["linear.bias"]), len(tensors["convolutions.0.bias"]), depth
+        with torch.device("meta"):  # which neither allocates nor draws from the user's generator
+            module = OthelloFeatures(space_of("binary"), *sizes)
+        module.load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, assign=True)
+    except (KeyError, RuntimeError, TypeError, InputError):
+        raise InputError(f"{path}: its OthelloFeatures is not this release's. {_REMEDY}") from None
+    return _Extracted(module)
+
+
+def _stock_policy(
+    path: Path, tensors: Tensors, policy_arguments: dict[str, Any], shown: Inputs
+) -> PlainMlp:
     is_dqn = "q_net.q_net.0.weight" in tensors
+    extractor = policy_arguments.get("features_extractor_class")
+    features: Callable[[Boards], NDArray[Any]] = shown
+    if extractor == _FEATURES and shown is not channels_last:
+        features = _extractor(path, _below("q_net." * is_dqn + "features_extractor.", tensors))
+    elif extractor or any("features_extractor" in name for name in tensors):
+        raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
     stack = r"q_net\.q_net\.(\d{1,3})" if is_dqn else r"mlp_extractor\.policy_net\.(\d{1,3})"
     found = filter(None, (re.fullmatch(rf"({stack})\.weight", name) for name in tensors))
     names = [match[1] for match in sorted(found, key=lambda match: int(match[2]))]
-    layers, inputs = [], 3 * 64
+    layers, inputs = [], features(np.zeros((1, 2), np.uint64)).size
     for name in names if is_dqn else [*names, "action_net"]:
         weight, bias = tensors.get(f"{name}.weight"), tensors.get(f"{name}.bias")
         if weight is None or bias is None or bias.ndim != 1 or weight.shape != (len(bias), inputs):
@@ -89,10 +169,11 @@ def read_archive(path: Path) -> Network | PlainMlp:
     if activation not in _ACTIVATIONS:
         known = ", ".join(_ACTIVATIONS)
         raise InputError(f"{path}: its activation is none of {known}. {_REMEDY}")
-    return PlainMlp(layers, activation)
+    return PlainMlp(layers, activation, features)
 
 
-def _read(path: Path) -> tuple[Tensors, dict[str, Any]]:
+def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], Inputs | None]:
+    """The weights, the module of the policy's class, its arguments, and what it was shown."""
     try:
         import torch
     except ImportError:
@@ -101,10 +182,12 @@ def _read(path: Path) -> tuple[Tensors, dict[str, Any]]:
         with zipfile.ZipFile(path) as archive:
             if max(archive.getinfo(n).file_size for n in ("data", "policy.pth")) > MAX_MEMBER_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_MEMBER_BYTES >> 20} MB")
-            arguments = dict(json.loads(archive.read("data")).get("policy_kwargs") or {})
+            data = json.loads(archive.read("data"))
             weights = io.BytesIO(archive.read("policy.pth"))
         state = torch.load(weights, map_location="cpu", weights_only=True)
         tensors = {str(name): each.detach().float().numpy() for name, each in state.items()}
+        policy, inputs = str(data["policy_class"]["__module__"]), inputs_of(data)
+        arguments = dict(data.get("policy_kwargs") or {})
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except Exception as error:  # zipfile and torch name no set of errors for a damaged file
@@ -115,7 +198,7 @@ def _read(path: Path) -> tuple[Tensors, dict[str, Any]]:
         ) from None
     if not all(np.isfinite(each).all() for each in tensors.values()):
         raise InputError(f"{path}: some of its weights are not finite; its training diverged")
-    return tensors, arguments
+    return tensors, policy, arguments, inputs
 
 
 def _architecture_of(path: Path, tensors: Tensors) -> Architecture:

@@ -95,8 +95,12 @@ class _LegalActions:
         return -(self._logits.softmax(1) * self._logits.log_softmax(1)).sum(1)
 
     def get_actions(self, deterministic: bool = False) -> torch.Tensor:
-        if deterministic:
-            return self._logits.argmax(1)
+        return self.mode() if deterministic else self.sample()
+
+    def mode(self) -> torch.Tensor:
+        return self._logits.argmax(1)
+
+    def sample(self) -> torch.Tensor:
         # The first action whose running sum reaches a draw from (0, total] is never an illegal one.
         sums = self._logits.softmax(1).cumsum(1)
         draws = (1 - torch.rand_like(sums[:, :1])) * sums[:, -1:]

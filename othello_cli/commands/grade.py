@@ -15,7 +15,6 @@ _COLUMNS = {
     "mean_disc_loss": ("Discs lost", ".2f"),
     "thrown_rate": ("Thrown", ".1%"),
     "found_rate": ("Found", ".1%"),
-    "legal_rate": ("Legal", ".1%"),
 }
 
 
@@ -80,8 +79,6 @@ def _print_report(report: dict[str, Any]) -> None:
     from rich.table import Table
 
     shown = [key for key in _COLUMNS if key in report]
-    if report["legal_rate"] == 1:
-        shown.remove("legal_rate")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ["Empties", *(_COLUMNS[key][0] for key in shown)]:
         table.add_column(heading, justify="right")
@@ -94,12 +91,12 @@ def _print_report(report: dict[str, Any]) -> None:
     print(f"{success.capitalize()}: {low:.1%} to {high:.1%} with 95% confidence.")
     if "thrown_rate" in report:
         print("Discs lost: {disc_loss_low:.2f} to {disc_loss_high:.2f}.".format_map(report))
-        if report["legal_rate"] < 1:
-            print("An illegal move is graded as the worst legal one.")
         print(
             "Thrown: a win or a draw given away. "
             f"Positions with only one legal move: {report['forced']:,}."
         )
+    if report["legal_rate"] < 1:
+        print(f"Legal: {report['legal_rate']:.2%} of its moves. The others count as the worst.")
     for mistake in report.get("worst", []):
         line = "{position}  {move} scores {score:+}, not {best_score:+}".format_map(mistake)
         print(line if mistake["legal"] else f"{line} (it stands in for an illegal move)")

@@ -28,8 +28,8 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
 
     An observation is a dict. Its `observation` is (8, 8, 3): the observer's discs, the other
     side's, and the observer's legal squares. Those, like its `action_mask`, are zero while it
-    waits. Final rewards are zero-sum, on an illegal move too; a regret penalty is the mover's
-    alone. The arguments are `OthelloEnv`'s, less `opponent` and `color`.
+    waits. Final rewards are zero-sum, on an illegal move too; a penalty is the mover's
+    alone. The arguments are `OthelloEnv`'s, less `opponent`, `color` and `observation`.
     """
 
     metadata = {  # noqa: RUF012
@@ -43,6 +43,8 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         super().__init__()
         if unwanted := sorted(settings.keys() & {"opponent", "color"}):
             raise InputError(f"the AEC env takes no {unwanted[0]}: its caller plays both sides")
+        if settings.get("observation", "binary") != "binary":
+            raise InputError("the AEC env takes no observation: it keeps to PettingZoo's own dict")
         self._env = OthelloEnv(None, render_mode, **settings)
         self._by_discs = settings.get("reward") == "discs"
         self.render_mode = render_mode
@@ -93,6 +95,8 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             score = -info["score"]
             self.rewards[other] = score / 64 if self._by_discs else float(np.sign(score))
             self.infos[other] |= {key: info[key] for key in _RESULT_KEYS} | {"score": score}
+            # A move that was replaced did not end the game.
+            self.infos[other]["illegal_move"] &= not (info["solved"] or self.position.is_over)
             self.terminations = dict.fromkeys(AGENTS, True)
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()

@@ -6,16 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from othello_env.envs.transition import PLANES
 from othello_env.errors import InputError, InvalidMoveError, excerpt, require_choice, require_int
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, parse_move
-
-
-def observation_space() -> spaces.MultiBinary:
-    """One env's observation space. A `Box` of this shape would be taken for an image."""
-    return spaces.MultiBinary((PLANES, 8, 8))
 
 
 def action_space() -> "spaces.Discrete[np.int64]":

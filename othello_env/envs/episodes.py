@@ -5,15 +5,17 @@ Every face is a thin adapter over this class. A call that raises leaves the stat
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.envs import transition
+from othello_env.envs.forfeits import FEW, ForfeitWatch
 from othello_env.envs.opponents import Opponent, Opponents
 from othello_env.envs.resolve import resolve_referee
+from othello_env.envs.results import Chosen, Facts, StepResult, View
 from othello_env.envs.settings import Settings, as_starts
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
@@ -32,57 +34,10 @@ _STANDARD_START = PositionBatch.initial(1)
 _NOTHING_TO_UNDO = nullcontext()
 
 Lanes: TypeAlias = NDArray[np.int64]
-Chosen: TypeAlias = NDArray[np.bool_]
 
 
 class ResetNeededError(InputError, gymnasium.error.ResetNeeded):
     """There is no episode to step: it has ended, or none has begun."""
-
-
-class Facts(NamedTuple):
-    """Entries of `info` that only some lanes have. The arrays hold zeros for the others."""
-
-    lanes: Chosen
-    columns: dict[str, NDArray[Any]]
-
-    def of(self, lane: int) -> dict[str, Any]:
-        """One lane's entries, as plain Python values where they are scalars."""
-        if not self.lanes[lane]:
-            return {}
-        return {
-            key: column.item(lane) if column.ndim == 1 else column[lane].copy()
-            for key, column in self.columns.items()
-        }
-
-    def within(self, chosen: Chosen) -> "Facts":
-        """The entries of the chosen lanes alone."""
-        kept = self.lanes & chosen
-        lanes = kept.nonzero()[0]
-        columns = {}
-        for key, column in self.columns.items() if len(lanes) else ():
-            columns[key] = np.zeros(column.shape, column.dtype)
-            columns[key][lanes] = column[lanes]
-        return Facts(kept, columns)
-
-
-class View(NamedTuple):
-    """What the caller sees of every lane. The arrays are fresh."""
-
-    observations: NDArray[np.int8]
-    masks: NDArray[np.int8]
-    black_to_move: NDArray[np.bool_]
-
-    def facts(self, everywhere: Chosen) -> Facts:
-        """The entries of `info` that every lane has."""
-        return Facts(everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move})
-
-
-class StepResult(NamedTuple):
-    """What a step brought. The arrays are fresh."""
-
-    rewards: NDArray[np.float64]
-    ended: Chosen
-    facts: list[Facts]
 
 
 class Episodes:
@@ -95,17 +50,22 @@ class Episodes:
         self._previous = np.zeros(size, transition.GAME)
         self.streams = np.zeros(size, np.uint64)
         self._sampler_streams = np.zeros(size, np.uint64)
+        self._watch = ForfeitWatch()
         self.started = False  # the first reset covers every lane
         self.opponents = None if opponent is None else Opponents(Opponent(opponent), size)
         if self.opponents:
             self.games["replier"] = self.opponents[0].kind
         self._review_needs()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_watch": ForfeitWatch(), **state})  # the first release had none
+
     def _review_needs(self) -> None:
         rules = self.settings
         outside = self.opponents is not None and self.opponents.any_outside()
-        self.needs_help = bool(outside or rules.solve_at or rules.regret_at)
-        self._may_fail = self.needs_help or rules.opening_plies or rules.start_positions is not None
+        calls_out = bool(outside or rules.solve_at or rules.regret_at)
+        self.needs_help = calls_out or rules.illegal == "replace" or rules.observation != "binary"
+        self._may_fail = calls_out or rules.opening_plies or rules.start_positions is not None
 
     def set_opponent(self, opponent: object, lanes: Any = None) -> None:
         """Have another opponent make the replies from now on, in some lanes or all."""
@@ -149,17 +109,24 @@ class Episodes:
             rows[list(positions)] = np.arange(len(positions))
             starts = as_starts(list(positions.values()))[rows]
         with self._undone_on_error():
-            self._seed(seeds, rng, chosen)
+            self._seed(seeds, chosen, None if self.started else rng)
             self.restart(chosen & ~given)
             if positions:
                 self._begin(chosen & given, starts, draw=False)
         self.started = True
 
-    def _seed(self, seeds: Sequence[int | None], rng: np.random.Generator, chosen: Chosen) -> None:
+    def draw_from(self, rng: np.random.Generator) -> None:
+        """Seed every lane anew. Before the first reset there is no need, since that does."""
+        if self.started:
+            self._seed([None] * self.size, np.ones(self.size, np.bool_), rng)
+
+    def _seed(
+        self, seeds: Sequence[int | None], chosen: Chosen, rng: np.random.Generator | None
+    ) -> None:
         seeded = np.array([seed is not None for seed in seeds])
         numbers = np.array([(seed or 0) % 2**64 for seed in seeds], np.uint64)
-        unseeded = ~seeded & (not self.started)
-        if unseeded.any():
+        unseeded = ~seeded & (rng is not None)
+        if rng is not None and unseeded.any():
             numbers[unseeded] = rng.integers(2**64, size=unseeded.sum(), dtype=np.uint64)
         lanes = np.flatnonzero(chosen & seeded | unseeded)
         if len(lanes):
@@ -215,9 +182,12 @@ class Episodes:
                 raise type(error)(f"{place}{error}") from None
         return checked
 
-    def move(self, actions: Actions, restart: Chosen | None = None) -> StepResult:
+    def move(
+        self, actions: Actions, restart: Chosen | None = None, patience: int = FEW
+    ) -> StepResult:
         """Play checked actions and their replies. Ended lanes in `restart` begin anew instead."""
         solve_at = self.settings.solve_at
+        replaced = self._replace_illegal(actions) if self.settings.illegal == "replace" else None
         regrets = self._judge(actions) if self.settings.regret_at else None
         statuses = transition.move(self.games, self.streams, actions, solve_at)
         if statuses & AWAITS_REPLY:
@@ -228,19 +198,35 @@ class Episodes:
             transition.adjudicate(self.games, lanes, scores.astype(np.int64))
         if restart is not None:
             self.restart(restart)
-        outcome = self.outcome()
+        outcome = self.outcome(patience)
+        if replaced:
+            for results in outcome.facts:
+                del results.columns["illegal_move"]
+            outcome.facts.append(replaced.within(replaced.lanes))
+            outcome.rewards[:] -= self.settings.illegal_penalty * replaced.columns["illegal_move"]
         if regrets:
             outcome.facts.append(regrets)
             outcome.rewards[:] -= self.settings.regret_weight * regrets.columns["regret"] / 64
         return outcome
 
-    def outcome(self) -> StepResult:
-        """The rewards and results of the lanes whose episode has ended."""
+    def _replace_illegal(self, actions: Actions) -> Facts:
+        replaced = np.empty(self.size, np.bool_)
+        transition.replace_illegal(self.games, self.streams, actions, replaced)
+        return Facts(self.games["status"] == READY, {"illegal_move": replaced})
+
+    def outcome(self, patience: int) -> StepResult:
+        """The rewards and results of the lanes whose episode has just ended.
+
+        It warns once nearly all of `patience` episodes in a row were forfeited.
+        """
         rewards = np.zeros(self.size)
         counts, flags = np.zeros((3, self.size), np.int64), np.zeros((3, self.size), np.bool_)
         by_discs = self.settings.reward == "discs"
-        if not transition.report(self.games, by_discs, rewards, counts, flags):
+        ended, forfeited = transition.report(self.games, by_discs, rewards, counts, flags)
+        if not ended:
             return StepResult(rewards, flags[0], [])
+        # Among many lanes the forfeits end first, so the others need time to be counted.
+        self._watch.add(ended, forfeited, max(patience, 2 * self.size))
         columns: dict[str, NDArray[Any]] = {
             "black_discs": counts[0],
             "white_discs": counts[1],
@@ -355,10 +341,12 @@ class Episodes:
         records = self.games[self.lane(lane)], self._previous[lane]
         return next((_game_of(record) for record in records if record["status"] & ENDED), None)
 
-    def last_placement(self, lane: int) -> int | None:
-        """The square of the last disc placed in a lane."""
+    def last_placements(self, lane: int) -> list[int]:
+        """The squares of the last discs placed in a lane: one a side, if a step makes two."""
         record = self.games[lane]
-        return int(record["placements"][record["placed"] - 1]) if record["placed"] else None
+        return list(
+            record["placements"][: record["placed"]][-2 if self.opponents else -1 :].tolist()
+        )
 
     def close(self) -> None:
         """Release the opponents."""

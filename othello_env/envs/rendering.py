@@ -4,12 +4,25 @@ import os
 import sys
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from othello_env.envs.episodes import Episodes
 from othello_env.errors import require_choice
 from othello_env.game.drawing import SIDE, board_image, board_text
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
+
+
+def picture(episodes: Episodes, lane: int) -> NDArray[np.uint8]:
+    """A lane's board. A video has one frame a step, so the move before the last is marked too."""
+    *earlier, last = episodes.last_placements(lane) or [None]
+    return board_image(episodes.position(lane), last, highlight=earlier)
+
+
+def _text(episodes: Episodes, lane: int) -> str:
+    return board_text(episodes.position(lane), *episodes.last_placements(lane)[-1:])
 
 
 class Renderer:
@@ -25,21 +38,20 @@ class Renderer:
         """Text, pixels or None, as the mode has it."""
         if self.mode is None:
             return None
-        scene = episodes.position(lane), episodes.last_placement(lane)
         if self.mode == "ansi":
-            return board_text(*scene)
+            return _text(episodes, lane)
         if self.mode == "rgb_array":
-            return board_image(*scene)
+            return picture(episodes, lane)
         if not self._tried_window:
             self._open_window()
         if self._pygame is None:
-            sys.stdout.write(board_text(*scene) + "\n\n")
+            sys.stdout.write(_text(episodes, lane) + "\n\n")
             return None
         pygame = self._pygame
         pygame.display.init()  # another env may have closed the process's one window
         window = pygame.display.get_surface() or pygame.display.set_mode((SIDE, SIDE))
         pygame.display.set_caption("Othello")
-        pygame.surfarray.blit_array(window, board_image(*scene).swapaxes(0, 1))
+        pygame.surfarray.blit_array(window, picture(episodes, lane).swapaxes(0, 1))
         pygame.event.pump()
         pygame.display.flip()
         self._clock.tick(RENDER_FPS)

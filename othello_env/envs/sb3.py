@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from othello_env.envs import arguments
-from othello_env.envs.episodes import Episodes, View
-from othello_env.envs.rendering import RENDER_FPS, Renderer
+from othello_env.envs.episodes import Episodes
+from othello_env.envs.observations import space_of
+from othello_env.envs.rendering import RENDER_FPS, Renderer, picture
+from othello_env.envs.results import View
 from othello_env.envs.settings import Settings
 from othello_env.errors import InputError, require_choice
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
-from othello_env.game.drawing import board_image
 from othello_env.play.players import Actions
 
 
@@ -37,10 +38,10 @@ class OthelloVecEnv(VecEnv):
         self._episodes = Episodes(num_envs, opponent, checked)
         self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}
         self._actions: Any = None
-        super().__init__(num_envs, arguments.observation_space(), arguments.action_space())
+        super().__init__(num_envs, space_of(checked.observation), arguments.action_space())
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
 
-    def reset(self) -> NDArray[np.int8]:
+    def reset(self) -> Any:
         """Begin new episodes, with the seeds and options that were set since the last reset."""
         options = [arguments.checked_options(each, "position") for each in self._options]
         given = [each.get("position") for each in options]
@@ -52,7 +53,7 @@ class OthelloVecEnv(VecEnv):
         view = self._view()
         facts = view.facts(np.ones(self.num_envs, np.bool_))
         self.reset_infos = [facts.of(lane) for lane in range(self.num_envs)]
-        return view.observations
+        return view.shown(self._episodes.settings.observation)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         """Hold the actions for `step_wait`."""
@@ -60,7 +61,7 @@ class OthelloVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions and the replies. An episode that ends is followed at once by another."""
-        episodes = self._episodes
+        episodes, form = self._episodes, self._episodes.settings.observation
         actions = episodes.checked(self._actions)
         with episodes.transaction():
             rewards, ended, facts = episodes.move(actions)
@@ -71,12 +72,12 @@ class OthelloVecEnv(VecEnv):
                     infos[lane].update(each.of(lane))
             if lanes := ended.nonzero()[0].tolist():
                 episodes.restart(ended)
-                last, view = view.observations[ended], self._view()
-                for lane, observation in zip(lanes, last, strict=True):
-                    infos[lane]["terminal_observation"] = observation
+                last, view = view, self._view()
+                for lane in lanes:
+                    infos[lane]["terminal_observation"] = last.shown(form, lane)
                     mask, black = view.masks[lane].copy(), view.black_to_move.item(lane)
                     self.reset_infos[lane] = {"action_mask": mask, "black_to_move": black}
-        return view.observations, rewards.astype(np.float32), ended, infos
+        return view.shown(form), rewards.astype(np.float32), ended, infos
 
     def _view(self) -> View:
         if self.render_mode == "human":
@@ -174,8 +175,7 @@ class OthelloVecEnv(VecEnv):
 
     def get_images(self) -> list[NDArray[np.uint8]]:
         """A picture of each game."""
-        episodes, lanes = self._episodes, range(self.num_envs)
-        return [board_image(episodes.position(i), episodes.last_placement(i)) for i in lanes]
+        return [picture(self._episodes, lane) for lane in range(self.num_envs)]
 
     def close(self) -> None:
         """Close the window, and opponents that were made from specs."""

@@ -1,13 +1,15 @@
 """The arguments that every face shares, checked once."""
 
+import copy
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
+from othello_env.envs.observations import FORMS
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import (
     InputError,
@@ -19,6 +21,7 @@ from othello_env.errors import (
 from othello_env.game.batch import PositionBatch, joined
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
+from othello_env.work.passes import Pass
 
 # The sixtieth move fills the board.
 MAX_OPENING_PLIES = 59
@@ -37,11 +40,14 @@ class Settings:
     regret_weight: float = 0.0
     start_positions: Any = field(default=None, repr=False)  # becomes None or a PositionBatch
     solver_threads: int = 1
+    illegal_penalty: float = 0.5
+    observation: str = "binary"
 
     def __post_init__(self) -> None:
         require_choice("color", self.color, ("black", "white", "random"))
         require_choice("reward", self.reward, ("outcome", "discs"))
-        require_choice("value of illegal", self.illegal, ("lose", "raise"))
+        require_choice("value of illegal", self.illegal, ("lose", "raise", "replace"))
+        require_choice("observation", self.observation, FORMS)
         for name, low, high in (
             ("opening_plies", 0, MAX_OPENING_PLIES),
             ("solve_at", 0, MAX_SOLVED_EMPTIES),
@@ -49,13 +55,16 @@ class Settings:
             ("solver_threads", 1, 1024),
         ):
             object.__setattr__(self, name, require_int(name, getattr(self, name), low, high))
-        weight: Any = self.regret_weight
-        is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
-        if not is_number or not 0 <= weight < math.inf:
-            raise InputError(f"regret_weight must be a number of at least 0, not {excerpt(weight)}")
-        if weight and not self.regret_at:
+        for name in ("regret_weight", "illegal_penalty"):
+            value = getattr(self, name)
+            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if not is_number or not 0 <= value < math.inf:
+                raise InputError(f"{name} must be a number of at least 0, not {excerpt(value)}")
+            object.__setattr__(self, name, float(value))
+        if self.regret_weight and not self.regret_at:
             raise InputError("regret_weight has no effect without regret_at; set both")
-        object.__setattr__(self, "regret_weight", float(weight))
+        if self.illegal != "replace" and self.illegal_penalty not in (0, Settings.illegal_penalty):
+            raise InputError("illegal_penalty has no effect without illegal='replace'; set both")
         if self.start_positions is not None:
             object.__setattr__(self, "start_positions", as_starts(self.start_positions))
 
@@ -88,7 +97,7 @@ def as_starts(positions: Any) -> PositionBatch:
     elif isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
         return as_starts([positions])
     elif isinstance(positions, Iterable):
-        items = list(positions)
+        items = list(copy.copy(positions) if isinstance(positions, Pass) else positions)
         if items and all(hasattr(item, "boards") for item in items):  # batches, or a dataset's
             starts = joined(PositionBatch(item.boards, item.black_to_move) for item in items)
         else:
@@ -98,7 +107,8 @@ def as_starts(positions: Any) -> PositionBatch:
             f"start_positions must be boards or positions, not {excerpt(positions)}"
         )
     if not len(starts):
-        raise InputError("start_positions holds no position")
+        spent = ": an iterator serves one env, so give a list" * isinstance(positions, Iterator)
+        raise InputError(f"start_positions holds no position{spent}")
     for row in np.flatnonzero(starts.is_over)[:1]:
         which = f"start position {row}" if len(starts) > 1 else "the start position"
         raise InvalidPositionError(f"{which} is a finished game: {starts[row]}")

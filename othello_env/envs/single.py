@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from othello_env.envs import arguments, transition
 from othello_env.envs.episodes import Episodes
+from othello_env.envs.forfeits import FEW, MANY
+from othello_env.envs.observations import in_form, space_of
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.transition import PLANES, READY
@@ -16,12 +18,12 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, PASS
 
-_Step = tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]
+_Step = tuple[Any, float, bool, bool, dict[str, Any]]
 _INT8 = np.dtype(np.int8)
 _PLAIN_INTEGERS = (int, np.int64)
 
 
-class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
+class OthelloEnv(gymnasium.Env[Any, Any]):
     """`Othello-v0`: one game of Othello against an opponent, or with the caller on both sides.
 
     Observation: `MultiBinary((3, 8, 8))`: the mover's discs, the other side's, the legal squares.
@@ -32,13 +34,18 @@ class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
     never truncated.
 
     Args:
-        opponent: An agent spec, an agent, a function from a `Position` to a move, or an object
-            with `act_batch`. With None, each reward goes to the side that just moved.
+        opponent: An agent spec, an agent, a square array of weights, a function from a `Position`
+            to a move, or an object with `act_batch` or `act_games`. With None, each reward goes to
+            the side that just moved.
         render_mode: `ansi`, `rgb_array` or `human`.
         color: The caller's: `black`, `white` or `random`. From a given start position, `random`
             means the side to move.
         reward: `outcome` for +1, 0 or -1 at the end, or `discs` for score / 64.
-        illegal: `lose` makes an illegal move the worst loss; `raise` makes it an error.
+        illegal: `lose` makes an illegal move the worst loss; `raise` makes it an error; `replace`
+            plays a random legal move in its place, and `illegal_move` is then in every `info`.
+        illegal_penalty: Taken from the reward of a step whose move was replaced.
+        observation: `binary`; `box` for the same planes as a float32 `Box`; or `dict` for those
+            under `observations`, with the mask under `action_mask`.
         opening_plies: Random plies before the first observation.
         solve_at: A move that leaves this many empties or fewer ends the episode with the exact
             result. 0 is off.
@@ -58,12 +65,12 @@ class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(1, opponent, checked)
         self.render_mode = render_mode
-        self.observation_space = arguments.observation_space()
+        self.observation_space = space_of(checked.observation)
         self.action_space = arguments.action_space()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Begin an episode. `options={"position": ...}` begins it there, with no random opening."""
         given = arguments.checked_options(options, "position").get("position")
         positions = arguments.lane_positions(given, 1)
@@ -90,21 +97,37 @@ class OthelloEnv(gymnasium.Env[NDArray[np.int8], Any]):
             if abs(status) == READY:
                 return observation, 0.0, False, False, info
             if status:
-                rewards, _, facts = episodes.outcome()
+                rewards, _, facts = episodes.outcome(self._patience())
                 return observation, rewards.item(), True, False, info | facts[0].of(0)
         actions = episodes.checked([action])
         with episodes.transaction():
-            rewards, ended, facts = episodes.move(actions)
+            rewards, ended, facts = episodes.move(actions, patience=self._patience())
         observation, info = self._show()
         for each in facts:
             info.update(each.of(0))
         return observation, rewards.item(), ended.item(), False, info
 
-    def _show(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observations, masks, colours = self._episodes.view()
-        return observations[0], {"action_mask": masks[0], "black_to_move": colours.item()}
+        view = self._episodes.view()
+        info = {"action_mask": view.masks[0], "black_to_move": view.black_to_move.item()}
+        return in_form(
+            self._episodes.settings.observation, view.observations[0], view.masks[0]
+        ), info
+
+    def _patience(self) -> int:
+        return FEW if self.action_space._np_random is None else MANY
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assigning a generator seeds the games' random streams from it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._episodes.draw_from(generator)
 
     @property
     def position(self) -> Position:

@@ -146,6 +146,16 @@ def first_refused(games: Games, actions: Any, refuse_illegal: bool, refuse_ended
     return -1
 
 
+@kernel(types.void(_GAMES, _STREAMS, _INTS, _BOOLS))
+def replace_illegal(games: Games, streams: Streams, actions: Any, replaced: Any) -> None:
+    """Put a random legal action in the place of each illegal one."""
+    for lane in range(len(games)):
+        game = games[lane]
+        replaced[lane] = game.status == READY and not _allows(game, actions[lane])
+        if replaced[lane]:
+            actions[lane] = random_square(streams, lane, game.squares)
+
+
 @kernel(_INT(_GAMES, _STREAMS, _INTS, _INT))
 def move(games: Games, streams: Streams, actions: Any, solve_at: Int) -> Int:
     """Play the caller's action in every lane that is ready for one."""
@@ -250,14 +260,18 @@ def observe(games: Games, observations: Any, masks: Any, black_to_move: Any) -> 
         black_to_move[lane] = games[lane].black_to_move
 
 
-@kernel(_INT(_GAMES, _BOOL, types.float64[::1], types.int64[:, ::1], types.boolean[:, ::1]))
-def report(games: Games, by_discs: bool, rewards: Any, counts: Any, flags: Any) -> Int:
-    """Write the results of ended episodes into zeroed arrays, and count them.
+@kernel(
+    types.UniTuple(_INT, 2)(
+        _GAMES, _BOOL, types.float64[::1], types.int64[:, ::1], types.boolean[:, ::1]
+    )
+)
+def report(games: Games, by_discs: bool, rewards: Any, counts: Any, flags: Any) -> tuple[Int, Int]:
+    """Write the results of ended episodes into zeroed arrays; count them, and the forfeits.
 
     The rows of `counts` are Black's discs, White's and the score; those of `flags` are ended,
     solved and forfeited.
     """
-    ended = 0
+    ended = forfeited = 0
     for lane in range(len(games)):
         game = games[lane]
         if game.status & ENDED:
@@ -270,7 +284,8 @@ def report(games: Games, by_discs: bool, rewards: Any, counts: Any, flags: Any) 
             flags[0, lane] = True
             flags[1, lane] = game.status == SOLVED
             flags[2, lane] = game.status == FORFEITED
-    return ended
+            forfeited += game.status == FORFEITED
+    return ended, forfeited
 
 
 @kernel(types.void(_GAMES, _INTS, types.uint64[:, ::1]))

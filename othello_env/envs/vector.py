@@ -9,10 +9,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
 from othello_env.envs import arguments
-from othello_env.envs.episodes import Chosen, Episodes, Facts, StepResult, View
+from othello_env.envs.episodes import Episodes
+from othello_env.envs.observations import space_of
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from othello_env.envs.results import Chosen, Facts, StepResult, View
 from othello_env.envs.settings import Settings
-from othello_env.envs.transition import PLANES
 from othello_env.errors import InputError, require_choice
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
@@ -24,7 +25,7 @@ from othello_env.play.players import Actions
 _Info = dict[str, Any]
 
 
-class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
+class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     """Many games of `Othello-v0` in one array; `gymnasium.make_vec` makes it.
 
     It takes `OthelloEnv`'s arguments, and equals a `SyncVectorEnv` of them step for step.
@@ -35,6 +36,8 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+
+    _form = "binary"  # which the first release's pickles lack
 
     def __init__(
         self,
@@ -52,10 +55,10 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(num_envs, opponent, checked)
         self.num_envs = self._episodes.size
-        self.render_mode = render_mode
-        self.single_observation_space = arguments.observation_space()
+        self.render_mode, self._form = render_mode, checked.observation
+        self.single_observation_space = space_of(checked.observation)
         self.single_action_space = arguments.action_space()
-        self.observation_space = _batched_observation_space(self.num_envs)
+        self.observation_space = space_of(checked.observation, self.num_envs)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self._ended = np.zeros(self.num_envs, np.bool_)
@@ -65,7 +68,7 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[NDArray[np.int8], _Info]:
+    ) -> tuple[Any, _Info]:
         """Begin new episodes; env i takes `seed + i`.
 
         `options["position"]` is one position for all or a list with one for each, and
@@ -78,7 +81,9 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         super().reset(seed=seeds[0])
         self._episodes.reset(seeds, self.np_random, positions, chosen)
         self._ended[chosen] = False
-        return self._show([])
+        view = self._view()
+        facts = view.facts(self._everywhere)
+        return view.shown(self._form), _info([facts if chosen.all() else facts.within(chosen)])
 
     def _checked_mask(self, given: Any) -> Chosen:
         mask = np.array(given)
@@ -91,9 +96,7 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
             self._episodes.require_started()
         return mask
 
-    def step(
-        self, actions: Any
-    ) -> tuple[NDArray[np.int8], NDArray[np.float64], Chosen, Chosen, _Info]:
+    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Chosen, Chosen, _Info]:
         """Play one action in each game, and the opponent's replies."""
         episodes, final = self._episodes, {}
         next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
@@ -102,18 +105,34 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
             outcome = episodes.move(checked, restart=self._ended if next_step else None)
             rewards, ended, facts = outcome
             if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-                final = _final_info(episodes.view(), outcome)
+                final = _final_info(episodes.view(), outcome, self._form)
                 facts = [each.within(~ended) for each in facts]
                 episodes.restart(ended)
         self._ended = ended.copy()
-        observations, info = self._show(facts)
-        return observations, rewards, ended, np.zeros(self.num_envs, np.bool_), info | final
+        view = self._view()
+        info = _info([view.facts(self._everywhere), *facts])
+        return (
+            view.shown(self._form),
+            rewards,
+            ended,
+            np.zeros(self.num_envs, np.bool_),
+            info | final,
+        )
 
-    def _show(self, facts: list[Facts]) -> tuple[NDArray[np.int8], _Info]:
+    def _view(self) -> View:
         if self.render_mode == "human":
             self.render()
-        view = self._episodes.view()
-        return view.observations, _info([view.facts(self._everywhere), *facts])
+        return self._episodes.view()
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assigning a generator seeds the games' random streams from it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._episodes.draw_from(generator)
 
     @property
     def positions(self) -> PositionBatch:
@@ -164,15 +183,6 @@ class OthelloVectorEnv(VectorEnv[NDArray[np.int8], Any, NDArray[Any]]):
         self._episodes.close()
 
 
-def _batched_observation_space(count: int) -> spaces.Box:
-    """What `batch_space` gives, less the four arrays of bounds that it stores for every game."""
-    space = spaces.Box(0, 1, (1, PLANES, 8, 8), np.int8)
-    space._shape = (count, PLANES, 8, 8)
-    for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))
-    return space
-
-
 def _info(facts: list[Facts]) -> _Info:
     """Gymnasium's form: each key has a companion that says which envs have it."""
     info = {}
@@ -182,11 +192,11 @@ def _info(facts: list[Facts]) -> _Info:
     return info
 
 
-def _final_info(view: View, outcome: StepResult) -> _Info:
+def _final_info(view: View, outcome: StepResult, form: str) -> _Info:
     ended = outcome.ended
     observations = np.full(len(ended), None, object)
     for lane in ended.nonzero()[0].tolist():
-        observations[lane] = view.observations[lane].copy()
+        observations[lane] = view.shown(form, lane)
     facts = [each.within(ended) for each in (view.facts(np.ones_like(ended)), *outcome.facts)]
     return {
         "final_obs": observations,

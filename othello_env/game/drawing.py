@@ -83,8 +83,8 @@ def board_text(
         sign = "*" if square.legal else square.disc.replace("-", ".")
         left, right = "()" if square.last else "[]" if square.tinted else "  "
         cells.append(f"{square.label[:3]:^3}" if square.label else left + sign + right)
-    # Labels that fill their cells would run together.
-    gap = " " * any(len(str(label)) > 2 for label in (marks or {}).values())
+    # Scores that fill their cells would run together.
+    gap = " " * any(cell[-1].isalnum() for cell in cells)
     rows = [f"{row + 1} {gap.join(cells[8 * row : 8 * row + 8])}".rstrip() for row in range(8)]
     return "\n".join(["   " + f"  {gap}".join(_COLUMNS), *rows, caption(position)])
 

@@ -1,6 +1,7 @@
 """Stream a stored dataset as NumPy batches."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from othello_env.game.boards import Boards, as_boards, observations_of
 from othello_env.game.squares import ILLEGAL_SCORE
 from othello_env.game.symmetry import SYMMETRIES
 from othello_env.game.tokens import MAX_TOKENS, SQUARE_OF_TOKEN
+from othello_env.work.passes import Pass
 from solvers.datasets.columns import array_of
 from solvers.datasets.positions import positions_of
 from solvers.datasets.sequences import games_of, tokens_of
@@ -77,10 +79,22 @@ def load_dataset(
     a dataset that is still being built. A file that fails its checksum raises `InputError`.
     """
     store, splits = _open(folder, "positions", split, unfinished)
-    rng = _generator(seed)
     size = require_int("batch_size", batch_size, 1)
-    tables = _batches(store, splits, size, rng if shuffle else None, drop_last)
-    return (_position_batch(table, rng if augment else None) for table in tables)
+    return Pass(partial(_positions, store, splits, size, _seed(seed), shuffle, augment, drop_last))
+
+
+def _positions(
+    store: Store,
+    splits: Sequence[str],
+    size: int,
+    seed: np.random.SeedSequence,
+    shuffle: bool,
+    augment: bool,
+    drop_last: bool,
+) -> Iterator[Batch]:
+    rng = np.random.default_rng(seed)
+    for table in _batches(store, splits, size, rng if shuffle else None, drop_last):
+        yield _position_batch(table, rng if augment else None)
 
 
 def load_games(
@@ -96,9 +110,8 @@ def load_games(
     """One pass over a dataset of whole games. The arguments are those of `load_dataset`."""
     store, splits = _open(folder, "games", split, unfinished)
     size = require_int("batch_size", batch_size, 1)
-    return map(
-        _game_batch, _batches(store, splits, size, _generator(seed) if shuffle else None, drop_last)
-    )
+    rng = np.random.default_rng(_seed(seed)) if shuffle else None
+    return map(_game_batch, _batches(store, splits, size, rng, drop_last))
 
 
 def records_of(folder: Path, split: str) -> Iterator[Record]:
@@ -127,8 +140,8 @@ def _open(
     return store, SPLITS if split == "all" else [split]
 
 
-def _generator(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if seed is None else require_int("seed", seed, 0))
+def _seed(seed: int | None) -> np.random.SeedSequence:
+    return np.random.SeedSequence(None if seed is None else require_int("seed", seed, 0))
 
 
 def _batches(

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from othello_env import InputError, storage
+from othello_env import InputError, read_games, storage, write_games
 from othello_env.work.folders import exclusive_folder
-from tests.stored import disk_with_room_for
+from tests.stored import disk_with_room_for, random_game
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
@@ -77,3 +77,14 @@ def test_a_file_held_open_as_on_windows_is_waited_for(tmp_path, monkeypatch, ref
     with pytest.raises(PermissionError) if content == "old" else nullcontext():
         storage.write_json(tmp_path / "a", {})
     assert [path.read_text() for path in tmp_path.iterdir()] == [content]
+
+
+def test_of_two_writers_of_one_new_file_the_later_is_told(tmp_path):
+    def games():
+        write_games([random_game(1)], tmp_path / "games.txt")
+        yield random_game(2)
+
+    with pytest.raises(InputError, match="another writer"):
+        write_games(games(), tmp_path / "games.txt")
+    assert list(read_games(tmp_path / "games.txt")) == [random_game(1)]
+    assert len(list(tmp_path.iterdir())) == 1

@@ -143,7 +143,7 @@ def test_other_parameters_and_other_folders_are_refused(tmp_path):
     with pytest.raises(InputError, match="seed was 0 and is now 1"):
         run_tournament(Tournament(agents, games=2, seed=1), out=out)
     table.write_text("2 1 1 1 1 1 1 1\n" * 8)
-    with pytest.raises(InputError, match="files was"):
+    with pytest.raises(InputError, match=r"the file of weights:.* changed"):
         run_tournament(Tournament(agents, games=2), out=out)
     assert {path: path.read_bytes() for path in out.iterdir()} == before
     with pytest.raises(InputError, match="holds other files"):

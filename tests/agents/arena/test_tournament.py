@@ -308,3 +308,19 @@ def test_a_stalled_player_is_named_once_and_still_waited_for(monkeypatch):
     results = run_tournament(Tournament({"slow": slow, "b": "random"}, games=1), note=notes.append)
     assert [note.partition(" for ")[0] for note in notes] == ["slow has not moved"]
     assert not results.forfeits
+
+
+@pytest.mark.parametrize("indices", [(0, -1), (0, 0)])
+def test_one_game_played_many_times_gives_no_confident_interval(indices):
+    players = {n: lambda p, i=i: p.legal_moves()[i] for n, i in zip("ab", indices, strict=True)}
+    results = play(players, games=50, openings="none")
+    assert results.pairings[0].distinct_games == 1
+    for each in (*results.matches, *results.standings):
+        assert each.elo_low < -200 < 200 < each.elo_high
+
+
+def test_the_ladder_marks_the_agent_being_rated(othello, tmp_path):
+    out = othello("evaluate", "greedy", "--games", 1, "--out", tmp_path).out
+    assert [line.split()[2] for line in out.splitlines() if line.startswith(">")] == ["greedy"]
+    assert "Rated:   greedy, " in out
+    assert (tmp_path / "report.html").read_text().count("(being rated)") == 1

@@ -5,13 +5,16 @@ import pytest
 
 from agents import make_agent
 from agents.grading.grader import grade
-from othello_env import InputError, move_text
+from agents.grading.intervals import mean_loss
+from othello_env import InputError, PositionBatch, move_text
 from othello_env.formats.jsonl import write_tactic
 from othello_env.formats.records import Tactic
+from solvers import make_dataset, solve
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
 from solvers.endgame import batch
 from tests import oracle
+from tests.agents.helpers import mock_spec
 from tests.stored import games_file, position_of, random_game, rows_in
 from tests.support import outside_data
 
@@ -168,3 +171,52 @@ def test_a_python_player_runs_in_the_calling_thread_and_prints_aside(othello, tm
     threads = {line for line in outcome.err.splitlines() if not line.startswith("Compiling")}
     assert threads == {threading.current_thread().name}
     assert "the test split of one" in othello("grade", "greedy", "--on", tmp_path / "data/test").err
+
+
+def test_the_worst_legal_move_stands_in_for_an_illegal_one():
+    positions = [oracle.random_position(seed, 5 + seed % 2) for seed in range(30)]
+    positions = [each for each in positions if not each.is_over]
+    truths = {each: solve(each, all_moves=True) for each in positions}
+    spreads = [t.score - min(t.moves.values()) for p, t in truths.items() if p.empties == 5]
+
+    for bad in ("d4", 27, -1, "z9"):
+        report = grade(
+            lambda p, bad=bad: bad if p.empties == 5 else truths[p].move, positions, worst=1
+        )
+        assert report["legal_rate"] == 1 - len(spreads) / len(positions)
+        assert report["mean_disc_loss"] == sum(spreads) / len(positions)
+        assert (report["worst"][0]["loss"], report["worst"][0]["legal"]) == (max(spreads), False)
+
+
+def test_an_engines_illegal_move_is_counted_too(tmp_path):
+    report = grade(mock_spec("nboard", tmp_path, "illegal"), [random_game(0)], empties=(3, 8))
+    assert report["legal_rate"] == 1 - 1 / report["positions"]
+
+
+def test_the_interval_for_discs_lost_covers_the_mean():
+    rng = np.random.default_rng(0)
+    samples = 2 * rng.geometric(0.2, (1000, 200)) * (rng.random((1000, 200)) < 0.5)
+    intervals = [mean_loss(each.sum(), (each**2).sum(), len(each)) for each in samples]
+    assert 0.92 < np.mean([each.low < 5 < each.high for each in intervals]) < 0.97
+    assert mean_loss(0, 0, 10).high > 0
+
+
+def test_lists_batches_and_games_datasets_are_graded_as_files_are(othello, tmp_path):
+    games = [random_game(seed) for seed in range(6)]
+    file = games_file(tmp_path / "games.txt", games)
+    make_dataset(tmp_path / "games", games="all", files=file, validation=0, test=1)
+    late = [p for game in games for p in game.positions() if 3 <= p.empties <= 5 and not p.is_over]
+    expected = grade("greedy", file, empties=(3, 5))
+    for source in (games, late, map(str, late), PositionBatch(late), tmp_path / "games"):
+        assert grade("greedy", source, empties=(3, 5)) == expected
+    assert othello("convert", tmp_path / "games", "--to", "transcript").out == file.read_text()
+    for source, cause in ((7, "a list of positions or games"), ([late[0], 7], "item 2: ")):
+        with pytest.raises(InputError, match=cause):
+            grade("greedy", source)
+
+
+def test_a_dataset_of_positions_converts_with_its_scores(othello, tmp_path):
+    make_dataset(tmp_path / "data", positions=20, empties=(3, 4))
+    assert othello("convert", tmp_path / "data", "-o", tmp_path / "all.obf").status == 0
+    checked = othello("solve", tmp_path / "all.obf", "--check", "--all-moves")
+    assert "all 20 positions agree" in checked.err

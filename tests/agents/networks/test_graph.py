@@ -1,13 +1,17 @@
+import zlib
+
 import numpy as np
 
 from agents.networks import graph_features as layout
 from agents.networks.architecture import Architecture
 from agents.networks.graph_features import ON, encode_graphs, node_counts
 from agents.networks.inference import Network
+from agents.networks.stable_discs import stable_discs
 from othello_env import Position
 from othello_env.game.boards import as_boards
 from tests import oracle
 from tests.agents.networks.test_networks import BOARDS, POSITIONS, random_weights
+from tests.solvers.plain_search import scattered
 
 GRAPHS = encode_graphs(BOARDS)
 
@@ -64,3 +68,10 @@ def test_a_boards_result_does_not_depend_on_its_batch():
     alone = [network.evaluate(board[None]) for board in boards]
     np.testing.assert_allclose([each[0][0] for each in alone], logits, atol=1e-3)
     np.testing.assert_allclose([each[1][0] for each in alone], values, atol=1e-4)
+
+
+def test_the_stable_discs_that_saved_networks_see_never_change():
+    makers = oracle.random_position, scattered
+    positions = [make(seed, 1 + seed % 40) for seed in range(300) for make in makers]
+    stable = [stable_discs(each.player, each.player | each.opponent) for each in positions]
+    assert zlib.crc32(repr(stable).encode()) == 646_143_630

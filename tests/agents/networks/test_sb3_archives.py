@@ -54,13 +54,95 @@ def test_a_trained_zip_plays_its_own_moves(tmp_path, own_policy, arguments):
     )
 
 
-def test_a_dqn_plays_its_best_legal_action(tmp_path):
+def test_a_dqn_plays_its_best_legal_action(othello, tmp_path):
     model = sb3.DQN("MlpPolicy", gym.make("Othello-v0"), buffer_size=10, seed=0, device="cpu")
     model.save(tmp_path / "dqn.zip")
+    assert "trained without masks" in othello("engine", f"model:{tmp_path / 'dqn.zip'}").err
     values = model.q_net(torch.tensor(OBSERVATIONS)).detach().numpy()
     assert (
         moves_of(tmp_path / "dqn.zip") == np.where(MASKS, values, -np.inf).argmax(axis=1).tolist()
     )
+
+
+def trained(path, env, policy="MlpPolicy", **arguments):
+    model = sb3_contrib.MaskablePPO(policy, env, n_steps=64, policy_kwargs=arguments, seed=0)
+    model.learn(64).save(path / "model.zip")
+    return model
+
+
+def wrapped(change, shape):
+    space = gym.spaces.Box(0, 1, shape, np.int8)
+    return gym.wrappers.TransformObservation(gym.make("Othello-v0"), change, space)
+
+
+@pytest.mark.parametrize("extractor", [False, True])
+@pytest.mark.parametrize("form", ["binary", "box", "dict"])
+def test_each_form_of_observation_plays_its_own_moves(tmp_path, form, extractor):
+    from agents import OthelloFeatures
+
+    arguments = {"features_extractor_class": OthelloFeatures} if extractor else {}
+    policy = "MultiInputPolicy" if form == "dict" else "CnnPolicy" if extractor else "MlpPolicy"
+    model = trained(tmp_path, gym.make("Othello-v0", observation=form), policy, **arguments)
+    shown = {"observations": OBSERVATIONS, "action_mask": MASKS} if form == "dict" else OBSERVATIONS
+    expected = model.predict(shown, action_masks=MASKS, deterministic=True)[0].tolist()
+    assert moves_of(tmp_path / "model.zip") == expected
+
+
+@pytest.mark.parametrize("shape", [(8, 8, 3), (192,)])
+def test_the_pettingzoo_layout_plays_its_own_moves(tmp_path, shape):
+    model = trained(tmp_path, wrapped(lambda o: o.transpose(1, 2, 0).reshape(shape), shape))
+    shown = OBSERVATIONS.transpose(0, 2, 3, 1).reshape(-1, *shape)
+    expected = model.predict(shown, action_masks=MASKS, deterministic=True)[0].tolist()
+    assert moves_of(tmp_path / "model.zip") == expected
+
+
+@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.A2C, sb3.DQN])
+def test_the_features_serve_any_algorithm_and_stacked_frames(tmp_path, algorithm):
+    from agents import OthelloFeatures
+
+    options = {"policy_kwargs": {"features_extractor_class": OthelloFeatures}, "device": "cpu"}
+    options |= {sb3.PPO: {"n_steps": 32}, sb3.DQN: {"buffer_size": 200}}.get(algorithm, {})
+    envs = sb3_vec_env(2, illegal="replace", observation="box")
+    algorithm("CnnPolicy", envs, **options).learn(128).save(tmp_path / "model.zip")
+    chosen = algorithm.load(tmp_path / "model.zip").predict(OBSERVATIONS, deterministic=True)[0]
+    legal = MASKS[np.arange(len(chosen)), chosen] == 1
+    assert np.array_equal(np.array(moves_of(tmp_path / "model.zip"))[legal], chosen[legal])
+    vec_env = sb3.common.vec_env
+    stacked = vec_env.VecNormalize(vec_env.VecFrameStack(envs, 2, channels_order="first"))
+    assert algorithm("CnnPolicy", stacked, **options).learn(64).num_timesteps >= 64
+
+
+class Softsign(sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, activation_fn=torch.nn.Softsign, **kwargs)
+
+
+@pytest.mark.parametrize("case", ["net_arch", "subclass", "other planes", "normalised"])
+def test_what_would_play_otherwise_is_refused(tmp_path, case):
+    from agents import OthelloPolicy
+
+    env = gym.make("Othello-v0", observation="box")
+    if case == "net_arch":
+        trained(tmp_path, env, OthelloPolicy, net_arch=[66], width=8)
+    elif case == "subclass":
+        trained(tmp_path, env, Softsign)
+    elif case == "other planes":
+        trained(tmp_path, wrapped(lambda planes: planes[::-1], (3, 8, 8)))
+    else:
+        trained(tmp_path, sb3.common.vec_env.VecNormalize(sb3_vec_env(1, observation="box")))
+    with pytest.raises(InputError, match="python:MODULE:NAME"):
+        moves_of(tmp_path / "model.zip")
+
+
+def test_the_policys_distribution_samples_and_has_a_mode(tmp_path):
+    from agents import OthelloPolicy
+
+    model = trained(tmp_path, gym.make("Othello-v0"), OthelloPolicy, width=8)
+    distribution = model.policy.get_distribution(torch.tensor(OBSERVATIONS), MASKS)
+    assert distribution.mode().tolist() == moves_of(tmp_path / "model.zip")
+    draws = np.array([distribution.sample().numpy() for _ in range(20)])
+    assert MASKS[np.arange(len(MASKS)), draws].all()
+    assert (draws != draws[0]).any()
 
 
 def test_a_model_of_another_env_or_with_its_own_code_is_explained(tmp_path):

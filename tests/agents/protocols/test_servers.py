@@ -46,7 +46,7 @@ def test_gtp_framing_and_errors(gtp):
 def test_gtp_refuses_illegal_moves_and_keeps_its_board(gtp):
     bad = ["play w f5", "play b a1", "play b pass", "play b i9", "genmove w"]
     before, *refusals, _, _, after = gtp("showboard", *bad, "genmove b", "undo", "showboard")
-    assert all(reply.startswith("? illegal move") for reply in refusals)
+    assert set(refusals) == {"? illegal move"}
     assert before == after
 
 
@@ -79,9 +79,16 @@ def test_nboard_session(othello):
     assert hint.split()[2:] == [f"{best.score:.2f}", "0", "100%"]
     assert go[:6] == again[:6]
     assert -solve(position.play(go[4:6])).score == best.score
-    assert analysis == [f"analysis 0 {best.score:.2f}", f"analysis 1 {-best.score:.2f}"]
+    for_black = best.score if position.black_to_move else -best.score
+    assert analysis == [f"analysis {ply} {for_black:.2f}" for ply in (0, 1)]
     assert "d4 is illegal" in refusal
     assert no_move.startswith("status error")
+
+
+def test_nboard_analysis_is_from_blacks_side(othello):
+    commands = f"set game {write_game(Game.from_moves(WIPEOUT))}\nanalyze\n"
+    lines = othello("engine", "greedy", "--protocol", "nboard", stdin=commands).out.splitlines()
+    assert lines[-2:] == ["analysis 8 64.00", "analysis 9 64.00"]
 
 
 def test_nboard_depth_reaches_a_search_that_has_none(othello):

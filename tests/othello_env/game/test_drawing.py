@@ -62,3 +62,9 @@ def test_position_text_is_drawn_and_anything_else_refused(draw):
     assert np.array_equal(draw(str(AFTER_F5)), draw(AFTER_F5))
     with pytest.raises(InvalidPositionError):
         draw(AFTER_F5.observation())
+
+
+def test_wide_labels_stay_apart_and_under_their_letters():
+    letters, first_row = board_text(Position.initial(), marks={1: "-12", 2: "-14"}).split("\n")[:2]
+    assert first_row.split()[2:4] == ["-12", "-14"]
+    assert first_row.index("14") == letters.index("c")

@@ -55,10 +55,32 @@ def test_racing_compilers_and_damaged_entries_do_no_harm(project):
     ]
     assert [racer.wait() for racer in racers] == [0, 0]
     assert value_and_hits(project) == ["3", "1"]
-    for entry in project.rglob("*.nb[ci]"):
+    for entry in project.rglob("*.kernel"):
         entry.write_bytes(entry.read_bytes()[:40])
     assert value_and_hits(project) == ["3", "0"]
     assert value_and_hits(project) == ["3", "1"]
+
+
+@pytest.mark.parametrize("place", [0.0, 0.3, 0.9])
+def test_an_entry_with_one_flipped_bit_is_never_run(project, place):
+    value_and_hits(project)
+    (entry,) = project.rglob("*.kernel")
+    content = bytearray(entry.read_bytes())
+    content[int(place * len(content))] ^= 4
+    entry.write_bytes(content)
+    assert value_and_hits(project) == ["3", "0"]
+
+
+def test_a_setting_that_changes_the_code_has_its_own_entry(project):
+    assert value_and_hits(project, NUMBA_OPT="0") == ["3", "0"]
+    assert value_and_hits(project) == ["3", "0"]
+    assert value_and_hits(project, NUMBA_NUM_THREADS="1") == ["3", "1"]
+
+
+def test_running_without_the_compiler_is_refused_in_a_line():
+    run = run_python("-m", "othello_cli", "evaluate", NUMBA_DISABLE_JIT="1")
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert "unset NUMBA_DISABLE_JIT" in run.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache with XDG_CACHE_HOME")

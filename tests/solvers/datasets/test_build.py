@@ -96,7 +96,7 @@ def test_played_games_are_legal_and_independent_of_their_block():
     plan = Plan(games=1)
     together = play_games(plan, range(40), 0).games.moves
     assert (together[17:23] == play_games(plan, range(17, 23), 0).games.moves).all()
-    assert all(Game.from_moves(squares[squares >= 0]).final.is_over for squares in together)
+    assert all(Game.from_moves(moves[moves <= 64]).final.is_over for moves in together)
 
 
 @pytest.mark.parametrize("per_game", [1, None])

@@ -157,4 +157,4 @@ def test_an_agent_whose_file_has_changed_does_not_resume(tmp_path, othello):
     table.write_text("1 1 1 1 1 1 1 1\n" * 8)
     assert othello(*command).status == 0
     table.write_text("9 1 1 1 1 1 1 9\n" * 8)
-    assert "source_sha256" in othello(*command).err
+    assert "table.txt changed after" in othello(*command).err

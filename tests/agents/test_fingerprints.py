@@ -1,0 +1,119 @@
+"""A folder never mixes the games of two versions of an agent."""
+
+import dataclasses
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from agents import Tournament, make_agent, run_tournament
+from agents.networks.files import SHIPPED
+from othello_env import InputError
+from othello_env.work.folders import FolderFormat
+from solvers import Weights, make_dataset
+from solvers.midgame.estimates import estimate_batch
+from tests import oracle
+from tests.agents.helpers import saved_games
+from tests.fuzz.harness import SAMPLES
+from tests.solvers.made_weights import made_weights
+from tests.stored import rows_in
+
+
+def tournament(folder, spec, **options):
+    run_tournament(Tournament([spec, "random"], games=1), out=folder, **options)
+
+
+def dataset(folder, spec, **options):
+    make_dataset(folder, games=2, agent=spec, **options)
+
+
+@pytest.mark.parametrize("run", [tournament, dataset])
+@pytest.mark.parametrize("changed", ["model", "shipped", "weights", "default", "checkpoint"])
+def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
+    model, weights = shutil.copytree(SHIPPED / "ppo", tmp_path / "ppo"), tmp_path / "weights"
+    Weights.zeros().save(weights)
+    monkeypatch.setattr("agents.networks.files.SHIPPED", tmp_path)
+    monkeypatch.setattr("solvers.patterns.weights.default_file", lambda: weights)
+    monkeypatch.setattr("solvers.patterns.weights.default_weights", made_weights)
+    (tmp_path / "bot.py").write_text("def f(position, file):\n    return position.legal_moves()[0]")
+    spec = {
+        "model": f"model:{model}",
+        "shipped": "ppo",
+        "weights": f"search:depth=1,weights={weights}",
+        "default": "search:depth=1",
+        "checkpoint": f"python:file={weights}:{tmp_path / 'bot.py'}:f",
+    }[changed]
+    notes = []
+    for _ in range(2):
+        run(tmp_path / "out", spec, note=notes.append)
+    assert not [note for note in notes if "fingerprint" in note]
+    made_weights().save(weights)
+    shutil.copytree(SHIPPED / "distilled", model, dirs_exist_ok=True)
+    with pytest.raises(InputError, match=r"changed after .* was begun"):
+        run(tmp_path / "out", spec)
+
+
+@pytest.fixture
+def old(tmp_path, monkeypatch):
+    """Unfinished folders of version 1, whose agents are `ppo` and the table beside them."""
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "agents-v1", tmp_path / "old"))
+    return tmp_path / "old"
+
+
+def resume_tournament(**options):
+    settings = Tournament(["ppo", "weights:table.txt"], games=2)
+    return run_tournament(settings, out="tournament", **options)
+
+
+def resume_dataset(name, spec, **options):
+    return make_dataset(name, games=4, shard_size=2, agent=spec, **options)
+
+
+def test_a_folder_with_no_fingerprints_resumes_with_a_note(old):
+    notes, before = [], saved_games(old / "tournament")
+    assert resume_tournament(note=notes.append).matches[0].games == 4
+    assert saved_games(old / "tournament")[:2] == before
+    assert resume_dataset("by-ppo", "ppo", note=notes.append)["resumed"] == 2
+    assert sum("holds no fingerprint of ppo" in note for note in notes) == 2
+    assert len(rows_in(old / "by-ppo")) == 4
+    assert json.loads((old / "by-ppo" / "manifest.json").read_text())["version"] == 1
+    assert resume_dataset("by-table", "weights:table.txt")["resumed"] == 2
+
+
+def test_what_version_1_did_record_is_still_checked(old):
+    (old / "table.txt").write_text("2 1 1 1 1 1 1 1\n" * 8)
+    for resume in (resume_tournament, lambda: resume_dataset("by-table", "weights:table.txt")):
+        with pytest.raises(InputError, match="an agent's file changed"):
+            resume()
+
+
+def test_folders_of_version_2_resume(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "agents-v2", tmp_path / "new"))
+    notes = []
+    assert resume_tournament(note=notes.append).matches[0].games == 4
+    assert resume_dataset("by-table", "weights:table.txt", note=notes.append)["resumed"] == 2
+    assert notes == ["Resuming after 2 games."] * 2
+
+
+def test_a_parameter_that_an_older_release_lacked_counts_as_its_default(tmp_path):
+    later = dataclasses.make_dataclass("Settings", [("seed", int, 0), ("sizes", tuple, (8,))])
+    kind = FolderFormat("run.json", "othello-test", 1, "Begin again.")
+    kind.write(tmp_path, {"parameters": {"seed": 3}})
+    assert kind.reopen(tmp_path, {"seed": 3, "sizes": (8,)}, later)
+    with pytest.raises(InputError, match=r"sizes was \[8\] and is now \[6\]"):
+        kind.reopen(tmp_path, {"seed": 3, "sizes": (6,)}, later)
+    (tmp_path / "run.json").write_text('{"format": "oth')
+    with pytest.raises(InputError, match="Begin again"):
+        kind.reopen(tmp_path, {}, later)
+
+
+def test_two_weights_files_play_in_one_process(tmp_path):
+    positions = [oracle.random_position(seed, 40) for seed in range(20)]
+    moves = []
+    for number, weights in enumerate((made_weights(), Weights(-made_weights().tables))):
+        weights.save(tmp_path / str(number))
+        agent = make_agent(f"search:depth=2,weights={tmp_path / str(number)}")
+        moves.append([agent.act(position) for position in positions])
+        assert np.array_equal(moves[-1], estimate_batch(positions, 2, weights=weights).moves)
+    assert moves[0] != moves[1]
