@@ -18,7 +18,7 @@ from collections.abc import Callable
 import gymnasium as gym
 import numpy as np
 
-import othello_env  # noqa: F401 (registers the env)
+import othello_env
 
 BATCH = 1024
 now = time.perf_counter
@@ -52,6 +52,24 @@ def vector(size, steps=300, **arguments) -> Round:
             plies += size - ended  # a step that only resets is timed, but is no ply
             ended = int(terminated.sum())
         return plies / seconds
+
+    return play
+
+
+def position_batch(size, games=5) -> Round:
+    rng, batch, plies = np.random.default_rng(0), othello_env.PositionBatch.initial(size), []
+    for _ in range(60):
+        plies.append(sample(batch.masks, rng))
+        batch = batch.play(plies[-1])
+
+    def play():
+        start = now()
+        for _ in range(games):
+            batch = othello_env.PositionBatch.initial(size)
+            for actions in plies:
+                batch = batch.play(actions)
+                _ = batch.observations, batch.masks
+        return games * len(plies) * size / (now() - start)
 
     return play
 
@@ -150,6 +168,7 @@ def bytes_a_game(size):
 def against_peers(rounds):
     games = list(random_games(200))
     contenders = {"vector env": vector(BATCH), "single env": single(games)}
+    contenders["PositionBatch"] = position_batch(BATCH)
     for name, module, make in (
         ("pgx", "pgx", pgx_batch),
         ("EnvPool", "envpool", envpool_batch),
@@ -162,8 +181,9 @@ def against_peers(rounds):
     rates = race(contenders, rounds)
     print(f"Plies a second. Batches hold {BATCH:,} games; pgx and EnvPool use every core.")
     for name, rate in rates.items():
-        print(f"  {name:<12}{rate:>14,.0f}")
+        print(f"  {name:<14}{rate:>14,.0f}")
     for ours, peer in (
+        ("vector env", "PositionBatch"),
         ("vector env", "pgx"),
         ("vector env", "EnvPool"),
         ("single env", "OpenSpiel"),

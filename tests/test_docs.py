@@ -1,7 +1,12 @@
+import importlib
+import math
 import re
 
 import pytest
 
+from agents import make_agent
+from othello_env import Position
+from tests import reference
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +39,24 @@ def test_the_readmes_example_scores_every_move():
 
 def test_the_solver_pages_example_holds():
     assert run_first_example(ROOT / "docs" / "solver.md")["solution"].exact
+
+
+def test_the_reference_is_that_of_the_source():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tests.reference"
+    for package in reference.PACKAGES:
+        names = [name for name, *_ in reference.exports(package)]
+        assert sorted(names) == sorted(importlib.import_module(package).__all__)
+
+
+@pytest.mark.parametrize("recipe", [0, 1])
+def test_the_stable_baselines3_recipes_run_at_a_small_size(recipe, tmp_path, monkeypatch):
+    pytest.importorskip("sb3_contrib")
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "stable-baselines3.md").read_text("utf-8")
+    code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[recipe]
+    code, cuts = re.subn(r"(learn\(|eval_freq=)[\d_]+", lambda m: m[1] + "64", code)
+    names = {}
+    exec(code, names)
+    assert cuts == 2
+    assert math.isfinite(names["callback"].last_mean_reward)
+    assert make_agent("model:runs/best_model.zip").act(Position.initial()) in (19, 26, 37, 44)

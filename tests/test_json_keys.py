@@ -23,6 +23,7 @@ STAGES = "positions wld_mtdf wld_pvs exact_mtdf exact_pvs difference same_pv"
 VERDICT = "position result line order zone nodes stopped_by"
 GRADES = "positions optimal_rate mean_disc_loss thrown_rate"
 GRADED = f"agent {GRADES} optimal_low optimal_high by_empties forced solved"
+GRADED += " legal_rate disc_loss_low disc_loss_high"
 BUILT = "folder requested splits shards scores resumed seconds"
 VERIFIED = "folder ok files rows solved_again problems"
 DATASET = {
@@ -41,7 +42,7 @@ TOURNAMENT = {
         "mean_margin"
     ),
     "standings": "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits",
-    "settings": "agents openings seed adjudicate move_limit anchor study",
+    "settings": "agents openings seed adjudicate move_limit anchor study rated",
     "settings.agents": "*",
 }
 TRAINED = "method folder network seed steps games scores discs_lost optimal_rate "
@@ -76,7 +77,7 @@ SHAPES = {
         "": f"{GRADED} worst",
         "by_empties": "*",
         "by_empties.*": GRADES,
-        "worst": "position move score best_score loss",
+        "worst": "position move score best_score loss legal",
     },
     "grade random --on data --split all": {
         "": f"{GRADED} split",
@@ -84,7 +85,7 @@ SHAPES = {
         "by_empties.*": GRADES,
     },
     "grade random --on tactics.jsonl": {
-        "": "agent positions found_rate found_low found_high by_empties forced solved",
+        "": "agent positions found_rate found_low found_high by_empties forced solved legal_rate",
         "by_empties": "*",
         "by_empties.*": "positions found_rate",
     },

@@ -1,4 +1,22 @@
-"""Othello behind the search's protocol. A move is an action, and a zone is one bitboard."""
+"""Othello behind the search's protocol. A move is an action, and a zone is one bitboard.
+
+Why the zones are sound, by induction on the proof. The *reach* of a square in one direction is the
+run of discs that a move there would flip, and the square that ends it; whether the run is flipped
+depends on the reach alone.
+
+- A move, followed by a proof with zone Z, has the zone: Z, its square, one reach that it flips, and
+  its reach in each direction in which Z has a disc of the other side. It then stays legal, and
+  flips the same discs of Z. A move on the goal is the case of an empty Z.
+- The defender's turn, against a threat with zone T, has: T; all eight reaches of each empty square
+  of T; for each attacker's disc in T, the run through it along each line, with both ends (of a run
+  that reaches the edge, only that side, since it cannot be flanked); and the zone of each reply
+  that touches T. A move changes T only by taking an empty square of it or by flipping such a run,
+  so the same replies touch T wherever the zone is the same, and any other leaves T alone.
+
+No proof depends on a pass. The defender's changes no square, so the threat's own proof answers it.
+Each of the attacker's moves has a flipped reach in the zone, so the game cannot end early. The
+attacker's forced pass is never a threat, since after the defender's the attacker is stuck again.
+"""
 
 import numba
 import numpy as np

@@ -5,6 +5,14 @@ beyond its goal lines; column 15 is always off the side. The attacker plays towa
 
 A placement is its point. A run of jumps is a negative number that spells its directions. Jumps
 are generated one at a time, depth first, by moving the ball about in the next frame.
+
+A move's zone is the points that it changes or lands on. The defender's turn adds every point that
+is looked at while generating its jumps, which fixes the set of jumps. Every zone holds the ball, so
+all jumps are searched, and only placements outside a threat's zone are passed over.
+
+With some 280 placements a turn, most of the work is the search for a threat, so a failure has a
+zone too: the points looked at for the attacker's jumps and, for each move tried, that move and the
+zone of whatever defeated it. A placement outside it is no threat, and is not tried.
 """
 
 import numba

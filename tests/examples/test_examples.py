@@ -6,8 +6,10 @@ import shutil
 import struct
 import sys
 
+import numpy as np
 import pytest
 
+from agents import grade
 from othello_env import PASS, read_games
 from tests.stored import random_game, rows_in
 from tests.support import COMMAND, ROOT
@@ -75,3 +77,13 @@ def test_train_rate_grade(example):
     assert sorted(table) == ["evaluation1", "policy", "random"]
     assert table["random"][0] == "+0"
     assert 0 < float(table["policy"][1].rstrip("%")) < 100
+
+
+def test_tune_table(example, tmp_path):
+    out = example("tune_table.py", "--games", 8, "--generations", 1, "--out", "table.csv")
+    assert [line.split()[0] for line in out.splitlines()[-3:]] == [f"evaluation{n}" for n in "123"]
+    table = np.loadtxt(tmp_path / "table.csv", delimiter=",")
+    assert np.array_equal(table, table.T[::-1])
+    assert grade(f"weights:{tmp_path / 'table.csv'}", [random_game(0)], empties=(2, 8)) == grade(
+        table, [random_game(0)], empties=(2, 8)
+    )

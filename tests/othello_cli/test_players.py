@@ -38,7 +38,7 @@ def sound(position):
 def chatter():
     while True:
         print("from a thread")
-        time.sleep(0.001)
+        time.sleep(0.005)
 
 class Loud:
     def __init__(self):
