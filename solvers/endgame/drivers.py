@@ -12,7 +12,7 @@ from solvers.endgame.principal import principal
 from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.state import ABORTED, EXACT, SOLVER, Solver
 from solvers.midgame.search import deepen
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC
 
 ALGORITHMS = ("auto", "mtdf", "pvs")
 AUTO, MTDF, PVS = range(3)

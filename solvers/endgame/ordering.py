@@ -15,9 +15,7 @@ from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
 from solvers.midgame.children import child_at, rank_child, set_child
 from solvers.midgame.search import search
-from solvers.patterns.evaluator import evaluate_child
-from solvers.patterns.features import new_indices, set_indices
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
 
 # With fewer empties, a search of the children costs more nodes than its better order saves.
 _SEARCHED_FROM = 16
@@ -72,13 +70,13 @@ def order_children(
     searcher = solver.midgame
     depth = (popcount(~(player | opponent)) - _SEARCHED_FROM) // 2 + 1
     low, safe, high = (cut - 8) * DISC, (cut + 8) * DISC, (cut + 10) * DISC
-    passed = new_indices()
-    set_indices(passed, opponent, player)
+    family = new_family()
+    set_parent(family, player, opponent)
     for index in range(count):
         square, mover, waiter, replies = child_at(children, index)
         flipped = opponent ^ mover
         expense = _expense(square, flipped, mover, waiter, replies)
-        value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
         if depth > 0 and value > (cut - 6) * DISC:
             value = -search(searcher, mover, waiter, depth, -high, -low)
         else:

@@ -11,8 +11,7 @@ from othello_env.game.memory import shorts_at
 from solvers.endgame.state import EXACT, SOLVER, Solver
 from solvers.endgame.table import lower_bound, upper_bound
 from solvers.midgame.search import search
-from solvers.patterns.evaluator import evaluate
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC, evaluate
 
 UNDECIDED = 99
 

@@ -23,7 +23,7 @@ from solvers.midgame.state import (
     is_stopped,
     start_afresh,
 )
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC
 from solvers.patterns.weights import Weights, require_weights
 
 MAX_DEPTH = 60

@@ -9,9 +9,7 @@ from othello_env.game.regions import BESIDE_CORNERS
 from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.state import SEARCHER, Searcher
-from solvers.patterns.evaluator import evaluate_child
-from solvers.patterns.features import new_indices, set_indices
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
 
 INFINITE = 65 * DISC
 
@@ -34,8 +32,8 @@ def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int)
             return DISC * final_score(player, opponent)
         return -one_ply(searcher, opponent, player, np.int64(INFINITE))
     empties = popcount(~(player | opponent))
-    passed = new_indices()
-    set_indices(passed, opponent, player)
+    family = new_family()
+    set_parent(family, player, opponent)
     best, best_move = -INFINITE, PASS
     while moves and best < beta:
         square = _likeliest(moves, searcher.killers[empties])
@@ -44,7 +42,7 @@ def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         replies = legal_moves(mover, waiter)
         searcher.nodes += 1
-        value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
         if value > best:
             best, best_move = value, square
     searcher.killers[empties] = searcher.best_move = best_move

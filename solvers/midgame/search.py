@@ -14,9 +14,7 @@ from othello_env.game.squares import PASS
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
 from solvers.midgame.frontier import INFINITE, one_ply, two_plies
 from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
-from solvers.patterns.evaluator import evaluate, evaluate_child
-from solvers.patterns.features import new_indices, set_indices
-from solvers.patterns.shapes import DISC
+from solvers.patterns.evaluator import DISC, evaluate, evaluate_child, new_family, set_parent
 
 _REPLY_COST = DISC // 2
 _KILLER_BONUS = DISC
@@ -61,8 +59,8 @@ def _list_by_evaluation(
     searcher: Searcher, children: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
 ) -> Int:
     killer = searcher.killers[popcount(~(player | opponent))]
-    passed = new_indices()
-    set_indices(passed, opponent, player)
+    family = new_family()
+    set_parent(family, player, opponent)
     count = 0
     while moves:
         square = lowest_square(moves)
@@ -70,7 +68,7 @@ def _list_by_evaluation(
         flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         replies = legal_moves(mover, waiter)
-        value = -evaluate_child(searcher.weights, passed, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
         value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
         set_child(children, count, mover, waiter, replies)
         rank_child(children, count, square, value)

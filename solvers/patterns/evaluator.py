@@ -1,6 +1,10 @@
-"""The static evaluation: an estimate of the score, in `DISC`ths of a disc."""
+"""The static evaluation: an estimate of the score, in `DISC`ths of a disc.
 
-from numba import int64, uint64
+This is all that the searches know of the evaluator. They call `evaluate` for a lone board. For
+the children of one board they call `new_family` and `set_parent` once, then `evaluate_child`.
+"""
+
+from numba import int64, uint64, void
 
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
@@ -22,6 +26,11 @@ from solvers.patterns.shapes import (
     PLIES_PER_PHASE,
     WAITER_MOBILITY,
 )
+
+__all__ = ["DISC", "evaluate", "evaluate_child", "new_family", "set_parent"]
+
+# Room on the caller's stack for what siblings share.
+new_family = new_indices
 
 # An estimate never claims a wipe-out, so a real one always outranks it.
 _LIMIT = 63 * DISC
@@ -60,22 +69,25 @@ def evaluate(weights: Int, player: Bitboard, opponent: Bitboard) -> Int:
     return _value(weights, indices, player, opponent, legal_moves(player, opponent))
 
 
+@kernel(void(INDICES, uint64, uint64), inline=True)
+def set_parent(family: Pointer, player: Bitboard, opponent: Bitboard) -> None:
+    """Get ready to evaluate a board's children, in which its sides are exchanged."""
+    set_indices(family, opponent, player)
+
+
 @kernel(int64(int64, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
 def evaluate_child(
     weights: Int,
-    passed: Pointer,
+    family: Pointer,
     player: Bitboard,
     opponent: Bitboard,
     moves: Bitboard,
     square: Int,
     flipped: Bitboard,
 ) -> Int:
-    """`evaluate` for the board that a move on `square` made, whose legal squares are `moves`.
-
-    `passed` holds the indices of the parent with its sides exchanged, which all siblings share.
-    """
+    """`evaluate` for the board that a move on `square` made, whose legal squares are `moves`."""
     indices = new_indices()
-    copy_with_new_disc(indices, passed, square)
+    copy_with_new_disc(indices, family, square)
     while flipped:
         flip_disc(indices, lowest_square(flipped))
         flipped = without_lowest(flipped)
