@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.formats.results import Outcome
+from othello_env.formats.results import GameResult
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
@@ -42,7 +42,7 @@ class PlayedGame:
     @property
     def result(self) -> str:
         """Black's discs and White's, such as `34-30`, the empty squares going to the winner."""
-        return Outcome.by(self.score).tags()["Result"]
+        return GameResult.by(self.score).tags()["Result"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.replay import START, actions_of, movers, replay
-from othello_env.formats.results import RESIGNATION, TIME, Outcome, outcome_of, with_outcome
+from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -53,7 +53,7 @@ def parse_record(text: str) -> Record:
         raise InputError("a GGF game is one run of properties between (; and ;)")
     start = _start(values)
     record = replay(actions_of(words), start, properties.tags_of(values, _TAG_OF), by_black)
-    return with_outcome(record, _claimed_outcome(values))
+    return with_result(record, _claimed_result(values))
 
 
 def write_game(game: Game) -> str:
@@ -86,19 +86,19 @@ def _start(values: dict[str, str]) -> Position:
         raise InvalidPositionError(f"BO: {error}") from None
 
 
-def _claimed_outcome(values: dict[str, str]) -> Outcome | None:
+def _claimed_result(values: dict[str, str]) -> GameResult | None:
     result = _RESULT.match(values.get("RE", ""))
     # Edax marks an unfinished game with -127.
     if result is None or float(result[1]) == -127:
         return None
-    outcome = Outcome.by(float(result[1]), _TERMINATION_OF.get((result[2] or "").lower()))
+    outcome = GameResult.by(float(result[1]), _TERMINATION_OF.get((result[2] or "").lower()))
     if "KM" in values and outcome.termination is None:
-        return Outcome(outcome.winner)  # With komi in it, the margin is no count of discs.
+        return GameResult(outcome.winner)  # With komi in it, the margin is no count of discs.
     return outcome
 
 
 def _result_text(game: Game) -> str:
-    outcome = outcome_of(game)
+    outcome = result_of(game)
     if outcome is not None and outcome.termination is not None:
         return f"{64 * outcome.winner:+.3f}:{outcome.termination[0]}"
     return "?" if outcome is None or outcome.margin is None else f"{outcome.margin:+.3f}"

@@ -13,7 +13,7 @@ _WINNER_TEXTS = {1: "1-0", -1: "0-1", 0: "1/2-1/2"}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GameResult:
     """`winner` is 1 for Black, -1 for White or 0; `margin` is Black's, where it is known."""
 
     winner: int
@@ -21,8 +21,8 @@ class Outcome:
     termination: str | None = None
 
     @classmethod
-    def by(cls, margin: float, termination: str | None = None) -> "Outcome":
-        """The outcome for Black's margin, which is kept if a board can end with it."""
+    def by(cls, margin: float, termination: str | None = None) -> "GameResult":
+        """The result for Black's margin, which is kept if a board can end with it."""
         is_count = termination is None and abs(margin) <= 64 and margin % 2 == 0
         return cls((margin > 0) - (margin < 0), int(margin) if is_count else None, termination)
 
@@ -34,28 +34,28 @@ class Outcome:
         return {"Result": _WINNER_TEXTS[self.winner], **ending}
 
 
-def outcome_of(game: Game) -> Outcome | None:
+def result_of(game: Game) -> GameResult | None:
     """What the tags say of the result, or else the last board if the game is over."""
     result = game.tags.get("Result", "").strip()
     winner = next((side for side, text in _WINNER_TEXTS.items() if text == result), None)
     if winner is None and (counts := re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})", result)):
-        return Outcome.by(int(counts[1]) - int(counts[2]))
+        return GameResult.by(int(counts[1]) - int(counts[2]))
     termination = game.tags.get("Termination")
     if winner and termination in (RESIGNATION, TIME):
-        return Outcome(winner, None, termination)
+        return GameResult(winner, None, termination)
     on_board = _on_board(replay(game.moves, game.start).position)
     if on_board is not None and winner in (None, on_board.winner):
         return on_board
-    return None if winner is None else Outcome(winner)
+    return None if winner is None else GameResult(winner)
 
 
 def tags_with_result(game: Game) -> dict[str, str]:
     """The game's tags, with a `Result` from the board if it is over and has none."""
-    outcome = None if "Result" in game.tags else outcome_of(game)
+    outcome = None if "Result" in game.tags else result_of(game)
     return {**game.tags, **(outcome.tags() if outcome else {})}
 
 
-def with_outcome(record: Record, claimed: Outcome | None) -> Record:
+def with_result(record: Record, claimed: GameResult | None) -> Record:
     """A game with its result tagged. The board outranks a claim, unless that is a forfeit."""
     forfeit = claimed is not None and claimed.termination is not None
     outcome = claimed if forfeit else _on_board(record.position) or claimed
@@ -65,7 +65,7 @@ def with_outcome(record: Record, claimed: Outcome | None) -> Record:
     return Record(record.position, Game(game.start, game.moves, {**game.tags, **outcome.tags()}))
 
 
-def _on_board(final: Position) -> Outcome | None:
+def _on_board(final: Position) -> GameResult | None:
     if not final.is_over:
         return None
-    return Outcome.by(final.score if final.black_to_move else -final.score)
+    return GameResult.by(final.score if final.black_to_move else -final.score)

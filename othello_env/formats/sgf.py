@@ -7,7 +7,7 @@ from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.replay import ACTION_OF, START, actions_of, movers, replay
-from othello_env.formats.results import RESIGNATION, TIME, Outcome, outcome_of, with_outcome
+from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -61,7 +61,7 @@ def parse_record(text: str) -> Record:
     first = values.get("PL", "W" if by_black[:1] == [False] and setup else "B")
     start = _start(setup, first.strip().upper())
     record = replay(actions_of(words), start, properties.tags_of(values, _TAG_OF), by_black)
-    return with_outcome(record, _claimed_outcome(values.get("RE", "")))
+    return with_result(record, _claimed_result(values.get("RE", "")))
 
 
 def write_game(game: Game) -> str:
@@ -118,21 +118,21 @@ def _area(key: str, value: str) -> int:
     return sum(width << 8 * row for row in range(rows[0], rows[-1] + 1))
 
 
-def _claimed_outcome(text: str) -> Outcome | None:
+def _claimed_result(text: str) -> GameResult | None:
     text = text.strip().upper()
     if text in ("0", "DRAW"):
-        return Outcome.by(0)
+        return GameResult.by(0)
     result = _RESULT.match(text)
     if result is None:
         return None
     winner = 1 if result[1] == "B" else -1
     if result[2]:
-        return Outcome.by(winner * float(result[2]))
-    return Outcome(winner, None, {"R": RESIGNATION, "T": TIME}.get(result[3]))
+        return GameResult.by(winner * float(result[2]))
+    return GameResult(winner, None, {"R": RESIGNATION, "T": TIME}.get(result[3]))
 
 
 def _result_text(game: Game) -> str:
-    outcome = outcome_of(game)
+    outcome = result_of(game)
     if outcome is None or not outcome.winner:
         return "?" if outcome is None else "0"
     how = abs(outcome.margin) if outcome.margin else (outcome.termination or "")[:1].upper()

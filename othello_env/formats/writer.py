@@ -66,7 +66,7 @@ def write_games(
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; name another file, or ask to overwrite it")
+        raise InputError(f"{path} exists; name another file, or pass overwrite=True")
     if not path.parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}")
     count = 0
