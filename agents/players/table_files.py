@@ -3,22 +3,20 @@
 Row 1 is on top. Titles, notes, column letters and row numbers may surround the table.
 """
 
-import csv
 import re
 import unicodedata
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from agents.players.tables import MAX_WEIGHT
 from agents.players.tables import SquareWeights as Weights
 from othello_env.errors import InputError, excerpt
+from othello_env.formats.cells import DELIMITERS, Row, best_split
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
 
 MAX_CHARACTERS = 50_000
-_DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][-+]?[0-9]{1,3})?")
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
 # This could be read either way; any other grouping of digits is certain.
@@ -26,11 +24,6 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([ '.,])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _LETTERS = list("abcdefgh")
 _NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 def read_table(path: Path) -> Weights:
@@ -41,16 +34,17 @@ def read_table(path: Path) -> Weights:
         return _scaled(_numbers(_table(lines)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _content(lines: Lines) -> list[Line]:
-    """The lines that are not comments."""
+    """The lines without their comments and brackets."""
     kept, size = [], 0
     for number, text in lines:
         if not is_remark(text):
-            kept.append((number, text))
+            plain = unicodedata.normalize("NFKC", re.sub(r"\s#\s.*", "", text))
+            kept.append((number, re.sub(r"[\[\]{}]", " ", plain.translate(_DASHES))))
             size += len(text) + 1
         if size > MAX_CHARACTERS:
             raise InputError(
@@ -59,10 +53,10 @@ def _content(lines: Lines) -> list[Line]:
     return kept
 
 
-def _table(lines: list[Line]) -> list[_Row]:
+def _table(lines: list[Line]) -> list[Row]:
     """Eight rows of eight cells, from a1."""
-    readings = ([_Row(n, _cells(text, mark)) for n, text in lines] for mark in _DELIMITERS)
-    everything = max(readings, key=lambda rows: sum(min(_count(row), 8) for row in rows))
+    _, split = best_split(lines, _merit, DELIMITERS + " ")
+    everything = list(map(_tidy, split))
     # A title may hold a number or two; a row with a mistake in it still holds several.
     rows = [row for row in everything if _count(row) >= 4]
     if len(rows) == 9 and rows[0].cells[-8:] in _NUMBERINGS:
@@ -76,10 +70,10 @@ def _table(lines: list[Line]) -> list[_Row]:
     for column in range(max(len(row.cells) for row in rows)):
         if column not in columns and _numbers_the_rows(rows, column):
             rows.sort(key=lambda row: _cell(row, column))
-    return [_Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
+    return [Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
 
 
-def _lettered_columns(header: _Row, rows: list[_Row]) -> list[int]:
+def _lettered_columns(header: Row, rows: list[Row]) -> list[int]:
     names = _lowered(header)
     for letter in _LETTERS:
         if names.count(letter) != 1:
@@ -89,7 +83,7 @@ def _lettered_columns(header: _Row, rows: list[_Row]) -> list[int]:
     return [names.index(letter) + shift for letter in _LETTERS]
 
 
-def _unlettered_columns(rows: list[_Row]) -> list[int]:
+def _unlettered_columns(rows: list[Row]) -> list[int]:
     first = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
     if _numbers_the_rows(rows, first) and max(len(row.cells) for row in rows) > first + 8:
         first += 1
@@ -101,29 +95,27 @@ def _unlettered_columns(rows: list[_Row]) -> list[int]:
     return list(range(first, first + 8))
 
 
-def _numbers_the_rows(rows: list[_Row], column: int) -> bool:
+def _numbers_the_rows(rows: list[Row], column: int) -> bool:
     return sorted(_cell(row, column).removesuffix(".0") for row in rows) in _NUMBERINGS
 
 
-def _cell(row: _Row, column: int) -> str:
+def _cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
-def _lowered(row: _Row) -> list[str]:
+def _lowered(row: Row) -> list[str]:
     return [cell.lower() for cell in row.cells]
 
 
-def _cells(text: str, delimiter: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", re.sub(r"\s#\s.*", "", text)).translate(_DASHES)
-    plain = re.sub(r"[\[\]{}]", " ", plain)
-    if delimiter == " ":
-        cells = plain.split()
-    else:
-        cells = next(csv.reader([plain], delimiter=delimiter, skipinitialspace=True), [])
-    cells = [_plain_number(cell.strip().strip("'\"")) for cell in cells]
+def _merit(rows: list[Row]) -> int:
+    return sum(min(_count(_tidy(row)), 8) for row in rows)
+
+
+def _tidy(row: Row) -> Row:
+    cells = [_plain_number(cell.strip().strip("'\"")) for cell in row.cells]
     while cells and not cells[-1]:
         cells.pop()
-    return cells
+    return Row(row.line, cells)
 
 
 def _plain_number(cell: str) -> str:
@@ -133,11 +125,11 @@ def _plain_number(cell: str) -> str:
     return cell.replace(grouped[1], "") if grouped and not _THOUSANDS.fullmatch(cell) else cell
 
 
-def _count(row: _Row) -> int:
+def _count(row: Row) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells)
 
 
-def _numbers(rows: list[_Row]) -> list[Decimal]:
+def _numbers(rows: list[Row]) -> list[Decimal]:
     cells = [
         (line, letter, cell)
         for line, row in rows

@@ -9,12 +9,11 @@ from itertools import islice
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import diagram, obf, plain, transcript
+from othello_env.formats.cells import DELIMITERS, MAX_COLUMNS, Row, best_split, split_cells
 from othello_env.formats.records import Entry, Record, bad_entry
 from othello_env.formats.replay import START
 from othello_env.formats.source import Line, Lines, is_remark
 
-DELIMITERS = "\t;,|"
-MAX_COLUMNS = 1000
 _SAMPLE_ROWS = 20
 _MAIN_NAMES = {"moves", "gamemoves", "movelist", "transcript", "position", "board"}
 _START_NAMES = {"start", "startposition", "initialposition"}
@@ -33,29 +32,29 @@ class _Layout:
 
 def find_table(line: Line, above: list[Line]) -> tuple[str, Line | None] | None:
     """The delimiter and the header line, if this line is the first row of a table."""
-    found = None
-    for delimiter in DELIMITERS:
-        cells = _cells(line[1], delimiter)
-        weight = max(map(_weight, cells), default=0)
-        if len(cells) < 2 or not weight:
-            continue
-        fitting = [
-            each for each in above if _could_be_header(_cells(each[1], delimiter), len(cells))
-        ]
-        if named := [each for each in fitting if _MAIN_NAMES & set(_keys(each[1], delimiter))]:
-            return delimiter, named[-1]
-        if weight > 1 and fitting:
-            # The first that fits, so that a damaged first row is reported and not taken for it.
-            exact = [each for each in fitting if len(_cells(each[1], delimiter)) == len(cells)]
-            return delimiter, exact[0] if exact else fitting[-1]
-        if weight > 1 and not plain.begins_record(plain.tidy(cells[0])):
-            found = found or (delimiter, None)
-    return found
+    delimiter, rows = best_split([*above, line], lambda rows: _evidence(rows)[0])
+    strength, header = _evidence(rows)
+    return (delimiter, header and above[rows.index(header)]) if strength else None
+
+
+def _evidence(rows: list[Row]) -> tuple[int, Row | None]:
+    """How surely the last row is a table's first, from 0 to 3, and its header among the others."""
+    *above, (_, cells) = rows
+    weight = max(map(_weight, cells), default=0)
+    if len(cells) < 2 or not weight:
+        return 0, None
+    fitting = [row for row in above if _could_be_header(row.cells, len(cells))]
+    if named := [row for row in fitting if _names_main_column(row.cells)]:
+        return 3, named[-1]
+    if weight > 1 and fitting:
+        # The first that fits, so that a damaged first row is reported and not taken for it.
+        return 2, next((row for row in fitting if len(row.cells) == len(cells)), fitting[-1])
+    return int(weight > 1 and not plain.begins_record(plain.tidy(cells[0]))), None
 
 
 def is_header(text: str) -> bool:
     """Whether a line names a column of moves or positions, whatever else it may look like."""
-    return any(_MAIN_NAMES & set(_keys(text, delimiter)) for delimiter in DELIMITERS)
+    return any(_names_main_column(split_cells(text, delimiter)) for delimiter in DELIMITERS)
 
 
 def entries(lines: Lines, delimiter: str, has_header: bool) -> Iterator[Entry]:
@@ -97,22 +96,12 @@ def _continued(taken: list[Line], lines: Lines) -> Iterator[str]:
     raise csv.Error
 
 
-def _cells(text: str, delimiter: str) -> list[str]:
-    if text.count('"') % 2:  # A quote left open must not hide the columns.
-        text = text.replace('"', "")
-    try:
-        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return cells[:MAX_COLUMNS]
-
-
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", plain.tidy(name).lower())
 
 
-def _keys(text: str, delimiter: str) -> list[str]:
-    return [_key(cell) for cell in _cells(text, delimiter)]
+def _names_main_column(cells: list[str]) -> bool:
+    return any(_key(cell) in _MAIN_NAMES for cell in cells)
 
 
 def _could_be_header(cells: list[str], width: int) -> bool:
