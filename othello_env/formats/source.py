@@ -1,9 +1,9 @@
 """From bytes as people save them to numbered lines: compression, encodings and size limits."""
 
 import bz2
-import codecs
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -25,13 +25,6 @@ _FOREIGN = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip or bzip2",
     b"\x1f\x8b": "compressed twice; unpack it once",
     b"PAR1": "a Parquet file, not a file of games or positions",
-}
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 # A spreadsheet's error, such as #N/A, stands where data should, and so is no comment.
 _REMARK = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
@@ -75,6 +68,13 @@ def unpacked(stream: Any) -> ByteSource:
     return source
 
 
+def decode(data: bytes) -> str:
+    """The text of a line in UTF-8 or Windows-1252, of which Latin-1's letters are a part."""
+    import ftfy
+
+    return ftfy.guess_bytes(data)[0]
+
+
 def is_remark(text: str) -> bool:
     """Whether a line is blank or a comment."""
     return _REMARK.match(text) is not None
@@ -87,9 +87,9 @@ class Lines:
         for magic, kind in _FOREIGN.items():
             if source.head.startswith(magic):
                 raise InputError(f"it is {kind}")
-        encoding = _encoding(source.head)
-        errors = "othello-latin" if encoding == "utf-8" else "replace"
-        self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, errors)
+        # This finds where lines end. What the bytes of a line mean is left to `decode`.
+        encoding = json.detect_encoding(source.head)
+        self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, "surrogateescape")
         self._returned: list[Line] = []
         self._number = self._record_start = self._record_size = 0
 
@@ -99,7 +99,11 @@ class Lines:
     def __next__(self) -> Line:
         if self._returned:
             return self._returned.pop()
-        text = self._text.readline(MAX_LINE + 1)
+        try:
+            text = self._text.readline(MAX_LINE + 1)
+            text = text if text.isascii() else decode(text.encode(errors="surrogateescape"))
+        except UnicodeError as error:
+            raise InputError(f"it is not a text file, or is damaged ({error})") from None
         if not text:
             raise StopIteration
         self._number += 1
@@ -124,25 +128,3 @@ class Lines:
     def start_record(self) -> None:
         """Begin counting towards the limit on a record's size afresh."""
         self._record_start, self._record_size = self._number, 0
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0::2], head[1::2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    if odd and all(odd) and not any(even):
-        return "utf-16-be"
-    return "utf-8"
-
-
-def _as_latin(error: UnicodeError) -> tuple[str, int]:
-    """Read bytes that are not UTF-8 as Windows-1252, which Latin-1's letters are part of."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("othello-latin", _as_latin)

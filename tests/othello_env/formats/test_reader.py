@@ -55,6 +55,32 @@ def test_letter_case_carries_no_meaning(games, format, case):
     assert plays(games(case(game_text(game, format)))) == plays([game])
 
 
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+NAMES_IN = dict.fromkeys(UNICODE, ("", "é", "“Œuvre” €", "虎定石")) | {
+    "latin-1": ("", "é", "Åsa Ødegård"),
+    "cp1252": ("", "é", "“Œuvre” €"),
+}
+
+
+@pytest.mark.parametrize("encoding", NAMES_IN)
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_even_the_shortest_file_reads_in_each_encoding(games, encoding, end):
+    for name in NAMES_IN[encoding]:
+        content = (f"f5 {name}".strip() + end).encode(encoding)
+        assert games(content) == [game_of("f5", Name=name) if name else game_of("f5")]
+
+
+@pytest.mark.parametrize("encoding", NAMES_IN)
+def test_the_only_accent_may_come_late(games, encoding):
+    content = ("#" * 99 + "\n") * 3000 + "f5 Zoé\n"
+    assert games(content.encode(encoding)) == [game_of("f5", Name="Zoé")]
+
+
+def test_joined_files_keep_their_own_encodings(games):
+    content = "f5 Zoé\n".encode() + "f5 Zoé\n".encode("latin-1")
+    assert games(content) == [game_of("f5", Name="Zoé")] * 2
+
+
 def test_joined_files_and_gzipped_wthor(games):
     game = game_of("f5d6")
     assert games(b"".join([gzip.compress("f5d6\n".encode("utf-8-sig"))] * 2)) == [game] * 2
@@ -105,6 +131,7 @@ def test_sources_that_cannot_be_read(source, cause):
         ('[{"moves": "f5"}]', "JSON array"),
         (b"PK\x03\x04" + bytes(40), "zip archive"),
         (bytes(100), "not a text file"),
+        ("f5d6".encode("utf-16")[:-1], "not a text file, or is damaged"),
         (gzip.compress(b"f5\n" * 1000)[:-9], "damaged or cut short"),
         (gzip.compress(b"f5\n")[:-8] + bytes(8), "damaged or cut short"),
         (bz2.compress(b"f5\n")[:-9], "damaged or cut short"),
