@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from othello_env.errors import InputError, excerpt, require_choice, require_int
+import msgspec
+
+from othello_env.errors import InputError, require_choice, require_int
 from othello_env.formats import obf, transcript
 from othello_env.formats.records import Entry, Record, Tactic
-from othello_env.formats.replay import START, actions_of, not_a_move, replay
+from othello_env.formats.replay import START, actions_of, replay
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import Lines, is_remark
 from othello_env.game.position import Position
@@ -17,6 +19,30 @@ from othello_env.game.squares import MOVE_TEXTS, PASS
 
 VERSION = 1
 _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactics"
+
+_Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
+_Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
+_Shape = TypeVar("_Shape")
+
+
+class _GameLine(msgspec.Struct):
+    moves: str | list[_Move] | None = None
+    transcript: str | list[_Move] | None = None
+    start: str | None = None
+    tags: dict[str, Any] = {}
+
+
+class _PositionLine(msgspec.Struct):
+    position: str
+    score: _Score | None = None
+    moves: dict[str, _Score] = {}
+
+
+class _TacticLine(msgspec.Struct):
+    position: str
+    goal: str
+    depth: Annotated[int, msgspec.Meta(ge=1)]
+    moves: Annotated[list[_Move], msgspec.Meta(min_length=1)]
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
@@ -29,26 +55,24 @@ def entries(lines: Lines) -> Iterator[Entry]:
 def parse_record(text: str) -> Record:
     """The record of one object. One with no `format` is known by its keys."""
     try:
+        # Unlike msgspec's parser, this one takes all that `json.dumps` writes, such as \ud800.
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "it nests too deeply, or a number is too long")
         raise InputError(f"expected one JSON object on each line: {cause}") from None
-    if not isinstance(document, dict):
-        raise InputError(f"expected a JSON object, not {excerpt(text)}")
-    fields = {key.lower(): value for key, value in document.items() if value is not None}
+    given = _checked(document, dict[str, Any])
+    fields = {key.lower(): value for key, value in given.items() if value is not None}
     kind = fields.get("format", _POSITION if "position" in fields else _GAME)
     kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
     if kind == _GAME:
-        return _parse_game(fields)
-    position = obf.parse_position(_field(fields, "position", str))
+        return _parse_game(_checked(fields, _GameLine))
     if kind == _TACTICS:
-        return Record(position, tactic=_parse_tactic(position, fields))
-    moves = _field(fields, "moves", dict, {})
-    scores = [require_int("a score", score, -64, 64) for score in moves.values()]
-    score = require_int("score", fields["score"], -64, 64) if "score" in fields else None
-    return obf.scored(position, score, dict(zip(actions_of(moves), scores, strict=True)))
+        return _parse_tactic(_checked(fields, _TacticLine))
+    line = _checked(fields, _PositionLine)
+    scores = dict(zip(actions_of(line.moves), line.moves.values(), strict=True))
+    return obf.scored(obf.parse_position(line.position), line.score, scores)
 
 
 def write_game(game: Game) -> str:
@@ -84,40 +108,30 @@ def _line(kind: str, **fields: object) -> str:
     return json.dumps({"format": kind, "version": VERSION, **fields})
 
 
-def _field(fields: dict[str, Any], name: str, kind: type, default: object = None) -> Any:
-    value = fields.get(name, default)
-    if value is None:
-        raise InputError(f"the object has no {name!r}")
-    if not isinstance(value, kind):
-        expected = {"str": "text", "list": "a list", "dict": "an object"}[kind.__name__]
-        raise InputError(f"{name!r} must be {expected}, not {excerpt(value)}")
-    return value
+def _checked(value: object, shape: type[_Shape]) -> _Shape:
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"the JSON is no game or position: {error}") from None
 
 
-def _actions(moves: list[Any]) -> list[int]:
-    texts = []
-    for number, move in enumerate(moves, 1):
-        is_action = type(move) is int and 0 <= move <= PASS
-        if not (is_action or isinstance(move, str)):
-            raise not_a_move(number, move)
-        texts.append(MOVE_TEXTS[move] if is_action else move)
-    return actions_of(texts)
+def _actions(moves: list[_Move]) -> list[int]:
+    return actions_of(move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves)
 
 
-def _parse_game(fields: dict[str, Any]) -> Record:
-    start = obf.parse_position(_field(fields, "start", str)) if "start" in fields else START
-    tags = {name: str(value) for name, value in _field(fields, "tags", dict, {}).items()}
-    name = "transcript" if "transcript" in fields and "moves" not in fields else "moves"
-    if isinstance(fields.get(name), str):
-        return transcript.parse_transcript(fields[name], start, tags)
-    return replay(_actions(_field(fields, name, list)), start, tags)
+def _parse_game(line: _GameLine) -> Record:
+    start = START if line.start is None else obf.parse_position(line.start)
+    tags = {name: str(value) for name, value in line.tags.items()}
+    moves = line.transcript if line.moves is None else line.moves
+    if moves is None:
+        raise InputError("the object has no 'moves'")
+    if isinstance(moves, str):
+        return transcript.parse_transcript(moves, start, tags)
+    return replay(_actions(moves), start, tags)
 
 
-def _parse_tactic(position: Position, fields: dict[str, Any]) -> Tactic:
-    actions = _actions(_field(fields, "moves", list))
-    if not actions:
-        raise InputError("a tactic needs at least one move")
+def _parse_tactic(line: _TacticLine) -> Record:
+    position, actions = obf.parse_position(line.position), _actions(line.moves)
     for action in actions:
         position.play(action)  # Raises if it is illegal.
-    depth = require_int("depth", fields.get("depth"), 1)
-    return Tactic(_field(fields, "goal", str), depth, tuple(actions))
+    return Record(position, tactic=Tactic(line.goal, line.depth, tuple(actions)))

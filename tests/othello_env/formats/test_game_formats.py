@@ -129,7 +129,7 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         (PGN, '[Event "?"] 1. f5 ( d6', "never closed"),
         (PGN, '[Event "?"] 1. f5 1-0 d6', "follows the result"),
         (PGN, '[Event "?] 1. f5', "expected a tag"),
-        ('{"moves": "f5d6c3"}', '{"moves": ["f5", 3.5]}', "move 2: 3.5 is not a move"),
+        ('{"moves": "f5d6c3"}', '{"moves": ["f5", 3.5]}', r"got `float` - at `\$.moves\[1\]`"),
         ('{"moves": [37, 43, 18]}', '{"moves": ', "one JSON object on each line"),
         ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 2}', "version 2 is unknown"),
     ],
