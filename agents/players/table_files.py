@@ -13,10 +13,11 @@ import numpy as np
 from agents.players.tables import MAX_WEIGHT
 from agents.players.tables import SquareWeights as Weights
 from othello_env.errors import InputError, excerpt
-from othello_env.formats.cells import DELIMITERS, Row, best_split
+from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
 
 MAX_CHARACTERS = 50_000
+_MAX_MARKED = 100
 _NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][-+]?[0-9]{1,3})?")
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
 # This could be read either way; any other grouping of digits is certain.
@@ -30,33 +31,47 @@ def read_table(path: Path) -> Weights:
     """The table's weights, scaled by a power of ten to whole numbers."""
     try:
         with path.open("rb") as file:
-            lines = _content(Lines(unpacked(file)))
-        return _scaled(_numbers(_table(lines)))
+            lines, marked = _content(Lines(unpacked(file)))
+        return _scaled(_numbers(_table(lines, marked)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _content(lines: Lines) -> list[Line]:
-    """The lines without their comments and brackets."""
-    kept, size = [], 0
+def _content(lines: Lines) -> tuple[list[Line], list[Line]]:
+    """The lines without their brackets and notes: ordinary ones, and those like comments."""
+    kept: list[Line] = []
+    marked: list[Line] = []
+    size = 0
     for number, text in lines:
+        plain = re.sub(r"(?<=\S)\s++#\s.*", "", commented_out(text) or text)
+        plain = re.sub(r"[\[\]{}]", " ", unicodedata.normalize("NFKC", plain).translate(_DASHES))
         if not is_remark(text):
-            plain = unicodedata.normalize("NFKC", re.sub(r"\s#\s.*", "", text))
-            kept.append((number, re.sub(r"[\[\]{}]", " ", plain.translate(_DASHES))))
+            kept.append((number, plain))
             size += len(text) + 1
+        elif len(marked) < _MAX_MARKED and len(text) < 1000 and _could_be_row(text):
+            marked.append((number, plain))
         if size > MAX_CHARACTERS:
             raise InputError(
                 f"by line {number} it is over the limit of {MAX_CHARACTERS:,} characters"
             )
-    return kept
+    return kept, marked
 
 
-def _table(lines: list[Line]) -> list[Row]:
+def _could_be_row(remark: str) -> bool:
+    """Whether a comment may be the column letters, or a row with a label such as `#1`."""
+    words = re.findall(r"\w+", remark.lower())
+    return sorted(words[-8:]) == _LETTERS or (len(words) > 8 and commented_out(remark) is None)
+
+
+def _table(lines: list[Line], marked: list[Line]) -> list[Row]:
     """Eight rows of eight cells, from a1."""
-    _, split = best_split(lines, _merit, DELIMITERS + " ")
+    _, split = best_split(sorted(lines + marked), _merit, DELIMITERS + " ")
     everything = list(map(_tidy, split))
+    ordinary = [row for row in everything if row.line not in dict(marked)]
+    is_whole = sum(_count(row) >= 4 for row in ordinary) >= 8
+    everything = [row for row in everything if row in ordinary or _is_header(row) or not is_whole]
     # A title may hold a number or two; a row with a mistake in it still holds several.
     rows = [row for row in everything if _count(row) >= 4]
     if len(rows) == 9 and rows[0].cells[-8:] in _NUMBERINGS:
@@ -71,6 +86,10 @@ def _table(lines: list[Line]) -> list[Row]:
         if column not in columns and _numbers_the_rows(rows, column):
             rows.sort(key=lambda row: _cell(row, column))
     return [Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
+
+
+def _is_header(row: Row) -> bool:
+    return len(row.cells) <= 9 and sorted(_lowered(row)[-8:]) == _LETTERS
 
 
 def _lettered_columns(header: Row, rows: list[Row]) -> list[int]:

@@ -1,13 +1,14 @@
 """Lines cut into cells, for tables of games and of weights alike."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from othello_env.formats.source import Line
 
 DELIMITERS = "\t;,|"
-MAX_COLUMNS = 1000
+_MARK_AND_SPACE = re.compile(r"\s*+(?:#++|%++|//++) ++(?=[^\s,;|])")
 
 
 class Row(NamedTuple):
@@ -20,14 +21,22 @@ class Row(NamedTuple):
 def split_cells(text: str, delimiter: str) -> list[str]:
     """The cells of one line. A space as the delimiter stands for any run of white space."""
     if delimiter == " ":
-        return text.split()[:MAX_COLUMNS]
+        return text.split()
     if text.count('"') % 2:  # A quote left open must not hide the columns.
         text = text.replace('"', "")
     try:
-        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return []
-    return cells[:MAX_COLUMNS]
+
+
+def commented_out(text: str) -> str | None:
+    """The text after a comment's mark and a space.
+
+    Only with that space is a line of a table sure to be a comment: `#4450` may be a name.
+    """
+    mark = _MARK_AND_SPACE.match(text)
+    return text[mark.end() :] if mark else None
 
 
 def best_split(

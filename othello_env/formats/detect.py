@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats import ggf, jsonl, pgn, plain, sgf, table
+from othello_env.formats import diagram, ggf, jsonl, pgn, plain, sgf, table, transcript
+from othello_env.formats.cells import DELIMITERS, commented_out
 from othello_env.formats.records import Entry
-from othello_env.formats.source import Line, Lines
+from othello_env.formats.source import Line, Lines, is_remark
 
 MAX_TITLE_LINES = 50
+_MAX_REMARKS = 1000
 _PROPERTIES = re.compile(r"\s*+\d*+\s*+\(\s*+(?:;|$)|.*?\][A-Za-z]{1,2}\[")
 _GGF_KEY = re.compile(r"GM\[[a-z]|(?<![a-z])(?:BO|TY)\[", re.IGNORECASE)
 _SGF_KEY = re.compile(r"GM\[\d|(?<![a-z])(?:FF|SZ)\[", re.IGNORECASE)
@@ -18,29 +20,69 @@ _SGF_KEY = re.compile(r"GM\[\d|(?<![a-z])(?:FF|SZ)\[", re.IGNORECASE)
 def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
     """The entries of whichever format the first record is in, and the title lines above it."""
     above: list[Line] = []
+    remarks: list[Line] = []  # In a table, these may prove to be its header or its first rows.
     for line in lines:
         text = plain.tidy(line[1])
         if plain.is_filler(text):
+            if is_remark(text) and any(delimiter in text for delimiter in DELIMITERS):
+                remarks.append(line)
+            if len(remarks) == _MAX_REMARKS and (rows := _marked_rows(lines, above, remarks)):
+                return rows
             continue
         if found := _marked_entries(lines, line, text):
             return found, above
-        if layout := table.find_table(line, above):
-            delimiter, header = layout
-            lines.put_back([line])
-            if header is None:
-                return table.entries(lines, delimiter, has_header=False), above
-            lines.put_back(above[above.index(header) :])
-            return table.entries(lines, delimiter, has_header=True), above[: above.index(header)]
+        if rows := _table_entries(lines, line, above, remarks):
+            return rows
         if plain.begins_record(text) and not table.is_header(text):
-            lines.put_back([line])
+            has_caption = above and diagram.begins_board(text) and diagram.names_turn(above[-1][1])
+            lines.put_back([above.pop(), line] if has_caption else [line])
             return plain.entries(lines), above
         above.append(line)
         if len(above) > MAX_TITLE_LINES:
             break
+    if rows := _marked_rows(lines, above, remarks):
+        return rows
     if not above:
         return iter(()), above
-    raise InputError(
-        f"no game or position was found: line {above[0][0]}, {excerpt(above[0][1].strip())}, is "
+    raise InputError(f"no game or position was found: {_objection(above)}")
+
+
+def _table_entries(
+    lines: Lines, line: Line, above: list[Line], remarks: list[Line]
+) -> tuple[Iterator[Entry], list[Line]] | None:
+    """The entries and the titles, if the line is a row of a table."""
+    earlier = [each for each in remarks if each < line]
+    layout = table.find_table(line, above, earlier)
+    if layout is None:
+        return None
+    delimiter, header = layout
+    top = header[0] if header else above[-1][0] if above else 0
+    lines.put_back(sorted(each for each in {*above, *remarks, line} if each[0] > top))
+    titles = [each for each in above if header is None or each[0] < top]
+    return table.entries(lines, delimiter, header and header[1]), titles
+
+
+def _marked_rows(
+    lines: Lines, above: list[Line], remarks: list[Line]
+) -> tuple[Iterator[Entry], list[Line]] | None:
+    """The entries of a table whose rows all begin like comments, with a name such as `#4450`."""
+    rows = [line for line in remarks if commented_out(line[1]) is None]
+    for line in rows[:5]:
+        if found := _table_entries(lines, line, [each for each in above if each < line], remarks):
+            return found
+    del remarks[:]
+    return None
+
+
+def _objection(above: list[Line]) -> str:
+    for number, raw in above:
+        place, text = f"line {number}, {excerpt(raw.strip())},", plain.tidy(raw)
+        if transcript.is_numbers(text):
+            return f"{place} holds numbers, but not a game's actions from a1 = 0 to h8 = 63"
+        if re.search(r"(?i)\s(?:[a-h][1-8] ?){3}", text):
+            return f"{place} has text before its moves; put = or a tab between them"
+    return (
+        f"line {above[0][0]}, {excerpt(above[0][1].strip())}, is "
         "not a position, a transcript, or the start of GGF, PGN, SGF, CSV or JSON Lines"
     )
 

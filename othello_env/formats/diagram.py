@@ -1,9 +1,11 @@
-"""A board drawn on eight lines, with or without its coordinates, and the side to move."""
+"""A board drawn on eight lines, with its coordinates, side panel, captions and side to move."""
 
 import re
+from dataclasses import dataclass, field
 
 from othello_env.errors import InvalidPositionError
-from othello_env.formats.obf import DISC, SIDE
+from othello_env.formats.notes import Notes
+from othello_env.formats.obf import DISC, SIDE, is_black
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _GAP = r"[\s|,;()\[\]]*+"
@@ -11,26 +13,114 @@ _ROW = re.compile(rf"\s*+(?P<label>[1-8])?(?P<squares>(?:{_GAP}{DISC}){{6,}}+)",
 _EIGHT_SQUARES = re.compile(
     rf"\s*+[1-8]?(?P<squares>(?:{_GAP}{DISC}){{8}}){_GAP}(?:[1-8](?!\S)\s*+)?", _FLAGS
 )
-_COLUMNS = re.compile(_GAP + _GAP.join("abcdefgh") + _GAP, _FLAGS)
+_MORE_SQUARES = re.compile(rf"{DISC}++(?![^\s|,;()\[\]])", _FLAGS)
+_COLUMNS = re.compile(rf"{_GAP}{_GAP.join('abcdefgh')}(?:{_GAP}|[|\s]\s++(.*))", _FLAGS)
 _BARE_BOARD = re.compile(rf"(?:\s*+{DISC}){{64}}\s*+", _FLAGS)
 _TURN = re.compile(
     rf"(?:(?:side\s++)?(?:to\s++(?:move|play)|turn)\s*+:?\s*+)?"
-    rf"(?P<turn>{SIDE}[\s;,]*+(?:(?:[-+%#]|\w++\s*+:).*)?)",
+    rf"(?P<turn>{SIDE}[\s;,]*+(?:(?:[-+]\d|[%#]|(?:\w++|--)\s*+:).*)?)",
     _FLAGS,
 )
-_CAPTION = re.compile(r"(?:Black \d+, White \d+\. )?(Black|White) (?:to move|must pass)\.", _FLAGS)
+_OWN_CAPTION = re.compile(
+    r"(?:Black \d+, White \d+\. )?(Black|White) (?:to move|must pass)\.", _FLAGS
+)
+_LETTER = r"(?:\s*+\(([XOBW*])\))?"
+_TURN_IN_WORDS = re.compile(
+    rf"(?<!\w)(black|white|[XO*]){_LETTER}"
+    rf"(?:\s++to\s++(?:move|play)|['\u2019]s\s++(?:turn|move))\b{_LETTER}",
+    _FLAGS,
+)
 
 
-def is_column_letters(text: str) -> bool:
-    """Whether a line is the `a b c d e f g h` above or below a board."""
-    return _COLUMNS.fullmatch(text) is not None
+@dataclass
+class Drawing:
+    """The lines of one board. `turn` is a line that gives the side to move, and any scores."""
+
+    rows: list[str] = field(default_factory=list)
+    panel: list[str] = field(default_factory=list)
+    captions: list[str] = field(default_factory=list)
+    turn: str | None = None
+    has_header: bool = False
+
+    def add(self, text: str) -> bool:
+        """Take a line if it is the board's next one, and say whether it was."""
+        if beside := beside_column_letters(text):
+            # Letters after a board that had none above it begin the next board.
+            if self.has_header != bool(self.rows):
+                return False
+            self.panel.append(beside)
+            self.has_header = not self.rows
+        elif not self.rows and is_bare_board(text):
+            self.rows = re.findall(".{8}", "".join(text.split()))
+        elif len(self.rows) < 8 and is_row(text):
+            self.rows.append(text)
+        else:
+            return False
+        return True
+
+    @property
+    def has_turn(self) -> bool:
+        """Whether the side to move is given on a line of its own, or beside the board."""
+        beside = [*self.panel, *map(_beside, self.rows)]
+        return bool(self.turn or self._last_row_turn() or any(map(names_turn, beside)))
+
+    @property
+    def names_side(self) -> bool:
+        """Whether the side to move is given anywhere, if only in a caption."""
+        return self.has_turn or any(map(names_turn, self.captions))
+
+    def as_line(self, notes: Notes) -> str:
+        """The 64 squares, the side to move and any scores."""
+        if len(self.rows) != 8:
+            raise InvalidPositionError(f"the board has {len(self.rows)} rows, not 8")
+        last_row_turn = self._last_row_turn()
+        squares = "".join(
+            _row_squares(number, text, ends_in_turn=number == 8 and last_row_turn is not None)
+            for number, text in enumerate(self.rows, 1)
+        )
+        beside = [] if last_row_turn else [text for text in map(_beside, self.rows) if text]
+        panel = " ".join(" ".join([*beside, *self.panel]).split())
+        turns = [turn for turn in (last_row_turn, self.turn) if turn]
+        for text in (panel, *self.captions):
+            turns += [word for found in _TURN_IN_WORDS.findall(text) for word in found if word]
+            if _TURN_IN_WORDS.sub("", text).strip(" .:"):
+                notes.pass_over("side panel" if text is panel else "caption", text)
+        if not turns:
+            raise InvalidPositionError(
+                "found 64 letters, and a position is 64 squares and then the side to move (X or O)"
+            )
+        if len(set(map(is_black, turns))) > 1:
+            raise InvalidPositionError("the side to move is given as both Black and White")
+        return f"{squares} {turns[0]}"
+
+    def _last_row_turn(self) -> str | None:
+        """What follows the last square, unless that is only the foot of a side panel."""
+        *upper, last = [*map(_beside, self.rows)] or [""]
+        return None if any(upper) else turn_of(last)
+
+
+def begins_board(text: str) -> bool:
+    """Whether a line is meant as the first of a board over several."""
+    return (
+        is_row(text)
+        or turn_of(text) is not None
+        or is_bare_board(text)
+        or bool(beside_column_letters(text))
+    )
+
+
+def beside_column_letters(text: str) -> str | None:
+    """What stands to the right of the `a b c d e f g h` of a board; None for another line."""
+    found = _COLUMNS.fullmatch(text)
+    return (found[1] or "") if found else None
 
 
 def is_row(text: str) -> bool:
     """Whether a line is meant as one row of a board, even with a square too many or too few."""
     row = _ROW.match(text)
-    is_whole_board = len(re.findall(DISC, text[:64], _FLAGS)) > 32
-    return row is not None and len(_squares(row)) <= 10 and not is_whole_board
+    if row is None or len(re.findall(DISC, text[:64], _FLAGS)) > 32:
+        return False
+    return len(_squares(row)) <= 10 or _has_panel(text)
 
 
 def is_empty_row(text: str) -> bool:
@@ -45,28 +135,39 @@ def is_bare_board(text: str) -> bool:
 
 def turn_of(text: str) -> str | None:
     """The side to move and any scores after it, if that is what the line gives."""
-    turn = _CAPTION.fullmatch(text) or _TURN.fullmatch(text)
+    turn = _OWN_CAPTION.fullmatch(text) or _TURN.fullmatch(text)
     return turn[1] if turn else None
 
 
-def join_rows(rows: list[str]) -> tuple[str, str]:
-    """The 64 squares of eight rows, and whatever follows the last square."""
-    if len(rows) != 8:
-        raise InvalidPositionError(f"the board has {len(rows)} rows, not 8")
-    squares = rest = ""
-    for number, text in enumerate(rows, 1):
-        row, eight = _ROW.match(text), _EIGHT_SQUARES.match(text)
-        if row and row["label"] not in (None, str(number)):
-            raise InvalidPositionError(
-                f"row {number} is labelled {row['label']}: rows run from 1 at the top to 8"
-            )
-        rest = text[eight.end() :] if eight else text
-        if eight is None or (rest and (number < 8 or turn_of(rest) is None)):
-            count = len(_squares(row)) if row else 0
-            fault = "text after its squares" if count == 8 else f"{count} squares, not 8"
-            raise InvalidPositionError(f"row {number} of the board has {fault}")
-        squares += _squares(eight)
-    return squares, rest
+def names_turn(text: str) -> bool:
+    """Whether words such as `Black to move` stand anywhere in a text."""
+    return _TURN_IN_WORDS.search(text) is not None
+
+
+def _beside(text: str) -> str:
+    eight = _EIGHT_SQUARES.match(text)
+    return text[eight.end() :] if eight else ""
+
+
+def _has_panel(text: str) -> bool:
+    """Whether text stands apart from a row's eight squares, and cannot be a ninth."""
+    rest = _beside(text)
+    if not rest or text[-len(rest) - 1] not in " \t|([":
+        return False
+    return not _MORE_SQUARES.match(rest) or _TURN_IN_WORDS.match(rest) is not None
+
+
+def _row_squares(number: int, text: str, ends_in_turn: bool) -> str:
+    row, eight = _ROW.match(text), _EIGHT_SQUARES.match(text)
+    if row and row["label"] not in (None, str(number)):
+        raise InvalidPositionError(
+            f"row {number} is labelled {row['label']}: rows run from 1 at the top to 8"
+        )
+    if eight is None or (_beside(text) and not (ends_in_turn or _has_panel(text))):
+        count = len(_squares(row)) if row else 0
+        fault = "text after its squares" if count == 8 else f"{count} squares, not 8"
+        raise InvalidPositionError(f"row {number} of the board has {fault}")
+    return _squares(eight)
 
 
 def _squares(row: re.Match[str]) -> str:

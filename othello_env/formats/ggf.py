@@ -1,10 +1,17 @@
-"""GGF, the format of the GGS server and of NBoard."""
+"""GGF, the format of the GGS server and of NBoard.
+
+It has no escapes, and NBoard refuses a key that it does not know. So each key is written with a
+value that NBoard can take, and the tags that this would change are repeated in a comment, `CO`.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
+from urllib.parse import parse_qsl, urlencode
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
+from othello_env.formats.notes import UNHEARD, Notes
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.replay import START, actions_of, movers, replay
 from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
@@ -25,11 +32,17 @@ _TAG_OF = {
 _TERMINATION_OF = {"r": RESIGNATION, "t": TIME}
 _RESULT = re.compile(r"\s*([-+]?[0-9]{1,3}(?:\.[0-9]*)?)(?::(\w))?")
 _SIZE = re.compile(r"[0-9]{1,3}")
+_RATING = re.compile(r"[-+]?[0-9]{1,9}(?:\.[0-9]+)?")
+_TIME = r"[0-9]{1,6}(?::[0-9]{1,2}){0,2}"
+_FORM_OF = {"RB": _RATING, "RW": _RATING, "TI": re.compile(rf"{_TIME}(?:/(?:{_TIME})?){{0,2}}")}
+_EXACT_TAGS = "tags:"
+_PAIRED_BACKSLASHES = re.compile(r"(?:[^\\]++|\\[\\\]])*+")
+_KEY_OR_END = re.compile(r"\s*+(?:[A-Za-z]{1,2}\[|;\)\s*+(?:$|\(;)|$)")
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its games."""
-    return properties.entries(lines, parse_record)
+    return properties.entries(lines, partial(parse_record, notes=lines.notes), _has_escapes)
 
 
 def parse_game(text: str) -> Game:
@@ -37,23 +50,30 @@ def parse_game(text: str) -> Game:
     return parse_record(text).as_game()
 
 
-def parse_record(text: str) -> Record:
+def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
     """The record of one `(;...;)`."""
     values: dict[str, str] = {}
     words, by_black, marks = [], [], []
-    for key, value in properties.tokens(text):
+    for name, value in properties.tokens(text, _has_escapes(text)):
+        key = name.upper()
         if key in ("B", "W"):
             words.append(value.partition("/")[0])
             by_black.append(key == "B")
         elif key in ("(", ")"):
             marks.append(key)
-        else:
+        elif key != "CO" or value.startswith(_EXACT_TAGS):
+            if values.get(key, value) != value:
+                notes.pass_over("repeated key", f"{key}[{values[key]}]")
             values[key] = value
     if marks != ["(", ")"]:
         raise InputError("a GGF game is one run of properties between (; and ;)")
     start = _start(values)
-    record = replay(actions_of(words), start, properties.tags_of(values, _TAG_OF), by_black)
-    return with_result(record, _claimed_result(values))
+    exact = parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True)
+    tags = properties.tags_of(values, _TAG_OF) | dict(exact)
+    kept = {tag: tags[tag] for tag in _TAG_OF.values() if tags.get(tag)}
+    record = replay(actions_of(words), start, kept, by_black)
+    # With komi, the winner need not be the side with more discs.
+    return with_result(record, _claimed_result(values), UNHEARD if "KM" in values else notes)
 
 
 def write_game(game: Game) -> str:
@@ -63,8 +83,40 @@ def write_game(game: Game) -> str:
     moves = "".join(
         f"{color}[{'PA' if move == 'pass' else move.upper()}]" for color, move in movers(game)
     )
-    header = properties.write_tags(game.tags, _TAG_OF)
+    header = _header(game.tags)
     return f"(;GM[Othello]{header}TY[8]RE[{_result_text(game)}]BO[8 {rows} {side}]{moves};)"
+
+
+def _header(tags: Mapping[str, str]) -> str:
+    wanted = {key: properties.one_line(tags.get(tag) or "") for key, tag in _TAG_OF.items()}
+    # NBoard shows the place as the event.
+    shown = wanted | {"PC": wanted["EV"] or wanted["PC"], "EV": ""}
+    shown = {key: _harmless(key, value) for key, value in shown.items()}
+    exact = {
+        _TAG_OF[key]: value for key, value in wanted.items() if value != shown[key] or "\\" in value
+    }
+    shown["CO"] = _EXACT_TAGS + urlencode(exact, errors="replace") if exact else ""
+    return "".join(f"{key}[{value}]" for key, value in shown.items() if value)
+
+
+def _harmless(key: str, value: str) -> str:
+    if key in _FORM_OF:
+        return value if _FORM_OF[key].fullmatch(value) else ""
+    return value.replace("[", "(").replace("]", ")").replace(";)", "; )")
+
+
+def _has_escapes(text: str) -> bool:
+    r"""Whether a game is written as our first release wrote it, with `\]` and `\\`."""
+    if "\\" not in text or f"]CO[{_EXACT_TAGS}" in text or not _PAIRED_BACKSLASHES.fullmatch(text):
+        return False
+    has_our_layout = text.lstrip().startswith("(;GM[Othello]") and "]TY[8]RE[" in text
+    brackets = [pair.end() for pair in re.finditer(r"\\.", text) if pair[0] == "\\]"]
+    if not brackets or (has_our_layout and re.search(r"(?<!\\)(?:\\\\)*+\]EV\[", text)):
+        return has_our_layout
+    # Where a key follows each one, as in `PC[games\]PB[a]`, they close their values.
+    following = [_KEY_OR_END.match(text, end) for end in brackets]
+    # In our layout, no move comes among the names.
+    return not all(key and not (has_our_layout and key[0] in ("B[", "W[")) for key in following)
 
 
 def _start(values: dict[str, str]) -> Position:

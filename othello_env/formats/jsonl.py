@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from othello_env.errors import InputError, require_choice, require_int
-from othello_env.formats import obf, transcript
+from othello_env.errors import InputError, excerpt, require_choice, require_int
+from othello_env.formats import obf, quest, transcript
+from othello_env.formats.notes import UNHEARD, Notes
 from othello_env.formats.records import Entry, Record, Tactic
 from othello_env.formats.replay import START, actions_of, replay
 from othello_env.formats.results import tags_with_result
@@ -23,6 +24,7 @@ _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactic
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
 _Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
 _Shape = TypeVar("_Shape")
+_Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 
 class _GameLine(msgspec.Struct):
@@ -49,28 +51,32 @@ def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its objects."""
     for number, text in lines:
         if not is_remark(text):
-            yield f"line {number}", partial(parse_record, text)
+            yield f"line {number}", partial(parse_record, text, lines.notes)
 
 
-def parse_record(text: str) -> Record:
+def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
     """The record of one object. One with no `format` is known by its keys."""
     try:
         # Unlike msgspec's parser, this one takes all that `json.dumps` writes, such as \ud800.
-        document = json.loads(text)
+        document = _DECODER.decode(text)
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "it nests too deeply, or a number is too long")
         raise InputError(f"expected one JSON object on each line: {cause}") from None
     given = _checked(document, dict[str, Any])
-    fields = {key.lower(): value for key, value in given.items() if value is not None}
+    fields = _once_each([(key.lower(), value) for key, value in given.items() if value is not None])
+    if "format" not in fields and isinstance(fields.get("position"), dict):
+        return quest.parse_game(_fields_as(quest.QuestGame, fields, notes), notes)
     kind = fields.get("format", _POSITION if "position" in fields else _GAME)
     kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
     if kind == _GAME:
-        return _parse_game(_checked(fields, _GameLine))
+        return _parse_game(_fields_as(_GameLine, fields, notes), notes)
     if kind == _TACTICS:
-        return _parse_tactic(_checked(fields, _TacticLine))
-    line = _checked(fields, _PositionLine)
+        return _parse_tactic(_fields_as(_TacticLine, fields, notes))
+    line = _fields_as(_PositionLine, fields, notes)
     scores = dict(zip(actions_of(line.moves), line.moves.values(), strict=True))
     return obf.scored(obf.parse_position(line.position), line.score, scores)
 
@@ -108,6 +114,27 @@ def _line(kind: str, **fields: object) -> str:
     return json.dumps({"format": kind, "version": VERSION, **fields})
 
 
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        for key, value in pairs:
+            if value != fields[key]:
+                raise InputError(f"the key {excerpt(key)} has two different values")
+    return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_once_each)
+
+
+def _fields_as(shape: type[_Struct], fields: dict[str, Any], notes: Notes) -> _Struct:
+    # Our own records may carry more keys by design. Another program's might have mattered.
+    if "format" not in fields:
+        for key in fields:
+            if key not in shape.__struct_fields__:
+                notes.pass_over("key", key)
+    return _checked(fields, shape)
+
+
 def _checked(value: object, shape: type[_Shape]) -> _Shape:
     try:
         return msgspec.convert(value, shape)
@@ -119,15 +146,28 @@ def _actions(moves: list[_Move]) -> list[int]:
     return actions_of(move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves)
 
 
-def _parse_game(line: _GameLine) -> Record:
+def _parse_game(line: _GameLine, notes: Notes) -> Record:
     start = START if line.start is None else obf.parse_position(line.start)
-    tags = {name: str(value) for name, value in line.tags.items()}
-    moves = line.transcript if line.moves is None else line.moves
-    if moves is None:
-        raise InputError("the object has no 'moves'")
-    if isinstance(moves, str):
-        return transcript.parse_transcript(moves, start, tags)
-    return replay(_actions(moves), start, tags)
+    tags = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in line.tags.items()
+        if value is not None
+    }
+
+    def parse(moves: str | list[_Move]) -> Record:
+        if isinstance(moves, str):
+            return transcript.parse_transcript(moves, start, tags, notes)
+        return replay(_actions(moves), start, tags)
+
+    if line.moves is None:
+        if line.transcript is None:
+            raise InputError("the object has no 'moves'")
+        return parse(line.transcript)
+    record = parse(line.moves)
+    played = record.as_game().transcript
+    if line.transcript not in (None, played):
+        notes.pass_over("other transcript", str(line.transcript))
+    return record
 
 
 def _parse_tactic(line: _TacticLine) -> Record:

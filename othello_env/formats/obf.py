@@ -3,7 +3,7 @@
 import re
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
-from othello_env.formats.records import Record
+from othello_env.formats.records import OtherVariantError, Record
 from othello_env.formats.replay import ACTION_OF, MOVE
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS, PASS
@@ -14,8 +14,24 @@ SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"
 _FLAGS = re.IGNORECASE | re.ASCII
 _BOARD = re.compile(rf"(?P<squares>(?:[\s/|]*+{DISC}){{64}})[\s,;]*+{SIDE}", _FLAGS)
 _FEN = re.compile(r"\s*([pP1-8]{1,8}(?:/[pP1-8]{1,8}){7})\s+([bwBW])\b(?: \S+ \S+ \d+ \d+)?")
+_GGS_BOARD = re.compile(r"\s*+(?:BO)?\[\s*+(\d{1,3})\s([-*OX\s]*+)\]", _FLAGS)
+_SIDE_FIRST = re.compile(
+    rf"\s*+{SIDE}[\s:,;]++(?=(?:{DISC}{{8}}[\s/|]?){{7}}{DISC}{{8}}(?![^\s,;]))", _FLAGS
+)
+_SQUARES = re.compile(rf"(?:[\s/|]*+{DISC}){{64}}", _FLAGS)
+_UNBROKEN_SQUARES = re.compile(rf"\s*+{DISC}{{64}}(?=[\s,;]|$)", _FLAGS)
+_DISC_WORDS = re.compile(rf"(?:\s*+{DISC}++(?![^\s;]))++", _FLAGS)
 _SCORE = re.compile(
-    rf"[\s;,]*+(?:(?P<move>{MOVE})\s*+:\s*+)?(?P<score>[-+]?\d{{1,3}})(?:\.0+)?(?![^\s;,])", _FLAGS
+    rf"[\s;,]*+(?:(?P<move>{MOVE})(?:\s*+[:=]|\s)\s*+)?"
+    r"(?P<score>[-+]?\d{1,3})(?:\.0*+)?(?![^\s;,])",
+    _FLAGS,
+)
+# A number is a score unless it counts the moves, as in `2. d3`, or begins a result: `33-31`.
+_SCORED = re.compile(
+    rf"[\s;,]*+(?:$|[%#/]|[\w-]++\s*+:"
+    rf"|(?:{MOVE}(?:\s*+=|\s)\s*+(?!\d++\s++{MOVE}(?![\s:=]++[-+]?\d)))?"
+    rf"[-+]?\d++(?![-/]\d|[.)]++\s*+[a-z]\w*+(?!\s*+[:=])))",
+    _FLAGS,
 )
 _BINARY_BOARD = re.compile(r"\s*[012.-]{64}")
 _FILLER = -127
@@ -23,7 +39,7 @@ _FILLER = -127
 
 def looks_like_position(text: str) -> bool:
     """Whether a line is meant as a position, sound or not."""
-    if _BOARD.match(text) or _FEN.match(text):
+    if _BOARD.match(text) or _FEN.match(text) or _GGS_BOARD.match(text):
         return True
     head = text.lstrip()[:64].upper()
     if _BINARY_BOARD.match(head):
@@ -37,6 +53,12 @@ def split_position(text: str) -> tuple[Position, str]:
     """The position with which a text begins, and the rest of the text."""
     if fen := _FEN.match(text):
         return _from_fen(fen[1], fen[2]), text[fen.end() :]
+    if ggs := _GGS_BOARD.match(text):
+        if int(ggs[1]) != 8:
+            raise OtherVariantError(f"board size {int(ggs[1])}")
+        return Position.parse(ggs[2]), text[ggs.end() :]
+    if first := _SIDE_FIRST.match(text):
+        text = with_side(text[first.end() :], first["side"])
     board = _BOARD.match(text)
     # A lone disc after the side to move shows that the board had a square too many.
     if board and not re.match(rf"\s+{DISC}\s*(?:;|$)", text[board.end() :], _FLAGS):
@@ -47,8 +69,36 @@ def split_position(text: str) -> tuple[Position, str]:
             "a board of digits does not say which is Black: write X for Black, O for White and - "
             "for empty"
         )
-    head = text.partition(";")[0]
+    if not board and (unbroken := _UNBROKEN_SQUARES.match(text)):
+        after = text[unbroken.end() :].strip(" \t,;")
+        raise InvalidPositionError(
+            "a position is 64 squares and then the side to move (X or O)"
+            + (f", not {excerpt(after)}" if after else "")
+        )
+    # What follows a board that is a few squares out is no part of the fault.
+    words = _DISC_WORDS.match(text)
+    head = words[0] if words and len(words[0]) > 56 else text.partition(";")[0]
     return Position.parse(head), text[len(head) :]
+
+
+def is_black(side: str) -> bool:
+    """Whether the text that names a side begins with a name or a letter for Black."""
+    return side[0] in "XxBb*"
+
+
+def with_side(text: str, side: str) -> str:
+    """A position's text with a side to move that was given apart. Any of its own must agree."""
+    squares = _SQUARES.match(text)
+    if squares and not _BOARD.match(text):
+        return f"{squares[0]} {side} {text[squares.end() :]}"
+    if split_position(text)[0].black_to_move != is_black(side):
+        raise InvalidPositionError("the side to move is given as both Black and White")
+    return text
+
+
+def begins_with_score(text: str) -> bool:
+    """Whether what follows a position is its scores, if anything, and not a game."""
+    return _SCORED.match(text) is not None
 
 
 def parse_position(text: str) -> Position:
@@ -94,7 +144,12 @@ def scored(position: Position, score: int | None, move_scores: dict[int, int]) -
 
 
 def write_record(record: Record) -> str:
-    """One OBF line, best move first."""
+    """One OBF line."""
+    return f"{record.position};{write_scores(record)}"
+
+
+def write_scores(record: Record) -> str:
+    """The items that follow a position, best move first."""
     ranked = sorted(record.move_scores.items(), key=lambda item: -item[1])
     items = [
         f" {'PA' if action == PASS else MOVE_TEXTS[action].upper()}:{score:+d};"
@@ -102,7 +157,7 @@ def write_record(record: Record) -> str:
     ]
     if record.score is not None and record.score != max(record.move_scores.values(), default=None):
         items.insert(0, f" {record.score:+d};")
-    return f"{record.position};{''.join(items)}"
+    return "".join(items)
 
 
 def write_fen(position: Position) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import obf
+from othello_env.formats.notes import Notes
 from othello_env.formats.properties import one_line
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.replay import (
@@ -42,6 +43,7 @@ class _Draft:
     """A game's lines so far, without their comments."""
 
     place: str
+    notes: Notes
     tags: dict[str, str] = field(default_factory=dict)
     movetext: list[str] = field(default_factory=list)
     fault: str | None = None
@@ -69,7 +71,11 @@ class _Draft:
             if found is None:
                 self.fault = f'expected a tag such as [Black "name"], not {excerpt(text[offset:])}'
                 return
-            self.tags[_name(found[1])] = re.sub(r'\\([\\"])', r"\1", found[2]) if tag else found[2]
+            name = _name(found[1])
+            value = re.sub(r'\\([\\"])', r"\1", found[2]) if tag else found[2]
+            if self.tags.get(name, value) != value:
+                self.notes.pass_over("repeated tag", f"{name} {self.tags[name]}")
+            self.tags[name] = value
             offset = found.end() + text.startswith(" [", found.end())
         if moves := self._without_comments(text[offset:]).strip():
             self.movetext.append(moves)
@@ -96,8 +102,12 @@ class _Draft:
         tags.pop("SetUp", None)
         fen = tags.pop("FEN", "")
         actions, result = _main_line(" ".join(self.movetext).lower())
-        if tags.setdefault("Result", result) == "*":
+        if tags.get("Result", "*") == "*":
+            tags["Result"] = result
+        if tags["Result"] == "*":
             del tags["Result"]
+        elif result not in ("*", tags["Result"]):
+            self.notes.pass_over("second result", result)
         return replay(actions, obf.parse_position(fen) if fen else START, tags)
 
 
@@ -120,7 +130,7 @@ def entries(lines: Lines) -> Iterator[Entry]:
             draft = None
         if draft is None:
             games += 1
-            draft = _Draft(f"line {number}, game {games}")
+            draft = _Draft(f"line {number}, game {games}", lines.notes)
         draft.add(text)
     if draft:
         yield draft.place, draft.parse

@@ -1,18 +1,27 @@
-"""Plain text, in which positions, drawn boards and transcripts may be mixed."""
+"""Plain text, in which positions, drawn boards and transcripts may be mixed.
+
+A line is a record, with perhaps a label in front; or a part of a drawn board; or that board's
+caption. Any other line is a bad record.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
-from othello_env.errors import InputError, InvalidPositionError, excerpt
+from othello_env.errors import InputError, excerpt
 from othello_env.formats import diagram, obf, transcript
+from othello_env.formats.labels import split_label
+from othello_env.formats.notes import Notes
 from othello_env.formats.records import Entry, Record, bad_entry
+from othello_env.formats.replay import START
 from othello_env.formats.source import Line, Lines, is_remark
 
 _LOOKALIKES = str.maketrans("\u2212\u2013\u00b7\u25cf\u25cb\u26ab\u26aa", "--.XOXO")
 _RULE = re.compile(r"[-=+_,;|\s]*+")
-_SCORED = re.compile(r"[\s;,]*+(?:$|[%#/]|[-+]?\d++(?![.)]\s*[a-zA-Z])|[\w-]++\s*+:)")
+_WORD = re.compile(r"[^\W\d_]{3}")
+_MOVES = re.compile(r"(?i)(?:[a-h][1-8]){2}")
+_MAX_CAPTION_LINES = 10
 
 
 def tidy(text: str) -> str:
@@ -28,26 +37,40 @@ def is_filler(text: str) -> bool:
     if _RULE.fullmatch(text):
         return not diagram.is_empty_row(text)
     if text.startswith(";"):  # A comment, unless it is a table's row with an empty first cell.
-        return not any(begins_record(cell.strip()) for cell in text.split(";", 100) if cell)
-    return is_remark(text) or diagram.is_column_letters(text)
+        return not any(begins_bare_record(cell.strip()) for cell in text.split(";", 100) if cell)
+    return is_remark(text) or diagram.beside_column_letters(text) == ""
+
+
+def begins_bare_record(text: str) -> bool:
+    """Whether a tidy line is meant to begin a record that has no label, sound or not."""
+    return (
+        obf.looks_like_position(text)
+        or transcript.looks_like_transcript(text)
+        or diagram.begins_board(text)
+    )
 
 
 def begins_record(text: str) -> bool:
     """Whether a tidy line is meant to begin a record, sound or not."""
     return (
-        obf.looks_like_position(text)
-        or transcript.looks_like_transcript(text)
-        or diagram.is_row(text)
-        or diagram.turn_of(text) is not None
+        begins_bare_record(text)
+        or transcript.looks_like_actions(text)
+        or split_label(text)[0] != ""
     )
 
 
-def parse_line(text: str) -> Record:
+def parse_line(text: str, notes: Notes) -> Record:
     """A position with its scores, a transcript, or a position and then the moves from it."""
+    label, text = split_label(text)
+    tags = {"Name": label} if label else {}
     if obf.looks_like_position(text):
-        return _parse_from_position(text)
+        if side := diagram.turn_of(label):
+            text, tags = obf.with_side(text, side), {}
+        return _parse_from_position(text, tags, notes)
     if transcript.looks_like_transcript(text):
-        return transcript.parse_transcript(text)
+        return transcript.parse_transcript(text, START, tags, notes)
+    if transcript.is_numbers(text):
+        return transcript.parse_actions(text)
     raise InputError(f"{excerpt(text)} is neither a position nor a transcript")
 
 
@@ -55,23 +78,28 @@ def entries(lines: Lines) -> Iterator[Entry]:
     """Cut plain text into its records."""
     while line := _next_line(lines):
         number, text = line
-        place = f"line {number}"
-        turn = diagram.turn_of(text)
-        if turn is not None or diagram.is_row(text) or diagram.is_bare_board(text):
-            if turn is None:
-                lines.put_back([line])
-            yield _board_entry(place, lines, turn)
+        if diagram.begins_board(text) or _is_caption(text):
+            lines.put_back([line])
+            yield from _drawn_boards(lines)
         elif text.startswith("1") and transcript.count_moves(text):
-            yield place, partial(parse_line, _with_continuation(text, lines))
+            yield f"line {number}", partial(parse_line, _continued(text, lines), lines.notes)
         else:
-            yield place, partial(parse_line, text)
+            yield f"line {number}", partial(parse_line, text, lines.notes)
 
 
-def _parse_from_position(text: str) -> Record:
+def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Record:
     position, rest = obf.split_position(text)
-    if _SCORED.match(rest):
-        return obf.parse_scores(position, rest)
-    return transcript.parse_transcript(rest, position)
+    words = rest.strip(" \t;,")
+    if obf.begins_with_score(rest):
+        record = obf.parse_scores(position, rest)
+    elif _is_caption(words) and not re.search(r"(?i)[-+]\d|[a-h][1-8]|black|white|^pass", words):
+        notes.pass_over("label", words)
+        record = Record(position)
+    else:
+        return transcript.parse_continuation(rest, position, tags, notes)
+    for label in tags.values():
+        notes.pass_over("label", label)
+    return record
 
 
 def _next_line(lines: Lines) -> Line | None:
@@ -82,39 +110,62 @@ def _next_line(lines: Lines) -> Line | None:
     return None
 
 
-def _board_entry(place: str, lines: Lines, turn: str | None) -> Entry:
-    """A board over several lines, whose side to move is given before or after it."""
-    rows: list[str] = []
-    while len(rows) < 8 and (line := _next_line(lines)):
-        if not rows and diagram.is_bare_board(line[1]):
-            rows = re.findall(".{8}", "".join(line[1].split()))
-        elif diagram.is_row(line[1]):
-            rows.append(line[1])
-        else:
-            lines.put_back([line])
-            break
-    try:
-        squares, rest = diagram.join_rows(rows)
-    except InvalidPositionError as error:
-        if turn is None:
-            _take_turn(lines)
-        return bad_entry(place, str(error))
-    turn = diagram.turn_of(rest) or turn or _take_turn(lines)
-    if turn is None:
-        cause = "found 64 letters, and a position is 64 squares and then the side to move (X or O)"
-        return bad_entry(place, cause)
-    return place, partial(_parse_from_position, f"{squares} {turn}")
-
-
-def _take_turn(lines: Lines) -> str | None:
+def _peek(lines: Lines) -> Line:
+    """The next line that holds anything, which is left unread; or an empty one at the end."""
     line = _next_line(lines)
-    turn = diagram.turn_of(line[1]) if line else None
-    if line and turn is None:
-        lines.put_back([line])
-    return turn
+    lines.put_back([line] if line else [])
+    return line or (0, "")
 
 
-def _with_continuation(text: str, lines: Lines) -> str:
+def _is_caption(text: str) -> bool:
+    if text.startswith("#") or not _WORD.search(text) or _MOVES.search(text):
+        return False
+    return not begins_record(text)
+
+
+def _take_captions(lines: Lines) -> list[Line]:
+    captions: list[Line] = []
+    while len(captions) < _MAX_CAPTION_LINES and _is_caption(_peek(lines)[1]):
+        captions.append(next(lines))
+    return captions
+
+
+def _drawn_boards(lines: Lines) -> Iterator[Entry]:
+    """Boards over several lines, for as long as they follow each other, with their captions."""
+    captions, drawing = _take_captions(lines), None
+    while diagram.begins_board(_peek(lines)[1]):
+        place = f"line {_peek(lines)[0]}"
+        drawing = _take_drawing(lines, captions)
+        captions = _take_captions(lines)
+        # Between two boards, a caption is the second one's unless the first lacks a side to move.
+        if not (drawing.names_side and diagram.begins_board(_peek(lines)[1])):
+            drawing.captions += [text for _, text in captions]
+            captions = []
+        yield place, partial(_parse_drawing, drawing, lines.notes)
+    for number, text in captions:
+        yield bad_entry(f"line {number}", f"{excerpt(text)} is neither a position nor a transcript")
+
+
+def _take_drawing(lines: Lines, captions: list[Line]) -> diagram.Drawing:
+    drawing = diagram.Drawing()
+    if turn := diagram.turn_of(_peek(lines)[1]):
+        drawing.turn = turn
+        next(lines)
+        captions = captions + _take_captions(lines)
+    drawing.captions = [text for _, text in captions]
+    while drawing.add(_peek(lines)[1]):
+        next(lines)
+    if not drawing.has_turn and (turn := diagram.turn_of(_peek(lines)[1])):
+        drawing.turn = turn
+        next(lines)
+    return drawing
+
+
+def _parse_drawing(drawing: diagram.Drawing, notes: Notes) -> Record:
+    return _parse_from_position(drawing.as_line(notes), {}, notes)
+
+
+def _continued(text: str, lines: Lines) -> str:
     """Join the lines of a game with numbered moves, but not those of a numbered list of games."""
     numbers = transcript.move_numbers(text)
     if numbers[:1] != [1] or transcript.count_moves(text) > 2 * len(numbers):

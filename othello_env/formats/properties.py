@@ -1,23 +1,31 @@
 """What GGF and SGF share: games in parentheses, made of `KEY[value]` properties."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.records import Entry, Record, bad_entry
-from othello_env.formats.source import MAX_NESTING, Lines, is_remark
+from othello_env.formats.source import MAX_NESTING, Line, is_remark
 
-_TEXT = r"(?:[^\]\\]++|\\.|\\$)*+"
-_REST_OF_VALUE = re.compile(_TEXT)
-_UP_TO_BRACKET = re.compile(rf"(?:[^()\[]++|\[{_TEXT}\])*+")
-_TOKEN = re.compile(rf"(?:([A-Za-z]++)\s*+)?\[({_TEXT})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
-_NEW_GAME = re.compile(r"\s*+\d*+\s*+\(;\s*+(?:GM|FF)\[", re.IGNORECASE)
+# By whether a backslash escapes the next character.
+_TEXT = {True: r"(?:[^\]\\]++|\\.|\\$)*+", False: r"[^\]]*+"}
+_REST_OF_VALUE = {escapes: re.compile(text) for escapes, text in _TEXT.items()}
+_UP_TO_BRACKET = {
+    escapes: re.compile(rf"(?:[^()\[]++|\[{text}\])*+") for escapes, text in _TEXT.items()
+}
+_TOKEN = {
+    escapes: re.compile(rf"(?:([A-Za-z]++)\s*+)?\[({text})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
+    for escapes, text in _TEXT.items()
+}
+_NEW_GAME = re.compile(r"\s*+\d*+\s*+\(;\s*+(?:GM|GaMe|FF)\[", re.IGNORECASE)
 _BETWEEN_GAMES = re.compile(r"[\s\d,;]*+")
 _CUT_SHORT = "the game is cut short: its closing parenthesis is missing"
 
 
-def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
+def entries(
+    lines: Iterable[Line], parse: Callable[[str], Record], has_escapes: Callable[[str], bool]
+) -> Iterator[Entry]:
     """Cut a stream at its outermost parentheses, wherever the line breaks fall."""
     games = depth = 0
     in_value, place, parts = False, "", list[str]()
@@ -28,6 +36,7 @@ def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
         if not in_value and is_remark(text):
             continue
         offset = begin = 0
+        escapes = has_escapes(text)
         while offset < len(text):
             if not depth:
                 offset = _end(_BETWEEN_GAMES, text, offset)
@@ -41,7 +50,7 @@ def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
                     continue
                 games += 1
                 place, parts, begin = f"line {number}, game {games}", [], offset
-            offset = _end(_REST_OF_VALUE if in_value else _UP_TO_BRACKET, text, offset)
+            offset = _end((_REST_OF_VALUE if in_value else _UP_TO_BRACKET)[escapes], text, offset)
             bracket = text[offset : offset + 1]
             offset += 1
             in_value = bracket == "[" or (in_value and not bracket)
@@ -56,13 +65,13 @@ def entries(lines: Lines, parse: Callable[[str], Record]) -> Iterator[Entry]:
         yield bad_entry(place, _CUT_SHORT)
 
 
-def tokens(text: str) -> Iterator[tuple[str, str]]:
-    """Each property as its upper-case key and its value, and each of `(`, `;`, `)` with no value.
+def tokens(text: str, escapes: bool) -> Iterator[tuple[str, str]]:
+    """Each property as its key and its value, and each of `(`, `;`, `)` with no value.
 
     A key with several values comes once for each.
     """
     key = ""
-    for token in _TOKEN.finditer(text):
+    for token in _TOKEN[escapes].finditer(text):
         name, value, mark, stray = token.groups()
         if mark:
             key = ""
@@ -70,23 +79,13 @@ def tokens(text: str) -> Iterator[tuple[str, str]]:
         elif stray or not (name or key):
             raise InputError(f"expected a property such as B[f5], not {excerpt(token[0])}")
         else:
-            key = name.upper() if name else key
-            yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if "\\" in value else value
+            key = name or key
+            yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if escapes and "\\" in value else value
 
 
 def tags_of(values: Mapping[str, str], tag_of: Mapping[str, str]) -> dict[str, str]:
     """The tags for those properties that have one."""
     return {tag: values[key] for key, tag in tag_of.items() if values.get(key)}
-
-
-def write_tags(tags: Mapping[str, str], tag_of: Mapping[str, str]) -> str:
-    """The properties for those tags that have one, escaped and on one line."""
-    escaped = {
-        key: re.sub(r"[\]\\]", r"\\\g<0>", one_line(tags[tag]))
-        for key, tag in tag_of.items()
-        if tags.get(tag)
-    }
-    return "".join(f"{key}[{value}]" for key, value in escaped.items())
 
 
 def one_line(text: object) -> str:

@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import detect, plain, wthor
+from othello_env.formats.notes import Notes, counted
 from othello_env.formats.origin import Origin
 from othello_env.formats.records import Entry, OtherVariantError, Record
+from othello_env.formats.results import check_result
 from othello_env.formats.source import Line, Lines, unpacked
 from othello_env.game.record import Game
 
@@ -24,6 +26,7 @@ class Reader:
     `InputError`, which names the file, the line or game, the move and the cause; with `skip_bad`
     that message goes to `on_bad` instead and is counted in `bad`. Games of another size or
     variant are counted in `skipped`, by kind. An input with nothing usable in it is an error.
+    `summary` also tells of text that no record keeps, and of results that the board belies.
     """
 
     def __init__(
@@ -38,12 +41,15 @@ class Reader:
         self.count = self.bad = 0
         self.skipped: Counter[str] = Counter()
         self._titles: list[Line] = []
+        self._notes = Notes()
 
     def __iter__(self) -> Iterator[Record]:
         self.count = self.bad = 0
         self.skipped.clear()
+        self._notes = Notes()
         for where, parse in self._entries():
             place = f"{self.name}, {where}"
+            self._notes.place = where
             try:
                 record = parse()
             except OtherVariantError as kind:
@@ -56,6 +62,7 @@ class Reader:
                     self._on_bad(f"{place}: {error}")
             else:
                 self.count += 1
+                check_result(record, self._notes)
                 yield dataclasses.replace(record, place=place)
         if not self.count:
             summary = self.summary()
@@ -66,21 +73,26 @@ class Reader:
         """Only the games; a bare position comes as a game of no moves."""
         return (record.as_game() for record in self)
 
+    @property
+    def wrong_results(self) -> int:
+        """How many finished games so far state a result that is not their last board's."""
+        return self._notes.wrong_results
+
     def summary(self) -> str | None:
         """What has been passed over so far, in words, or None if nothing has."""
         notes = []
         if self._titles:
             title = excerpt(self._titles[0][1].strip(), 40)
-            notes.append(f"took {_counted(len(self._titles), 'line')} as a title ({title})")
+            notes.append(f"took {counted(len(self._titles), 'line')} as a title ({title})")
         if self.bad:
-            notes.append(f"skipped {_counted(self.bad, 'bad record')}")
+            notes.append(f"skipped {counted(self.bad, 'bad record')}")
         if self.skipped:
             kinds = self.skipped.most_common(_KINDS_SHOWN)
             notes.append(
-                f"skipped {_counted(self.skipped.total(), 'game')} of another size or variant "
+                f"skipped {counted(self.skipped.total(), 'game')} of another size or variant "
                 f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds)})"
             )
-        return "; ".join(notes) or None
+        return "; ".join([*notes, *self._notes.phrases()]) or None
 
     def _entries(self) -> Iterator[Entry]:
         with self.origin.open() as stream:
@@ -89,7 +101,7 @@ class Reader:
                 if wthor.is_wthor(source.head):
                     yield from wthor.entries(source, self.origin.path)
                     return
-                lines = Lines(source)
+                lines = Lines(source, self._notes)
                 entries, self._titles = detect.text_entries(lines)
                 for entry in entries:
                     lines.start_record()
@@ -101,11 +113,12 @@ class Reader:
 def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
     """Stream the games of a file in any format. A bad record raises `InputError`.
 
-    Games of another size or variant are skipped with a warning; `Reader` counts them instead.
+    Games of another size or variant are skipped with a warning, and a result that the board
+    belies gets one too; `Reader` counts them instead.
     """
     reader = Reader(source)
     yield from reader.games()
-    if reader.skipped:
+    if reader.skipped or reader.wrong_results:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=2)
 
 
@@ -115,7 +128,3 @@ def _is_inline(source: str) -> bool:
         return True
     has_extension = re.search(r"\.(?![XOBW]+$|[a-h][1-8]$)[a-z]\w*$", source, re.IGNORECASE)
     return not has_extension and plain.begins_record(plain.tidy(source))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from othello_env.formats.notes import Notes
 from othello_env.formats.records import Record
 from othello_env.formats.replay import replay
 from othello_env.game.position import Position
@@ -10,6 +11,8 @@ from othello_env.game.record import Game
 
 RESIGNATION, TIME = "resignation", "time"
 _WINNER_TEXTS = {1: "1-0", -1: "0-1", 0: "1/2-1/2"}
+_WINNER_OF = {text: winner for winner, text in _WINNER_TEXTS.items()}
+_COUNTS = re.compile(r"([0-9]{1,2})-([0-9]{1,2})")
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class GameResult:
 def result_of(game: Game) -> GameResult | None:
     """What the tags say of the result, or else the last board if the game is over."""
     result = game.tags.get("Result", "").strip()
-    winner = next((side for side, text in _WINNER_TEXTS.items() if text == result), None)
-    if winner is None and (counts := re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})", result)):
+    winner = _WINNER_OF.get(result)
+    if winner is None and (counts := _COUNTS.fullmatch(result)):
         return GameResult.by(int(counts[1]) - int(counts[2]))
     termination = game.tags.get("Termination")
     if winner and termination in (RESIGNATION, TIME):
@@ -55,14 +58,38 @@ def tags_with_result(game: Game) -> dict[str, str]:
     return {**game.tags, **(outcome.tags() if outcome else {})}
 
 
-def with_result(record: Record, claimed: GameResult | None) -> Record:
+def with_result(record: Record, claimed: GameResult | None, notes: Notes) -> Record:
     """A game with its result tagged. The board outranks a claim, unless that is a forfeit."""
     forfeit = claimed is not None and claimed.termination is not None
     outcome = claimed if forfeit else _on_board(record.position) or claimed
     if outcome is None:
         return record
+    if claimed is not None and claimed != outcome:
+        _compare(record.position, claimed.tags()["Result"], notes)
     game = record.as_game()
     return Record(record.position, Game(game.start, game.moves, {**game.tags, **outcome.tags()}))
+
+
+def check_result(record: Record, notes: Notes) -> None:
+    """Note a `Result` tag that the last board belies, unless the game was forfeited."""
+    tags = record.game.tags if record.game else {}
+    if "Result" in tags and tags.get("Termination", "normal").lower() == "normal":
+        _compare(record.position, tags["Result"].strip(), notes)
+
+
+def _compare(final: Position, stated: str, notes: Notes) -> None:
+    black, white = final.black.bit_count(), final.white.bit_count()
+    if stated == f"{black}-{white}" or (counted := _on_board(final)) is None:
+        return
+    if stated in _WINNER_OF:
+        is_true = _WINNER_OF[stated] == counted.winner
+    elif counts := _COUNTS.fullmatch(stated):
+        # Some programs give the empty squares to nobody.
+        is_true = int(counts[1]) - int(counts[2]) in (counted.margin, black - white)
+    else:
+        return
+    if not is_true:
+        notes.doubt_result(stated, counted.tags()["Result"])
 
 
 def _on_board(final: Position) -> GameResult | None:

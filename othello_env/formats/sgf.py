@@ -1,10 +1,14 @@
 """SGF with `GM[2]`. The main line is read, and variations are passed over."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
+from othello_env.formats.charsets import in_declared_charset
+from othello_env.formats.dates import iso_date
+from othello_env.formats.notes import UNHEARD, Notes
 from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.replay import ACTION_OF, START, actions_of, movers, replay
 from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
@@ -27,41 +31,50 @@ _TAG_OF = {
 _GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[:PASS]}
 _GO_STYLE |= {"": "pass", "tt": "pass"}
 _SETUP = ("AB", "AW", "AE")
+_FULL_DATE = "Date: "
 _RESULT = re.compile(r"([BW])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([RT]))?")
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its games."""
-    return properties.entries(lines, parse_record)
+    parse = partial(parse_record, notes=lines.notes)
+    return properties.entries(in_declared_charset(lines), parse, has_escapes=lambda _: True)
 
 
-def parse_record(text: str) -> Record:
+def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
     """The record of one game tree."""
     values: dict[str, str] = {}
     words: list[str] = []
-    by_black, setup = [], []
+    by_black: list[bool] = []
+    setup: list[list[tuple[str, str]]] = [[]]  # by node
+    turns: dict[int, str] = {}  # `PL`, by the number of moves before its node
     # The set-up may share its node with the first move, but no later one.
-    in_play = late_setup = False
-    for key, value in properties.tokens(text):
+    played, late_setup = 0, False
+    for name, value in properties.tokens(text, escapes=True):
+        key = name if name.isupper() else _identifier(name)
         if key == ")":
             break  # The main line takes the first branch each time, so it ends here.
         if key == ";":
-            in_play = bool(words)
+            played = len(words)
+            setup += [[]] if setup[-1] else []
         elif key in ("B", "W"):
             words.append(_move_text(value))
             by_black.append(key == "B")
         elif key in _SETUP:
-            setup.append((key, value))
-            late_setup = in_play
-        elif not (key == "PL" and in_play):
+            setup[-1].append((key, value))
+            late_setup = played > 0
+        elif key == "PL":
+            turns[played] = value
+        else:
             values.setdefault(key, value)
     _require_othello(values)
     if late_setup:
         raise InputError("discs are added or removed in the middle of the game")
-    first = values.get("PL", "W" if by_black[:1] == [False] and setup else "B")
-    start = _start(setup, first.strip().upper())
-    record = replay(actions_of(words), start, properties.tags_of(values, _TAG_OF), by_black)
-    return with_result(record, _claimed_result(values.get("RE", "")))
+    first = turns.get(0, "W" if by_black[:1] == [False] and setup[0] else "B")
+    record = replay(actions_of(words), _start(setup, _is_black(first)), _tags(values), by_black)
+    if words and len(words) in turns:
+        _check_last_turn(record.position, _is_black(turns[len(words)]))
+    return with_result(record, _claimed_result(values.get("RE", "")), notes)
 
 
 def write_game(game: Game) -> str:
@@ -77,9 +90,30 @@ def write_game(game: Game) -> str:
         if discs
     )
     moves = "".join(f";{color}[{'PA' if move == 'pass' else move}]" for color, move in movers(game))
-    header = f"GM[2]FF[4]CA[UTF-8]SZ[8]{properties.write_tags(game.tags, _TAG_OF)}"
+    header = f"GM[2]FF[4]CA[UTF-8]SZ[8]{_game_info(game.tags)}"
     turn = "B" if start.black_to_move else "W"
     return f"(;{header}RE[{_result_text(game)}]{setup}PL[{turn}]{moves})"
+
+
+def _identifier(name: str) -> str:
+    """Older files spell `W` as `White`: only the capitals count, if there are any."""
+    return re.sub("[a-z]", "", name) or name.upper()
+
+
+def _game_info(tags: Mapping[str, str]) -> str:
+    values = {key: properties.one_line(tags.get(tag) or "") for key, tag in _TAG_OF.items()}
+    date, is_whole = iso_date(values["DT"])
+    values |= {"DT": date, "GC": "" if is_whole else _FULL_DATE + values["DT"]}
+    escaped = {key: re.sub(r"[\]\\]", r"\\\g<0>", value) for key, value in values.items()}
+    return "".join(f"{key}[{value}]" for key, value in escaped.items() if value)
+
+
+def _tags(values: dict[str, str]) -> dict[str, str]:
+    tags = properties.tags_of(values, _TAG_OF)
+    before, mark, date = values.get("GC", "").partition(_FULL_DATE)
+    if mark and not before and iso_date(date) == (values.get("DT", ""), False):
+        tags["Date"] = date
+    return {tag: value.replace("\n", " ") for tag, value in tags.items()}
 
 
 def _move_text(value: str) -> str:
@@ -96,16 +130,30 @@ def _require_othello(values: dict[str, str]) -> None:
         raise OtherVariantError(f"board size {size}")
 
 
-def _start(setup: list[tuple[str, str]], side: str) -> Position:
-    if side not in ("B", "W", "1", "2"):
+def _is_black(side: str) -> bool:
+    letter = _identifier(side.strip())
+    if letter not in ("B", "W", "1", "2"):
         raise InvalidPositionError(f"PL must be B or W, not {excerpt(side)}")
-    discs = dict.fromkeys(_SETUP, 0)
-    for key, value in setup:
-        discs[key] |= _area(key, value)
+    return letter in ("B", "1")
+
+
+def _check_last_turn(final: Position, is_black: bool) -> None:
+    if final.black_to_move != is_black and not (final.must_pass or final.is_over):
+        raise InputError("PL, after the last move, gives the turn to the wrong side")
+
+
+def _start(setup: list[list[tuple[str, str]]], black_to_move: bool) -> Position:
     # A centre square is never empty in play, so one that is not named has its usual disc.
-    unnamed = ~(discs["AB"] | discs["AW"] | discs["AE"])
-    black, white = discs["AB"] | START.black & unnamed, discs["AW"] | START.white & unnamed
-    return Position.from_colors(black, white, side in ("B", "1"))
+    black, white = START.black, START.white
+    for node in setup:
+        placed = dict.fromkeys(_SETUP, 0)
+        for key, value in node:
+            area = _area(key, value)
+            placed[key] |= area
+            black = black | area if key == "AB" else black & ~area
+            white = white | area if key == "AW" else white & ~area
+        Position.from_colors(placed["AB"], placed["AW"])  # Raises if one node gives both colours.
+    return Position.from_colors(black, white, black_to_move)
 
 
 def _area(key: str, value: str) -> int:

@@ -1,6 +1,7 @@
 """From bytes as people save them to numbered lines: compression, encodings and size limits."""
 
 import bz2
+import codecs
 import gzip
 import io
 import json
@@ -10,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from othello_env.errors import InputError
+from othello_env.formats.notes import UNHEARD, Notes
 
 MAX_LINE = 2**20
 MAX_RECORD = 2**21
@@ -68,6 +70,12 @@ def unpacked(stream: Any) -> ByteSource:
     return source
 
 
+class Decoded(str):
+    """A line that is not ASCII, with its bytes, for a format that declares its own encoding."""
+
+    data: bytes
+
+
 def decode(data: bytes) -> str:
     """The text of a line in UTF-8 or Windows-1252, of which Latin-1's letters are a part."""
     import ftfy
@@ -81,9 +89,13 @@ def is_remark(text: str) -> bool:
 
 
 class Lines:
-    """Numbered lines without their ends. Lines that were read too early can be put back."""
+    """Numbered lines without their ends. Lines that were read too early can be put back.
 
-    def __init__(self, source: ByteSource) -> None:
+    `notes` is where a format tells what it passes over.
+    """
+
+    def __init__(self, source: ByteSource, notes: Notes = UNHEARD) -> None:
+        self.notes = notes
         for magic, kind in _FOREIGN.items():
             if source.head.startswith(magic):
                 raise InputError(f"it is {kind}")
@@ -101,7 +113,8 @@ class Lines:
             return self._returned.pop()
         try:
             text = self._text.readline(MAX_LINE + 1)
-            text = text if text.isascii() else decode(text.encode(errors="surrogateescape"))
+            data = b"" if text.isascii() else text.encode(errors="surrogateescape")
+            text = decode(data) if data else text
         except UnicodeError as error:
             raise InputError(f"it is not a text file, or is damaged ({error})") from None
         if not text:
@@ -119,7 +132,11 @@ class Lines:
                 f"characters or {MAX_RECORD_LINES:,} lines"
             )
         # Files joined with `cat` have byte-order marks inside, and DOS files end with Ctrl-Z.
-        return self._number, text.strip("\ufeff\x1a")
+        text = text.strip("\ufeff\x1a")
+        if data and self._text.encoding == "utf-8":
+            text = Decoded(text)
+            text.data = data.rstrip(b"\n\x1a").removeprefix(codecs.BOM_UTF8)
+        return self._number, text
 
     def put_back(self, lines: Iterable[Line]) -> None:
         """Make these, in order, the next lines."""

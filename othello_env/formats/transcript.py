@@ -2,26 +2,41 @@
 
 import re
 
-from othello_env.errors import InputError, excerpt
+from othello_env.errors import IllegalMoveError, InputError, excerpt
+from othello_env.formats.notes import UNHEARD, Notes
 from othello_env.formats.records import Record
 from othello_env.formats.replay import ACTION_OF, MOVE, START, not_a_move, replay, split_moves
+from othello_env.formats.results import GameResult, with_result
 from othello_env.game.position import Position
 from othello_env.game.record import Game
+from othello_env.game.squares import PASS
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"
 # A word of moves ends at a separator, so `Parallel` is a name and not a pass.
-_WORD = rf"(?:{_NUMBER})?(?:{MOVE}|-(?={MOVE}))++[!?]*+(?![^\s,;:=(#%])"
+_WORD = rf"(?:{_NUMBER})?(?:{MOVE}|[-/](?={MOVE}))++[!?]*+(?![^\s,;:=(#%/\[{{])"
 _MOVES = re.compile(rf"(?:[\s,;]*+{_WORD})*+", _FLAGS)
+_VALUE = r"[-+]?\d++(?:\.\d++)?"
+_EVALUATION = re.compile(
+    rf"(?:[=:]{_VALUE}|(?:/(?:{_VALUE})?){{1,2}}(?<=\d)|\s*+[(\[{{]{_VALUE}[)\]}}]"
+    rf"|\s++(?=[-+]){_VALUE})(?![^\s,;])"
+)
+# Logistello puts + before Black's moves and - before White's, and ends with Black's margin and 10.
+_SIGNED_MOVES = re.compile(r"\s*+(?=\S*?\+)(?:\s*+[-+][a-h][1-8])++", _FLAGS)
+_MARGIN = re.compile(r"\s*+:\s*+([-+]?\d{1,2})(?:\s++10)?\s*+", _FLAGS)
 _BEGINS = re.compile(
-    rf"\s*+(?:{_NUMBER})?[a-z]\d(?:[a-z]\d|{MOVE}|\W|$)|\S*?(?:[a-h][1-8]){{3}}", _FLAGS
+    rf"\s*+(?:{_NUMBER}|\+)?[a-z]\d(?:[a-z]\d|{MOVE}|\W|$)|\S*?(?:[a-h][1-8]){{3}}", _FLAGS
 )
 _BROKEN_MOVE = re.compile(
-    rf"(?:{_NUMBER})?(?:[a-z]\d|\d[a-h]\b|[a-h]$|\d+\.$|\S*?(?:[a-h][1-8]){{2}})", _FLAGS
+    rf"(?:{_NUMBER}|[-+])?(?:[a-z]\d|\d[a-h]\b|[a-h]$|\d+\.$|\S*?(?:[a-h][1-8]){{2}})", _FLAGS
 )
 _LATER_MOVES = re.compile(r"(?<!\w)(?:[a-h][1-8])++(?!\w)", _FLAGS)
-_NAME_MARK = re.compile(r"\s*+(?:[=#%]|//)")
+_COMMENT_MARK = re.compile(r"\s*+(?:[#%]|//)")
+_NAME_MARK = re.compile(r"\s*+=")
 _RESULT = re.compile(r"\d{1,2}-\d{1,2}|1/2-1/2")
+_SCORE = re.compile(r"(?<![\w-])[-+]\d|^\W*+\d++\W*+$")
+_NUMBERS = re.compile(r"\[?\d{1,2}+(?:[\s,;]++\d{1,2}+)++[\s,;]*+\]?", _FLAGS)
+_FIRST_ACTIONS = (19, 26, 37, 44)
 
 
 def looks_like_transcript(text: str) -> bool:
@@ -29,37 +44,69 @@ def looks_like_transcript(text: str) -> bool:
     return _BEGINS.match(text) is not None
 
 
+def is_numbers(text: str) -> bool:
+    """Whether a line is a list of small numbers and nothing else."""
+    return _NUMBERS.fullmatch(text) is not None
+
+
+def looks_like_actions(text: str) -> bool:
+    """Whether a list of numbers begins as a game does, and is too long to be a date."""
+    numbers = _numbers(text) if is_numbers(text) else []
+    return len(numbers) > 3 and numbers[0] in _FIRST_ACTIONS
+
+
 def count_moves(text: str) -> int:
     """How many moves a text begins with."""
-    return len(split_moves(text[: _moves_end(text)].lower()))
+    return len(split_moves(_cut(text)[0].lower()))
 
 
 def move_numbers(text: str) -> list[int]:
     """The move numbers among the moves with which a text begins."""
-    moves = text[: _moves_end(text)]
-    return [int(number) for number in re.findall(r"(?<![A-Za-z\d])\d+", moves)]
+    return [int(number) for number in re.findall(r"(?<![A-Za-z\d])\d+", _cut(text)[0])]
 
 
 def parse_transcript(
-    text: str, start: Position = START, tags: dict[str, str] | None = None
+    text: str, start: Position = START, tags: dict[str, str] | None = None, notes: Notes = UNHEARD
 ) -> Record:
     """The game of one transcript. Text after the moves becomes its `Name` or `Result` tag."""
-    end = _moves_end(text)
-    actions = [ACTION_OF[move] for move in split_moves(text[:end].lower())]
-    name = text[end:].strip(" \t,;").lstrip(":=#%/ \t").strip()
-    is_marked = _NAME_MARK.match(text, end) is not None
-    if name and (not actions or (_BROKEN_MOVE.match(name) and not is_marked)):
-        word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
-        sound = re.match(rf"{MOVE}*", word, _FLAGS)
-        done = sound[0] if sound and sound.end() < len(word) else ""
-        raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
-    if _LATER_MOVES.search(name) and not (is_marked or text.startswith(("\t", "  "), end)):
+    moves, evaluations, rest = _cut(text)
+    actions = [ACTION_OF[move] for move in split_moves(moves.lower())]
+    by_black = [sign == "+" for sign in re.findall("[-+]", moves)] if "+" in moves else []
+    tags = tags or {}
+    if by_black and (margin := _MARGIN.fullmatch(rest)):
+        record = replay(actions, start, tags, by_black)
+        return with_result(record, GameResult.by(int(margin[1])), notes)
+    if name := _name(rest, actions, start):
+        tag = "Result" if _RESULT.fullmatch(name) else "Name"
+        tags = {tag: name} | tags
+        if tags[tag] != name:
+            notes.pass_over("label", name)
+    for evaluation in evaluations:
+        notes.pass_over("evaluation", evaluation.strip())
+    return replay(actions, start, tags, by_black)
+
+
+def parse_continuation(text: str, start: Position, tags: dict[str, str], notes: Notes) -> Record:
+    """The game of the moves that follow a position on its line."""
+    moves, _, rest = _cut(text)
+    if moves and "+" not in moves and _SCORE.search(rest) and not _COMMENT_MARK.match(rest):
         raise InputError(
-            f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
-            "put a tab or # before a name"
+            f"{excerpt(text.strip(' ;,'))} is either a game or a best line and its score; "
+            "write a score as in G8:+18, or put # before a name"
         )
-    named = {"Result" if _RESULT.fullmatch(name) else "Name": name} if name else {}
-    return replay(actions, start, named | (tags or {}))
+    return parse_transcript(text, start, tags, notes)
+
+
+def parse_actions(text: str) -> Record:
+    """The game of a list of numbers."""
+    actions = _numbers(text)
+    try:
+        if strange := next((action for action in actions if action > PASS), None):
+            raise IllegalMoveError(f"move {actions.index(strange) + 1}: {strange} is no action")
+        return replay(actions)
+    except IllegalMoveError as error:
+        hint = "numbers are read as actions, from a1 = 0 to h8 = 63, with 64 for a pass"
+        raise IllegalMoveError(f"{error} ({hint})") from None
 
 
 def write_game(game: Game) -> str:
@@ -69,6 +116,57 @@ def write_game(game: Game) -> str:
     return f"{game.start}; {game.transcript}".rstrip()
 
 
-def _moves_end(text: str) -> int:
-    moves = _MOVES.match(text)
-    return moves.end() if moves else 0
+def _numbers(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", text)]
+
+
+def _cut(text: str) -> tuple[str, list[str], str]:
+    """The moves with which a text begins, the evaluations among them, and the rest."""
+    if signed := _SIGNED_MOVES.match(text):
+        return signed[0], [], text[signed.end() :]
+    end = _moves_end(text, 0)
+    runs, evaluations = [text[:end]], list[str]()
+    while runs[-1] and (evaluation := _EVALUATION.match(text, end)):
+        further = _moves_end(text, evaluation.end())
+        if further == evaluation.end() and not evaluations:
+            break  # A lone number after all the moves is the game's, and not its last move's.
+        evaluations.append(evaluation[0])
+        runs.append(text[evaluation.end() : further])
+        end = further
+    return " ".join(runs), evaluations, text[end:]
+
+
+def _moves_end(text: str, offset: int) -> int:
+    moves = _MOVES.match(text, offset)
+    return moves.end() if moves else offset
+
+
+def _name(rest: str, actions: list[int], start: Position) -> str:
+    """The text after the moves, once it is clear that no more moves hide in it."""
+    name = rest.strip(" \t,;").lstrip(":=#%/ \t").strip()
+    if not name or (actions and _COMMENT_MARK.match(rest)):
+        return name
+    is_marked = _NAME_MARK.match(rest) is not None
+    if not actions or (_BROKEN_MOVE.match(name) and not is_marked):
+        word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
+        sound = re.match(rf"{MOVE}*", word, _FLAGS)
+        done = sound[0] if sound and sound.end() < len(word) else ""
+        raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
+    later = split_moves(" ".join(_LATER_MOVES.findall(name)).lower())
+    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+    is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
+    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later))):
+        raise InputError(
+            f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
+            "put # before a name"
+        )
+    return name
+
+
+def _goes_on(start: Position, actions: list[int], later: list[str]) -> bool:
+    """Whether the first squares of a name would be the game's next moves."""
+    try:
+        replay([*actions, *(ACTION_OF[move] for move in later[:2])], start)
+    except IllegalMoveError:
+        return False
+    return True

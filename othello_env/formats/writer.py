@@ -33,7 +33,7 @@ def game_text(game: Game | Record, format: str) -> str:
     write = _WRITERS[require_choice("format", format, FORMATS)]
     if isinstance(game, Game):
         # Anyone can build a Game, and its constructor checks nothing.
-        tags = {str(name): str(value) for name, value in game.tags.items()}
+        tags = {str(name): str(value) for name, value in game.tags.items() if value is not None}
         game = replay([parse_move(move) for move in game.moves], as_position(game.start), tags)
     elif not isinstance(game, Record):
         raise InputError(f"expected a Game or a Record, not {excerpt(game)}")

@@ -20,6 +20,8 @@ _GAME = struct.Struct("<3H2B60s")
 _PLAYER_BYTES, _TOURNAMENT_BYTES = 20, 26
 _DEFAULT_DEPTH = 22
 _NO_SQUARE = 255
+# Edax pads the moves with the code of its "no move", and gives an unfinished game -31 discs.
+_PADDING, _UNFINISHED = bytes([0, 92]), 225
 _CODES = {10 * (square // 8 + 1) + square % 8 + 1: square for square in range(PASS)}
 _SQUARE_OF = bytes(_CODES.get(code, _NO_SQUARE) for code in range(256))
 
@@ -84,20 +86,21 @@ def theoretical_score(game: Game) -> tuple[Position, int] | None:
 
 def _parse_game(volume: _Volume, data: bytes) -> Record:
     tournament, black, white, discs, theoretical, codes = _GAME.unpack(data)
-    actions = codes.rstrip(b"\0").translate(_SQUARE_OF)
+    actions = codes.rstrip(_PADDING).translate(_SQUARE_OF)
     if (index := actions.find(_NO_SQUARE)) >= 0:
         raise InvalidMoveError(f"move {index + 1}: the byte {codes[index]} is not a square")
-    if max(discs, theoretical) > 64:
+    if max(discs, theoretical) > 64 and not discs == theoretical == _UNFINISHED:
         raise InputError(f"Black cannot end with {max(discs, theoretical)} discs")
     tags = {
         "Event": _name(volume.tournaments, tournament),
         "Date": str(volume.year),
         "Black": _name(volume.players, black),
         "White": _name(volume.players, white),
-        "Result": f"{discs}-{64 - discs}",
-        "TheoreticalEmpties": str(volume.depth),
-        "TheoreticalBlackDiscs": str(theoretical),
     }
+    if discs != _UNFINISHED:
+        tags["Result"] = f"{discs}-{64 - discs}"
+        tags["TheoreticalEmpties"] = str(volume.depth)
+        tags["TheoreticalBlackDiscs"] = str(theoretical)
     return replay(actions, START, tags)
 
 

@@ -83,6 +83,10 @@ def _files(*seeds):
     return Target(game_file, _encoded(*seeds))
 
 
+def _inputs(*names):
+    return [(SAMPLES / "inputs" / name).read_bytes() for name in names]
+
+
 def _written(format):
     return [game_text(game, format) for game in GAMES]
 
@@ -111,6 +115,34 @@ TARGETS = {
         f"Title\nposition;score\n{START};-2\n",
         f"start\tmoves\tfen\n{GAMES[1].start}\td6\tx\n",
         "7|f5d6c3\n8|f5f6\n",
+    ),
+    "labels": _files(
+        *_inputs("name_equals_moves.txt", "numbered_obf.txt", "ggs_board.txt"),
+        f"Black to move: {''.join(ROWS)} f5 +0\nX {''.join(ROWS)}; a name\n",
+    ),
+    "annotated moves": _files(
+        *_inputs("moves_with_evals.txt", "logistello_with_result.gam", "action_list.txt"),
+        "f5(+1) d6/-2/0.5 c3 +2 d3\n",
+    ),
+    "screen": _files(
+        *_inputs("edax_screen.txt", "board_with_side_panel.txt"),
+        *_inputs("openspiel_state.txt", "position_caption.pos"),
+    ),
+    "columns": _files(
+        *_inputs("csv_side_column.csv", "csv_side_before_board.csv", "semicolon_move_scores.txt"),
+        "#,black,moves\n#1,%eve,f5d6\n# 2,a,f5f6\n//3,b,f5f4\n",
+    ),
+    "quest": _files(
+        '{"players": [{"name": "a"}, {"name": "b"}], "position": {"size": 8, "startPos": "f5", '
+        '"moves": [{"m": "d6", "t": 1}, {"s": "LOSE:RESIGN"}]}}'
+    ),
+    "charset": _files(
+        "(;GaMe[2]PB[許]\nCA[Big5]DT[2003.12.15_12:33];Black[fe]C[功];PL[W])".encode("big5"),
+        "(;GM[2]CA[Shift_JIS]DT[947375357]PB[表];B[f5])(;GM[2];AB[a1];AE[a1])".encode("cp932"),
+    ),
+    "ggf escapes": _files(
+        "(;GM[Othello]PC[C:\\games\\]PB[a]B[f5];)\n",
+        "(;GM[Othello]EV[a\\]b\\\\]TY[8]RE[?]B[F5];)\n",
     ),
     "wthor": _files(wthor_bytes(GAMES[:1]), wthor_bytes(GAMES[::2], depth=0, size=0)),
     "ggf": _files(

@@ -49,6 +49,15 @@ def test_the_format_must_be_known(othello, options, cause):
     assert cause in outcome.err
 
 
+def test_what_is_doubted_or_not_kept_is_told(othello):
+    outcome = othello(
+        "convert", "-", "--to", "transcript", stdin="f5=1 d6=2\ne6f4e3f6g5d6e7f5c5 0-1"
+    )
+    assert (outcome.status, outcome.out) == (0, "f5d6\ne6f4e3f6g5d6e7f5c5\n")
+    assert "passed over 2 evaluations" in outcome.err
+    assert "line 2: stated 0-1, counted 64-0" in outcome.err
+
+
 def test_redirected_output_is_utf8_on_any_console(tmp_path):
     path = tmp_path / "game.pgn"
     path.write_text('[Black "名"]\n1. f5', encoding="utf-8")

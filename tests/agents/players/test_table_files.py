@@ -36,6 +36,12 @@ FORMS = {
     "pandas": ",0,1,2,3,4,5,6,7\n" + text_of(before=lambda r: f"{r},"),
     "indented": ",,My table\n" + text_of(before=lambda r: ",,").replace("\n", ",,\n") + "A note\n",
     "Python": "# weights\n" + str(TABLE.tolist()).replace("], ", "],  # a row\n"),
+    "marked header": "#,h,g,f,e,d,c,b,a\n"
+    + "".join(f"{r + 1},{','.join(map(str, TABLE[r, ::-1]))}\n" for r in range(8)),
+    "commented header": "# h g f e d c b a\n"
+    + "".join(" ".join(map(str, row[::-1])) + "\n" for row in TABLE),
+    "marked labels": "row,a,b,c,d,e,f,g,h\n" + text_of(before=lambda r: f"#{r + 1},"),
+    "old rows left as comments": "#1,2,3,4,5,6,7,8,9\n# 1,2,3,4,5,6,7,8\n" + text_of(),
     "Markdown": text_of(" | ", before=lambda r: "| ").replace("\n", " |\n"),
 }
 

@@ -29,6 +29,7 @@ MOVES = "B[f5]W[d6]B[c3]"
         "(;GM[2]FF[4]SZ[8]AB[e4][d5]AW[d4][e5]PL[B]B[f5];W[d6];B[c3];)",
         "(\n;FF[4]\nGM[2]C[a (comment\\] on\n# two lines]\n;B[fe];W[df];B[cc])",
         "(;GM[2];B[f5](;W[d6](;B[c3])(;B[c4]))(;W[f6];B[e6]))",
+        "(;GaMe[2]SiZe[8];Black[fe]Comment[x];White[df];Black[cc])",
         '[Black "a1"]\n[White "h8"]\n1. F5 D6\n2. C3',
         '[Event "?"] [Date "1"]\n[Date "2"]\n\n1.f5 {not\n[e6]} d6 $1 (1... f6 (f4))\n2. c3! *',
         '[Event "?"]\n\n[Site "?"]\n\n1. f5 ; or e6\n\n1... d6 2. c3 1/2-1/2 {agreed}',
@@ -73,6 +74,8 @@ def test_sgf_passes(games, passing):
         ("(;GM[2]RE[Void];B[f5])", {}),
         ("(;GM[2]RE[W+10];B[f5])", {"Result": "27-37"}),
         ('[Result "*"]\n1. f5 *', {}),
+        ('[Result "*"]\n1. f5 1-0', {"Result": "1-0"}),
+        ('{"moves": "f5", "tags": {"Black": null, "Round": 2}}', {"Round": "2"}),
         ('[Black "a "b" \\ c"]\n1. f5 0-1', {"Black": 'a "b" \\ c', "Result": "0-1"}),
     ],
 )
@@ -93,7 +96,10 @@ def test_the_board_outranks_a_wrong_result(games):
             + ["(;GM[Amazons]TY[8];)", "(;GM[Othello]BO[6 -- *];)"],
             f"(;GM[Othello]{MOVES};)",
         ),
-        (["(;GM[1]SZ[19];B[pd])", "(;GM[2]SZ[10];B[jj])"], "(;GM[2];B[f5];W[d6];B[c3])"),
+        (
+            ["(;GM[1]SZ[19];B[pd])", "(;GaMe[1];Black[fe])", "(;GM[2]SZ[10];B[jj])"],
+            "(;GM[2];B[f5];W[d6];B[c3])",
+        ),
         (['[Variant "anti"]\n1. f5', '[Size "10"]\n1. j9'], '[Variant "XOT"]\n1. f5 d6 2. c3'),
     ],
 )
@@ -121,6 +127,7 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         (SGF, "(;GM[2];B[f5](;W[d6])", "cut short"),
         (SGF, "(;GM[2];B[f5];AB[a1];W[d6])", "middle of the game"),
         (SGF, "(;GM[2]AB[a1]AW[a1])", "both sides have a disc on a1"),
+        (SGF, "(;GM[2];B[f5];PL[B])", "gives the turn to the wrong side"),
         (SGF, "(;GM[2];W[d6])", "d6 is illegal"),
         (PGN, '[Event "?"] 1. f5 d6 2. c9', "game 2: move 3: 'c9' is not a move"),
         (PGN, '[Event "?"] 1. f5 -- 2. c3', "move 2: pass is illegal"),
@@ -131,6 +138,8 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         (PGN, '[Event "?] 1. f5', "expected a tag"),
         ('{"moves": "f5d6c3"}', '{"moves": ["f5", 3.5]}', r"got `float` - at `\$.moves\[1\]`"),
         ('{"moves": [37, 43, 18]}', '{"moves": ', "one JSON object on each line"),
+        ('{"moves": "f5d6c3"}', '{"moves": "f5", "moves": "e6"}', "two different values"),
+        ('{"moves": "f5d6c3"}', '{"position": {"moves": [{"m": 5}]}}', "got `int`"),
         ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 2}', "version 2 is unknown"),
     ],
 )
@@ -142,6 +151,89 @@ def test_a_bad_game_stops_the_run_or_costs_only_itself(tmp_path, read, sound, ba
     reader = reader_of(tmp_path, text, skip_bad=True, on_bad=messages.append)
     assert plays(reader.games()) == plays([SHORT] * 2)
     assert reader.bad == len(messages) == 1
+
+
+WIPEOUT_NODES = "".join(f"{'BW'[n % 2]}[{WIPEOUT[2 * n : 2 * n + 2]}]" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_wrong"),
+    [
+        (f'[Result "0-1"] {WIPEOUT}', True),
+        (f'[Result "60-4"] {WIPEOUT}', True),
+        (f"{WIPEOUT} 0-64", True),
+        (f"(;GM[Othello]RE[-64]{WIPEOUT_NODES};)", True),
+        (f'[Result "1-0"] {WIPEOUT}', False),
+        (f'[Result "13-0"] {WIPEOUT}', False),
+        (f'[Result "0-1"] [Termination "time"] {WIPEOUT}', False),
+        ('[Result "0-1"] f5', False),
+        (f"(;GM[Othello]KM[70]RE[-6]{WIPEOUT_NODES};)", False),
+    ],
+)
+def test_a_result_that_the_board_belies_is_told(tmp_path, text, is_wrong):
+    reader = reader_of(tmp_path, text)
+    assert len(list(reader)) == 1
+    assert ("belies the result of 1 game" in (reader.summary() or "")) == is_wrong
+
+
+def test_sgf_set_up_applies_in_order(read):
+    (record,) = read("(;GM[2]PL[B];AB[a1][c1]AW[b1];AE[a1]AB[b1];AW[c1]AE[d4];AB[d4]PL[W])")
+    assert str(record.position) == "-XO" + str(START)[3:64].replace("O", "X", 1) + " O"
+
+
+@pytest.mark.parametrize(
+    ("charset", "name"),
+    [("Big5", "許功"), ("Shift_JIS", "表ゾ"), ("GB2312", "乗联通"), ("KOI8-R", "Юра")],
+)
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_sgf_is_read_in_its_declared_charset(games, charset, name, gap):
+    text = f"(;GM[2]PB[{name}]{gap}CA[{charset}]{gap};B[f5]C[{name[0]}];W[d6]C[x];B[c3])"
+    content = text.encode(charset.replace("GB2312", "GBK")) + "(;GM[2]PB[é];B[f5])".encode()
+    expected = [game_of("f5d6c3", Black=name), game_of("f5", Black="é")]
+    assert games(content) == expected
+    assert games(text.encode("utf-16")) == expected[:1]
+
+
+@pytest.mark.parametrize("charset", ["ISO-8859-1", "UTF-16", "hex", "no such set"])
+def test_a_stale_or_unknown_charset_costs_nothing(games, charset):
+    assert games(f"(;GM[2]CA[{charset}]PB[Zoé];B[f5])") == [game_of("f5", Black="Zoé")]
+
+
+@pytest.mark.parametrize("site", ["C:\\games\\", "games\\", "\\\\server"])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_backslash_escapes_nothing_in_ggf(games, site, gap):
+    text = f"(;GM[Othello]PC[{site}]{gap}PB[a]{BOARD}B[f5];)\n"
+    assert games(text * 2) == [game_of("f5", Site=site, Black="a")] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "tags"),
+    [
+        ("PC[here]EV[Cup]RB[?]", {"Site": "here", "Event": "Cup", "BlackElo": "?"}),
+        (r"PC[C:\\games\\]PB[a]", {"Site": "C:\\games\\", "Black": "a"}),
+        (r"PB[[x\] y\];)]PW[z\]]", {"Black": "[x] y];)", "White": "z]"}),
+        (r"EV[x\]B[a1]", {"Event": "x]B[a1"}),
+        (r"PB[x\]B[a1]", {"Black": "x]B[a1"}),
+    ],
+)
+def test_ggf_of_the_first_release_still_opens(games, header, tags):
+    text = f"(;GM[Othello]{header}TY[8]RE[?]{BOARD}B[F5];)\n"
+    assert games(text * 2) == [game_of("f5", **tags)] * 2
+
+
+def test_othello_quest_openings_and_sizes(tmp_path):
+    game = '{"position": {"startPos": "f5d6", "moves": [{"m": "c3"}, {"s": "LOSE:RESIGN"}]}}'
+    reader = reader_of(tmp_path, game + '\n{"position": {"size": 10, "moves": []}}')
+    assert list(reader.games()) == [SHORT]
+    assert "board size 10" in reader.summary()
+    assert "'LOSE:RESIGN'" in reader.summary()
+
+
+def test_an_unfinished_game_in_edax_s_wthor_has_no_result(games):
+    data = bytearray(wthor_bytes([SHORT]))
+    data[22:24], data[27:] = [225, 225], [92] * 57
+    (game,) = games(bytes(data))
+    assert (game.moves, "Result" in game.tags) == (SHORT.moves, False)
 
 
 def test_one_ggf_game_from_text():

@@ -3,7 +3,14 @@ import pytest
 from othello_env import PASS, IllegalMoveError, InputError, Position
 from othello_env.formats import obf
 from othello_env.game.drawing import board_text
-from tests.othello_env.formats.examples import BEFORE_PASS, START, WIPEOUT, game_of, plays
+from tests.othello_env.formats.examples import (
+    BEFORE_PASS,
+    START,
+    WIPEOUT,
+    game_of,
+    plays,
+    reader_of,
+)
 
 POSITION = game_of("f5d6c3").final
 TEXT = str(POSITION)
@@ -23,6 +30,16 @@ DRAWN = "\n".join(ROWS)
         SQUARES + "\tWhite to move % a remark",
         SQUARES + ",O",
         SQUARES + "\nWhite",
+        "O " + SQUARES,
+        "White to move: " + SQUARES,
+        "Problem B " + TEXT,
+        "12. " + TEXT,
+        TEXT + "; Problem 1",
+        f"BO[8 {' '.join(ROWS)} O]".replace("X", "*"),
+        "White (o) to play:\n" + DRAWN,
+        DRAWN + "\nWhite to move and win",
+        DRAWN + "\nO\nFrom the club's final",
+        DRAWN.replace("\n", "   X: 4  O to move\n", 1),
         TEXT.translate(str.maketrans("XO-", "BW.")),
         TEXT.replace("X", "*"),
         TEXT.translate(str.maketrans("XO-", "●○·")),
@@ -57,6 +74,9 @@ def test_fen_runs_from_row_eight_down():
         "; D3:-2; F4:+4; G5:+0; --:-127;",
         ";d3:-2;f4:4;g5:0",
         "\tD3:\u22122\tF4:+4\tG5:+0\t",
+        " d3 -2 f4 +4 g5 0",
+        " d3=-2, f4=+4, g5=+0",
+        "; D3:-2. F4:+4. G5:+0.;",
         ", D3 : -2, F4 : +4, G5 : +0 % the best is not first",
     ],
 )
@@ -92,6 +112,19 @@ def test_bare_scores_and_passes(read):
         (TEXT + "; D3:+66;", "from -64 to \\+64"),
         (TEXT + "; D3:+2; D3:+4;", "two different scores"),
         (TEXT + "; D3:+2; F4:", "expected a move and its score"),
+        (SQUARES + " -4", "then the side to move .X or O., not '-4'"),
+        (f"7 {TEXT[1:]} +8", "found 64"),
+        ("X " + TEXT, "both Black and White"),
+        (DRAWN.replace("\n", "  Black to move\n", 1).replace("X\n", "XO\n") + "X", "9 squares"),
+        (DRAWN.replace("\n", "  Black (O) to move\n", 1), "both Black and White"),
+        (TEXT + " d3 c4 +6", "either a game or a best line and its score"),
+        (TEXT + " d3 (+6)", "either a game or a best line and its score"),
+        ("f5d6  ?  c3 d3", "either a name or damaged moves"),
+        ("f5 = 3 d6 = 2", "either a name or damaged moves"),
+        ("+f5-d6-c3", "move 3: White plays c3, but it is Black's turn"),
+        ("37 43 18 0", "move 4: a1 is illegal.*numbers are read as actions"),
+        ("37 43 18 77", "move 4: 77 is no action"),
+        ("Tiger = f5a1", "move 2: a1 is illegal"),
         ("f5d6c", "move 3: 'c' is not a move"),
         ("f5d6z9c3", "move 3: 'z9c3' is not a move"),
         ("z9d6c3", "move 1: 'z9d6c3' is not a move"),
@@ -125,6 +158,14 @@ def test_damage_is_named_with_its_line(read, above, text, cause):
         "1. f5 d6\n2. c3 d3\n3. c4",
         "1. f5 d6 2. c3\nd3 3. c4",
         "17. f5d6c3d3c4",
+        "f5/d6/c3/d3/c4",
+        "+f5-d6+c3-d3+c4",
+        "37 43 18 19 26",
+        "[37, 43, 18, 19, 26]",
+        "f5=0 d6=-1.5 c3=+2 d3=2 c4=0",
+        "f5 +0  d6 -1  c3 +2  d3 -2  c4 +0",
+        "f5(+0) d6(-1) c3 d3 {2} c4",
+        "f5/0/1.5 d6//0.1 c3/2 d3 c4",
         "\uff46\uff15d6c3d3c4",
     ],
 )
@@ -145,6 +186,7 @@ def test_a_numbered_list_of_games_is_not_one_game(games):
         ("\tthe e6 line", {"Name": "the e6 line"}),
         (" # before e6", {"Name": "before e6"}),
         (" # e6 comes next", {"Name": "e6 comes next"}),
+        ("=12", {"Name": "12"}),
         (" 33-31", {"Result": "33-31"}),
     ],
 )
@@ -170,6 +212,43 @@ def test_an_illegal_move_keeps_its_kind_of_error(read):
 def test_a_semicolon_starts_a_comment_but_hides_no_game(games):
     assert games("; my games\nf5\n;; the end") == [game_of("f5")]
     assert games("id;moves\n;f5d6") == [game_of("f5d6")]
+
+
+@pytest.mark.parametrize(
+    "text", ["B2 trap = f5d6", "B2 trap=f5d6", "B2 trap: 1. f5 d6", "B2 trap  f5 d6"]
+)
+def test_a_label_names_its_game(games, text):
+    assert games(f"{text}\n{text}") == [game_of("f5d6", Name="B2 trap")] * 2
+
+
+@pytest.mark.parametrize("gap", ["", " "])
+def test_a_first_square_is_not_taken_for_the_side_nor_the_side_for_it(read, gap):
+    squares = "O-" + SQUARES[2:63] + "O"
+    drawn = "\n".join(gap.join(squares[at : at + 8]) for at in range(0, 64, 8))
+    records = read(f"{drawn}\nX\nX {squares}")
+    assert [str(record.position) for record in records] == [squares + " X"] * 2
+
+
+def test_each_board_takes_its_own_caption(tmp_path):
+    text = f"Problem 1: White to move\n{DRAWN}\n\nProblem 2: Black to move\n{DRAWN}\nThe end"
+    reader = reader_of(tmp_path, text)
+    assert [record.position.black_to_move for record in reader] == [False, True]
+    assert reader.summary().startswith("passed over 3 captions ('Problem 1: White to move', ")
+
+
+@pytest.mark.parametrize("text", ["f5\nnice one", f"{DRAWN} O\nTiger f5d6c3"])
+def test_only_words_beside_a_board_are_a_caption(read, text):
+    with pytest.raises(InputError, match="is neither a position nor a transcript"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("Tiger f5d6c3", "put = or a tab between"), ("56 64 33 34", "numbers, but not a game's")],
+)
+def test_a_file_with_no_record_is_told_what_it_lacks(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
 
 
 def test_h8_survives(read):

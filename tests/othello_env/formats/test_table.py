@@ -59,6 +59,78 @@ def test_a_doubtful_table_is_refused(read, text, cause):
         read(text)
 
 
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("names", [["Ann", "#4450", "%eve", "//x"], ["#4450", "%eve", "#"]])
+def test_a_name_may_begin_with_a_comment_mark(games, delimiter, names):
+    rows = "".join(f"{name}{delimiter}f5d6\n" for name in names)
+    header = f"# my games, all of them\nblack{delimiter}moves\n"
+    assert games(header + rows) == [game_of("f5d6", Black=name) for name in names]
+    assert games(rows) == [game_of("f5d6", Name=name) for name in names]
+
+
+def test_a_long_table_may_have_only_such_names(games):
+    assert len(games("black,moves\n" + "#4450,f5d6\n" * 1500 + "Ann,f5d6")) == 1501
+
+
+@pytest.mark.parametrize(
+    ("header", "tag"),
+    [("#,moves", "#"), ("%won,moves", "%won"), ("#id,partie", "#id"), ("# id,moves", "id")],
+)
+def test_a_header_may_begin_with_a_comment_mark(games, header, tag):
+    assert games(f"{header}\n1,f5d6") == [game_of("f5d6", **{tag: "1"})]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("id,moves\n# 1,f5f6\n2,f5d6", "1 commented row ('# 1,f5f6')"),
+        ("moves,id\n#f5f6,1\nf5d6,2", "1 commented row ('#f5f6,1')"),
+        ("7,1,f5d6", "2 cells ('7', '1')"),
+        ("a,a,moves\n1,2,f5d6", "1 cell ('a')"),
+        (",moves\n0,f5d6", "1 cell ('0')"),
+    ],
+)
+def test_what_no_record_keeps_is_told(tmp_path, text, note):
+    reader = reader_of(tmp_path, text)
+    assert [game.transcript for game in reader.games()] == ["f5d6"]
+    assert reader.summary() == f"passed over {note}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "board,winner,to_move\n{},black,white",
+        "%board,winner,Zug\n{},X,O",
+        "side,board\nO,{}",
+        "board,turn,player\n{},4,O",
+        "board,turn\n{} O,4",
+        "1;{};w",
+    ],
+)
+def test_the_side_to_move_is_found(read, text):
+    assert read(text.format(str(POSITION)[:64]))[0].position == POSITION
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("board,winner\n{},X", "side to move must be X or O"),
+        ("board,side\n{},1", "side to move must be X or O.*not '1'"),
+        ("board,a,b\n{},X,O", "side to move could be column 'a' or 'b'"),
+        ("board,to_move\n{} O,X", "both Black and White"),
+        ("id,board,all\n1,{} O,d3:+2 f4:", "expected a move and its score"),
+    ],
+)
+def test_a_doubtful_position_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text.format(str(POSITION)[:64]))
+
+
+def test_scores_may_lie_in_several_cells(read):
+    (record,) = read(f"position,score,moves\n{POSITION} d3:-2,6,f4:+4 g5:0")
+    assert (record.score, record.move_scores) == (6, {19: -2, 29: 4, 38: 0})
+
+
 def test_a_stray_quote_costs_one_row(tmp_path):
     text = 'name,moves\n"a,f5d6c3d3\nb,f5f6e6f4\nc,f5d6c3d3\n'
     reader = reader_of(tmp_path, text, skip_bad=True)

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -118,6 +119,42 @@ def test_what_other_programs_will_see():
         "(;GM[Othello]PB[a]TY[8]RE[+64.000]BO[8 -------- -------- -------- ---O*--- ---*O--- "
         "-------- -------- -------- *]B[E6]W[F4]"
     )
+
+
+def test_ggf_holds_only_what_nboard_can_parse():
+    tags = {"Event": "Cup;)", "Site": "C:\\games\\", "Black": "[a]", "BlackElo": "?"}
+    game = game_of("f5", **tags, WhiteElo="1500.5", TimeControl="1:2.3")
+    text = game_text(game, "ggf")
+    # NBoard ends a game at the first ;) and a value at the first ].
+    values = dict(re.findall(r"([^\[]*)\[([^\]]*)\]", text[2 : text.index(";)")]))
+    assert list(values) == ["GM", "PC", "PB", "RW", "CO", "TY", "RE", "BO", "B"]
+    assert (values["PC"], values["PB"], values["RW"]) == ("Cup; )", "(a)", "1500.5")
+    assert reread(text) == [game]
+
+
+@pytest.mark.parametrize(
+    ("date", "written", "is_exact"),
+    [
+        ("2021.03.11", "DT[2021-03-11]", False),
+        ("2021.03.??", "DT[2021-03]", False),
+        ("2001", "DT[2001]", True),
+        ("1996-05-06,07", "DT[1996-05-06,07]", True),
+        ("2003.12.15_12:33:18.MST", "DT[2003-12-15]", True),
+        ("2000-4-16 11:13 EST", "DT[2000-04-16]", True),
+        ("947375357", "DT[2000-01-08]", True),
+        ("03/11/2021", "", True),
+        ("2021.13.01", "", True),
+    ],
+)
+def test_sgf_dates_are_iso_and_lose_nothing(date, written, is_exact):
+    text = game_text(game_of("f5", Date=date), "sgf")
+    assert "".join(re.findall(r"DT\[.*?\]", text)) == written
+    assert reread(text)[0].tags == {"Date": date if is_exact else written[3:-1]}
+
+
+@pytest.mark.parametrize("format", TAGGED)
+def test_a_tag_of_none_is_not_written(format):
+    assert "None" not in game_text(Game(START, (37,), {"Black": None}), format)
 
 
 @pytest.mark.parametrize("format", ["obf", "jsonl"])

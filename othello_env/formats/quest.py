@@ -1,0 +1,45 @@
+"""A game as Othello Quest gives it in JSON."""
+
+import msgspec
+
+from othello_env.formats import transcript
+from othello_env.formats.notes import Notes
+from othello_env.formats.records import OtherVariantError, Record
+from othello_env.formats.replay import START, actions_of, replay
+
+
+class _Player(msgspec.Struct):
+    name: str | None = None
+
+
+class _Turn(msgspec.Struct):
+    move: str | None = msgspec.field(name="m", default=None)
+    status: str | None = msgspec.field(name="s", default=None)
+
+
+class _Play(msgspec.Struct):
+    moves: list[_Turn]
+    size: int = 8
+    opening: str | None = msgspec.field(name="startPos", default=None)
+
+
+class QuestGame(msgspec.Struct):
+    """The parts of the object that are read. Black is the first player."""
+
+    position: _Play
+    players: list[_Player] = []
+
+
+def parse_game(game: QuestGame, notes: Notes) -> Record:
+    """The record of one game."""
+    play = game.position
+    if play.size != 8:
+        raise OtherVariantError(f"board size {play.size}")
+    opening = transcript.parse_transcript(play.opening or "").as_game().moves
+    words = ["pass" if turn.move == "-" else turn.move for turn in play.moves if turn.move]
+    for turn in play.moves:
+        if turn.status:
+            notes.pass_over("status mark", turn.status)
+    named = zip(("Black", "White"), game.players, strict=False)
+    tags = {color: player.name for color, player in named if player.name}
+    return replay([*opening, *actions_of(words)], START, tags)
