@@ -34,6 +34,7 @@ class Layout:
     score: int | None
     tags: list[str]  # each column's tag, or nothing
     colors: list[int]  # the columns that could be the side to move, though no name says so
+    of_positions: bool
 
 
 def names_main_column(cells: list[str]) -> bool:
@@ -75,7 +76,8 @@ def choose_layout(header: list[str], sample: list[list[str]]) -> Layout:
     side, score = _named(keys, _SIDE_NAMES, sides), _named(keys, {"score"})
     side = _named(keys, _SIDE_NAMES) if side is None and not sides else side
     start, score = (None if index == column else index for index in (start, score))
-    return Layout(header, column, start, side, score, tags, sorted(sides))
+    of_positions = any(obf.looks_like_position(cell_at(cells, column)) for cells in sample)
+    return Layout(header, column, start, side, score, tags, sorted(sides), of_positions)
 
 
 def cell_at(cells: list[str], index: int | None) -> str:
@@ -94,6 +96,8 @@ def parse_row(layout: Layout, cells: list[str], notes: Notes) -> Record:
     others.pop(layout.column, None)
     if obf.looks_like_position(text):
         record = _parse_position(layout, _with_side(layout, text, others), others, notes)
+    elif layout.of_positions and not transcript.looks_like_transcript(text):
+        raise InvalidPositionError(f"{excerpt(text)} is not a position")
     else:
         record = _parse_game(layout, text, others, notes)
     if record.game is not None:

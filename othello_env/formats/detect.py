@@ -77,6 +77,8 @@ def _marked_rows(
 def _objection(above: list[Line]) -> str:
     for number, raw in above:
         place, text = f"line {number}, {excerpt(raw.strip())},", plain.tidy(raw)
+        if table.is_header(text):
+            return f"{place} is a table's header, but no row below holds moves or a position"
         if transcript.is_numbers(text):
             return f"{place} holds numbers, but not a game's actions from a1 = 0 to h8 = 63"
         if re.search(r"(?i)\s(?:[a-h][1-8] ?){3}", text):

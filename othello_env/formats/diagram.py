@@ -71,6 +71,8 @@ class Drawing:
 
     def as_line(self, notes: Notes) -> str:
         """The 64 squares, the side to move and any scores."""
+        if not self.rows:
+            raise InvalidPositionError("this line belongs beside a board, but there is none")
         if len(self.rows) != 8:
             raise InvalidPositionError(f"the board has {len(self.rows)} rows, not 8")
         last_row_turn = self._last_row_turn()

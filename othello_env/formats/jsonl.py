@@ -48,10 +48,11 @@ class _TacticLine(msgspec.Struct):
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
-    """Cut a stream into its objects."""
+    """Cut a stream into its objects, each on one line or indented as `jq` prints it."""
     for number, text in lines:
         if not is_remark(text):
-            yield f"line {number}", partial(parse_record, text, lines.notes)
+            whole = _indented_object(lines) if text.rstrip() == "{" else text
+            yield f"line {number}", partial(parse_record, whole, lines.notes)
 
 
 def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
@@ -114,6 +115,18 @@ def _line(kind: str, **fields: object) -> str:
     return json.dumps({"format": kind, "version": VERSION, **fields})
 
 
+def _indented_object(lines: Lines) -> str:
+    parts = ["{"]
+    for number, text in lines:
+        if text.startswith("{"):  # The next object: this one was cut short.
+            lines.put_back([(number, text)])
+            break
+        parts.append(text)
+        if text.startswith("}"):
+            break
+    return "\n".join(parts)
+
+
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
@@ -137,7 +150,8 @@ def _fields_as(shape: type[_Struct], fields: dict[str, Any], notes: Notes) -> _S
 
 def _checked(value: object, shape: type[_Shape]) -> _Shape:
     try:
-        return msgspec.convert(value, shape)
+        # Not strict, since data frames write a whole score as 4.0.
+        return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"the JSON is no game or position: {error}") from None
 
@@ -164,8 +178,7 @@ def _parse_game(line: _GameLine, notes: Notes) -> Record:
             raise InputError("the object has no 'moves'")
         return parse(line.transcript)
     record = parse(line.moves)
-    played = record.as_game().transcript
-    if line.transcript not in (None, played):
+    if line.transcript is not None and line.transcript != record.as_game().transcript:
         notes.pass_over("other transcript", str(line.transcript))
     return record
 

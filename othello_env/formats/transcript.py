@@ -153,7 +153,8 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
         done = sound[0] if sound and sound.end() < len(word) else ""
         raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
     later = split_moves(" ".join(_LATER_MOVES.findall(name)).lower())
-    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+    is_evaluated = any(_EVALUATION.match(name, move.end()) for move in _LATER_MOVES.finditer(name))
+    is_set_apart = (is_marked or rest.startswith(("\t", "  "))) and not is_evaluated
     is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
     if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later))):
         raise InputError(

@@ -158,6 +158,7 @@ TARGETS = {
     "jsonl": _files(
         *_written("jsonl"),
         (SAMPLES / "records-v1.jsonl").read_bytes(),
+        '{\n  "moves": [\n    "f5"\n  ]\n}\n',
         '{"Moves": [37, "d6"]}\n{"transcript": "f5d6", "tags": {"Round": 1}}\n',
     ),
     "encoding": _files(

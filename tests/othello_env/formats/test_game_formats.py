@@ -30,6 +30,7 @@ MOVES = "B[f5]W[d6]B[c3]"
         "(\n;FF[4]\nGM[2]C[a (comment\\] on\n# two lines]\n;B[fe];W[df];B[cc])",
         "(;GM[2];B[f5](;W[d6](;B[c3])(;B[c4]))(;W[f6];B[e6]))",
         "(;GaMe[2]SiZe[8];Black[fe]Comment[x];White[df];Black[cc])",
+        '{\n  "moves": [\n    "f5",\n    "d6",\n    18\n  ],\n  "tags": {\n  }\n}',
         '[Black "a1"]\n[White "h8"]\n1. F5 D6\n2. C3',
         '[Event "?"] [Date "1"]\n[Date "2"]\n\n1.f5 {not\n[e6]} d6 $1 (1... f6 (f4))\n2. c3! *',
         '[Event "?"]\n\n[Site "?"]\n\n1. f5 ; or e6\n\n1... d6 2. c3 1/2-1/2 {agreed}',
@@ -140,6 +141,8 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         ('{"moves": [37, 43, 18]}', '{"moves": ', "one JSON object on each line"),
         ('{"moves": "f5d6c3"}', '{"moves": "f5", "moves": "e6"}', "two different values"),
         ('{"moves": "f5d6c3"}', '{"position": {"moves": [{"m": 5}]}}', "got `int`"),
+        ('{"moves": "f5d6c3"}', '{\n  "moves": "f5",', "one JSON object on each line"),
+        ('{"moves": "f5d6c3"}', '{"moves": [true]}', "got `bool`"),
         ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 2}', "version 2 is unknown"),
     ],
 )
@@ -219,6 +222,12 @@ def test_a_backslash_escapes_nothing_in_ggf(games, site, gap):
 def test_ggf_of_the_first_release_still_opens(games, header, tags):
     text = f"(;GM[Othello]{header}TY[8]RE[?]{BOARD}B[F5];)\n"
     assert games(text * 2) == [game_of("f5", **tags)] * 2
+
+
+def test_a_whole_score_may_have_a_point(read):
+    assert read(f'{{"position": "{START}", "score": -4.0}}')[0].score == -4
+    with pytest.raises(InputError, match="score"):
+        read(f'{{"position": "{START}", "score": 0.5}}')
 
 
 def test_othello_quest_openings_and_sizes(tmp_path):

@@ -121,6 +121,8 @@ def test_bare_scores_and_passes(read):
         (TEXT + " d3 (+6)", "either a game or a best line and its score"),
         ("f5d6  ?  c3 d3", "either a name or damaged moves"),
         ("f5 = 3 d6 = 2", "either a name or damaged moves"),
+        ("f5=1 d6==2 a1=3 h8=4", "either a name or damaged moves"),
+        ("O; -4", "belongs beside a board"),
         ("+f5-d6-c3", "move 3: White plays c3, but it is Black's turn"),
         ("37 43 18 0", "move 4: a1 is illegal.*numbers are read as actions"),
         ("37 43 18 77", "move 4: 77 is no action"),

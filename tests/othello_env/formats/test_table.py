@@ -50,6 +50,8 @@ def test_positions_scores_and_starts(read):
         ("id,moves\n1,f5d6\n2,", "line 3: column 2 has no moves"),
         ("id,partie\n1,rubbish\n2,f5d6", "line 2: move 1: 'rubbish' is not a move"),
         ("id,moves\n1,f5d6\n2,f5,d6,c3", "line 3: the row has 4 cells and the header 2"),
+        (f"id,position\n1,{START}\n2,rubbish", "line 3: 'rubbish' is not a position"),
+        ("id,moves\n1,", "is a table's header, but no row below holds moves"),
         ("id,moves\n1,f5d6\n2,f5a1", "line 3: move 2: a1 is illegal"),
         ("problem,empties,first_move\n1,14,g8", "no game or position was found"),
     ],
