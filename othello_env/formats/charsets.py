@@ -34,8 +34,8 @@ def in_declared_charset(lines: Lines) -> Iterator[Line]:
             if index:
                 root = _root(part, lines) if index == len(parts) - 1 else part
                 charset = _declared(root) if _ROOT_KEY.search(root) else charset
-            pieces.append(_text_of(part, charset))
-        yield number, "".join(pieces) if isinstance(text, Decoded) else text
+            pieces += [_text_of(part, charset)] if isinstance(text, Decoded) else []
+        yield number, "".join(pieces) or text
 
 
 def _bytes_of(text: str) -> bytes:

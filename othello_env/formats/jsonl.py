@@ -157,7 +157,7 @@ def _checked(value: object, shape: type[_Shape]) -> _Shape:
 
 
 def _actions(moves: list[_Move]) -> list[int]:
-    return actions_of(move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves)
+    return actions_of([move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves])
 
 
 def _parse_game(line: _GameLine, notes: Notes) -> Record:
