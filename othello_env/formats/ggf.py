@@ -37,6 +37,7 @@ _TIME = r"[0-9]{1,6}(?::[0-9]{1,2}){0,2}"
 _FORM_OF = {"RB": _RATING, "RW": _RATING, "TI": re.compile(rf"{_TIME}(?:/(?:{_TIME})?){{0,2}}")}
 _EXACT_TAGS = "tags:"
 _PAIRED_BACKSLASHES = re.compile(r"(?:[^\\]++|\\[\\\]])*+")
+_HEADER_KEY = re.compile(r"(?:PC|DT|P[BW]|R[BW]|T[IBWY])\[")
 _KEY_OR_END = re.compile(r"\s*+(?:[A-Za-z]{1,2}\[|;\)\s*+(?:$|\(;)|$)")
 
 
@@ -114,9 +115,8 @@ def _has_escapes(text: str) -> bool:
     if not brackets or (has_our_layout and re.search(r"(?<!\\)(?:\\\\)*+\]EV\[", text)):
         return has_our_layout
     # Where a key follows each one, as in `PC[games\]PB[a]`, they close their values.
-    following = [_KEY_OR_END.match(text, end) for end in brackets]
-    # In our layout, no move comes among the names.
-    return not all(key and not (has_our_layout and key[0] in ("B[", "W[")) for key in following)
+    following = _HEADER_KEY if has_our_layout else _KEY_OR_END
+    return not all(following.match(text, end) for end in brackets)
 
 
 def _start(values: dict[str, str]) -> Position:

@@ -217,6 +217,7 @@ def test_a_backslash_escapes_nothing_in_ggf(games, site, gap):
         (r"PB[[x\] y\];)]PW[z\]]", {"Black": "[x] y];)", "White": "z]"}),
         (r"EV[x\]B[a1]", {"Event": "x]B[a1"}),
         (r"PB[x\]B[a1]", {"Black": "x]B[a1"}),
+        (r"PB[x\]ab[c]", {"Black": "x]ab[c"}),
     ],
 )
 def test_ggf_of_the_first_release_still_opens(games, header, tags):
