@@ -3,22 +3,21 @@
 Row 1 is on top. Titles, notes, column letters and row numbers may surround the table.
 """
 
-import csv
 import re
 import unicodedata
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from agents.players.tables import MAX_WEIGHT
 from agents.players.tables import SquareWeights as Weights
 from othello_env.errors import InputError, excerpt
+from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
 
 MAX_CHARACTERS = 50_000
-_DELIMITERS = "\t;,| "
+_MAX_MARKED = 100
 _NUMBER = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][-+]?[0-9]{1,3})?")
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2010\u2011", "-"))
 # This could be read either way; any other grouping of digits is certain.
@@ -28,41 +27,51 @@ _LETTERS = list("abcdefgh")
 _NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
 def read_table(path: Path) -> Weights:
     """The table's weights, scaled by a power of ten to whole numbers."""
     try:
         with path.open("rb") as file:
-            lines = _content(Lines(unpacked(file)))
-        return _scaled(_numbers(_table(lines)))
+            lines, marked = _content(Lines(unpacked(file)))
+        return _scaled(_numbers(_table(lines, marked)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _content(lines: Lines) -> list[Line]:
-    """The lines that are not comments."""
-    kept, size = [], 0
+def _content(lines: Lines) -> tuple[list[Line], list[Line]]:
+    """The lines without their brackets and notes: ordinary ones, and those like comments."""
+    kept: list[Line] = []
+    marked: list[Line] = []
+    size = 0
     for number, text in lines:
+        plain = re.sub(r"(?<=\S)\s++#\s.*", "", commented_out(text) or text)
+        plain = re.sub(r"[\[\]{}]", " ", unicodedata.normalize("NFKC", plain).translate(_DASHES))
         if not is_remark(text):
-            kept.append((number, text))
+            kept.append((number, plain))
             size += len(text) + 1
+        elif len(marked) < _MAX_MARKED and len(text) < 1000 and _could_be_row(text):
+            marked.append((number, plain))
         if size > MAX_CHARACTERS:
             raise InputError(
                 f"by line {number} it is over the limit of {MAX_CHARACTERS:,} characters"
             )
-    return kept
+    return kept, marked
 
 
-def _table(lines: list[Line]) -> list[_Row]:
+def _could_be_row(remark: str) -> bool:
+    """Whether a comment may be the column letters, or a row with a label such as `#1`."""
+    words = re.findall(r"\w+", remark.lower())
+    return sorted(words[-8:]) == _LETTERS or (len(words) > 8 and commented_out(remark) is None)
+
+
+def _table(lines: list[Line], marked: list[Line]) -> list[Row]:
     """Eight rows of eight cells, from a1."""
-    readings = ([_Row(n, _cells(text, mark)) for n, text in lines] for mark in _DELIMITERS)
-    everything = max(readings, key=lambda rows: sum(min(_count(row), 8) for row in rows))
+    _, split = best_split(sorted(lines + marked), _merit, DELIMITERS + " ")
+    everything = list(map(_tidy, split))
+    ordinary = [row for row in everything if row.line not in dict(marked)]
+    is_whole = sum(_count(row) >= 4 for row in ordinary) >= 8
+    everything = [row for row in everything if row in ordinary or _is_header(row) or not is_whole]
     # A title may hold a number or two; a row with a mistake in it still holds several.
     rows = [row for row in everything if _count(row) >= 4]
     if len(rows) == 9 and rows[0].cells[-8:] in _NUMBERINGS:
@@ -76,10 +85,14 @@ def _table(lines: list[Line]) -> list[_Row]:
     for column in range(max(len(row.cells) for row in rows)):
         if column not in columns and _numbers_the_rows(rows, column):
             rows.sort(key=lambda row: _cell(row, column))
-    return [_Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
+    return [Row(row.line, [_cell(row, column) for column in columns]) for row in rows]
 
 
-def _lettered_columns(header: _Row, rows: list[_Row]) -> list[int]:
+def _is_header(row: Row) -> bool:
+    return len(row.cells) <= 9 and sorted(_lowered(row)[-8:]) == _LETTERS
+
+
+def _lettered_columns(header: Row, rows: list[Row]) -> list[int]:
     names = _lowered(header)
     for letter in _LETTERS:
         if names.count(letter) != 1:
@@ -89,7 +102,7 @@ def _lettered_columns(header: _Row, rows: list[_Row]) -> list[int]:
     return [names.index(letter) + shift for letter in _LETTERS]
 
 
-def _unlettered_columns(rows: list[_Row]) -> list[int]:
+def _unlettered_columns(rows: list[Row]) -> list[int]:
     first = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
     if _numbers_the_rows(rows, first) and max(len(row.cells) for row in rows) > first + 8:
         first += 1
@@ -101,29 +114,27 @@ def _unlettered_columns(rows: list[_Row]) -> list[int]:
     return list(range(first, first + 8))
 
 
-def _numbers_the_rows(rows: list[_Row], column: int) -> bool:
+def _numbers_the_rows(rows: list[Row], column: int) -> bool:
     return sorted(_cell(row, column).removesuffix(".0") for row in rows) in _NUMBERINGS
 
 
-def _cell(row: _Row, column: int) -> str:
+def _cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
-def _lowered(row: _Row) -> list[str]:
+def _lowered(row: Row) -> list[str]:
     return [cell.lower() for cell in row.cells]
 
 
-def _cells(text: str, delimiter: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", re.sub(r"\s#\s.*", "", text)).translate(_DASHES)
-    plain = re.sub(r"[\[\]{}]", " ", plain)
-    if delimiter == " ":
-        cells = plain.split()
-    else:
-        cells = next(csv.reader([plain], delimiter=delimiter, skipinitialspace=True), [])
-    cells = [_plain_number(cell.strip().strip("'\"")) for cell in cells]
+def _merit(rows: list[Row]) -> int:
+    return sum(min(_count(_tidy(row)), 8) for row in rows)
+
+
+def _tidy(row: Row) -> Row:
+    cells = [_plain_number(cell.strip().strip("'\"")) for cell in row.cells]
     while cells and not cells[-1]:
         cells.pop()
-    return cells
+    return Row(row.line, cells)
 
 
 def _plain_number(cell: str) -> str:
@@ -133,11 +144,11 @@ def _plain_number(cell: str) -> str:
     return cell.replace(grouped[1], "") if grouped and not _THOUSANDS.fullmatch(cell) else cell
 
 
-def _count(row: _Row) -> int:
+def _count(row: Row) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells)
 
 
-def _numbers(rows: list[_Row]) -> list[Decimal]:
+def _numbers(rows: list[Row]) -> list[Decimal]:
     cells = [
         (line, letter, cell)
         for line, row in rows

@@ -33,7 +33,7 @@ def game_text(game: Game | Record, format: str) -> str:
     write = _WRITERS[require_choice("format", format, FORMATS)]
     if isinstance(game, Game):
         # Anyone can build a Game, and its constructor checks nothing.
-        tags = {str(name): str(value) for name, value in game.tags.items()}
+        tags = {str(name): str(value) for name, value in game.tags.items() if value is not None}
         game = replay([parse_move(move) for move in game.moves], as_position(game.start), tags)
     elif not isinstance(game, Record):
         raise InputError(f"expected a Game or a Record, not {excerpt(game)}")
@@ -66,7 +66,7 @@ def write_games(
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; name another file, or ask to overwrite it")
+        raise InputError(f"{path} exists; name another file, or pass overwrite=True")
     if not path.parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}")
     count = 0
