@@ -8,10 +8,7 @@ import unicodedata
 from decimal import Decimal
 from pathlib import Path
 
-import numpy as np
-
-from agents.players.tables import MAX_WEIGHT
-from agents.players.tables import SquareWeights as Weights
+from agents.players.tables import SquareWeights, scaled
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
@@ -27,12 +24,12 @@ _LETTERS = list("abcdefgh")
 _NUMBERINGS = ([str(i) for i in range(1, 9)], [str(i) for i in range(8)])
 
 
-def read_table(path: Path) -> Weights:
+def read_table(path: Path) -> SquareWeights:
     """The table's weights, scaled by a power of ten to whole numbers."""
     try:
         with path.open("rb") as file:
             lines, marked = _content(Lines(unpacked(file)))
-        return _scaled(_numbers(_table(lines, marked)))
+        return scaled(_numbers(_table(lines, marked)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except ValueError as error:
@@ -176,10 +173,3 @@ def _numbers(rows: list[Row]) -> list[Decimal]:
                 "save the table with no thousands separators, and give a fraction a fourth decimal"
             )
     return [Decimal(cell.replace(",", ".")) for *_, cell in cells]
-
-
-def _scaled(numbers: list[Decimal]) -> Weights:
-    """Only the ratios matter, so the largest weight is given all the digits that fit."""
-    largest = max(map(abs, numbers))
-    shift = Decimal(MAX_WEIGHT).adjusted() - 1 - largest.adjusted()
-    return np.array([round(number.scaleb(shift)) for number in numbers], np.int64)

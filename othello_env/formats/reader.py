@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import detect, plain, wthor
@@ -15,6 +16,7 @@ from othello_env.formats.records import Entry, OtherVariantError, Record
 from othello_env.formats.results import check_result
 from othello_env.formats.source import Line, Lines, unpacked
 from othello_env.game.record import Game
+from othello_env.work.passes import Pass
 
 _KINDS_SHOWN = 5
 
@@ -116,10 +118,14 @@ def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
     Games of another size or variant are skipped with a warning, and a result that the board
     belies gets one too; `Reader` counts them instead.
     """
+    return Pass(partial(_games_of, source))
+
+
+def _games_of(source: str | os.PathLike[str]) -> Iterator[Game]:
     reader = Reader(source)
     yield from reader.games()
     if reader.skipped or reader.wrong_results:
-        warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=2)
+        warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 
 def _is_inline(source: str) -> bool:
