@@ -100,7 +100,7 @@ class Lanes:
         return Lanes(self.builder, self.builder.select(holds, self.value, self._operand(0)))
 
     def reduce(self, operator: str) -> Any:
-        """Join all lanes into a scalar with "or", "and" or "add"."""
+        """Join all lanes into a scalar with "or", "and", "add" or "umax"."""
         kind = self.value.type
         name = f"llvm.vector.reduce.{operator}.v{kind.count}i{kind.element.width}"
         return call_llvm(self.builder, name, kind.element, self.value)

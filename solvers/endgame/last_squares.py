@@ -4,14 +4,12 @@ import numpy as np
 from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, stack_buffer
-from othello_env.game.regions import BESIDE_CORNERS
+from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env.game.regions import X_SQUARES
 from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
 from othello_env.game.vector_rules import ray
+from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import SOLVER, WORST, Solver
-
-_new_flips = stack_buffer(uint64, 64)
 
 
 def _flips_on_line(place: int, own: int) -> int:
@@ -100,67 +98,59 @@ def _last_two(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) ->
     return -best
 
 
-@kernel(uint64(WORDS, uint64, uint64, int64), inline=True)
-def _try_each_square(
-    flips_at: Pointer, player: Bitboard, opponent: Bitboard, empties: Int
-) -> Bitboard:
-    """The legal squares, noting the flips of each. With so few, this beats generating moves."""
-    empty, moves = ~(player | opponent), np.uint64(0)
-    for _ in range(empties):
-        square = lowest_square(empty)
-        empty = without_lowest(empty)
-        flips_at[square] = flipped = flips(player, opponent, square)
-        moves |= np.uint64(flipped != 0) << square
-    return moves
-
-
 @kernel("int64(uint64, uint64)", inline=True)
 def _next_by_parity(moves: Bitboard, odd: Bitboard) -> Int:
-    for preferred in (odd, ~BESIDE_CORNERS, CORNERS):
+    for preferred in (odd, ~X_SQUARES, CORNERS):
         moves = moves & preferred if moves & preferred else moves
     return lowest_square(moves)
 
 
-@kernel(int64(SOLVER, uint64, uint64, int64, uint64))
+@kernel(int64(SOLVER, uint64, uint64, int64, uint64), inline=True)
 def _last_three(
     solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, odd: Bitboard
 ) -> Int:
+    """A pass is no call, so that this can be part of its caller, which saves 5% of the time."""
     solver.nodes += 1
-    flips_at = _new_flips()
-    moves = _try_each_square(flips_at, player, opponent, 3)
+    moves, sign = legal_moves(player, opponent), 1
     if not moves:
-        if not legal_moves(opponent, player):
+        moves = legal_moves(opponent, player)
+        if not moves:
             return final_score(player, opponent)
-        return -_last_three(solver, opponent, player, -cut, odd)
+        solver.nodes += 1
+        player, opponent, cut, sign = opponent, player, -cut, -1
     best = WORST
-    while moves and best < cut:
+    while True:
         square = lowest_square(moves & odd if moves & odd else moves)
         moves ^= bit(square)
-        flipped = flips_at[square]
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         best = max(best, -_last_two(solver, mover, waiter, -cut))
-    return best
+        if best > cut or not moves:
+            return best * sign
 
 
 @kernel(int64(SOLVER, uint64, uint64, int64, uint64))
 def last_four(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, odd: Bitboard) -> Int:
     """Search four empties. `odd` has the quadrants with an odd number of them."""
     solver.nodes += 1
-    flips_at = _new_flips()
-    moves = _try_each_square(flips_at, player, opponent, 4)
+    ceiling = ceiling_for_cut(player, opponent, cut, 4)
+    if ceiling < cut:
+        return ceiling
+    moves = legal_moves(player, opponent)
     if not moves:
         if not legal_moves(opponent, player):
             return final_score(player, opponent)
         return -last_four(solver, opponent, player, -cut, odd)
     best = WORST
-    while moves and best < cut:
+    while True:
         square = _next_by_parity(moves, odd)
         moves ^= bit(square)
-        flipped = flips_at[square]
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
         best = max(best, -_last_three(solver, mover, waiter, -cut, left))
-    return best
+        if best > cut or not moves:
+            return best
 
 
 @kernel(int64(SOLVER, uint64, uint64, uint64, int64, uint64))
@@ -169,6 +159,9 @@ def last_five(
 ) -> Int:
     """Search five empties. `moves` are the mover's legal squares."""
     solver.nodes += 1
+    ceiling = ceiling_for_cut(player, opponent, cut, 5)
+    if ceiling < cut:
+        return ceiling
     if not moves:
         moves = legal_moves(opponent, player)
         if not moves:

@@ -1,45 +1,59 @@
-"""The tier between the last squares and the deep nodes: fastest first, with a private cache."""
+"""The tier between the last squares and the deep nodes: fastest first, with a private cache.
+
+Gains here were measured on the searches that 40 generated positions with 20 empties make from ten.
+"""
 
 import numpy as np
 from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.memory import stack_buffer, words_at
-from othello_env.game.regions import BESIDE_CORNERS, around
-from othello_env.game.rules import CORNERS, final_score, legal_moves, play
+from othello_env.game.memory import prefetch, stack_buffer, words_at
+from othello_env.game.regions import BESIDE_CORNERS, EDGES, X_SQUARES, around
+from othello_env.game.rules import CORNERS, final_score, flips, legal_moves
 from solvers.endgame.last_squares import QUADRANT_OF, last_five
+from solvers.endgame.ranks import MOST, clear_ranks, new_ranks, top_rank
 from solvers.endgame.stability import ceiling_for_cut
-from solvers.endgame.state import DEEP, SOLVER, WORST, Solver
-from solvers.midgame.children import (
-    CHILD_WORDS,
-    LAST,
-    best_index,
-    index_of,
-    rank_child,
-    set_child,
-    take,
-)
-from solvers.midgame.state import board_hash
+from solvers.endgame.state import SOLVER, WORST, Solver
 
 # The cache saves over a quarter of all nodes. An entry is a whole board and its two bounds.
 CACHE_ENTRY_BYTES = 32
 _PLAYER, _OPPONENT, _LOWER, _UPPER = range(4)
+# A child is its board, its legal squares, and the quadrant of the move.
+_CHILD_WORDS = 4
+_new_children = stack_buffer(uint64, _CHILD_WORDS * MOST)
 
-_new_children = stack_buffer(uint64, CHILD_WORDS * DEEP)
+# Telling X-squares from the others beside a corner saves 4% of the nodes. The base keeps every
+# priority positive.
+_BASE, _CORNER, _BESIDE_CORNER, _X_SQUARE = 1024, 18, 6, -6
+_SQUARES = np.uint64(1) << np.arange(64, dtype=np.uint64)
+_SQUARE_PRIORITY = _BASE + np.select(
+    [_SQUARES & region != 0 for region in (CORNERS, X_SQUARES, BESIDE_CORNERS)],
+    [_CORNER, _X_SQUARE, _BESIDE_CORNER],
+).astype(np.int64)
+_ODD_QUADRANT, _FLIPPED_EDGE = 6, 3  # the latter saves 1%
+_REPLY, _CORNER_REPLY, _HOLE_REPLY = -32, -24, -16  # the last saves 4%
 
 
-@kernel("int64(int64, uint64, uint64, uint64)", inline=True)
-def _priority(square: Int, replies: Bitboard, empty: Bitboard, odd: Bitboard) -> Int:
+@kernel(int64(SOLVER, uint64, uint64), inline=True)
+def _entry_of(solver: Solver, player: Bitboard, opponent: Bitboard) -> Int:
+    """An entry's address, by a hash that is cheap enough to work out for every child."""
+    mixed = player * np.uint64(0x9E3779B97F4A7C15) + opponent * np.uint64(0xC2B2AE3D27D4EB4F)
+    return solver.cache + CACHE_ENTRY_BYTES * np.int64(mixed >> solver.cache_shift)
+
+
+@kernel("int64(int64, uint64, uint64, uint64, uint64)", inline=True)
+def _priority(
+    square: Int, flipped: Bitboard, replies: Bitboard, holes: Bitboard, odd: Bitboard
+) -> Int:
     """Few replies above all, and fewest of those that take a corner or fill a lone hole."""
-    placed = bit(square)
     return (
-        6 * popcount(placed & odd)
-        + 24 * popcount(placed & CORNERS)
-        - 12 * popcount(placed & BESIDE_CORNERS)
-        - 32 * popcount(replies)
-        - 26 * popcount(replies & CORNERS)
-        - 16 * popcount(replies & ~around(empty ^ placed))
+        _SQUARE_PRIORITY[np.uint64(square)]
+        + _ODD_QUADRANT * np.int64(odd >> square & np.uint64(1))
+        + _FLIPPED_EDGE * popcount(flipped & EDGES)
+        + _REPLY * popcount(replies)
+        + _CORNER_REPLY * popcount(replies & CORNERS)
+        + _HOLE_REPLY * popcount(replies & holes)
     )
 
 
@@ -54,6 +68,7 @@ def shallow(
     odd: Bitboard,
 ) -> Int:
     """Search from six to under DEEP empties. `odd` has the quadrants with an odd number."""
+    # Step 1: stable discs, passes and the cache.
     solver.nodes += 1
     ceiling = ceiling_for_cut(player, opponent, cut, empties)
     if ceiling < cut:
@@ -63,39 +78,46 @@ def shallow(
         if not moves:
             return final_score(player, opponent)
         return -shallow(solver, opponent, player, moves, -cut, empties, odd)
-
-    slot = np.int64(board_hash(player, opponent) >> 32) & solver.cache_mask
-    entry = words_at(solver.cache + CACHE_ENTRY_BYTES * slot)
+    entry = words_at(_entry_of(solver, player, opponent))
+    lower, upper = -64, 64
     if entry[_PLAYER] == player and entry[_OPPONENT] == opponent:
-        if np.int64(entry[_LOWER]) > cut:
-            return np.int64(entry[_LOWER])
-        if np.int64(entry[_UPPER]) < cut:
-            return np.int64(entry[_UPPER])
+        lower, upper = np.int64(entry[_LOWER]), np.int64(entry[_UPPER])
+        if lower > cut or upper < cut:
+            return lower if lower > cut else upper
 
-    children, count, top = _new_children(), 0, LAST
+    # Step 2: make and rank the children. Prefetching their entries saves 5% of the time.
+    children, ranks, count, top = _new_children(), new_ranks(), 0, 0
+    clear_ranks(ranks)
+    holes = ~around(~(player | opponent))
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        mover, waiter = play(player, opponent, square)
+        flipped = flips(player, opponent, square)
+        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         replies = legal_moves(mover, waiter)
-        set_child(children, count, mover, waiter, replies)
-        priority = _priority(square, replies, ~(player | opponent), odd)
-        top = max(top, rank_child(children, count, square, priority))
-        count += 1
+        prefetch(_entry_of(solver, mover, waiter))
+        at = _CHILD_WORDS * count
+        children[at], children[at + 1] = mover, waiter
+        children[at + 2], children[at + 3] = replies, QUADRANT_OF[np.uint64(square)]
+        rank = MOST * _priority(square, flipped, replies, holes, odd) + count
+        ranks[count], top, count = rank, max(top, rank), count + 1
 
-    best, index, untried = WORST, index_of(top), count
+    # Step 3: search them, best first.
+    best = WORST
     while True:
-        square, mover, waiter, replies = take(children, index)
-        left = odd ^ QUADRANT_OF[np.uint64(square)]
+        index = top & MOST - 1
+        at, ranks[index] = _CHILD_WORDS * index, 0
+        mover, waiter, replies = children[at], children[at + 1], children[at + 2]
+        left = odd ^ children[at + 3]
         if empties > 6:
             score = shallow(solver, mover, waiter, replies, -cut, empties - 1, left)
         else:
             score = last_five(solver, mover, waiter, replies, -cut, left)
-        best, untried = max(best, -score), untried - 1
-        if best > cut or not untried:
+        best, count = max(best, -score), count - 1
+        if best > cut or not count:
             break
-        index = best_index(children, count)
+        top = top_rank(ranks)
 
     entry[_PLAYER], entry[_OPPONENT] = player, opponent
-    entry[_LOWER], entry[_UPPER] = (best, 64) if best > cut else (-64, best)
+    entry[_LOWER], entry[_UPPER] = (best, upper) if best > cut else (lower, best)
     return best

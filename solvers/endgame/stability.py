@@ -43,27 +43,26 @@ def _safe_on_all_lines(builder: Any, safe: Any, stable: Any) -> Any:
     )
 
 
-@kernel("uint64(uint64, uint64)", inline=True)
-def stable_discs(discs: Bitboard, occupied: Bitboard) -> Bitboard:
-    """Most of one side's stable discs."""
-    safe = _safe_lines(occupied)
-    stable = discs & _safe_on_all_lines(safe, 0)
+@kernel("int64(uint64, uint64)", inline=True)
+def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
+    """The most that the mover can score, given the other side's stable discs."""
+    safe = _safe_lines(player | opponent)
+    stable = opponent & _safe_on_all_lines(safe, 0)
     while stable:
-        grown = discs & _safe_on_all_lines(safe, stable)
+        grown = opponent & _safe_on_all_lines(safe, stable)
         if grown == stable:
             break
         stable = grown
-    return stable
-
-
-@kernel("int64(uint64, uint64)")
-def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
-    """The most that the mover can score, given the other side's stable discs."""
-    return 64 - 2 * popcount(stable_discs(opponent, player | opponent))
+    return 64 - 2 * popcount(stable)
 
 
 @kernel("int64(uint64, uint64, int64, int64)", inline=True)
 def ceiling_for_cut(player: Bitboard, opponent: Bitboard, cut: Int, empties: Int) -> Int:
-    """`score_ceiling`, or 64 where the cut is so low that counting would seldom repay."""
-    worthwhile = cut > 2 * empties - 6 and cut > 68 - 2 * popcount(opponent)
+    """`score_ceiling`, or 64 where counting would seldom repay.
+
+    About one of the other side's discs for each empty square turns out not to be stable. Counting
+    saves a fifth of the nodes from six empties up, and another fifth at five and four. At three it
+    costs what it saves.
+    """
+    worthwhile = cut > 64 + 2 * empties - 2 * popcount(opponent)
     return score_ceiling(player, opponent) if worthwhile else 64

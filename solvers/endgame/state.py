@@ -16,7 +16,7 @@ SOLVER_FIELDS = np.dtype(
         ("table_buckets", np.int64),  # in use
         ("cache", np.int64),  # this thread's own table for shallow nodes
         ("cache_capacity", np.int64),  # in entries, a power of two
-        ("cache_mask", np.int64),
+        ("cache_shift", np.int64),  # 64, less the bits of the entries in use
         ("spreads", np.int64),
         ("level", np.int64),  # of the running pass: EXACT, or a selective one below it
         ("guesses", np.int64),  # cut-offs so far that were no proof
