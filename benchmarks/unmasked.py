@@ -37,8 +37,11 @@ RECIPES = {
         64,
         1_000_000,
         {
-            "learning_rate": 2e-3,
-            "gamma": 1.0,
+            "learning_rate": 1e-3,
+            "use_rms_prop": False,
+            "normalize_advantage": True,
+            "ent_coef": 0.01,
+            "gamma": 0.95,
             "gae_lambda": 0.8,
             "policy_kwargs": {"net_arch": [128], "activation_fn": torch.nn.ReLU},
         },

@@ -20,7 +20,7 @@ def mute_players() -> None:
     global _results
     if _results is None:
         _results = usual = sys.stdout
-        if usual is sys.__stdout__:
+        if sys.__stdout__ is not None and usual is sys.__stdout__:
             usual.flush()
             _results = os.fdopen(os.dup(1), "w", encoding=usual.encoding, errors=usual.errors)
             os.dup2(sys.stderr.fileno(), 1)

@@ -26,11 +26,12 @@ class OthelloFeatures(BaseFeaturesExtractor):
         depth: int = 2,
     ) -> None:
         super().__init__(observation_space, require_int("features_dim", features_dim, 1))
-        is_dict = isinstance(observation_space, spaces.Dict)
-        board = observation_space.get(PLANES_KEY) if is_dict else observation_space  # type: ignore[attr-defined]
-        if len(shape := getattr(board, "shape", None) or ()) != 3:
+        board: Any = observation_space
+        if isinstance(board, spaces.Dict):
+            board = board.spaces.get(PLANES_KEY, board)
+        if len(board.shape or ()) != 3:
             raise InputError(f"expected Othello-v0's observations, not {observation_space}")
-        planes, rows, columns = shape
+        planes, rows, columns = board.shape
         widths = [planes] + [require_int("channels", channels, 1)] * require_int("depth", depth, 1)
         self.convolutions = torch.nn.ModuleList(
             torch.nn.Conv2d(inputs, channels, 3, padding=1) for inputs in widths[:-1]

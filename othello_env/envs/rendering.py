@@ -17,12 +17,16 @@ RENDER_FPS = 2
 
 def picture(episodes: Episodes, lane: int) -> NDArray[np.uint8]:
     """A lane's board. A video has one frame a step, so the move before the last is marked too."""
-    *earlier, last = episodes.last_placements(lane) or [None]
-    return board_image(episodes.position(lane), last, highlight=earlier)
+    squares = episodes.last_placements(lane)
+    return board_image(episodes.position(lane), _last(squares), highlight=squares[:-1])
 
 
 def _text(episodes: Episodes, lane: int) -> str:
-    return board_text(episodes.position(lane), *episodes.last_placements(lane)[-1:])
+    return board_text(episodes.position(lane), _last(episodes.last_placements(lane)))
+
+
+def _last(squares: list[int]) -> int | None:
+    return squares[-1] if squares else None
 
 
 class Renderer:

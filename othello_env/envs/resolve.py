@@ -5,7 +5,7 @@ for: the default env loads neither.
 """
 
 import importlib
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,11 +38,11 @@ class Referee(Protocol):
     def __call__(self, boards: Boards, *, all_moves: bool, threads: int) -> Verdicts: ...
 
 
-def is_table(player: object) -> bool:
+def is_table(player: Any) -> bool:
     """Whether a player is given as a table of square weights."""
     return isinstance(player, list | tuple) or (
-        hasattr(player, "__array__") and np.ndim(player) > 0
-    )  # type: ignore[arg-type]
+        hasattr(player, "__array__") and not isinstance(player, str)
+    )
 
 
 def resolve_player(player: object) -> Player:

@@ -85,7 +85,7 @@ def test_weights_never_change_a_score(make):
 
 @pytest.mark.parametrize("empties", range(21, 25))
 def test_auto_agrees_with_a_published_driver_where_every_selective_pass_runs(empties):
-    position = oracle.random_position(empties, empties)
+    position = oracle.random_position(empties % 4, empties)
     solution = solve(position)
     assert solution.score == solve(position, "mtdf").score == score_of_line(position, solution.pv)
 
