@@ -1,12 +1,14 @@
 """Playing many games between two agents: timing, forfeits and adjudication."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from agents.arena.played import Ending, Played
 from agents.arena.seats import Seat
 from othello_env.game.boards import empties_of, legal_squares
+from othello_env.game.jit import kernel
 from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams
 from othello_env.play.games import Games, play_in_step
@@ -30,8 +32,7 @@ def play_games(
             actions[late], has_choice[late] = NO_ACTION, False
         if len(asked := has_choice.nonzero()[0]):
             actions[asked], spent, failures = seat.ask(turns, asked)
-            seconds[side][rows[asked]] += spent / len(asked)
-            moves_made[side][rows] += has_choice
+            _book(rows, asked, spent / len(asked), seconds[side], moves_made[side])
             for row, reason in failures.items():
                 reasons[rows[row]], forfeited[rows[row]] = reason, True
         return actions
@@ -58,3 +59,10 @@ def play_games(
         seconds.T,
         moves_made.T,
     )
+
+
+@kernel("void(int64[::1], int64[::1], float64, float64[::1], int64[::1])")
+def _book(rows: Rows, asked: Rows, seconds_each: float, seconds: Any, moves_made: Any) -> None:
+    for i in range(len(asked)):
+        seconds[rows[asked[i]]] += seconds_each
+        moves_made[rows[asked[i]]] += 1

@@ -19,8 +19,8 @@ from othello_env.envs.results import Chosen, Facts, StepResult, View
 from othello_env.envs.settings import Settings, as_starts
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
-from othello_env.game.batch import PositionBatch, adopt
-from othello_env.game.boards import Boards, as_boards, empties_of
+from othello_env.game.batch import PositionBatch, adopt, arrays_of
+from othello_env.game.boards import Boards, empties_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE, PASS
@@ -142,7 +142,7 @@ class Episodes:
         either = transition.DRAWN if starts is _STANDARD_START else transition.MOVER
         sides = {"black": transition.BLACK, "white": transition.WHITE, "random": either}
         plies, side = self.settings.opening_plies if draw else 0, sides[self.settings.color]
-        boards, colours = as_boards(starts), starts.black_to_move
+        boards, colours = arrays_of(starts)
         transition.archive(self.games, self._previous, chosen)
         for _ in range(_MAX_DRAWS):
             statuses = transition.begin(
@@ -225,8 +225,9 @@ class Episodes:
         ended, forfeited = transition.report(self.games, by_discs, rewards, counts, flags)
         if not ended:
             return StepResult(rewards, flags[0], [])
-        # Among many lanes the forfeits end first, so the others need time to be counted.
-        self._watch.add(ended, forfeited, max(patience, 2 * self.size))
+        if forfeited or self._watch.forfeited:
+            # Among many lanes the forfeits end first, so the others need time to be counted.
+            self._watch.add(ended, forfeited, max(patience, 2 * self.size))
         columns: dict[str, NDArray[Any]] = {
             "black_discs": counts[0],
             "white_discs": counts[1],

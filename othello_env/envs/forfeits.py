@@ -16,7 +16,7 @@ _ADVICE = (
 
 @dataclass
 class ForfeitWatch:
-    """Counts episodes in stretches, and warns once."""
+    """Counts episodes in stretches, each of which begins with a forfeit, and warns once."""
 
     ended: int = 0
     forfeited: int = 0

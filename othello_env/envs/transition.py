@@ -61,7 +61,6 @@ _GAMES = _GAME[::1]
 _STREAMS = types.uint64[::1]
 _INT, _INTS = types.int64, types.int64[::1]
 _BOOL, _BOOLS = types.boolean, types.boolean[::1]
-_COLOURS = _BOOLS.copy(readonly=True)
 _BYTES = types.CPointer(types.int8)
 
 
@@ -212,7 +211,7 @@ def archive(games: Games, previous: Games, chosen: Any) -> None:
             previous[lane] = games[lane]
 
 
-@kernel(_INT(_GAMES, _STREAMS, _BOOLS, types.uint64[:, ::1], _COLOURS, _BOOL, _INT, _INT))
+@kernel(_INT(_GAMES, _STREAMS, _BOOLS, types.uint64[:, ::1], _BOOLS, _BOOL, _INT, _INT))
 def begin(
     games: Games,
     streams: Streams,

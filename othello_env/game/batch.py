@@ -167,6 +167,11 @@ def adopt(checked: Boards, black_to_move: NDArray[np.bool_]) -> PositionBatch:
     return batch
 
 
+def arrays_of(batch: PositionBatch) -> tuple[Boards, NDArray[np.bool_]]:
+    """A batch's own boards and colours, for a kernel that only reads them."""
+    return batch._boards, batch._black_to_move
+
+
 def joined(batches: Iterable[PositionBatch]) -> PositionBatch:
     """One or more batches, end to end."""
     columns = zip(*((each.boards, each.black_to_move) for each in batches), strict=True)

@@ -89,9 +89,12 @@ def play_in_step(
     for rows in everyone.reshape(-1, 1) if one_at_a_time else [everyone]:
         while len(rows := rows[going[rows]]):
             is_black = colours[rows]
-            for side, own in ((black, rows[is_black]), (white, rows[~is_black])):
-                if len(own):
-                    ask(side, own)
+            blacks = np.count_nonzero(is_black)
+            if blacks in (0, len(rows)):  # as it is while all games began with one colour
+                ask(black if blacks else white, rows)
+            else:
+                ask(black, rows[is_black])
+                ask(white, rows[~is_black])
     return Games(games.starts, moves, adopt(boards, colours))
 
 

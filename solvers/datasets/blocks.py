@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game import rules
-from othello_env.game.batch import PositionBatch, adopt
-from othello_env.game.boards import Boards, as_boards
+from othello_env.game.batch import PositionBatch, adopt, arrays_of
+from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.record import Game
@@ -42,7 +42,7 @@ def replay(games: Games, low: int = 0, high: int = 64) -> Visits:
     room = len(games) * 2 * (high - low + 1)
     rows, actions = np.empty(room, np.int64), np.empty(room, np.uint8)
     boards, colours = np.empty((room, 2), np.uint64), np.empty(room, np.bool_)
-    starts = as_boards(games.starts), games.starts.black_to_move.copy()
+    starts = arrays_of(games.starts)
     count = _replay(*starts, games.moves, low, high, rows, boards, colours, actions)
     return Visits(rows[:count], adopt(boards[:count], colours[:count]), actions[:count])
 
