@@ -1,0 +1,1 @@
+"""Batched tree search on any function that gives logits and values."""
