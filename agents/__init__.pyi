@@ -1,5 +1,5 @@
+from .arena.plan import Tournament as Tournament
 from .arena.results import Results as Results
-from .arena.schedule import Tournament as Tournament
 from .arena.sprt import Sprt as Sprt
 from .arena.tournament import run_tournament as run_tournament
 from .grading.grader import grade as grade
@@ -7,3 +7,4 @@ from .networks.sb3_features import OthelloFeatures as OthelloFeatures
 from .players.agent import Agent as Agent
 from .specs import make_agent as make_agent
 from .training.sb3_policy import OthelloPolicy as OthelloPolicy
+from .tree.search import tree_search as tree_search

@@ -41,7 +41,7 @@ def build_agent(spec: AgentSpec, seed: int | None = None, move_limit: float | No
     """Build an agent. One in another process is stopped after `move_limit` seconds on a move."""
     player = spec.kind.build(spec, move_limit)
     exact = 0 if spec.kind.searches else spec.options.get("exact", 0)
-    return Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact)
+    return Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
 
 
 def warm_up(spec: AgentSpec) -> None:
@@ -74,6 +74,8 @@ def at_depth(spec: AgentSpec, depth: int) -> AgentSpec:
 
 def fingerprint(spec: AgentSpec) -> dict[str, str]:
     """The SHA-256 of all that decides an agent's moves, other than its spec and its code."""
+    if isinstance(spec.player, Agent) and (inner := spec.player._spec) is not None:
+        return {"spec": hashlib.sha256(inner.text.encode()).hexdigest(), **fingerprint(inner)}
     files = spec.kind.files(spec)
     # The solver's choice among equal moves follows the pattern weights too.
     if "weights" not in files and (spec.kind.searches or spec.options.get("exact")):

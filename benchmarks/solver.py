@@ -3,7 +3,7 @@
     python benchmarks/solver.py EDAX EVAL_FILE --suite fforum-40-59.obf --games WTH_2025.wtb
 
 Edax is given its own account of its search time, which leaves out start-up. Our time is the whole
-of each `solve` call. Both must find the same scores.
+of each `solve` call. Both must find the same scores, and each keeps its best of several rounds.
 """
 
 import argparse
@@ -54,27 +54,29 @@ def from_games(path, empties, count):
     ]
 
 
-def report(work, nodes, seconds, peer_nodes, peer_seconds):
+def race(arguments, work, positions, all_moves=False):
+    problems = positions
+    if all_moves:
+        problems = [each.play(move) for each in positions for move in each.legal_moves()]
+    own, peer = [], []
+    for _ in range(arguments.rounds):
+        scores, *cost = edax(arguments, problems)
+        peer.append(cost)
+        solutions, *cost = ours(positions, all_moves=all_moves)
+        own.append(cost)
+        if all_moves:
+            assert [-score for each in solutions for score in each.moves.values()] == scores
+        else:
+            assert [each.score for each in solutions] == scores
+    (nodes, seconds), (peer_nodes, peer_seconds) = (
+        min(each, key=lambda cost: cost[1]) for each in (own, peer)
+    )
+    ratios = " ".join(f"{mine[1] / its[1]:.2f}" for mine, its in zip(own, peer, strict=True))
     print(
         f"| {work} | {seconds:.2f} s | {peer_seconds:.2f} s | {seconds / peer_seconds:.2f} "
-        f"| {nodes / 1e6:,.0f} M | {peer_nodes / 1e6:,.0f} M |",
+        f"| {ratios} | {nodes / 1e6:,.0f} M | {peer_nodes / 1e6:,.0f} M |",
         flush=True,
     )
-
-
-def best_moves(arguments, work, positions):
-    scores, *peer = edax(arguments, positions)
-    solutions, *own = ours(positions)
-    assert [each.score for each in solutions] == scores
-    report(work, *own, *peer)
-
-
-def every_move(arguments, work, positions):
-    children = [position.play(move) for position in positions for move in position.legal_moves()]
-    scores, *peer = edax(arguments, children)
-    solutions, *own = ours(positions, all_moves=True)
-    assert [-score for each in solutions for score in each.moves.values()] == scores
-    report(work, *own, *peer)
 
 
 def two_threads(work, positions):
@@ -88,24 +90,28 @@ def two_threads(work, positions):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("edax", help="an Edax 4.6 binary")
+    parser.add_argument("edax", help="a binary of okuhara/edax-reversi-AVX")
     parser.add_argument("eval_file", help="its weights")
     parser.add_argument("--suite", help="an OBF file; its first ten problems are solved")
     parser.add_argument("--games", help="a file of tournament games")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
     solve(Position.parse("-O" + "X" * 62 + " X"))
-    print("| Work | Ours | Edax | Ratio | Our nodes | Edax's nodes |\n|---|---|---|---|---|---|")
+    print("| Work | Ours | Edax | Ratio | In each round | Our nodes | Edax's nodes |")
+    print("|---|---|---|---|---|---|---|")
     if arguments.suite:
         problems = [record.position for record in itertools.islice(Reader(arguments.suite), 10)]
-        best_moves(arguments, f"First ten of {Path(arguments.suite).name}", problems)
+        race(arguments, f"First ten of {Path(arguments.suite).name}", problems)
     if arguments.games:
-        every_move(arguments, "14 empties, every move, 300", from_games(arguments.games, 14, 300))
-        best_moves(arguments, "18 empties, 100", from_games(arguments.games, 18, 100))
-        hard = from_games(arguments.games, 22, 20)
-        best_moves(arguments, "22 empties, 20", hard)
-        two_threads("22 empties, 20", hard)
-        two_threads("24 empties, 5", from_games(arguments.games, 24, 5))
+        race(arguments, "14 empties, every move, 300", from_games(arguments.games, 14, 300), True)
+        for empties, count in ((18, 100), (22, 20), (25, 6)):
+            race(
+                arguments,
+                f"{empties} empties, {count}",
+                from_games(arguments.games, empties, count),
+            )
+        two_threads("22 empties, 20", from_games(arguments.games, 22, 20))
 
 
 if __name__ == "__main__":

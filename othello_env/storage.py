@@ -94,7 +94,9 @@ def require_format(path: Path, document: object, kind: str, version: int, remedy
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"{path}: not an {kind} file. {remedy}".strip())
     found = document.get("version")
-    if type(found) is not int or not 1 <= found <= version:
+    if type(found) is not int or found < 1:
+        raise InputError(f"{path} is damaged: its version is {excerpt(found)}. {remedy}".strip())
+    if found > version:
         raise InputError(
             f"{path}: format version {excerpt(found)} is unknown to this release, which reads up "
             f"to version {version}; upgrade the package"

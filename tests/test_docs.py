@@ -60,3 +60,7 @@ def test_the_stable_baselines3_recipes_run_at_a_small_size(recipe, tmp_path, mon
     assert cuts == 2
     assert math.isfinite(names["callback"].last_mean_reward)
     assert make_agent("model:runs/best_model.zip").act(Position.initial()) in (19, 26, 37, 44)
+
+
+def test_the_tree_search_pages_example_plays_its_games_out():
+    assert run_first_example(ROOT / "docs" / "tree-search.md")["batch"].is_over.all()

@@ -32,7 +32,7 @@ NAMES = {
     ),
     "agents": (
         "Agent OthelloFeatures OthelloPolicy Results Sprt Tournament grade make_agent "
-        "run_tournament"
+        "run_tournament tree_search"
     ),
 }
 

@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 import pytest
 
-from agents import make_agent
+from agents import Sprt, Tournament, make_agent
 from othello_env import Game, Position
 from solvers import Weights
 from solvers.midgame.estimates import estimate_batch
@@ -30,7 +30,11 @@ def test_a_pickled_position_and_game_open():
     assert unpickled("position") == game.final == Position.parse(str(unpickled("position")))
 
 
-@pytest.mark.parametrize("name", ["env", "env-with-starts", "env-with-agent"])
+def test_a_pickled_tournament_opens():
+    assert unpickled("tournament") == Tournament(["greedy", "random"], games=3, sprt=Sprt(0, 10))
+
+
+@pytest.mark.parametrize("name", ["env", "env-with-starts", "env-with-agent", "env-with-archive"])
 def test_a_pickled_env_plays_on_as_it_would_have(name):
     env, transcripts = unpickled(name), []
     for _ in range(3):

@@ -14,10 +14,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from agents.arena.plan import Tournament
 from agents.arena.played import Ending, Played, PlayedGame
 from agents.arena.report import render_report
 from agents.arena.results import Results
-from agents.arena.schedule import Schedule, Tournament
+from agents.arena.schedule import Schedule
 from agents.arena.tally import Leg, Tally
 from agents.specs import fingerprint
 from othello_env import storage
@@ -34,7 +35,10 @@ _FORMAT = FolderFormat(
     "Delete it together with games.jsonl to play anew, or restore it from a copy.",
     digests_key="files",
 )
-_REMEDY = "Delete that line and all after it, and the same command plays those games again."
+_REMEDY = (
+    "Unless an agent has a new label, delete that line and all after it; the same command then "
+    "plays those games again."
+)
 _ROUNDS_A_LEG = 1024
 _MAX_LINE_BYTES = 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

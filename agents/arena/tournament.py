@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from agents.arena.games import play_games
 from agents.arena.openings import of_rounds
+from agents.arena.plan import Tournament
 from agents.arena.results import Results, summarise
-from agents.arena.schedule import Schedule, Tournament, make_schedule
+from agents.arena.schedule import Schedule, make_schedule
 from agents.arena.seats import Roster, Seat
 from agents.arena.tally import Leg, Tally
 from othello_env.game.streams import game_streams

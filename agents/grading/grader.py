@@ -13,7 +13,7 @@ from agents.grading.questions import UNKNOWN, Questions, as_records, from_datase
 from agents.grading.scoresheet import Answers, Scoresheet
 from agents.specs import as_spec, build_agent
 from othello_env.envs.resolve import is_table
-from othello_env.errors import InputError, require_int
+from othello_env.errors import InputError, excerpt, require_int
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.batch import PositionBatch
@@ -50,6 +50,8 @@ def grade(
     """
     limit = None if limit is None else require_int("limit", limit, 1)
     if empties is not None:
+        if not (isinstance(empties, tuple | list) and len(empties) == 2):
+            raise InputError(f"empties must be a pair such as (10, 14), not {excerpt(empties)}")
         require_int("the range's last empties", empties[1], require_int("empties", empties[0], 1))
     if isinstance(on, str | os.PathLike) and os.path.isdir(on):  # noqa: PTH112
         questions = from_dataset(Path(on), split, empties, limit, note)

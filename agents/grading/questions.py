@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, excerpt
+from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
@@ -96,6 +97,8 @@ def as_records(items: Any) -> Iterator[Record]:
     for number, item in enumerate(items, 1):
         place = f"item {number}"
         try:
+            if isinstance(item, str) and item[1:2].isdigit():  # a transcript
+                (item,) = Reader(f"{item}\n").games()
             if isinstance(item, Game):
                 item = Record(item.final, item, place=place)
             yield item if isinstance(item, Record) else Record(as_position(item), place=place)

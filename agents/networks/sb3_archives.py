@@ -60,7 +60,10 @@ class PlainMlp:
 
     layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
     activation: str
-    inputs: Callable[[Boards], NDArray[Any]] = observations_of
+    inputs: Callable[[Boards], NDArray[Any]]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"inputs": observations_of, **state})  # the first release had no other
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:
         """The logits of the actions, (N, 65)."""

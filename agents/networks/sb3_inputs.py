@@ -32,10 +32,14 @@ def inputs_of(data: Mapping[str, Any]) -> Inputs | None:
     A shape says little, so the last observations of its training, if it has any, must fit too.
     """
     space, seen = data["observation_space"], _last_observations(data)
+    if data.get("_last_original_obs") and not seen:  # VecNormalize, and no way to see what it did
+        return None
     if _OUR_DICT.fullmatch(str(space.get("spaces"))):
         return mask_and_planes if _shows_boards(seen, np.dtype(np.float32), False) else None
     shape, dtype = tuple(space.get("_shape") or ()), np.dtype(space.get("dtype"))
-    if dtype == np.uint8 and "255" in str(space.get("high_repr")):  # scaled, as an image
+    # Other bounds mean rescaled planes, or an image, which the policy rescales.
+    bounds = {str(space.get(f"{end}_repr", "0")).removesuffix(".0") for end in ("low", "high")}
+    if not bounds <= {"0", "1", "False", "True"} and (not seen or "255" in bounds):
         return None
     if shape in ((3, 8, 8), (192,)) and _shows_boards(seen, dtype, False):
         return observations_of

@@ -1,6 +1,6 @@
 """What every agent has, whichever player is inside it."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,18 @@ class Agent(Player):
     thread at a time.
     """
 
+    _spec: Any = None  # what it was built from, which gives its fingerprint
+
     def __init__(
-        self, player: Player, name: str, seed: int | None, epsilon: float = 0.0, exact: int = 0
+        self,
+        player: Player,
+        name: str,
+        seed: int | None,
+        epsilon: float = 0.0,
+        exact: int = 0,
+        spec: Any = None,
     ) -> None:
+        self._spec = spec
         self.name = name
         self.player = player
         self._epsilon = epsilon

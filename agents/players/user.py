@@ -26,8 +26,7 @@ _Checked = UserPlayer  # its name in the first release's pickles
 def load_user_player(target: str, keywords: Mapping[str, Any], label: str) -> Player:
     """The player that `MODULE:NAME` or `FILE.py:NAME` names.
 
-    A class is called with the `keywords`, and so is a function if there are any: it is then a
-    factory, unless it needs a position too.
+    A class is called with the `keywords`, and so is a function that needs no position: a factory.
     """
     source, _, name = target.rpartition(":")
     if not source or not name:
@@ -40,7 +39,7 @@ def load_user_player(target: str, keywords: Mapping[str, Any], label: str) -> Pl
                     public = [each for each in dir(found) if not each.startswith("_")]
                     require_choice(f"name in {source}:", part, public[:40])
                 found = getattr(found, part)
-            if keywords or isinstance(found, type):
+            if keywords or isinstance(found, type) or _needs_no_position(found):
                 found = _made(found, name, keywords)
             return as_player(found, label)
     except (InputError, KeyboardInterrupt):
@@ -48,6 +47,11 @@ def load_user_player(target: str, keywords: Mapping[str, Any], label: str) -> Pl
     except BaseException as error:
         raise_if_cancelled()
         raise InputError(f"cannot load {target}: it {describe(error)}") from error
+
+
+def _needs_no_position(found: Any) -> bool:
+    """Whether it is a factory whose options all have defaults, unlike a function of *args."""
+    return inspect.isfunction(found) and accepts(found) and not accepts(found, *range(20))
 
 
 def _made(maker: Any, name: str, keywords: Mapping[str, Any]) -> Any:

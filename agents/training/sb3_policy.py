@@ -32,7 +32,9 @@ class OthelloPolicy(MaskableActorCriticPolicy):
         **others: Any,
     ) -> None:
         if observation_space.shape != (3, 8, 8):
-            raise InputError(f"expected Othello-v0's observations, not {observation_space}")
+            raise InputError(
+                f"expected Othello-v0's binary or box observations, not {observation_space}"
+            )
         architecture = Architecture.sized(network, width, depth, features)
         own: dict[str, Any] = {
             "net_arch": [],

@@ -10,7 +10,7 @@ from numba.core import sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from othello_env.errors import InputError
+from othello_env.errors import RunError
 from othello_env.game.cache import KernelCache
 
 # What a value is inside a kernel is fixed by the numba signature; these names tell the reader.
@@ -74,7 +74,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
     def _build(self) -> None:
         if numba.config.DISABLE_JIT:
-            raise InputError("the rules exist only as compiled code; unset NUMBA_DISABLE_JIT")
+            raise RunError("the rules exist only as compiled code; unset NUMBA_DISABLE_JIT")
         with global_compiler_lock:
             if self._can_compile:
                 self._cache = KernelCache(self.py_func)

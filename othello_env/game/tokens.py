@@ -4,7 +4,7 @@ Tokens 1-60 number the squares other than the four in the centre, 0 pads, and a 
 Othello-GPT reads a square's letter as its row, so they run a1, a2, ... a8, b1, ... h8.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,22 +28,27 @@ TOKEN_OF_ACTION[SQUARE_OF_TOKEN] = np.arange(MAX_TOKENS + 1)
 
 
 def tokens_to_actions(tokens: ArrayLike) -> NDArray[np.int64]:
-    """The action of each of Othello-GPT's tokens, in the same shape. Padding, token 0, gives -1."""
+    """The action of each of Othello-GPT's tokens, in the same shape. Padding, token 0, gives -1.
+
+    `Game.from_moves(tokens_to_actions(row[row > 0]))` gives a row's game, with its passes.
+    """
     actions: NDArray[np.int64] = SQUARE_OF_TOKEN[_integers("tokens", tokens, 0, MAX_TOKENS)]
     return actions
 
 
-def actions_to_tokens(actions: ArrayLike | Game | Sequence[Game]) -> NDArray[np.int64]:
+def actions_to_tokens(actions: ArrayLike | Game | Iterable[Game]) -> NDArray[np.int64]:
     """Othello-GPT's tokens for an action, a sequence of actions, or a `Game`, less the passes.
 
     Rows of actions padded with -1 keep their shape, and a list of games gives (N, 60). Each row
     is closed up where a pass was, and filled with 0.
     """
+    if isinstance(actions, Iterator):
+        actions = list(actions)
     if isinstance(actions, Game):
         if actions.start != Position.initial():
             raise InputError(f"tokens need the standard start, not {actions.start}")
         actions = actions.moves
-    elif isinstance(actions, Sequence) and actions and isinstance(actions[0], Game):
+    elif isinstance(actions, list | tuple) and actions and isinstance(actions[0], Game):
         rows = map(actions_to_tokens, actions)
         return np.array([np.pad(row, (0, MAX_TOKENS - len(row))) for row in rows])
     checked = _integers("actions", actions, PADDING, PASS)
@@ -64,7 +69,10 @@ def closed_up(tokens: NDArray[Any]) -> NDArray[Any]:
 
 
 def _integers(what: str, values: Any, low: int, high: int) -> NDArray[np.int64]:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InvalidMoveError(f"rows of {what} must be of one length; pad them") from None
     if array.size and (array.dtype.kind not in "iu" or array.min() < low or array.max() > high):
         raise InvalidMoveError(f"{what} must be integers from {low} to {high}")
     return array.astype(np.int64)

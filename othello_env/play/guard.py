@@ -139,6 +139,8 @@ class UserPlayer(Player):
             if isinstance(move, str | int | np.integer) and not isinstance(move, bool):
                 return NO_ACTION
             raise self._refusal(error, turns.position(row)) from None
+        except Exception as error:  # the answer's own `__index__`
+            raise blame(PlayerError, self._title, describe(error), turns.position(row)) from error
 
     def _refusal(self, error: InputError, position: Position) -> PlayerError:
         kind = IllegalAnswerError if isinstance(error, IllegalMoveError) else InvalidAnswerError
@@ -160,7 +162,7 @@ def _method_of(candidate: Any) -> str:
     if isinstance(candidate, type):
         raise InputError(f"{candidate.__name__} is a class; a player must be an instance of it")
     method = next((name for name in _METHODS if callable(getattr(candidate, name, None))), None)
-    if method is None or (method == "__call__" and _is_bare_network(candidate)):
+    if method is None or _fails_a_trial(candidate, method):
         raise InputError(f"{excerpt(candidate)} is not a player: {_EXPECTED}")
     function = candidate if method == "__call__" else getattr(candidate, method)
     if inspect.iscoroutinefunction(function) or not accepts(function, *_METHODS[method]):
@@ -181,12 +183,13 @@ def accepts(function: Callable[..., Any], *args: object, **kwargs: object) -> bo
     return True
 
 
-def _is_bare_network(candidate: Any) -> bool:
-    """A network can be called, but only a trial shows whether it takes a position."""
-    if not hasattr(candidate, "forward"):
-        return False
+def _fails_a_trial(candidate: Any, method: str) -> bool:
+    """Only a call shows whether a network takes a position, or a lone `choose` our own type."""
     try:
-        parse_move(candidate(Position.initial()))
+        if method == "choose":
+            candidate.choose(Turns(PositionBatch.initial(1), np.zeros(1, np.uint64)))
+        elif method == "__call__" and hasattr(candidate, "forward"):
+            parse_move(candidate(Position.initial()))
     except Exception:
         return True
     return False

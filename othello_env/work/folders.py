@@ -85,6 +85,8 @@ class FolderFormat:
 def _require_same_agents(
     folder: Path, stored: Fingerprints | None, listed: list[str], present: Fingerprints, note: Note
 ) -> None:
+    if stored is not None and stored.keys() != present.keys():
+        raise InputError(f"{folder} was begun with the agents {', '.join(stored)}. {_REPEAT}")
     digests = [digest for files in present.values() for digest in files.values()]
     changed = [
         f"the {role} of {agent}"

@@ -117,3 +117,16 @@ def test_two_weights_files_play_in_one_process(tmp_path):
         moves.append([agent.act(position) for position in positions])
         assert np.array_equal(moves[-1], estimate_batch(positions, 2, weights=weights).moves)
     assert moves[0] != moves[1]
+
+
+def test_an_agent_entered_as_an_object_has_its_fingerprint_and_its_label(tmp_path):
+    def run(label, agent):
+        run_tournament(Tournament({"a": make_agent(agent), label: "random"}, games=1), out=tmp_path)
+
+    for _ in range(2):
+        run("b", np.eye(8))
+    for other, role in ((np.ones((8, 8)), "table"), ("greedy", "spec")):
+        with pytest.raises(InputError, match=f"the {role} of a"):
+            run("b", other)
+    with pytest.raises(InputError, match="begun with the agents a, b"):
+        run("x", np.eye(8))

@@ -207,7 +207,14 @@ def test_lists_batches_and_games_datasets_are_graded_as_files_are(othello, tmp_p
     make_dataset(tmp_path / "games", games="all", files=file, validation=0, test=1)
     late = [p for game in games for p in game.positions() if 3 <= p.empties <= 5 and not p.is_over]
     expected = grade("greedy", file, empties=(3, 5))
-    for source in (games, late, map(str, late), PositionBatch(late), tmp_path / "games"):
+    for source in (
+        games,
+        [game.transcript for game in games],
+        late,
+        map(str, late),
+        PositionBatch(late),
+        tmp_path / "games",
+    ):
         assert grade("greedy", source, empties=(3, 5)) == expected
     assert othello("convert", tmp_path / "games", "--to", "transcript").out == file.read_text()
     for source, cause in ((7, "a list of positions or games"), ([late[0], 7], "item 2: ")):

@@ -117,7 +117,9 @@ class Softsign(sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy):
         super().__init__(*args, activation_fn=torch.nn.Softsign, **kwargs)
 
 
-@pytest.mark.parametrize("case", ["net_arch", "subclass", "other planes", "normalised"])
+@pytest.mark.parametrize(
+    "case", ["net_arch", "subclass", "other planes", "normalised", "saved again", "rescaled"]
+)
 def test_what_would_play_otherwise_is_refused(tmp_path, case):
     from agents import OthelloPolicy
 
@@ -128,8 +130,14 @@ def test_what_would_play_otherwise_is_refused(tmp_path, case):
         trained(tmp_path, env, Softsign)
     elif case == "other planes":
         trained(tmp_path, wrapped(lambda planes: planes[::-1], (3, 8, 8)))
+    elif case == "rescaled":
+        env = gym.wrappers.RescaleObservation(env, np.float32(-1), np.float32(1))
+        sb3.PPO("MlpPolicy", env, device="cpu").save(tmp_path / "model.zip")
     else:
-        trained(tmp_path, sb3.common.vec_env.VecNormalize(sb3_vec_env(1, observation="box")))
+        envs = sb3.common.vec_env.VecNormalize(sb3_vec_env(1, observation="box"))
+        model = trained(tmp_path, envs)
+        if case == "saved again":
+            model.load(tmp_path / "model.zip", envs).save(tmp_path / "model.zip")
     with pytest.raises(InputError, match="python:MODULE:NAME"):
         moves_of(tmp_path / "model.zip")
 

@@ -24,7 +24,7 @@ class Nth:
     def act(self, position):
         return position.legal_moves()[self.index]
 
-def build(index):
+def build(index=0):
     return Nth(index)
 
 def nth(position, index=0):
@@ -105,6 +105,7 @@ def test_options_reach_a_class_a_factory_or_a_function(bots, name):
         make_agent(f"python:index={i},exact=2:{bots['path']}:{name}").act(START) for i in (1, -1)
     ]
     assert moves == [START.legal_moves()[1], START.legal_moves()[-1]]
+    assert make_agent(f"python:{bots['path']}:{name}").act(START) == START.legal_moves()[0]
     with pytest.raises(InputError, match="'indx'. Did you mean 'index'"):  # noqa: RUF043
         make_agent(f"python:indx=1:{bots['path']}:{name}")
 
@@ -149,10 +150,21 @@ def test_what_cannot_play_is_refused_at_the_start():
         def act_batch(self, observations):
             pass
 
+    class Chooser:
+        def choose(self, position):
+            return position.legal_moves()[0]
+
     async def later(position):
         pass
 
-    for player in (torch.nn.Linear(192, 65), lambda observation, mask: 0, Wrong(), later, 7):
+    for player in (
+        torch.nn.Linear(192, 65),
+        lambda observation, mask: 0,
+        Wrong(),
+        Chooser(),
+        later,
+        7,
+    ):
         with pytest.raises(InputError, match=r"is not a player|cannot be called"):
             run_tournament(Tournament({"a": player, "b": "random"}, games=1))
         with pytest.raises(InputError, match=r"is not a player|cannot be called"):

@@ -79,7 +79,7 @@ def test_a_setting_that_changes_the_code_has_its_own_entry(project):
 
 def test_running_without_the_compiler_is_refused_in_a_line():
     run = run_python("-m", "othello_cli", "evaluate", NUMBA_DISABLE_JIT="1")
-    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert "unset NUMBA_DISABLE_JIT" in run.stderr
 
 

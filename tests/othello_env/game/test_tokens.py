@@ -17,7 +17,7 @@ def test_the_letter_is_read_as_the_row():
 
 def test_passes_are_left_out_and_come_back():
     games = [WITH_PASS, *map(random_game, range(20))]
-    for game, row in zip(games, actions_to_tokens(games), strict=True):
+    for game, row in zip(games, actions_to_tokens(iter(games)), strict=True):
         assert row.tolist() == [*actions_to_tokens(game), *[0] * game.final.empties]
         assert Game.from_moves(tokens_to_actions(row[row > 0])) == game
     assert actions_to_tokens([[0, PASS, 8], [0, -1, -1]]).tolist() == [[1, 2, 0], [1, 0, 0]]
@@ -30,6 +30,7 @@ def test_passes_are_left_out_and_come_back():
         (actions_to_tokens, PASS, "pass has no token"),
         (actions_to_tokens, [65], "from -1 to 64"),
         (actions_to_tokens, Game(WITH_PASS.final, ()), "standard start"),
+        (tokens_to_actions, [[1], [1, 2]], "of one length"),
         (tokens_to_actions, [61], "from 0 to 60"),
         (tokens_to_actions, [1.0], "integers"),
     ],
