@@ -27,6 +27,7 @@ def exports(package):
 
 def signature(name, function, returns=True):
     arguments = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(function.args)).replace("'", '"')
+    arguments = re.sub(r"(: [^=]+?)=", r"\1 = ", arguments)
     result = f" -> {ast.unparse(function.returns)}".replace("'", "") if returns else ""
     return f"{name}({arguments}){result}"
 

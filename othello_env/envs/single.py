@@ -18,7 +18,6 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import ACTIONS, PASS
 
-_Step = tuple[Any, float, bool, bool, dict[str, Any]]
 _INT8 = np.dtype(np.int8)
 _PLAIN_INTEGERS = (int, np.int64)
 
@@ -30,6 +29,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
     Action: `Discrete(65)`: a1 = 0 ... h8 = 63, and 64 for the pass, which is a step when forced.
     Info: `action_mask` and `black_to_move`. The last step adds `black_discs`, `white_discs`,
         `score` (for the side that gets the reward), `solved` and `illegal_move`.
+
     An episode terminates when neither side can move, on an illegal move, or at `solve_at`. It is
     never truncated.
 
@@ -83,7 +83,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
             self._episodes.reset(seeds, self.np_random, positions)
         return self._show()
 
-    def step(self, action: Any) -> _Step:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an action, and the opponent's reply."""
         if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= PASS:
             action = arguments.as_action(action)
