@@ -95,7 +95,7 @@ def parse_row(layout: Layout, cells: list[str], notes: Notes) -> Record:
     others = {index: cell.strip() for index, cell in enumerate(cells) if cell.strip()}
     others.pop(layout.column, None)
     if obf.looks_like_position(text):
-        record = _parse_position(layout, _with_side(layout, text, others), others, notes)
+        record = _parse_position(layout, _with_side(layout, text, others, notes), others, notes)
     elif layout.of_positions and not transcript.looks_like_transcript(text):
         raise InvalidPositionError(f"{excerpt(text)} is not a position")
     else:
@@ -141,7 +141,7 @@ def _main_column(header: list[str], sample: list[list[str]], start: int | None) 
     return chosen[0]
 
 
-def _with_side(layout: Layout, text: str, others: dict[int, str]) -> str:
+def _with_side(layout: Layout, text: str, others: dict[int, str], notes: Notes) -> str:
     """A position's text, completed by the cell for the side to move, which is then used up."""
     if not diagram.is_bare_board(text):
         # The two must agree. A `turn` that is no colour counts plies, and is just another cell.
@@ -160,6 +160,8 @@ def _with_side(layout: Layout, text: str, others: dict[int, str]) -> str:
             "the side to move must be X or O, after the 64 squares or in a column `to_move`"
             + (f", not {excerpt(side)}" if side else "")
         )
+    if layout.side is None:
+        notes.side_column = _titles(layout.header, columns)
     return f"{text} {side}"
 
 
@@ -186,7 +188,7 @@ def _parse_game(layout: Layout, text: str, others: dict[int, str], notes: Notes)
     if layout.start in others:
         board = plain.tidy(others.pop(layout.start))
         start = obf.parse_position(
-            _with_side(layout, board, others) if diagram.is_bare_board(board) else board
+            _with_side(layout, board, others, notes) if diagram.is_bare_board(board) else board
         )
     return transcript.parse_transcript(text, start, None, notes)
 

@@ -25,9 +25,11 @@ _OWN_CAPTION = re.compile(
     r"(?:Black \d+, White \d+\. )?(Black|White) (?:to move|must pass)\.", _FLAGS
 )
 _LETTER = r"(?:\s*+\(([XOBW*])\))?"
+_CLAUSE_END = r"(?!\W*+[a-h][1-8])(?=[\s:]*+$|[.,;!)\t]|\s\s)"
+# Words around it can turn the sense, as in `Not Black to move` and `Black's move was f5`.
 _TURN_IN_WORDS = re.compile(
-    rf"(?<!\w)(black|white|[XO*]){_LETTER}"
-    rf"(?:\s++to\s++(?:move|play)|['\u2019]s\s++(?:turn|move))\b{_LETTER}",
+    rf"(?<!\w)(?<![a-z] )(?:it(?: i|['\u2019])s )?(black|white|[XO*]){_LETTER}"
+    rf"(?:\s++to\s++(?:move|play)\b{_LETTER}|['\u2019]s\s++(?:turn|move){_LETTER}{_CLAUSE_END})",
     _FLAGS,
 )
 
@@ -81,12 +83,14 @@ class Drawing:
             for number, text in enumerate(self.rows, 1)
         )
         beside = [] if last_row_turn else [text for text in map(_beside, self.rows) if text]
-        panel = " ".join(" ".join([*beside, *self.panel]).split())
+        panel = "  ".join([*beside, *self.panel])
         turns = [turn for turn in (last_row_turn, self.turn) if turn]
         for text in (panel, *self.captions):
             turns += [word for found in _TURN_IN_WORDS.findall(text) for word in found if word]
             if _TURN_IN_WORDS.sub("", text).strip(" .:"):
-                notes.pass_over("side panel" if text is panel else "caption", text)
+                notes.pass_over(
+                    "side panel" if text is panel else "caption", " ".join(text.split())
+                )
         if not turns:
             raise InvalidPositionError(
                 "found 64 letters, and a position is 64 squares and then the side to move (X or O)"

@@ -16,6 +16,7 @@ class Notes:
     def __init__(self) -> None:
         self.place = ""
         self.wrong_results = 0
+        self.side_column = ""  # One that gave the side to move, though its name does not say so.
         self._first_wrong_result = ""
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
@@ -40,6 +41,8 @@ class Notes:
             f"({', '.join(excerpt(text, 40) for text in self._examples[kind])})"
             for kind, count in self._counts.items()
         ]
+        if self.side_column:
+            phrases.append(f"took column {self.side_column} as the side to move")
         if self.wrong_results:
             phrases.append(
                 f"the last board belies the result of {counted(self.wrong_results, 'game')} "

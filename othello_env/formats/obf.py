@@ -90,7 +90,7 @@ def with_side(text: str, side: str) -> str:
     """A position's text with a side to move that was given apart. Any of its own must agree."""
     squares = _SQUARES.match(text)
     if squares and not _BOARD.match(text):
-        return f"{squares[0]} {side} {text[squares.end() :]}"
+        return f"{squares[0]} {side}{text[squares.end() :]}"
     if split_position(text)[0].black_to_move != is_black(side):
         raise InvalidPositionError("the side to move is given as both Black and White")
     return text

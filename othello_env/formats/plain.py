@@ -22,6 +22,7 @@ _RULE = re.compile(r"[-=+_,;|\s]*+")
 _WORD = re.compile(r"[^\W\d_]{3}")
 _MOVES = re.compile(r"(?i)(?:[a-h][1-8]){2}")
 _ONLY_MOVES = re.compile(r"(?:[a-hA-H][1-8])++")
+_APART = re.compile(r" ?[;\t]|  ")
 _MAX_CAPTION_LINES = 10
 
 
@@ -96,6 +97,10 @@ def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Recor
     if obf.begins_with_score(rest):
         record = obf.parse_scores(position, rest)
     elif _is_caption(words) and not re.search(r"(?i)[-+]\d|[a-h][1-8]|black|white|^pass", words):
+        if not _APART.match(rest):  # In `Black wins`, the colour is no side to move.
+            raise InputError(
+                f"{excerpt(words)} runs on from the side to move; put ; before a label"
+            )
         notes.pass_over("label", words)
         record = Record(position)
     else:

@@ -35,6 +35,8 @@ DRAWN = "\n".join(ROWS)
         "Problem B " + TEXT,
         "12. " + TEXT,
         TEXT + "; Problem 1",
+        TEXT + "\tProblem 1",
+        TEXT + "  Problem 1",
         f"BO[8 {' '.join(ROWS)} O]".replace("X", "*"),
         "White (o) to play:\n" + DRAWN,
         DRAWN + "\nWhite to move and win",
@@ -256,3 +258,28 @@ def test_a_file_with_no_record_is_told_what_it_lacks(read, text, cause):
 def test_h8_survives(read):
     text = "-" * 61 + "XOX O"
     assert read(text)[0].position == Position(1 << 62, 1 << 61 | 1 << 63, False)
+
+
+@pytest.mark.parametrize(
+    "text", [f"{SQUARES} Black wins", f"{SQUARES} X wins", f"{SQUARES} X, won", f"X {SQUARES} wins"]
+)
+def test_a_winner_is_not_the_side_to_move(read, text):
+    with pytest.raises(InputError, match="runs on from the side to move"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "Black's move was f5",
+        "Black's move, f5",
+        "After Black's move",
+        "Not Black's turn",
+        "Not Black to move",
+    ],
+)
+def test_a_caption_may_mention_a_side_that_is_not_to_move(read, caption):
+    for text in (f"{DRAWN}\n{caption}", DRAWN.replace("\n", f"   {caption}\n", 1)):
+        with pytest.raises(InputError, match="then the side to move"):
+            read(text)
+    assert read(f"{DRAWN}\n{caption}\nIt is White's turn.")[0].position == POSITION

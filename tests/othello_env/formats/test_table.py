@@ -148,3 +148,15 @@ def test_a_spreadsheet_error_is_no_comment(read, games):
         read(f"position,score\n{START},#DIV/0!\n")
     with pytest.raises(InputError, match="line 2: '#N/A' is neither"):
         read("f5d6\n#N/A\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "note"),
+    [
+        ("board,label", "took column 'label' as the side to move"),
+        ("board,to_move", None),
+    ],
+)
+def test_a_guess_at_the_side_s_column_is_told(tmp_path, header, note):
+    reader = reader_of(tmp_path, f"{header}\n{str(POSITION)[:64]},O")
+    assert ([record.position for record in reader], reader.summary()) == ([POSITION], note)
