@@ -11,7 +11,6 @@ from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out
 from othello_env.formats.columns import (
     MAX_COLUMNS,
     Layout,
-    cell_at,
     choose_layout,
     names_main_column,
     parse_row,
@@ -68,7 +67,7 @@ def entries(lines: Lines, delimiter: str, header: str | None) -> Iterator[Entry]
                 continue  # Joined files repeat their header.
             elif not is_remark(text) or _is_marked_row(layout, text, cells):
                 yield f"line {number}", partial(parse_row, layout, cells, lines.notes)
-            elif len(cells) >= max(2, len(names)):
+            elif len(cells) >= max(2, len(names)) or any(map(weight, cells[:MAX_COLUMNS])):
                 lines.notes.pass_over("commented row", text.strip())
 
 
@@ -112,9 +111,9 @@ def _could_be_header(cells: list[str], width: int) -> bool:
 
 def _is_marked_row(layout: Layout, text: str, cells: list[str]) -> bool:
     """Whether a line that begins like a comment is a row, as for a player named `#4450`."""
-    if not layout.column or commented_out(text) is not None:
+    if len(cells) < 2 or commented_out(text) is not None:
         return False
-    return weight(cell_at(cells, layout.column)) > 0
+    return layout.column > 0 or not weight(cells[0].lstrip(" #%/"))
 
 
 def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[Line, list[str] | None]]:

@@ -53,6 +53,9 @@ def test_positions_scores_and_starts(read):
         (f"id,position\n1,{START}\n2,rubbish", "line 3: 'rubbish' is not a position"),
         ("id,moves\n1,", "is a table's header, but no row below holds moves"),
         ("id,moves\n1,f5d6\n2,f5a1", "line 3: move 2: a1 is illegal"),
+        ("black,white,moves\n#4450,f5d6\nAnn,Bob,f5d6", "line 2: column 3 has no moves"),
+        ("black,moves\n#4450,xx\nAnn,f5d6", "line 2: move 1: 'xx' is not a move"),
+        ("moves,black\nf5d6,Ann\n%xx,Bob", "line 3: move 1: 'xx' is not a move"),
         ("problem,empties,first_move\n1,14,g8", "no game or position was found"),
     ],
 )
@@ -87,6 +90,7 @@ def test_a_header_may_begin_with_a_comment_mark(games, header, tag):
     [
         ("id,moves\n# 1,f5f6\n2,f5d6", "1 commented row ('# 1,f5f6')"),
         ("moves,id\n#f5f6,1\nf5d6,2", "1 commented row ('#f5f6,1')"),
+        ("id,moves,black\n# 1,f5f6\n2,f5d6,Ann", "1 commented row ('# 1,f5f6')"),
         ("7,1,f5d6", "2 cells ('7', '1')"),
         ("a,a,moves\n1,2,f5d6", "1 cell ('a')"),
         (",moves\n0,f5d6", "1 cell ('0')"),
