@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import diagram, ggf, jsonl, pgn, plain, sgf, table, transcript
 from othello_env.formats.cells import DELIMITERS, commented_out
-from othello_env.formats.records import Entry
+from othello_env.formats.records import Entry, bad_entry
 from othello_env.formats.source import Line, Lines, is_remark
 
 MAX_TITLE_LINES = 50
@@ -34,9 +34,12 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
         if rows := _table_entries(lines, line, above, remarks):
             return rows
         if plain.begins_record(text) and not table.is_header(text):
-            has_caption = above and diagram.begins_board(text) and diagram.names_turn(above[-1][1])
+            is_drawn = diagram.begins_board(text)
+            has_caption = above and is_drawn and diagram.names_turn(above[-1][1])
             lines.put_back([above.pop(), line] if has_caption else [line])
-            return plain.entries(lines), above
+            found = plain.entries(lines)
+            # Above a drawn board, moves tell how it came about.
+            return (found, above) if is_drawn else _with_titles(found, above)
         above.append(line)
         if len(above) > MAX_TITLE_LINES:
             break
@@ -59,7 +62,15 @@ def _table_entries(
     top = header[0] if header else above[-1][0] if above else 0
     lines.put_back(sorted(each for each in {*above, *remarks, line} if each[0] > top))
     titles = [each for each in above if header is None or each[0] < top]
-    return table.entries(lines, delimiter, header and header[1]), titles
+    return _with_titles(table.entries(lines, delimiter, header and header[1]), titles)
+
+
+def _with_titles(entries: Iterator[Entry], above: list[Line]) -> tuple[Iterator[Entry], list[Line]]:
+    """The entries and the titles. A line that holds a game is a bad record, and no title."""
+    games = [line for line in above if transcript.holds_game(plain.tidy(line[1]))]
+    cause = "has text before its moves; put = or a tab between them, or # before a title"
+    bad = [bad_entry(f"line {number}", f"{excerpt(text)} {cause}") for number, text in games]
+    return chain(bad, entries), [line for line in above if line not in games]
 
 
 def _marked_rows(

@@ -31,6 +31,7 @@ _TAG_OF = {
 _GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[:PASS]}
 _GO_STYLE |= {"": "pass", "tt": "pass"}
 _SETUP = ("AB", "AW", "AE")
+_ONCE_A_GAME = {*_TAG_OF, "GM", "SZ", "RE", "GC"}
 _FULL_DATE = "Date: "
 _RESULT = re.compile(r"([BW])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([RT]))?")
 
@@ -65,8 +66,8 @@ def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
             late_setup = played > 0
         elif key == "PL":
             turns[played] = value
-        else:
-            values.setdefault(key, value)
+        elif values.setdefault(key, value) != value and key in _ONCE_A_GAME:
+            notes.pass_over("repeated key", f"{key}[{value}]")
     _require_othello(values)
     if late_setup:
         raise InputError("discs are added or removed in the middle of the game")

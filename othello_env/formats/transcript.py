@@ -36,6 +36,7 @@ _NAME_MARK = re.compile(r"\s*+=")
 _RESULT = re.compile(r"\d{1,2}-\d{1,2}|1/2-1/2")
 _SCORE = re.compile(r"(?<![\w-])[-+]\d|^\W*+\d++\W*+$")
 _NUMBERS = re.compile(r"\[?\d{1,2}+(?:[\s,;]++\d{1,2}+)++[\s,;]*+\]?", _FLAGS)
+_NUMBER_AMONG_MOVES = re.compile(r"\d(?<![A-Za-z\d]\d)\d*+")
 _FIRST_ACTIONS = (19, 26, 37, 44)
 
 
@@ -55,6 +56,12 @@ def looks_like_actions(text: str) -> bool:
     return len(numbers) > 3 and numbers[0] in _FIRST_ACTIONS
 
 
+def holds_game(text: str) -> bool:
+    """Whether a game's first three moves stand anywhere among the first squares in a text."""
+    squares = re.findall("[a-h][1-8]", text.lower())[:100]
+    return any(_goes_on(START, [], squares[at : at + 3]) for at in range(len(squares) - 2))
+
+
 def count_moves(text: str) -> int:
     """How many moves a text begins with."""
     return len(split_moves(_cut(text)[0].lower()))
@@ -62,7 +69,7 @@ def count_moves(text: str) -> int:
 
 def move_numbers(text: str) -> list[int]:
     """The move numbers among the moves with which a text begins."""
-    return [int(number) for number in re.findall(r"(?<![A-Za-z\d])\d+", _cut(text)[0])]
+    return [int(number) for number in _NUMBER_AMONG_MOVES.findall(_cut(text)[0])]
 
 
 def parse_transcript(
@@ -81,6 +88,8 @@ def parse_transcript(
         tags = {tag: name} | tags
         if tags[tag] != name:
             notes.pass_over("label", name)
+    for number in _stray_numbers(moves):
+        notes.pass_over("number", number)
     for evaluation in evaluations:
         notes.pass_over("evaluation", evaluation.strip())
     return replay(actions, start, tags, by_black)
@@ -136,6 +145,14 @@ def _cut(text: str) -> tuple[str, list[str], str]:
     return " ".join(runs), evaluations, text[end:]
 
 
+def _stray_numbers(moves: str) -> list[str]:
+    """The numbers among moves, unless they count them: from the front, and one by one."""
+    numbers = _NUMBER_AMONG_MOVES.findall(moves)
+    first = int(numbers[0]) if len(numbers) > 1 else 1
+    in_step = all(int(number) == due for due, number in enumerate(numbers, first))
+    return [] if in_step and moves.lstrip(" \t,;")[:1].isdigit() else numbers
+
+
 def _moves_end(text: str, offset: int) -> int:
     moves = _MOVES.match(text, offset)
     return moves.end() if moves else offset
@@ -156,7 +173,7 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
     is_evaluated = any(_EVALUATION.match(name, move.end()) for move in _LATER_MOVES.finditer(name))
     is_set_apart = (is_marked or rest.startswith(("\t", "  "))) and not is_evaluated
     is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
-    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later))):
+    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later[:2]))):
         raise InputError(
             f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
             "put # before a name"
@@ -165,9 +182,9 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
 
 
 def _goes_on(start: Position, actions: list[int], later: list[str]) -> bool:
-    """Whether the first squares of a name would be the game's next moves."""
+    """Whether these squares would be the game's next moves."""
     try:
-        replay([*actions, *(ACTION_OF[move] for move in later[:2])], start)
+        replay([*actions, *(ACTION_OF[move] for move in later)], start)
     except IllegalMoveError:
         return False
     return True

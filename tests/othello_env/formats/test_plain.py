@@ -283,3 +283,34 @@ def test_a_caption_may_mention_a_side_that_is_not_to_move(read, caption):
         with pytest.raises(InputError, match="then the side to move"):
             read(text)
     assert read(f"{DRAWN}\n{caption}\nIt is White's turn.")[0].position == POSITION
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("f5 12 d6 7 c3 40 d3", "passed over 3 numbers ('12', '7', '40')"),
+        ("f5,12,d6,7,c3,40,d3", "passed over 3 numbers ('12', '7', '40')"),
+        ("f5 1 d6 2 c3 3 d3", "passed over 3 numbers ('1', '2', '3')"),
+        ("1042 f5d6c3d3", "passed over 1 number ('1042')"),
+        ("17: f5d6c3d3", "passed over 1 number ('17')"),
+        ("1. f5 d6 2. c3 d3", None),
+        ("1 f5 2 d6 3 c3 4 d3", None),
+    ],
+)
+def test_numbers_that_count_no_moves_are_told(tmp_path, text, note):
+    reader = reader_of(tmp_path, text)
+    assert (list(reader.games()), reader.summary()) == ([game_of("f5d6c3d3")], note)
+
+
+@pytest.mark.parametrize("below", ["f5f6", "id,moves\n1,f5f6"])
+@pytest.mark.parametrize("first", ["Ann 34-30 f5 d6 c3 d3", "Group A1 F5D6C3"])
+def test_a_game_is_no_title(tmp_path, read, first, below):
+    with pytest.raises(InputError, match=r"line 1: .* has text before its moves"):
+        read(f"{first}\n{below}")
+    reader = reader_of(tmp_path, f"{first}\n{below}", skip_bad=True)
+    assert (len(list(reader)), reader.summary()) == (1, "skipped 1 bad record")
+
+
+def test_a_title_may_name_squares(read, games):
+    assert games("Corners a1 h1 a8 h8\nf5") == [game_of("f5")]
+    assert read(f"After f5 d6 c3\n{DRAWN}\nO")[0].position == POSITION

@@ -177,3 +177,9 @@ def test_read_games_warns_of_what_it_skips(tmp_path):
     path.write_text("(;GM[Othello]TY[10];)(;GM[Othello]B[f5];)")
     with pytest.warns(UserWarning, match="skipped 1 game"):
         assert len(list(read_games(path))) == 1
+
+
+def test_a_second_value_in_sgf_is_told(tmp_path):
+    reader = reader_of(tmp_path, "(;GM[2]PB[a]PB[b]C[one];B[f5]C[two])")
+    assert list(reader.games()) == [game_of("f5", Black="a")]
+    assert reader.summary() == "passed over 1 repeated key ('PB[b]')"
