@@ -165,13 +165,24 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
         return name
     is_marked = _NAME_MARK.match(rest) is not None
     if not actions or (_BROKEN_MOVE.match(name) and not is_marked):
+        separator = rest[: rest.index(name)].strip(" \t,;")
+        if separator and count_moves(name):
+            raise InputError(
+                f"move {len(actions) + 1}: {excerpt(separator)} cannot stand before a move; "
+                "part moves with spaces, or put # before a name"
+            )
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         sound = re.match(rf"{MOVE}*", word, _FLAGS)
         done = sound[0] if sound and sound.end() < len(word) else ""
         raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
+    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+    # What opens with a word, or after `=` with no number, is not a run of evaluated moves.
+    opens_as_name = re.match(r"(?![-+]?\d)" if is_marked else r"\W?[^\W\d]{3}", name)
+    if is_set_apart and opens_as_name and not re.search(r"(?i)[a-h][1-8]=", name):
+        return name
     later = split_moves(" ".join(_LATER_MOVES.findall(name)).lower())
     is_evaluated = any(_EVALUATION.match(name, move.end()) for move in _LATER_MOVES.finditer(name))
-    is_set_apart = (is_marked or rest.startswith(("\t", "  "))) and not is_evaluated
+    is_set_apart = is_set_apart and not is_evaluated
     is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
     if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later[:2]))):
         raise InputError(
