@@ -31,6 +31,8 @@ class Reader:
     `summary` also tells of text that no record keeps, and of results that the board belies.
     """
 
+    _notes = Notes()  # For a reader that 0.1.0 pickled. Each pass makes its own.
+
     def __init__(
         self,
         source: str | os.PathLike[str],
