@@ -45,7 +45,7 @@ def names_main_column(cells: list[str]) -> bool:
 def weight(cell: str) -> int:
     """0 for other text, 1 for a cell that might be a lone move, 2 for a transcript or position."""
     text = plain.tidy(cell)
-    if obf.looks_like_position(text) and len(text) >= 15:
+    if _is_position(text):
         return 2
     if not transcript.looks_like_transcript(text):
         return 0
@@ -76,7 +76,7 @@ def choose_layout(header: list[str], sample: list[list[str]]) -> Layout:
     side, score = _named(keys, _SIDE_NAMES, sides), _named(keys, {"score"})
     side = _named(keys, _SIDE_NAMES) if side is None and not sides else side
     start, score = (None if index == column else index for index in (start, score))
-    of_positions = any(obf.looks_like_position(cell_at(cells, column)) for cells in sample)
+    of_positions = any(_is_position(cell_at(cells, column)) for cells in sample)
     return Layout(header, column, start, side, score, tags, sorted(sides), of_positions)
 
 
@@ -94,7 +94,7 @@ def parse_row(layout: Layout, cells: list[str], notes: Notes) -> Record:
         raise InputError(f"the row has {len(cells)} cells and the header {len(layout.header)}")
     others = {index: cell.strip() for index, cell in enumerate(cells) if cell.strip()}
     others.pop(layout.column, None)
-    if obf.looks_like_position(text):
+    if obf.looks_like_position(text) if layout.of_positions else _is_position(text):
         record = _parse_position(layout, _with_side(layout, text, others, notes), others, notes)
     elif layout.of_positions and not transcript.looks_like_transcript(text):
         raise InvalidPositionError(f"{excerpt(text)} is not a position")
@@ -105,6 +105,11 @@ def parse_row(layout: Layout, cells: list[str], notes: Notes) -> Record:
     for index, cell in others.items():
         notes.pass_over("cell", cell_at(layout.header, index) or cell)
     return record
+
+
+def _is_position(text: str) -> bool:
+    """Whether a tidy cell is meant as a position. A short word such as `xx` is not."""
+    return len(text) >= 15 and obf.looks_like_position(text)
 
 
 def _key(name: str) -> str:
