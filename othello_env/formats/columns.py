@@ -94,7 +94,9 @@ def parse_row(layout: Layout, cells: list[str], notes: Notes) -> Record:
         raise InputError(f"the row has {len(cells)} cells and the header {len(layout.header)}")
     others = {index: cell.strip() for index, cell in enumerate(cells) if cell.strip()}
     others.pop(layout.column, None)
-    if obf.looks_like_position(text) if layout.of_positions else _is_position(text):
+    if transcript.is_bare_moves(text):
+        record = _parse_game(layout, text, others, notes)
+    elif obf.looks_like_position(text) if layout.of_positions else _is_position(text):
         record = _parse_position(layout, _with_side(layout, text, others, notes), others, notes)
     elif layout.of_positions and not transcript.looks_like_transcript(text):
         raise InvalidPositionError(f"{excerpt(text)} is not a position")

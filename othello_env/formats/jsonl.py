@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -20,6 +21,8 @@ from othello_env.game.squares import MOVE_TEXTS, PASS
 
 VERSION = 1
 _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactics"
+_USUAL_START = str(START)
+_WRITTEN: dict[str | int, int] = {text: action for action, text in enumerate(MOVE_TEXTS)}
 
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
 _Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
@@ -157,11 +160,17 @@ def _checked(value: object, shape: type[_Shape]) -> _Shape:
 
 
 def _actions(moves: list[_Move]) -> list[int]:
+    with suppress(KeyError):  # As we write them, which is several times quicker.
+        return list(map(_WRITTEN.__getitem__, moves))
     return actions_of([move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves])
 
 
 def _parse_game(line: _GameLine, notes: Notes) -> Record:
-    start = START if line.start is None else obf.parse_position(line.start)
+    start = (
+        START
+        if line.start is None or line.start == _USUAL_START
+        else obf.parse_position(line.start)
+    )
     tags = {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in line.tags.items()

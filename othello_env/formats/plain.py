@@ -21,7 +21,7 @@ _LOOKALIKES = str.maketrans("\u2212\u2013\u00b7\u25cf\u25cb\u26ab\u26aa", "--.XO
 _RULE = re.compile(r"[-=+_,;|\s]*+")
 _WORD = re.compile(r"[^\W\d_]{3}")
 _MOVES = re.compile(r"(?i)(?:[a-h][1-8]){2}")
-_ONLY_MOVES = re.compile(r"(?:[a-hA-H][1-8])++")
+_OBF_LINE = re.compile(r"[-XO]{64} [XO];")
 _APART = re.compile(r" ?[;\t]|  ")
 _MAX_CAPTION_LINES = 10
 
@@ -80,8 +80,11 @@ def entries(lines: Lines) -> Iterator[Entry]:
     """Cut plain text into its records."""
     while line := _next_line(lines):
         number, text = line
-        if _ONLY_MOVES.fullmatch(text):  # By far the commonest line, so it skips the other tests.
+        # By far the commonest lines come first, to skip the other tests.
+        if transcript.is_bare_moves(text):
             yield f"line {number}", partial(transcript.parse_transcript, text)
+        elif _OBF_LINE.match(text):
+            yield f"line {number}", partial(_parse_from_position, text, {}, lines.notes)
         elif diagram.begins_board(text) or _is_caption(text):
             lines.put_back([line])
             yield from _drawn_boards(lines)

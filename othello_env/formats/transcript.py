@@ -16,6 +16,7 @@ _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"
 # A word of moves ends at a separator, so `Parallel` is a name and not a pass.
 _WORD = rf"(?:{_NUMBER})?(?:{MOVE}|[-/](?={MOVE}))++[!?]*+(?![^\s,;:=(#%/\[{{])"
 _MOVES = re.compile(rf"(?:[\s,;]*+{_WORD})*+", _FLAGS)
+_BARE_MOVES = re.compile(r"(?:[a-hA-H][1-8] ?)++")
 _VALUE = r"[-+]?\d++(?:\.\d++)?"
 _EVALUATION = re.compile(
     rf"(?:[=:]{_VALUE}|(?:/(?:{_VALUE})?){{1,2}}(?<=\d)|\s*+[(\[{{]{_VALUE}[)\]}}]"
@@ -43,6 +44,11 @@ _FIRST_ACTIONS = (19, 26, 37, 44)
 def looks_like_transcript(text: str) -> bool:
     """Whether a line begins with what is meant as moves, sound or not."""
     return _BEGINS.match(text) is not None
+
+
+def is_bare_moves(text: str) -> bool:
+    """Whether a text is squares and nothing else: the commonest, which skips the other tests."""
+    return _BARE_MOVES.fullmatch(text) is not None
 
 
 def is_numbers(text: str) -> bool:
@@ -76,8 +82,10 @@ def parse_transcript(
     text: str, start: Position = START, tags: dict[str, str] | None = None, notes: Notes = UNHEARD
 ) -> Record:
     """The game of one transcript. Text after the moves becomes its `Name` or `Result` tag."""
+    if is_bare_moves(text):
+        return replay(_actions(text), start, tags)
     moves, evaluations, rest = _cut(text)
-    actions = [ACTION_OF[move] for move in split_moves(moves.lower())]
+    actions = _actions(moves)
     by_black = [sign == "+" for sign in re.findall("[-+]", moves)] if "+" in moves else []
     tags = tags or {}
     if by_black and (margin := _MARGIN.fullmatch(rest)):
@@ -123,6 +131,10 @@ def write_game(game: Game) -> str:
     if game.start == START and game.moves:
         return game.transcript
     return f"{game.start}; {game.transcript}".rstrip()
+
+
+def _actions(moves: str) -> list[int]:
+    return list(map(ACTION_OF.__getitem__, split_moves(moves.lower())))
 
 
 def _numbers(text: str) -> list[int]:
