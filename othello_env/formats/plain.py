@@ -21,7 +21,8 @@ _LOOKALIKES = str.maketrans("\u2212\u2013\u00b7\u25cf\u25cb\u26ab\u26aa", "--.XO
 _RULE = re.compile(r"[-=+_,;|\s]*+")
 _WORD = re.compile(r"[^\W\d_]{3}")
 _MOVES = re.compile(r"(?i)(?:[a-h][1-8]){2}")
-_ONLY_MOVES = re.compile(r"(?:[a-hA-H][1-8])++")
+_OBF_LINE = re.compile(r"[-XO]{64} [XO];")
+_APART = re.compile(r" ?[;\t]|  ")
 _MAX_CAPTION_LINES = 10
 
 
@@ -79,8 +80,11 @@ def entries(lines: Lines) -> Iterator[Entry]:
     """Cut plain text into its records."""
     while line := _next_line(lines):
         number, text = line
-        if _ONLY_MOVES.fullmatch(text):  # By far the commonest line, so it skips the other tests.
+        # By far the commonest lines come first, to skip the other tests.
+        if transcript.is_bare_moves(text):
             yield f"line {number}", partial(transcript.parse_transcript, text)
+        elif _OBF_LINE.match(text):
+            yield f"line {number}", partial(_parse_from_position, text, {}, lines.notes)
         elif diagram.begins_board(text) or _is_caption(text):
             lines.put_back([line])
             yield from _drawn_boards(lines)
@@ -96,6 +100,10 @@ def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Recor
     if obf.begins_with_score(rest):
         record = obf.parse_scores(position, rest)
     elif _is_caption(words) and not re.search(r"(?i)[-+]\d|[a-h][1-8]|black|white|^pass", words):
+        if not _APART.match(rest):  # In `Black wins`, the colour is no side to move.
+            raise InputError(
+                f"{excerpt(words)} runs on from the side to move; put ; before a label"
+            )
         notes.pass_over("label", words)
         record = Record(position)
     else:

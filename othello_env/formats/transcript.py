@@ -16,6 +16,7 @@ _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"
 # A word of moves ends at a separator, so `Parallel` is a name and not a pass.
 _WORD = rf"(?:{_NUMBER})?(?:{MOVE}|[-/](?={MOVE}))++[!?]*+(?![^\s,;:=(#%/\[{{])"
 _MOVES = re.compile(rf"(?:[\s,;]*+{_WORD})*+", _FLAGS)
+_BARE_MOVES = re.compile(r"(?:[a-hA-H][1-8] ?)++")
 _VALUE = r"[-+]?\d++(?:\.\d++)?"
 _EVALUATION = re.compile(
     rf"(?:[=:]{_VALUE}|(?:/(?:{_VALUE})?){{1,2}}(?<=\d)|\s*+[(\[{{]{_VALUE}[)\]}}]"
@@ -36,12 +37,18 @@ _NAME_MARK = re.compile(r"\s*+=")
 _RESULT = re.compile(r"\d{1,2}-\d{1,2}|1/2-1/2")
 _SCORE = re.compile(r"(?<![\w-])[-+]\d|^\W*+\d++\W*+$")
 _NUMBERS = re.compile(r"\[?\d{1,2}+(?:[\s,;]++\d{1,2}+)++[\s,;]*+\]?", _FLAGS)
+_NUMBER_AMONG_MOVES = re.compile(r"\d(?<![A-Za-z\d]\d)\d*+")
 _FIRST_ACTIONS = (19, 26, 37, 44)
 
 
 def looks_like_transcript(text: str) -> bool:
     """Whether a line begins with what is meant as moves, sound or not."""
     return _BEGINS.match(text) is not None
+
+
+def is_bare_moves(text: str) -> bool:
+    """Whether a text is squares and nothing else: the commonest, which skips the other tests."""
+    return _BARE_MOVES.fullmatch(text) is not None
 
 
 def is_numbers(text: str) -> bool:
@@ -55,6 +62,12 @@ def looks_like_actions(text: str) -> bool:
     return len(numbers) > 3 and numbers[0] in _FIRST_ACTIONS
 
 
+def holds_game(text: str) -> bool:
+    """Whether a game's first three moves stand anywhere among the first squares in a text."""
+    squares = re.findall("[a-h][1-8]", text.lower())[:100]
+    return any(_goes_on(START, [], squares[at : at + 3]) for at in range(len(squares) - 2))
+
+
 def count_moves(text: str) -> int:
     """How many moves a text begins with."""
     return len(split_moves(_cut(text)[0].lower()))
@@ -62,15 +75,17 @@ def count_moves(text: str) -> int:
 
 def move_numbers(text: str) -> list[int]:
     """The move numbers among the moves with which a text begins."""
-    return [int(number) for number in re.findall(r"(?<![A-Za-z\d])\d+", _cut(text)[0])]
+    return [int(number) for number in _NUMBER_AMONG_MOVES.findall(_cut(text)[0])]
 
 
 def parse_transcript(
     text: str, start: Position = START, tags: dict[str, str] | None = None, notes: Notes = UNHEARD
 ) -> Record:
     """The game of one transcript. Text after the moves becomes its `Name` or `Result` tag."""
+    if is_bare_moves(text):
+        return replay(_actions(text), start, tags)
     moves, evaluations, rest = _cut(text)
-    actions = [ACTION_OF[move] for move in split_moves(moves.lower())]
+    actions = _actions(moves)
     by_black = [sign == "+" for sign in re.findall("[-+]", moves)] if "+" in moves else []
     tags = tags or {}
     if by_black and (margin := _MARGIN.fullmatch(rest)):
@@ -81,6 +96,8 @@ def parse_transcript(
         tags = {tag: name} | tags
         if tags[tag] != name:
             notes.pass_over("label", name)
+    for number in _stray_numbers(moves):
+        notes.pass_over("number", number)
     for evaluation in evaluations:
         notes.pass_over("evaluation", evaluation.strip())
     return replay(actions, start, tags, by_black)
@@ -116,6 +133,10 @@ def write_game(game: Game) -> str:
     return f"{game.start}; {game.transcript}".rstrip()
 
 
+def _actions(moves: str) -> list[int]:
+    return list(map(ACTION_OF.__getitem__, split_moves(moves.lower())))
+
+
 def _numbers(text: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", text)]
 
@@ -136,6 +157,14 @@ def _cut(text: str) -> tuple[str, list[str], str]:
     return " ".join(runs), evaluations, text[end:]
 
 
+def _stray_numbers(moves: str) -> list[str]:
+    """The numbers among moves, unless they count them: from the front, and one by one."""
+    numbers = _NUMBER_AMONG_MOVES.findall(moves)
+    first = int(numbers[0]) if len(numbers) > 1 else 1
+    in_step = all(int(number) == due for due, number in enumerate(numbers, first))
+    return [] if in_step and moves.lstrip(" \t,;")[:1].isdigit() else numbers
+
+
 def _moves_end(text: str, offset: int) -> int:
     moves = _MOVES.match(text, offset)
     return moves.end() if moves else offset
@@ -148,15 +177,26 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
         return name
     is_marked = _NAME_MARK.match(rest) is not None
     if not actions or (_BROKEN_MOVE.match(name) and not is_marked):
+        separator = rest[: rest.index(name)].strip(" \t,;")
+        if separator and count_moves(name):
+            raise InputError(
+                f"move {len(actions) + 1}: {excerpt(separator)} cannot stand before a move; "
+                "part moves with spaces, or put # before a name"
+            )
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         sound = re.match(rf"{MOVE}*", word, _FLAGS)
         done = sound[0] if sound and sound.end() < len(word) else ""
         raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
+    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+    # What opens with a word, or after `=` with no number, is not a run of evaluated moves.
+    opens_as_name = re.match(r"(?![-+]?\d)" if is_marked else r"\W?[^\W\d]{3}", name)
+    if is_set_apart and opens_as_name and not re.search(r"(?i)[a-h][1-8]=", name):
+        return name
     later = split_moves(" ".join(_LATER_MOVES.findall(name)).lower())
     is_evaluated = any(_EVALUATION.match(name, move.end()) for move in _LATER_MOVES.finditer(name))
-    is_set_apart = (is_marked or rest.startswith(("\t", "  "))) and not is_evaluated
+    is_set_apart = is_set_apart and not is_evaluated
     is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
-    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later))):
+    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later[:2]))):
         raise InputError(
             f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
             "put # before a name"
@@ -165,9 +205,9 @@ def _name(rest: str, actions: list[int], start: Position) -> str:
 
 
 def _goes_on(start: Position, actions: list[int], later: list[str]) -> bool:
-    """Whether the first squares of a name would be the game's next moves."""
+    """Whether these squares would be the game's next moves."""
     try:
-        replay([*actions, *(ACTION_OF[move] for move in later[:2])], start)
+        replay([*actions, *(ACTION_OF[move] for move in later)], start)
     except IllegalMoveError:
         return False
     return True

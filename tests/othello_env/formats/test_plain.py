@@ -35,6 +35,8 @@ DRAWN = "\n".join(ROWS)
         "Problem B " + TEXT,
         "12. " + TEXT,
         TEXT + "; Problem 1",
+        TEXT + "\tProblem 1",
+        TEXT + "  Problem 1",
         f"BO[8 {' '.join(ROWS)} O]".replace("X", "*"),
         "White (o) to play:\n" + DRAWN,
         DRAWN + "\nWhite to move and win",
@@ -127,6 +129,11 @@ def test_bare_scores_and_passes(read):
         ("37 43 18 0", "move 4: a1 is illegal.*numbers are read as actions"),
         ("37 43 18 77", "move 4: 77 is no action"),
         ("Tiger = f5a1", "move 2: a1 is illegal"),
+        ("f5 d6 c3 / d3 c4", "move 4: '/' cannot stand before a move"),
+        ("f5d6c3:d3c4", "move 4: ':' cannot stand before a move"),
+        ("1. f5 d6 / 2. c3", "move 3: '/' cannot stand before a move"),
+        (TEXT + ": d3c4", "move 1: ':' cannot stand before a move"),
+        ("f5=? d6=? c3=?", "either a name or damaged moves"),
         ("f5d6c", "move 3: 'c' is not a move"),
         ("f5d6z9c3", "move 3: 'z9c3' is not a move"),
         ("z9d6c3", "move 1: 'z9d6c3' is not a move"),
@@ -188,6 +195,9 @@ def test_a_numbered_list_of_games_is_not_one_game(games):
         ("\tthe e6 line", {"Name": "the e6 line"}),
         (" # before e6", {"Name": "before e6"}),
         (" # e6 comes next", {"Name": "e6 comes next"}),
+        ("=e6f4", {"Name": "e6f4"}),
+        (" = e6 +2", {"Name": "e6 +2"}),
+        ("  the e6 f4 line", {"Name": "the e6 f4 line"}),
         ("=12", {"Name": "12"}),
         (" 33-31", {"Result": "33-31"}),
     ],
@@ -256,3 +266,59 @@ def test_a_file_with_no_record_is_told_what_it_lacks(read, text, cause):
 def test_h8_survives(read):
     text = "-" * 61 + "XOX O"
     assert read(text)[0].position == Position(1 << 62, 1 << 61 | 1 << 63, False)
+
+
+@pytest.mark.parametrize(
+    "text", [f"{SQUARES} Black wins", f"{SQUARES} X wins", f"{SQUARES} X, won", f"X {SQUARES} wins"]
+)
+def test_a_winner_is_not_the_side_to_move(read, text):
+    with pytest.raises(InputError, match="runs on from the side to move"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "Black's move was f5",
+        "Black's move, f5",
+        "After Black's move",
+        "Not Black's turn",
+        "Not Black to move",
+    ],
+)
+def test_a_caption_may_mention_a_side_that_is_not_to_move(read, caption):
+    for text in (f"{DRAWN}\n{caption}", DRAWN.replace("\n", f"   {caption}\n", 1)):
+        with pytest.raises(InputError, match="then the side to move"):
+            read(text)
+    assert read(f"{DRAWN}\n{caption}\nIt is White's turn.")[0].position == POSITION
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("f5 12 d6 7 c3 40 d3", "passed over 3 numbers ('12', '7', '40')"),
+        ("f5,12,d6,7,c3,40,d3", "passed over 3 numbers ('12', '7', '40')"),
+        ("f5 1 d6 2 c3 3 d3", "passed over 3 numbers ('1', '2', '3')"),
+        ("1042 f5d6c3d3", "passed over 1 number ('1042')"),
+        ("17: f5d6c3d3", "passed over 1 number ('17')"),
+        ("1. f5 d6 2. c3 d3", None),
+        ("1 f5 2 d6 3 c3 4 d3", None),
+    ],
+)
+def test_numbers_that_count_no_moves_are_told(tmp_path, text, note):
+    reader = reader_of(tmp_path, text)
+    assert (list(reader.games()), reader.summary()) == ([game_of("f5d6c3d3")], note)
+
+
+@pytest.mark.parametrize("below", ["f5f6", "id,moves\n1,f5f6"])
+@pytest.mark.parametrize("first", ["Ann 34-30 f5 d6 c3 d3", "Group A1 F5D6C3"])
+def test_a_game_is_no_title(tmp_path, read, first, below):
+    with pytest.raises(InputError, match=r"line 1: .* has text before its moves"):
+        read(f"{first}\n{below}")
+    reader = reader_of(tmp_path, f"{first}\n{below}", skip_bad=True)
+    assert (len(list(reader)), reader.summary()) == (1, "skipped 1 bad record")
+
+
+def test_a_title_may_name_squares(read, games):
+    assert games("Corners a1 h1 a8 h8\nf5") == [game_of("f5")]
+    assert read(f"After f5 d6 c3\n{DRAWN}\nO")[0].position == POSITION
