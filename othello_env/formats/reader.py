@@ -77,11 +77,6 @@ class Reader:
         """Only the games; a bare position comes as a game of no moves."""
         return (record.as_game() for record in self)
 
-    @property
-    def wrong_results(self) -> int:
-        """How many finished games so far state a result that is not their last board's."""
-        return self._notes.wrong_results
-
     def summary(self) -> str | None:
         """What has been passed over so far, in words, or None if nothing has."""
         notes = []
@@ -126,7 +121,7 @@ def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
 def _games_of(source: str | os.PathLike[str]) -> Iterator[Game]:
     reader = Reader(source)
     yield from reader.games()
-    if reader.skipped or reader.wrong_results:
+    if reader.skipped or reader._notes.wrong_results:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 

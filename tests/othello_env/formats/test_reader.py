@@ -193,4 +193,4 @@ def test_a_reader_pickled_by_the_first_release_still_works():
     first, second = (pickle.loads(pickle.dumps(reader)) for _ in range(2))
     assert list(first.games()) == [game_of("f5d6")]
     assert first.summary() == "passed over 1 number ('17')"
-    assert (second.summary(), second.wrong_results) == (None, 0)
+    assert second.summary() is None
