@@ -187,7 +187,10 @@ def _fails_a_trial(candidate: Any, method: str) -> bool:
     """Only a call shows whether a network takes a position, or a lone `choose` our own type."""
     try:
         if method == "choose":
-            candidate.choose(Turns(PositionBatch.initial(1), np.zeros(1, np.uint64)))
+            start = Game(Position.initial(), ())
+            candidate.choose(
+                Turns(PositionBatch.initial(1), np.zeros(1, np.uint64), lambda _: start)
+            )
         elif method == "__call__" and hasattr(candidate, "forward"):
             parse_move(candidate(Position.initial()))
     except Exception:

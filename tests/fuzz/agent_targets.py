@@ -57,7 +57,7 @@ def gtp_server(data, _):
 
 def nboard_server(data, _):
     agent = make_agent("random", seed=0)
-    server = NboardServer(agent, lambda _: agent, lambda p, *_: dict.fromkeys(p.legal_moves(), 0))
+    server = NboardServer(agent, lambda _: agent)
     words = ("set", "status", "===", "search", "analysis", "pong", "learned")
     with no_refusal():
         for line in _lines(data):

@@ -73,7 +73,12 @@ def archives():
     state |= {f"{name}.bias": torch.ones(shape[0]) for name, shape in layers.items()}
     torch.save(state, weights := io.BytesIO())
     activation = "<class 'torch.nn.modules.activation.ReLU'>"
-    description = json.dumps({"policy_kwargs": {"activation_fn": activation}}).encode()
+    data = {
+        "policy_class": {"__module__": "sb3_contrib.common.maskable.policies"},
+        "policy_kwargs": {"activation_fn": activation},
+        "observation_space": {"_shape": [3, 8, 8]},
+    }
+    description = json.dumps(data).encode()
 
     def zipped(data):
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:

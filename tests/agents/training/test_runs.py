@@ -255,7 +255,7 @@ def test_a_damaged_checkpoint_is_left_alone_and_its_remedy_works(othello, tmp_pa
     command = ["train", "--config", folder / "config.json"]
     result = othello(*command, "--out", folder)
     assert (result.status, file.read_bytes()) == (2, damaged)
-    assert f"use --init {folder} with a new --out" in result.err
+    assert f"give {folder} as init to a run in a new folder" in result.err
     assert othello(*command, "--init", folder, "--out", tmp_path / "new").status == 0
     file.unlink()
     assert "cannot be resumed" in othello(*command, "--out", folder).err
