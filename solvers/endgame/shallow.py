@@ -79,7 +79,7 @@ def shallow(
             return final_score(player, opponent)
         return -shallow(solver, opponent, player, moves, -cut, empties, odd)
     entry = words_at(_entry_of(solver, player, opponent))
-    lower, upper = -64, 64
+    lower, upper = np.int64(-64), np.int64(64)
     if entry[_PLAYER] == player and entry[_OPPONENT] == opponent:
         lower, upper = np.int64(entry[_LOWER]), np.int64(entry[_UPPER])
         if lower > cut or upper < cut:
