@@ -20,6 +20,7 @@ def patterns(
     ] = 1.0,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
@@ -33,12 +34,14 @@ def patterns(
             seed=seed,
             minutes=minutes,
             workers=workers,
+            cluster=cluster,
             command=f"othello train patterns --scale {scale:g} --seed {seed}",
             progress=update,
         )
+    planned = len(record["parameters"]["rounds"])
     done, weights = record["rounds"], out / "weights.safetensors"
     if json:
-        finished = len(done) == len(rounds)
+        finished = len(done) == planned
         summary = {"weights": str(weights), "finished": finished, "rounds": done}
         print_json({**summary, "cpu_seconds": record["cpu_seconds"]})
         return
@@ -47,5 +50,5 @@ def patterns(
     for report in done:
         errors = "".join(f"{error:7.2f}" for error in report["held_out_rmse"].values())
         print(f"{report['round']:>5} {errors}")
-    print(f"{len(done)} of {len(rounds)} rounds, {record['cpu_seconds']:.0f} processor seconds.")
+    print(f"{len(done)} of {planned} rounds, {record['cpu_seconds']:.0f} processor seconds.")
     print(f"To use the weights, set OTHELLO_WEIGHTS={weights}")

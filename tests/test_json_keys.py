@@ -144,7 +144,7 @@ def prepare(words, othello, folder, monkeypatch):
         from solvers.fitting.selfplay import Round
 
         monkeypatch.setattr("solvers.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
-        monkeypatch.setattr("solvers.fitting.run.calibrated", lambda weights, *_: weights)
+        monkeypatch.setattr("solvers.fitting.lessons.calibrated", lambda weights, *_: weights)
     elif "train" in words:
         pytest.importorskip("sb3_contrib")
         monkeypatch.setattr("agents.training.monitor._PROBE_GAMES", 8)

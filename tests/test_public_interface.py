@@ -70,7 +70,7 @@ FLAGS = {
         "--out --minutes --steps --seed --dataset --network --init --device --threads --config "
         "--set --json"
     ),
-    "train patterns": ("--out --minutes --scale --seed --workers --json"),
+    "train patterns": ("--out --minutes --scale --seed --workers --cluster --json"),
 }
 
 

@@ -19,6 +19,7 @@ from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_par
 
 # With fewer empties, a search of the children costs more nodes than its better order saves.
 _SEARCHED_FROM = 16
+CHEAP_BELOW = 14
 _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
 
 
@@ -76,9 +77,9 @@ def order_children(
         square, mover, waiter, replies = child_at(children, index)
         flipped = opponent ^ mover
         expense = _expense(square, flipped, mover, waiter, replies)
-        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         if depth > 0 and value > (cut - 6) * DISC:
-            value = -search(searcher, mover, waiter, depth, -high, -low)
+            value = -search(searcher, mover, waiter, -value, depth, -high, -low)
         else:
             searcher.nodes += 1
         # Value counts for more while it is in doubt that the move reaches the cut at all.

@@ -43,11 +43,11 @@ def likely_bound(
     depth = max(0, (empties - 12) * 4 // 9)
     margin = shorts_at(solver.spreads)[65 * empties + depth] * (70 + 45 * solver.level) // 100
     searcher.nodes += 1
-    value = evaluate(searcher.weights, player, opponent)
+    value = evaluate(searcher.evaluator, player, opponent)
     side = 1 if value > cut * DISC else -1
     bound = cut * DISC + side * margin
     if depth and abs(bound) < 64 * DISC and abs(value - cut * DISC) > margin // 4:
-        value = search(searcher, player, opponent, depth, bound - 1, bound)
+        value = search(searcher, player, opponent, value, depth, bound - 1, bound)
     if (value >= bound) != (side > 0):
         return UNDECIDED
     solver.guesses += 1

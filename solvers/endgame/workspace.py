@@ -8,11 +8,13 @@ from othello_env.errors import InputError
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.memory import clear_bytes
+from solvers.endgame.ordering import CHEAP_BELOW
 from solvers.endgame.shallow import CACHE_ENTRY_BYTES
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
-from solvers.midgame.state import ENTRY_BYTES, aligned_zeros, equip, start_afresh
+from solvers.midgame.state import ENTRY_BYTES, equip, start_afresh
+from solvers.patterns.alignment import aligned_zeros
 from solvers.patterns.weights import Weights, require_weights
 
 # 512 KB: 2% quicker than a quarter of that, or than four times it.
@@ -58,7 +60,7 @@ class Workspace:
             cache = aligned_zeros(caches * CACHE_ENTRY_BYTES)
             midgame_table = aligned_zeros(entries * ENTRY_BYTES)
             self._arrays += [cache, midgame_table]
-            equip(solver["midgame"], self.weights, self.stop, midgame_table)
+            equip(solver["midgame"], self.weights, self.stop, midgame_table, CHEAP_BELOW)
             solver["midgame"]["table_mask"] = entries - 1
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["table"] = table.ctypes.data

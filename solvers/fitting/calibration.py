@@ -1,56 +1,79 @@
-"""ProbCut's parameters: how far deep searches and exact scores stray from shallow searches."""
+"""The scale of the values, and ProbCut's parameters: how far deep searches stray from shallow."""
+
+import dataclasses
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards, empties_of
 from solvers.endgame.batch import solve_batch
-from solvers.midgame.estimates import estimate_batch
+from solvers.fitting.games import PLIES
+from solvers.midgame.estimates import CONFIDENCE, estimate_batch
 from solvers.midgame.search import predictor_depth
+from solvers.patterns.network import EMPTIES
 from solvers.patterns.shapes import DISC
 from solvers.patterns.weights import Weights
 
 MIDGAME_EMPTIES = range(12, 55, 3)
-ENDGAME_EMPTIES = range(11, 21)
-Observed = list[tuple[int, int, float]]  # empties, depth, standard deviation in discs
+ENDGAME_EMPTIES = range(11, 23)
+# Beyond these, a board costs so much that only a share of the samples is taken.
+_CHEAP_DEPTH, _CHEAP_EMPTIES, _COSTLY_SHARE = 7, 18, 8
+# With more empties, many games are still in their noisy opening.
+_SETTLED_EMPTIES = 40
+Observed = list[tuple[int, int, NDArray[np.float32]]]  # empties, depth, errors in discs
+
+
+def gains(weights: Weights, boards: Boards, labels: NDArray[np.float32]) -> NDArray[np.float64]:
+    """For each of the network's empties, the factor that brings its values to the labels' scale.
+
+    A strong player makes more of a lead than the shallow searches from which the network learns.
+    """
+    terms, truths = [], []
+    for empties in range(EMPTIES.start, _SETTLED_EMPTIES + 1):
+        live = ~np.isnan(labels[PLIES - empties])
+        values = estimate_batch(boards[PLIES - empties, live], 0, weights=weights).scores
+        terms.append(np.outer(values, np.vander([empties], 3)))
+        truths.append(labels[PLIES - empties, live])
+    parabola = np.linalg.lstsq(np.concatenate(terms), np.concatenate(truths))[0]
+    return np.asarray(np.polyval(parabola, np.minimum(EMPTIES, _SETTLED_EMPTIES)).clip(0.5, 2))
 
 
 def calibrated(weights: Weights, boards: Boards, samples: int, deepest: int) -> Weights:
-    """The same tables, with deviations measured on `samples` boards for each count of empties.
+    """The same evaluator, with deviations measured on `samples` boards for each count of empties.
 
     Searches go to `deepest` plies and solves to twice as many empties; a model covers the rest.
     """
-    empties = empties_of(boards)
+    empties, few = empties_of(boards), max(2, samples // _COSTLY_SHARE)
 
     def values(batch: Boards, depth: int) -> NDArray[np.float32]:
-        return estimate_batch(batch, depth, confidence=0, weights=weights).scores
+        confidence = CONFIDENCE if depth > _CHEAP_DEPTH else 0
+        return estimate_batch(batch, depth, confidence=confidence, weights=weights).scores
 
     midgame: Observed = []
     for count in MIDGAME_EMPTIES:
         batch = boards[empties == count][:samples]
-        at = [values(batch, depth) for depth in range(deepest + 1)]
-        for depth in range(3, deepest + 1):
-            midgame.append((count, depth, _deviation(at[depth], at[predictor_depth(depth)])))
+        at = [values(batch[: few if d > _CHEAP_DEPTH else None], d) for d in range(deepest + 1)]
+        for depth in range(2, min(deepest, count) + 1):
+            shallow = at[predictor_depth(depth)][: len(at[depth])]
+            midgame.append((count, depth, at[depth] - shallow))
 
     endgame: Observed = []
     for count in ENDGAME_EMPTIES[: max(3, 2 * deepest - 10)]:
-        batch = boards[empties == count][:samples]
+        batch = boards[empties == count][: few if count > _CHEAP_EMPTIES else samples]
         exact = solve_batch(batch, weights=weights).scores.astype(np.float32)
-        for depth in range(min(deepest, count - 8) + 1):
-            endgame.append((count, depth, _deviation(exact, values(batch, depth))))
+        for depth in range(min(deepest, count - 8, _CHEAP_DEPTH) + 1):
+            endgame.append((count, depth, exact - values(batch, depth)))
 
-    return Weights(weights.tables, _midgame_model(midgame), _endgame_model(endgame))
-
-
-def _deviation(deep: NDArray[np.float32], shallow: NDArray[np.float32]) -> float:
-    return max(0.1, float(np.sqrt(np.mean((deep - shallow) ** 2))))
+    return dataclasses.replace(
+        weights, midgame_spreads=_midgame_model(midgame), endgame_spreads=_endgame_model(endgame)
+    )
 
 
 def _midgame_model(observed: Observed) -> NDArray[np.int16]:
     def terms(empties: int, depth: int) -> list[float]:
         count = min(max(empties, MIDGAME_EMPTIES[0]), MIDGAME_EMPTIES[-1]) / 30
-        shallow = predictor_depth(max(depth, 3))
-        gap = max(depth, 3) - shallow
+        shallow = predictor_depth(max(depth, 2))
+        gap = max(depth, 2) - shallow
         return [1, count, count**2, count**3, np.log(gap), np.log(shallow + 2)]
 
     return _log_linear(observed, np.array([[terms(e, d) for d in range(65)] for e in range(65)]))
@@ -58,13 +81,16 @@ def _midgame_model(observed: Observed) -> NDArray[np.int16]:
 
 def _endgame_model(observed: Observed) -> NDArray[np.int16]:
     def terms(empties: int, depth: int) -> list[float]:
-        return [1, np.log(min(max(empties, ENDGAME_EMPTIES[0]), 24)), min(depth, 10)]
+        return [1, np.log(min(max(empties, ENDGAME_EMPTIES[0]), 30)), min(depth, 10)]
 
     return _log_linear(observed, np.array([[terms(e, d) for d in range(65)] for e in range(65)]))
 
 
 def _log_linear(observed: Observed, terms: NDArray[np.float64]) -> NDArray[np.int16]:
     """Fit the deviations' logarithm to `terms[empties, depth]`, and give every cell's."""
+    observed = [each for each in observed if len(each[2])]
     design = np.array([terms[empties, depth] for empties, depth, _ in observed])
-    coefficients = np.linalg.lstsq(design, np.log([row[2] for row in observed]))[0]
+    deviations = [max(0.1, np.sqrt(np.mean(errors**2))) for _, _, errors in observed]
+    trust = np.sqrt([len(errors) for _, _, errors in observed])
+    coefficients = np.linalg.lstsq(trust[:, None] * design, trust * np.log(deviations))[0]
     return np.asarray(DISC * np.clip(np.exp(terms @ coefficients), 0.5, 32), np.int16)

@@ -1,17 +1,22 @@
-"""Games of the search against itself, with a label for every position."""
+"""Games of the search against itself, with a value for every position.
+
+All games of a batch make each move together, so Python's share of the time is small, and the
+weights of one phase stay in the processor's cache.
+"""
 
 from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env import Position
 from othello_env.game.boards import Boards, legal_squares, masks_of, played
 from solvers.analysis.values import appraise
+from solvers.fitting.games import PLIES, Games, first_boards
 from solvers.midgame.estimates import estimate_batch
+from solvers.patterns.shapes import DISC
 from solvers.patterns.weights import Weights
 
-PLIES = 60
 _OPENING_PLIES = (6, 20)
 # In discs: how far from the best an opening move may stray. Each game draws one.
 _TEMPERATURES = (1.5, 3.0, 8.0)
@@ -22,61 +27,85 @@ _BLUNDER_RATE_AHEAD, _BLUNDER_RATE_BEHIND = 0.09, 0.02
 
 @dataclass(frozen=True)
 class Round:
-    """One round of play."""
+    """A round of play, after which the tables are fitted."""
 
     games: int
     depth: int  # of the search that moves and labels
     exact: int  # the solver moves and labels from this many empties
     carry: float  # the share of a label that comes from the next position's: TD's lambda
     iterations: int  # of the fit that follows
+    blunders: ClassVar[float] = 1.0
 
 
-def play_games(
-    games: int, plan: Round, weights: Weights, rng: np.random.Generator
-) -> tuple[Boards, NDArray[np.float32]]:
-    """Boards (PLIES, games, 2) and their labels in discs (PLIES, games), NaN after a game's end.
+@dataclass(frozen=True)
+class NetworkRound:
+    """A round after which the network learns. The first four fields are those of `Round`."""
 
-    Ply p has `60 - p` empties and a mover with a square to play.
-    """
-    start = Position.initial()
-    boards = np.tile(np.array([start.player, start.opponent], np.uint64), (games, 1))
-    history = np.zeros((PLIES, games, 2), np.uint64)
-    labels = np.full((PLIES, games), np.nan, np.float32)
-    carried = np.zeros((PLIES, games), np.float32)  # the weight of the next label, with its sign
-    opening = rng.integers(*_OPENING_PLIES, games, endpoint=True)
-    temperatures = rng.choice(_TEMPERATURES, games)
-    live = np.arange(games)
+    games: int
+    depth: int
+    exact: int
+    carry: float
+    window: int  # it goes once through the games of so many rounds, up to this one
+    blunders: float = 1.0  # multiplies their rates
+
+
+@dataclass(frozen=True)
+class TrialRound:
+    """Strong games after a `NetworkRound`. They set its scale, and then ProbCut is measured."""
+
+    games: int
+    depth: int
+    exact: int
+    deepest: int  # of the searches that measure ProbCut
+    carry: ClassVar[float] = 1.0
+    blunders: ClassVar[float] = 0.0
+
+
+AnyRound: TypeAlias = Round | NetworkRound | TrialRound
+
+
+def play_games(count: int, plan: AnyRound, weights: Weights, rng: np.random.Generator) -> Games:
+    """Play from noisy openings to the end."""
+    shape = (PLIES, count)
+    games = Games(np.full(shape, -1, np.int8), np.zeros(shape, np.int16), np.zeros(shape, bool))
+    opening = rng.integers(*_OPENING_PLIES, count, endpoint=True)
+    temperatures = rng.choice(_TEMPERATURES, count)
+    boards, live = first_boards(count), np.arange(count)
 
     for ply in range(PLIES):
-        history[ply, live] = boards
-        distinct, copies = _distinct(boards) if ply < 10 else (boards, np.arange(len(boards)))
+        distinct, copies = _distinct(boards) if ply < 8 else (boards, np.arange(len(boards)))
         values = appraise(distinct, plan.exact, plan.depth, weights=weights)
-        labels[ply, live], best = values.scores[copies], values.moves[copies]
+        scores, best = values.scores[copies], values.moves[copies]
 
-        actions = best.copy()
+        squares = best.copy()
         early = np.flatnonzero(ply < opening[live])
-        guesses = estimate_batch(boards[early], 1, True, weights=weights).move_scores
-        assert guesses is not None
-        noise = rng.gumbel(size=guesses.shape) * temperatures[live[early], None]
-        actions[early] = np.nan_to_num(guesses + noise, nan=-np.inf).argmax(axis=1)
-        rates = np.where(labels[ply, live] > 4, _BLUNDER_RATE_AHEAD, _BLUNDER_RATE_BEHIND)
-        blunders = np.flatnonzero(rng.random(len(live)) < rates)
-        masks = masks_of(boards[blunders])
-        actions[blunders] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
+        squares[early] = _noisy_squares(boards[early], temperatures[live[early]], weights, rng)
+        if plan.blunders:
+            rates = plan.blunders * np.where(scores > 4, _BLUNDER_RATE_AHEAD, _BLUNDER_RATE_BEHIND)
+            astray = np.flatnonzero(rng.random(len(live)) < rates)
+            masks = masks_of(boards[astray])
+            squares[astray] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
 
-        boards = played(boards, actions)
+        games.squares[ply, live], games.values[ply, live] = squares, DISC * scores
+        games.followed[ply, live] = (squares == best) & ~values.exact[copies]
+        boards = played(boards, squares)
         passes = legal_squares(boards) == 0
         boards[passes] = boards[passes, ::-1]
         going = legal_squares(boards) != 0
-        if not values.exact.any():
-            followed = (actions == best) & going
-            carried[ply, live] = followed * np.where(passes, plan.carry, -plan.carry)
         boards, live = boards[going], live[going]
+    return games
 
-    for ply in reversed(range(PLIES - 1)):
-        own_share = 1 - np.abs(carried[ply])
-        labels[ply] = own_share * labels[ply] + carried[ply] * np.nan_to_num(labels[ply + 1])
-    return history, labels
+
+def _noisy_squares(
+    boards: Boards, temperatures: NDArray[np.float64], weights: Weights, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """A sample from the softmax of each board's evaluations after one move."""
+    guesses = estimate_batch(boards, 1, True, weights=weights).move_scores
+    assert guesses is not None
+    rows, squares = np.nonzero(~np.isnan(guesses))
+    noisy = np.full(guesses.shape, -np.inf, np.float32)
+    noisy[rows, squares] = guesses[rows, squares] + rng.gumbel(size=len(rows)) * temperatures[rows]
+    return np.asarray(noisy.argmax(axis=1))
 
 
 def _distinct(boards: Boards) -> tuple[Boards, NDArray[np.intp]]:

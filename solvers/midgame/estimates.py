@@ -18,11 +18,11 @@ from solvers.midgame.state import (
     SEARCHER,
     SEARCHER_FIELDS,
     Searcher,
-    aligned_zeros,
     equip,
     is_stopped,
     start_afresh,
 )
+from solvers.patterns.alignment import aligned_zeros
 from solvers.patterns.evaluator import DISC
 from solvers.patterns.weights import Weights, require_weights
 

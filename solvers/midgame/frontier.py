@@ -42,7 +42,7 @@ def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         replies = legal_moves(mover, waiter)
         searcher.nodes += 1
-        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         if value > best:
             best, best_move = value, square
     searcher.killers[empties] = searcher.best_move = best_move

@@ -8,7 +8,7 @@ from numba import int64, types, uint64, void
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, shorts_at, words_at
+from othello_env.game.memory import WORDS, shorts_at, stack_buffer, words_at
 from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
@@ -16,10 +16,19 @@ from solvers.midgame.frontier import INFINITE, one_ply, two_plies
 from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
 from solvers.patterns.evaluator import DISC, evaluate, evaluate_child, new_family, set_parent
 
+# The gains are in nodes at depth 7, on positions from self-play.
+# A quarter of this, or twice it, is within 2%.
 _REPLY_COST = DISC // 2
 _KILLER_BONUS = DISC
-# From this depth on, a shallow search of each child orders the moves.
-_SEARCHED_FROM = 9
+# From this depth on, a shallow search of each child orders the moves; from 7 it costs 4% more.
+# It does not tell apart the moves that fall so far below the window.
+_SEARCHED_FROM, _HOPELESS = 9, 8 * DISC
+# A static value so many of ProbCut's margins from the window needs no shallow search: 9% fewer.
+_STATIC_MARGINS = 2
+# In place of a static value that the caller does not have.
+UNKNOWN = np.int64(INFINITE)
+
+_new_guesses = stack_buffer(uint64, 64)
 
 
 @kernel("int64(int64)", inline=True)
@@ -54,9 +63,14 @@ def _remember(
     entry[1] = (upper + INFINITE) << 32 | (lower + INFINITE) << 16 | depth << 8 | move
 
 
-@kernel(int64(SEARCHER, WORDS, uint64, uint64, uint64), inline=True)
+@kernel(int64(SEARCHER, WORDS, WORDS, uint64, uint64, uint64), inline=True)
 def _list_by_evaluation(
-    searcher: Searcher, children: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
+    searcher: Searcher,
+    children: Pointer,
+    guesses: Pointer,
+    player: Bitboard,
+    opponent: Bitboard,
+    moves: Bitboard,
 ) -> Int:
     killer = searcher.killers[popcount(~(player | opponent))]
     family = new_family()
@@ -68,7 +82,8 @@ def _list_by_evaluation(
         flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         replies = legal_moves(mover, waiter)
-        value = -evaluate_child(searcher.weights, family, mover, waiter, replies, square, flipped)
+        value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
+        guesses[count] = -value
         value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
         set_child(children, count, mover, waiter, replies)
         rank_child(children, count, square, value)
@@ -77,81 +92,88 @@ def _list_by_evaluation(
     return count
 
 
-@kernel(int64(SEARCHER, uint64, uint64, int64, int64, int64))
+@kernel(int64(SEARCHER, uint64, uint64, int64, int64, int64, int64))
 def search(
-    searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int, alpha: Int, beta: Int
+    searcher: Searcher,
+    player: Bitboard,
+    opponent: Bitboard,
+    guess: Int,
+    depth: Int,
+    alpha: Int,
+    beta: Int,
 ) -> Int:
     """The fail-soft value at `depth` plies, passes not counted; meaningless once stopped.
 
-    With an open window and a square to play, it leaves the move in `searcher.best_move`.
+    `guess` is the board's static value, or UNKNOWN. With an open window and a square to play, it
+    leaves the move in `searcher.best_move`.
     """
     if depth == 1:
         return one_ply(searcher, player, opponent, beta)
     searcher.nodes += 1
     if depth == 0:
-        return evaluate(searcher.weights, player, opponent)
+        return evaluate(searcher.evaluator, player, opponent)
     moves = legal_moves(player, opponent)
     if not moves:
         if not legal_moves(opponent, player):
             return DISC * final_score(player, opponent)
-        return -search(searcher, opponent, player, depth, -beta, -alpha)
-    if depth == 2:
-        return two_plies(searcher, player, opponent, moves, alpha, beta)
-    if is_stopped(searcher):
-        return alpha
+        return -search(searcher, opponent, player, UNKNOWN, depth, -beta, -alpha)
 
     # Step 1: the table.
     key, empties = board_hash(player, opponent), popcount(~(player | opponent))
-    lower, upper, hint = _recall(searcher, key, depth)
-    null_window = beta == alpha + 1
-    if null_window and (lower >= beta or upper <= alpha):
-        return lower if lower >= beta else upper
+    null_window, hint = beta == alpha + 1, PASS
+    if depth > 2:
+        if is_stopped(searcher):
+            return alpha
+        lower, upper, hint = _recall(searcher, key, depth)
+        if null_window and (lower >= beta or upper <= alpha):
+            return lower if lower >= beta else upper
 
-    # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin.
+    # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin. At depth 2,
+    # where that is the static value, it saves 39% of all nodes, at half the loss of less depth.
     if null_window and searcher.confidence:
-        spread = shorts_at(searcher.spreads)[65 * empties + depth]
-        margin = spread * searcher.confidence // 100
-        searcher.nodes += 1
-        guess = evaluate(searcher.weights, player, opponent)
-        bound = beta + margin if guess >= beta else alpha - margin + 1
-        shallow = predictor_depth(depth)
+        margin = shorts_at(searcher.spreads)[65 * empties + depth] * searcher.confidence // 100
+        if guess == UNKNOWN:
+            searcher.nodes += 1
+            guess = evaluate(searcher.evaluator, player, opponent)
+        is_high = guess >= beta
+        lead = guess - beta if is_high else alpha - guess
+        bound, shallow = beta + margin if is_high else alpha - margin + 1, predictor_depth(depth)
+        if lead >= (_STATIC_MARGINS * margin if shallow else margin):
+            return beta if is_high else alpha
         if shallow and abs(bound) < 64 * DISC:
-            guess_is_high = guess >= beta
-            value = search(searcher, player, opponent, shallow, bound - 1, bound)
-            if (value >= bound) == guess_is_high:
-                return beta if guess_is_high else alpha
-        elif not shallow and (guess >= bound) == (guess >= beta):
-            return beta if guess >= beta else alpha
+            value = search(searcher, player, opponent, guess, shallow, bound - 1, bound)
+            if (value >= bound) == is_high:
+                return beta if is_high else alpha
+    if depth == 2:
+        return two_plies(searcher, player, opponent, moves, alpha, beta)
 
     # Step 3: the table's move, and only if that does not cut off, the others by evaluation.
-    children = new_children()
+    children, guesses = new_children(), _new_guesses()
     hinted = moves & bit(hint) if hint != PASS else np.uint64(0)
     best, best_move, count = -INFINITE, hint, 0
     for tried in range(popcount(moves)):
         if hinted and not tried:
-            square = hint
+            square, guess = hint, UNKNOWN
             mover, waiter = play(player, opponent, square)
         else:
             if not count:
-                count = _list_by_evaluation(searcher, children, player, opponent, moves ^ hinted)
+                others = moves ^ hinted
+                count = _list_by_evaluation(searcher, children, guesses, player, opponent, others)
                 if depth >= _SEARCHED_FROM:
+                    reach, low, high = (depth - 4) // 3, np.int64(-INFINITE), _HOPELESS - alpha
                     for index in range(count):
                         square, mover, waiter, replies = child_at(children, index)
-                        value = -search(
-                            searcher,
-                            mover,
-                            waiter,
-                            (depth - 4) // 3,
-                            np.int64(-INFINITE),
-                            np.int64(8 * DISC - alpha),
-                        )
+                        guess = np.int64(guesses[index])
+                        value = -search(searcher, mover, waiter, guess, reach, low, high)
                         rank_child(children, index, square, value - _REPLY_COST * popcount(replies))
-            square, mover, waiter, _ = take(children, best_index(children, count))
+            index = best_index(children, count)
+            square, mover, waiter, _ = take(children, index)
+            guess = np.int64(guesses[index])
         floor = max(alpha, best)
         ceiling = floor + 1 if tried else beta
-        value = -search(searcher, mover, waiter, depth - 1, -ceiling, -floor)
+        value = -search(searcher, mover, waiter, guess, depth - 1, -ceiling, -floor)
         if ceiling <= value < beta:
-            value = -search(searcher, mover, waiter, depth - 1, -beta, -floor)
+            value = -search(searcher, mover, waiter, guess, depth - 1, -beta, -floor)
         if value > best:
             best = value
             if value > alpha or not tried:
@@ -177,7 +199,7 @@ def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int)
         if reach > 4:
             alpha, beta = max(value - 2 * DISC, alpha), min(value + 2 * DISC, beta)
         while True:
-            found = search(searcher, player, opponent, reach, alpha, beta)
+            found = search(searcher, player, opponent, UNKNOWN, reach, alpha, beta)
             if reach > 2 and is_stopped(searcher):
                 return value, move
             if found <= alpha:

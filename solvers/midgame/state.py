@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from othello_env.game.intrinsics import atomic_load
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.memory import clear_bytes, words_at
+from solvers.patterns.evaluator import EVALUATOR_FIELDS, point_at
 from solvers.patterns.weights import Weights
 
 Searcher: TypeAlias = Any
 SEARCHER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),
-        ("weights", np.int64),
+        ("evaluator", EVALUATOR_FIELDS),
         ("spreads", np.int64),
         ("stop", np.int64),
         ("table", np.int64),
@@ -31,18 +32,15 @@ SEARCHER = numba.from_dtype(SEARCHER_FIELDS)
 ENTRY_BYTES = 16
 
 
-def aligned_zeros(size: int) -> NDArray[np.uint8]:
-    """Bytes that start on a cache line. The system commits only the pages that get used."""
-    block = np.zeros(size + 64, np.uint8)
-    start = -block.ctypes.data % 64
-    return block[start : start + size]
-
-
 def equip(
-    searcher: Searcher, weights: Weights, stop: NDArray[np.uint64], table: NDArray[np.uint8]
+    searcher: Searcher,
+    weights: Weights,
+    stop: NDArray[np.uint64],
+    table: NDArray[np.uint8],
+    cheap_below: int = 0,
 ) -> None:
     """Point a searcher at its arrays, which the caller keeps alive."""
-    searcher["weights"] = weights.tables.ctypes.data
+    point_at(searcher["evaluator"], weights, cheap_below)
     searcher["spreads"] = weights.midgame_spreads.ctypes.data
     searcher["stop"] = stop.ctypes.data
     searcher["table"] = table.ctypes.data

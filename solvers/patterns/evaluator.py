@@ -4,69 +4,94 @@ This is all that the searches know of the evaluator. They call `evaluate` for a 
 the children of one board they call `new_family` and `set_parent` once, then `evaluate_child`.
 """
 
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
 from numba import int64, uint64, void
 
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import shorts_at
 from othello_env.game.rules import final_score, legal_moves
+from solvers.patterns.access import new_access, set_access
 from solvers.patterns.features import (
     INDICES,
     copy_with_new_disc,
     flip_disc,
     new_indices,
+    phase_and_mobility,
     set_indices,
     weight_sum,
 )
-from solvers.patterns.shapes import (
-    DISC,
-    MOVER_MOBILITY,
-    PHASE_ENTRIES,
-    PHASES,
-    PLIES_PER_PHASE,
-    WAITER_MOBILITY,
-)
+from solvers.patterns.layers import network_value
+from solvers.patterns.network import EMPTIES
+from solvers.patterns.shapes import DISC, PHASE_ENTRIES
+from solvers.patterns.weights import Weights
 
-__all__ = ["DISC", "evaluate", "evaluate_child", "new_family", "set_parent"]
+__all__ = [
+    "DISC",
+    "EVALUATOR_FIELDS",
+    "evaluate",
+    "evaluate_child",
+    "new_family",
+    "point_at",
+    "set_parent",
+]
+
+Evaluator: TypeAlias = Any
+EVALUATOR_FIELDS = np.dtype(
+    [
+        ("tables", np.int64),
+        ("network", np.int64),
+        ("network_from", np.int64),  # with fewer empties, the tables serve
+    ],
+    align=True,
+)
+_EVALUATOR = numba.from_dtype(EVALUATOR_FIELDS)
 
 # Room on the caller's stack for what siblings share.
 new_family = new_indices
 
 # An estimate never claims a wipe-out, so a real one always outranks it.
 _LIMIT = 63 * DISC
+_NETWORK_UNTIL = EMPTIES.stop
 
 
-@kernel("UniTuple(int64, 3)(uint64, uint64, uint64)", inline=True)
-def phase_and_mobility(
-    player: Bitboard, opponent: Bitboard, moves: Bitboard
-) -> tuple[Int, Int, Int]:
-    """The board's phase, and the entries of the mover's and the waiter's mobility in it."""
-    empties = popcount(~(player | opponent))
-    ply = empties % PLIES_PER_PHASE
-    return (
-        min(empties // PLIES_PER_PHASE, PHASES - 1),
-        MOVER_MOBILITY + PLIES_PER_PHASE * popcount(moves) + ply,
-        WAITER_MOBILITY + PLIES_PER_PHASE * popcount(legal_moves(opponent, player)) + ply,
-    )
+def point_at(evaluator: Evaluator, weights: Weights, cheap_below: int = 0) -> None:
+    """Use weights that the caller keeps alive: under `cheap_below` empties, only their tables."""
+    evaluator["tables"] = weights.tables.ctypes.data
+    evaluator["network_from"] = _NETWORK_UNTIL
+    if weights.network is not None:
+        evaluator["network"] = weights.network.memory.ctypes.data
+        evaluator["network_from"] = max(cheap_below, EMPTIES.start)
 
 
-@kernel(int64(int64, INDICES, uint64, uint64, uint64), inline=True)
+@kernel(int64(_EVALUATOR, INDICES, uint64, uint64, uint64))
 def _value(
-    weights: Int, indices: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
+    evaluator: Evaluator, indices: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
 ) -> Int:
-    if not moves and not legal_moves(opponent, player):
+    waiting, empty = legal_moves(opponent, player), ~(player | opponent)
+    if not moves | waiting:
         return DISC * final_score(player, opponent)
-    phase, mover, waiter = phase_and_mobility(player, opponent, moves)
-    table = shorts_at(weights + 2 * PHASE_ENTRIES * phase)
-    return max(-_LIMIT, min(weight_sum(table, indices) + table[mover] + table[waiter], _LIMIT))
+    empties = popcount(empty)
+    if evaluator.network_from <= empties < _NETWORK_UNTIL:
+        access = new_access()
+        set_access(access, empty, moves, waiting)
+        value = network_value(evaluator.network, empties, indices, access)
+    else:
+        phase, mover, waiter = phase_and_mobility(empties, moves, waiting)
+        table = shorts_at(evaluator.tables + 2 * PHASE_ENTRIES * phase)
+        value = weight_sum(table, indices) + table[mover] + table[waiter]
+    return max(-_LIMIT, min(value, _LIMIT))
 
 
-@kernel("int64(int64, uint64, uint64)")
-def evaluate(weights: Int, player: Bitboard, opponent: Bitboard) -> Int:
-    """The value for the mover, given the address of the weights. Exact if the game is over."""
+@kernel(int64(_EVALUATOR, uint64, uint64))
+def evaluate(evaluator: Evaluator, player: Bitboard, opponent: Bitboard) -> Int:
+    """The value for the mover. Exact if the game is over."""
     indices = new_indices()
     set_indices(indices, player, opponent)
-    return _value(weights, indices, player, opponent, legal_moves(player, opponent))
+    return _value(evaluator, indices, player, opponent, legal_moves(player, opponent))
 
 
 @kernel(void(INDICES, uint64, uint64), inline=True)
@@ -75,9 +100,9 @@ def set_parent(family: Pointer, player: Bitboard, opponent: Bitboard) -> None:
     set_indices(family, opponent, player)
 
 
-@kernel(int64(int64, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
+@kernel(int64(_EVALUATOR, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
 def evaluate_child(
-    weights: Int,
+    evaluator: Evaluator,
     family: Pointer,
     player: Bitboard,
     opponent: Bitboard,
@@ -91,4 +116,4 @@ def evaluate_child(
     while flipped:
         flip_disc(indices, lowest_square(flipped))
         flipped = without_lowest(flipped)
-    return _value(weights, indices, player, opponent, moves)
+    return _value(evaluator, indices, player, opponent, moves)

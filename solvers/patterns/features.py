@@ -11,10 +11,17 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from othello_env.game.intrinsics import I16, I32, I64, operation
+from othello_env.game.intrinsics import I16, I32, I64, operation, popcount
+from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.lanes import Lanes
 from othello_env.game.memory import stack_buffer
-from solvers.patterns.shapes import FEATURES
+from solvers.patterns.shapes import (
+    FEATURES,
+    MOVER_MOBILITY,
+    PHASES,
+    PLIES_PER_PHASE,
+    WAITER_MOBILITY,
+)
 
 LANES = 48
 INDICES = types.CPointer(types.uint16)
@@ -83,11 +90,15 @@ def flip_disc(builder: Any, indices: Any, square: Any) -> None:
         builder.store(total.value, _address(builder, indices, part))
 
 
+def keep_in_memory(builder: Any, pointer: Any) -> None:
+    """An empty statement after which lanes are loaded, which beats extracting them."""
+    builder.asm(ir.FunctionType(ir.VoidType(), [pointer.type]), "", "r,~{memory}", [pointer], True)
+
+
 @operation(types.int64(types.CPointer(types.int16), INDICES))
 def weight_sum(builder: Any, weights: Any, indices: Any) -> Any:
     """The sum of one phase's weights at the indices."""
-    # This empty statement keeps the indices in memory: loading each beats extracting it.
-    builder.asm(ir.FunctionType(ir.VoidType(), [indices.type]), "", "r,~{memory}", [indices], True)
+    keep_in_memory(builder, indices)
     total = I32(0)
     for lane, (start, _) in enumerate(FEATURES):
         index = builder.load(builder.gep(indices, [I64(lane)]))
@@ -95,3 +106,14 @@ def weight_sum(builder: Any, weights: Any, indices: Any) -> Any:
         weight = builder.load(builder.gep(table, [builder.zext(index, I64)]))
         total = builder.add(total, builder.sext(weight, I32))
     return builder.sext(total, I64)
+
+
+@kernel("UniTuple(int64, 3)(int64, uint64, uint64)", inline=True)
+def phase_and_mobility(empties: Int, moves: Bitboard, waiting: Bitboard) -> tuple[Int, Int, Int]:
+    """The tables' phase, and the entries in it for the mover's and the waiter's legal squares."""
+    ply = empties % PLIES_PER_PHASE
+    return (
+        min(empties // PLIES_PER_PHASE, PHASES - 1),
+        MOVER_MOBILITY + PLIES_PER_PHASE * popcount(moves) + ply,
+        WAITER_MOBILITY + PLIES_PER_PHASE * popcount(waiting) + ply,
+    )

@@ -4,8 +4,12 @@ A feature is one placement of a shape. Its index reads the squares as base-3 dig
 square lowest: 0 empty, 1 the mover's, 2 the other side's. All placements of a shape share a table.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
+from othello_env.errors import InputError, excerpt
 from othello_env.game.squares import parse_move
 from othello_env.game.symmetry import ACTION_IMAGES
 
@@ -26,6 +30,14 @@ SHAPES = tuple(
     )
 )
 
+# The network also reads who may play on these squares, in base 5: 0 a disc, 1 empty and open to
+# neither side, 2 to the mover, 3 to the other side, 4 to both.
+ACCESS_STATES = 5
+ACCESS_SHAPES = tuple(
+    tuple(map(parse_move, squares.split()))
+    for squares in ("a1 b1 c1 a2 b2 a3", "b1 c1 d1 e1 f1 g1", "b2 c2 d2 e2 f2 g2")
+)
+
 
 def images_of(shape: tuple[int, ...]) -> list[list[int]]:
     """A shape's squares under each of the eight symmetries."""
@@ -33,14 +45,19 @@ def images_of(shape: tuple[int, ...]) -> list[list[int]]:
     return images
 
 
-SHAPE_STARTS = np.cumsum([0] + [3 ** len(shape) for shape in SHAPES]).tolist()
+def placements(
+    shapes: Sequence[tuple[int, ...]], starts: Sequence[int]
+) -> list[tuple[int, list[int]]]:
+    """Each feature as (the start of its table, its squares)."""
+    return [
+        (start, squares)
+        for start, shape in zip(starts, shapes, strict=False)
+        for squares in {frozenset(image): image for image in images_of(shape)}.values()
+    ]
 
-# Each feature as (the start of its table, its squares).
-FEATURES = [
-    (start, squares)
-    for start, shape in zip(SHAPE_STARTS, SHAPES, strict=False)
-    for squares in {frozenset(image): image for image in images_of(shape)}.values()
-]
+
+SHAPE_STARTS = np.cumsum([0] + [3 ** len(shape) for shape in SHAPES]).tolist()
+FEATURES = placements(SHAPES, SHAPE_STARTS)
 
 # A phase is four plies. After the shapes' tables come one for each side's number of moves, with
 # an entry for each ply of the phase, so that these also learn what having the move is worth.
@@ -53,3 +70,14 @@ PHASE_ENTRIES = WAITER_MOBILITY + _MOBILITY_ENTRIES
 
 # Weights and evaluations are integers, this many to a disc.
 DISC = 128
+
+
+def require_array(name: str, array: object, dtype: Any, shape: tuple[int, ...]) -> None:
+    """Refuse weights that the kernels would read wrongly, or past their end."""
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{name} must be an array, not {excerpt(array)}")
+    if array.dtype != dtype or array.shape != shape or not array.flags.c_contiguous:
+        raise InputError(
+            f"{name} must be contiguous {np.dtype(dtype)} of shape {shape}, "
+            f"not {array.dtype} of shape {array.shape}"
+        )

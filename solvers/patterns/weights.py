@@ -1,4 +1,4 @@
-"""The evaluator's weights and their file."""
+"""The evaluator's weights and their file. Version 1 is version 2 without a network."""
 
 import functools
 import os
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from othello_env.errors import InputError, excerpt
 from othello_env.tensors import read_tensors, write_tensors
-from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES
+from solvers.patterns.network import Network
+from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES, require_array
 
-FORMAT, VERSION = "othello-patterns", 1
+FORMAT, VERSION = "othello-patterns", 2
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 _SPREADS = (65, 65)
 _SHAPES = {
@@ -22,6 +23,7 @@ _SHAPES = {
     "midgame_spreads": _SPREADS,
     "endgame_spreads": _SPREADS,
 }
+_NETWORK = ("rows", "heads")
 
 
 def _unfitted_spreads() -> NDArray[np.int16]:
@@ -38,17 +40,13 @@ class Weights:
     # (empties, depth): of the exact score about a search to that depth.
     endgame_spreads: NDArray[np.int16] = field(default_factory=_unfitted_spreads)
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    network: Network | None = None  # where it applies, it takes the place of the tables
 
     def __post_init__(self) -> None:
         for name, shape in _SHAPES.items():
-            array = getattr(self, name)
-            if not isinstance(array, np.ndarray):
-                raise InputError(f"{name} must be an array, not {excerpt(array)}")
-            if array.dtype != np.int16 or array.shape != shape or not array.flags.c_contiguous:
-                raise InputError(
-                    f"{name} must be contiguous int16 of shape {shape}, "
-                    f"not {array.dtype} of shape {array.shape}"
-                )
+            require_array(name, getattr(self, name), np.int16, shape)
+        if not isinstance(self.network, Network | None):
+            raise InputError(f"network must be that of other weights, not {excerpt(self.network)}")
 
     @classmethod
     def zeros(cls) -> "Weights":
@@ -60,17 +58,24 @@ class Weights:
         """Read and check a weights file."""
         path = Path(path)
         arrays, header = read_tensors(path, FORMAT, VERSION, "Copy or train the weights again.")
+        networked = header["version"] > 1
         try:
-            if missing := sorted(_SHAPES.keys() - arrays.keys()):
+            if missing := sorted({*_SHAPES, *(_NETWORK if networked else ())} - arrays.keys()):
                 raise InputError(f"it has no {missing[0]}")
-            return cls(**{name: arrays[name] for name in _SHAPES}, provenance=header)
+            network = Network(*(arrays[name] for name in _NETWORK)) if networked else None
+            # NumPy's own arrays get huge pages, where the system has them.
+            tables = {name: arrays[name].copy() for name in _SHAPES}
+            return cls(**tables, provenance=header, network=network)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file atomically."""
-        header = {**self.provenance, "format": FORMAT, "version": VERSION}
-        write_tensors(Path(path), {name: getattr(self, name) for name in _SHAPES}, header)
+        """Write the file atomically, in the oldest version that can hold it."""
+        arrays = {name: getattr(self, name) for name in _SHAPES}
+        if self.network is not None:
+            arrays |= {name: getattr(self.network, name) for name in _NETWORK}
+        version = 1 if self.network is None else VERSION
+        write_tensors(Path(path), arrays, {**self.provenance, "format": FORMAT, "version": version})
 
 
 @functools.cache

@@ -14,12 +14,13 @@ from solvers import Weights, load_dataset, load_games
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
 from solvers.fitting.folder import RunFolder
-from solvers.fitting.selfplay import Round
+from solvers.fitting.selfplay import NetworkRound, Round
 from solvers.patterns.weights import SHIPPED, default_weights
 from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
 
-# The parameters of the stored sample.
+# The parameters of the stored samples.
 PATTERN_ROUNDS = [Round(games=26, depth=1, exact=4, carry=1.0, iterations=1)]
+NETWORK_ROUNDS = [*PATTERN_ROUNDS, NetworkRound(games=26, depth=1, exact=4, carry=0.9, window=2)]
 
 
 def dataset(folder):
@@ -74,11 +75,11 @@ def shipped_weights():
 
 
 def pattern_run(folder):
-    run = RunFolder(folder, PATTERN_ROUNDS, seed=0)
-    boards, labels = run.games([0])
+    run = RunFolder(folder, NETWORK_ROUNDS, seed=0)
+    boards, labels = run.games(run.chunks(0))
     assert boards.shape[:2] == labels.shape == (60, 26)
     with no_refusal():
-        assert len(RunFolder(folder, PATTERN_ROUNDS, 0).record["rounds"]) <= 1
+        assert len(RunFolder(folder, NETWORK_ROUNDS, 0).record["rounds"]) <= len(run.rounds)
 
 
 def with_finished_round(target):
@@ -97,4 +98,5 @@ TARGETS = {
     "pattern-weights": shipped_weights(),
     "pattern-run": with_finished_round(in_sample("patterns-run", "run.json", pattern_run)),
     "pattern-games": in_sample("patterns-run", "games-1-0.safetensors", pattern_run),
+    "pattern-moves": in_sample("patterns-run-v2", "games-1-0.safetensors", pattern_run),
 }

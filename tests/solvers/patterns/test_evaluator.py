@@ -1,11 +1,13 @@
 import numpy as np
+import pytest
 
 from othello_env import Position
 from solvers import solve_batch
 from solvers.midgame.estimates import estimate_batch
-from solvers.patterns import shapes
-from solvers.patterns.weights import SHIPPED, default_weights
+from solvers.patterns import network, shapes
+from solvers.patterns.weights import SHIPPED, Weights, default_weights
 from tests import oracle
+from tests.solvers.made_weights import made_network_weights, made_weights
 
 POSITIONS = [oracle.random_position(seed, 1 + seed % 60) for seed in range(240)]
 
@@ -23,9 +25,38 @@ def by_definition(position, tables):
     return np.clip(total / shapes.DISC, -63, 63)
 
 
-def test_the_vector_code_computes_the_definition():
-    expected = [by_definition(position, default_weights().tables) for position in POSITIONS]
-    assert estimate_batch(POSITIONS, 0).scores.tolist() == expected
+def by_the_network(position, stored):
+    waiting = Position(position.opponent, position.player)
+    own, other = (set(side.legal_moves()) - {64} for side in (position, waiting))
+    discs = [(position.player >> i & 1) + 2 * (position.opponent >> i & 1) for i in range(64)]
+    access = [(not discs[i]) + (i in own) + 2 * (i in other) for i in range(64)]
+    entries = [
+        start + sum(digits[square] * base**place for place, square in enumerate(squares))
+        for digits, base, features in (
+            (discs, 3, shapes.FEATURES),
+            (access, 5, network.ACCESS_FEATURES),
+        )
+        for start, squares in features
+    ]
+    entries += np.add(network.MOBILITY_STARTS, [len(own), len(other)]).tolist()
+    head = stored.heads[position.empties - 8].astype(int)
+    biases, skip, matrix, hidden_biases, output, offset = np.split(head, [32, 64, 576, 592, 608])
+    units = stored.rows[network.row_of_entry()[entries]].sum(axis=0) + biases
+    sums = np.einsum("pk,phk->h", units.clip(0).reshape(16, 2), matrix.reshape(16, 16, 2))
+    hidden = ((sums >> 12) + hidden_biases).clip(0)
+    return np.clip((((hidden @ output + units @ skip) >> 7) + offset[0]) / shapes.DISC, -63, 63)
+
+
+@pytest.mark.parametrize("make", [made_weights, made_network_weights, default_weights])
+def test_the_vector_code_computes_the_definition(make):
+    weights = make()
+    expected = [
+        by_the_network(position, weights.network)
+        if weights.network and 8 <= position.empties <= 55
+        else by_definition(position, weights.tables)
+        for position in POSITIONS
+    ]
+    assert estimate_batch(POSITIONS, 0, weights=weights).scores.tolist() == expected
 
 
 def test_the_shipped_weights_are_symmetric():
@@ -40,4 +71,4 @@ def test_the_shipped_weights_predict_exact_scores_and_say_what_made_them():
     exact = solve_batch(positions).scores
     assert np.std(estimate_batch(positions, 0).scores - exact) < 0.5 * np.std(exact)
     assert default_weights().provenance["command"].startswith("othello train patterns")
-    assert SHIPPED.stat().st_size < 10_000_000
+    assert SHIPPED.stat().st_size < 15_000_000

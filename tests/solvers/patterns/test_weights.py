@@ -1,4 +1,6 @@
-import zlib
+import json
+import lzma
+import pickle
 
 import numpy as np
 import pytest
@@ -6,15 +8,39 @@ import pytest
 from othello_env import InputError
 from othello_env.tensors import write_tensors
 from solvers import Weights
+from solvers.midgame.estimates import estimate_batch
+from solvers.patterns.network import Network
 from solvers.patterns.weights import SHIPPED
+from tests import oracle
+from tests.fuzz.harness import SAMPLES
+from tests.solvers.made_weights import made_network_weights, made_weights
 
 
-def test_the_shipped_file_is_the_stored_sample_of_version_1():
-    """A file of weights cannot be small. Before replacing this one, move it to tests/samples."""
-    weights = Weights.load(str(SHIPPED))
-    assert weights.provenance["version"] == 1
-    arrays = (weights.tables, weights.midgame_spreads, weights.endgame_spreads)
-    assert [zlib.crc32(array.tobytes()) for array in arrays] == [2978646744, 1584226447, 165153381]
+def test_a_file_of_version_2_gives_the_values_that_it_gave(tmp_path):
+    sample = SAMPLES / "weights-v2"
+    (tmp_path / "file").write_bytes(
+        lzma.decompress((sample / "weights.safetensors.xz").read_bytes())
+    )
+    weights = Weights.load(str(tmp_path / "file"))
+    assert np.array_equal(weights.network.rows, made_network_weights().network.rows)
+    positions = [oracle.random_position(seed, 2 + 2 * seed) for seed in range(29)]
+    values = estimate_batch(positions, 0, weights=weights).scores
+    assert values.tolist() == json.loads((sample / "expected.json").read_text())
+
+
+def test_weights_without_a_network_are_saved_as_version_1(tmp_path):
+    for version, weights in enumerate((made_weights(), made_network_weights()), 1):
+        weights.save(tmp_path / "file")
+        loaded = Weights.load(tmp_path / "file")
+        assert loaded.provenance["version"] == version
+        assert (loaded.network is None) == (version == 1)
+
+
+def test_a_pickle_leaves_out_the_networks_working_memory():
+    network = made_network_weights().network
+    memory, pickled = network.memory, pickle.dumps(network)
+    assert len(pickled) < memory.nbytes / 2
+    assert np.array_equal(pickle.loads(pickled).memory, memory)
 
 
 @pytest.mark.parametrize("length", [0, 7, 100, 5_000, -1])
@@ -38,6 +64,8 @@ def test_one_changed_bit_is_refused(tmp_path):
         (7, [], "version 7"),
         (1, ["tables"], "has no endgame_spreads"),
         (1, ["tables", "midgame_spreads", "endgame_spreads"], "odd: tables must be contiguous"),
+        (2, ["tables", "midgame_spreads", "endgame_spreads", "rows"], "has no heads"),
+        (2, ["tables", "midgame_spreads", "endgame_spreads", "rows", "heads"], "odd: rows must be"),
     ],
 )
 def test_other_versions_and_contents_are_refused(tmp_path, version, names, cause):
@@ -50,3 +78,7 @@ def test_other_versions_and_contents_are_refused(tmp_path, version, names, cause
 def test_only_arrays_are_weights():
     with pytest.raises(InputError, match="tables must be an array"):
         Weights([[0]])
+    with pytest.raises(InputError, match="heads must be contiguous int16 of shape"):
+        Network(made_network_weights().network.rows, np.zeros((47, 640), np.int16))
+    with pytest.raises(InputError, match="network must be"):
+        Weights(made_weights().tables, network="large")

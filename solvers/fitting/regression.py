@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, cg
 
 from othello_env.game.boards import Boards
+from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import kernel
 from othello_env.game.rules import legal_moves
-from solvers.patterns.evaluator import phase_and_mobility
-from solvers.patterns.features import LANES, new_indices, set_indices
+from solvers.patterns.features import LANES, new_indices, phase_and_mobility, set_indices
 from solvers.patterns.shapes import (
     DISC,
     FEATURES,
@@ -107,7 +107,8 @@ def _fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
         set_indices(indices, player, opponent)
         for lane in range(len(_STARTS)):
             entries[row, lane] = _STARTS[lane] + indices[lane]
-        _, mover, waiter = phase_and_mobility(player, opponent, legal_moves(player, opponent))
+        moves, waiting = legal_moves(player, opponent), legal_moves(opponent, player)
+        _, mover, waiter = phase_and_mobility(popcount(~(player | opponent)), moves, waiting)
         entries[row, LANES - 2], entries[row, LANES - 1] = mover, waiter
 
 

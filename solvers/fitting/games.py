@@ -1,0 +1,71 @@
+"""Finished games, compactly, and the labelled positions that they give."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from othello_env import Position
+from othello_env.errors import InputError
+from othello_env.game.boards import Boards
+from othello_env.game.jit import kernel
+from othello_env.game.rules import is_legal, legal_moves, play
+from solvers.patterns.shapes import DISC
+
+PLIES = 60
+
+
+class Games(NamedTuple):
+    """Arrays of (PLIES, games). Ply p has `60 - p` empties and a mover with a square to play."""
+
+    squares: NDArray[np.int8]  # the move played; -1 after the game's end
+    values: NDArray[np.int16]  # by the search or the solver, in `DISC`ths of a disc
+    followed: NDArray[np.bool_]  # whether the value is an estimate, and its move was played
+
+
+def first_boards(games: int) -> Boards:
+    """The start, for each game."""
+    start = Position.initial()
+    return np.tile(np.array([start.player, start.opponent], np.uint64), (games, 1))
+
+
+def labelled(games: Games, carry: float) -> tuple[Boards, NDArray[np.float32]]:
+    """Boards (PLIES, games, 2) and their labels in discs (PLIES, games), NaN after a game's end.
+
+    Where the search's move was played, `carry` of a label is the next one: TD(lambda).
+    """
+    boards = np.zeros((*games.squares.shape, 2), np.uint64)
+    boards[0] = first_boards(boards.shape[1])
+    signs = np.zeros(games.squares.shape, np.int8)
+    if not _replay(games.squares, boards, signs):
+        raise InputError("it has a game with an illegal move")
+    labels = games.values / np.float32(DISC)
+    for ply in reversed(range(PLIES - 1)):
+        carried = np.float32(carry) * (signs[ply] * games.followed[ply])
+        labels[ply] = (1 - np.abs(carried)) * labels[ply] + carried * labels[ply + 1]
+    labels[games.squares < 0] = np.nan
+    return boards, labels
+
+
+@kernel("boolean(int8[:, ::1], uint64[:, :, ::1], int8[:, ::1])")
+def _replay(squares: NDArray[np.int8], boards: Boards, signs: NDArray[np.int8]) -> bool:
+    """Fill in the later boards, and the sign of the next one's value. False if a move is wrong."""
+    for ply in range(PLIES):
+        for game in range(squares.shape[1]):
+            player, opponent, square = (
+                boards[ply, game, 0],
+                boards[ply, game, 1],
+                squares[ply, game],
+            )
+            if square < 0 and not player | opponent:
+                continue
+            if not is_legal(player, opponent, square):
+                return False
+            mover, waiter = play(player, opponent, square)
+            if legal_moves(mover, waiter):
+                boards[ply + 1, game, 0], boards[ply + 1, game, 1] = mover, waiter
+                signs[ply, game] = -1
+            elif legal_moves(waiter, mover):
+                boards[ply + 1, game, 0], boards[ply + 1, game, 1] = waiter, mover
+                signs[ply, game] = 1
+    return True
