@@ -19,7 +19,6 @@ from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_par
 
 # With fewer empties, a search of the children costs more nodes than its better order saves.
 _SEARCHED_FROM = 16
-CHEAP_BELOW = 14
 _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
 
 

@@ -8,7 +8,6 @@ from othello_env.errors import InputError
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.memory import clear_bytes
-from solvers.endgame.ordering import CHEAP_BELOW
 from solvers.endgame.shallow import CACHE_ENTRY_BYTES
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
 from solvers.endgame.table import BUCKET_BYTES
@@ -60,7 +59,7 @@ class Workspace:
             cache = aligned_zeros(caches * CACHE_ENTRY_BYTES)
             midgame_table = aligned_zeros(entries * ENTRY_BYTES)
             self._arrays += [cache, midgame_table]
-            equip(solver["midgame"], self.weights, self.stop, midgame_table, CHEAP_BELOW)
+            equip(solver["midgame"], self.weights, self.stop, midgame_table, cheap=True)
             solver["midgame"]["table_mask"] = entries - 1
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["table"] = table.ctypes.data

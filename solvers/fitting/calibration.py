@@ -1,23 +1,21 @@
 """The scale of the values, and ProbCut's parameters: how far deep searches stray from shallow."""
 
-import dataclasses
-
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards, empties_of
 from solvers.endgame.batch import solve_batch
 from solvers.fitting.games import PLIES
-from solvers.midgame.estimates import CONFIDENCE, estimate_batch
+from solvers.midgame.estimates import estimate_batch
 from solvers.midgame.search import predictor_depth
 from solvers.patterns.network import EMPTIES
 from solvers.patterns.shapes import DISC
 from solvers.patterns.weights import Weights
 
 MIDGAME_EMPTIES = range(12, 55, 3)
-ENDGAME_EMPTIES = range(11, 23)
-# Beyond these, a board costs so much that only a share of the samples is taken.
-_CHEAP_DEPTH, _CHEAP_EMPTIES, _COSTLY_SHARE = 7, 18, 8
+ENDGAME_EMPTIES = range(11, 21)
+# Deeper searches cost so much that they use ProbCut, on only a share of the samples.
+_CHEAP_DEPTH, _COSTLY_SHARE = 7, 8
 # With more empties, many games are still in their noisy opening.
 _SETTLED_EMPTIES = 40
 Observed = list[tuple[int, int, NDArray[np.float32]]]  # empties, depth, errors in discs
@@ -39,34 +37,41 @@ def gains(weights: Weights, boards: Boards, labels: NDArray[np.float32]) -> NDAr
 
 
 def calibrated(weights: Weights, boards: Boards, samples: int, deepest: int) -> Weights:
-    """The same evaluator, with deviations measured on `samples` boards for each count of empties.
+    """The same tables, with deviations measured on `samples` boards for each count of empties.
 
     Searches go to `deepest` plies and solves to twice as many empties; a model covers the rest.
     """
+    empties = empties_of(boards)
+    observed: Observed = []
+    for count in ENDGAME_EMPTIES[: max(3, 2 * deepest - 10)]:
+        batch = boards[empties == count][:samples]
+        exact = solve_batch(batch, weights=weights).scores.astype(np.float32)
+        for depth in range(min(deepest, count - 8) + 1):
+            values = estimate_batch(batch, depth, confidence=0, weights=weights).scores
+            observed.append((count, depth, exact - values))
+    midgame = midgame_spreads(weights, boards, samples, deepest)
+    return Weights(weights.tables, midgame, _endgame_model(observed))
+
+
+def midgame_spreads(
+    weights: Weights, boards: Boards, samples: int, deepest: int
+) -> NDArray[np.int16]:
+    """The deviations of searches to `deepest` plies about their predictors, and a model's after."""
     empties, few = empties_of(boards), max(2, samples // _COSTLY_SHARE)
 
     def values(batch: Boards, depth: int) -> NDArray[np.float32]:
-        confidence = CONFIDENCE if depth > _CHEAP_DEPTH else 0
-        return estimate_batch(batch, depth, confidence=confidence, weights=weights).scores
+        if depth <= _CHEAP_DEPTH:
+            return estimate_batch(batch, depth, confidence=0, weights=weights).scores
+        return estimate_batch(batch[:few], depth, weights=weights).scores
 
-    midgame: Observed = []
+    observed: Observed = []
     for count in MIDGAME_EMPTIES:
         batch = boards[empties == count][:samples]
-        at = [values(batch[: few if d > _CHEAP_DEPTH else None], d) for d in range(deepest + 1)]
+        at = [values(batch, depth) for depth in range(deepest + 1)]
         for depth in range(2, min(deepest, count) + 1):
             shallow = at[predictor_depth(depth)][: len(at[depth])]
-            midgame.append((count, depth, at[depth] - shallow))
-
-    endgame: Observed = []
-    for count in ENDGAME_EMPTIES[: max(3, 2 * deepest - 10)]:
-        batch = boards[empties == count][: few if count > _CHEAP_EMPTIES else samples]
-        exact = solve_batch(batch, weights=weights).scores.astype(np.float32)
-        for depth in range(min(deepest, count - 8, _CHEAP_DEPTH) + 1):
-            endgame.append((count, depth, exact - values(batch, depth)))
-
-    return dataclasses.replace(
-        weights, midgame_spreads=_midgame_model(midgame), endgame_spreads=_endgame_model(endgame)
-    )
+            observed.append((count, depth, at[depth] - shallow))
+    return _midgame_model(observed)
 
 
 def _midgame_model(observed: Observed) -> NDArray[np.int16]:
@@ -81,7 +86,7 @@ def _midgame_model(observed: Observed) -> NDArray[np.int16]:
 
 def _endgame_model(observed: Observed) -> NDArray[np.int16]:
     def terms(empties: int, depth: int) -> list[float]:
-        return [1, np.log(min(max(empties, ENDGAME_EMPTIES[0]), 30)), min(depth, 10)]
+        return [1, np.log(min(max(empties, ENDGAME_EMPTIES[0]), 24)), min(depth, 10)]
 
     return _log_linear(observed, np.array([[terms(e, d) for d in range(65)] for e in range(65)]))
 

@@ -76,7 +76,9 @@ class Learner:
                 self.heads[:] -= pace * _HEAD_RATE * mean / (np.sqrt(square) + 1e-6)
         self.rows[:] = rows
 
-    def quantised(self, gains: NDArray[np.float64] | None = None) -> Network:
+    def quantised(
+        self, spreads: NDArray[np.int16], gains: NDArray[np.float64] | None = None
+    ) -> Network:
         """The network to store, with each head's value multiplied by its gain."""
         unit, weight = 2**network.UNIT_BITS, 2**network.WEIGHT_BITS
         rows = np.clip(np.rint(unit * self.rows), -128, 127)
@@ -96,7 +98,7 @@ class Learner:
             network.OUTPUT_DISCS * DISC * gain * offset,
         ]
         heads = np.clip(np.rint(np.hstack(parts)), -(2**15), 2**15 - 1)
-        return Network(rows.astype(np.int8), heads.astype(np.int16))
+        return Network(rows.astype(np.int8), heads.astype(np.int16), spreads)
 
 
 def rows_of(boards: Boards) -> NDArray[np.int32]:

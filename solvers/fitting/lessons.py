@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
-from solvers.fitting.calibration import calibrated, gains
+from solvers.fitting.calibration import calibrated, gains, midgame_spreads
 from solvers.fitting.descent import Learner
 from solvers.fitting.folder import Chunk, RunFolder
 from solvers.fitting.games import PLIES
@@ -58,7 +58,7 @@ def fit_network(
             yield _lessons(run, chunks[first : first + _SHUFFLED_CHUNKS])
 
     learner.learn(blocks(), sum(len(games) for _, games in chunks), rng)
-    weights = dataclasses.replace(player, network=learner.quantised())
+    weights = dataclasses.replace(player, network=learner.quantised(player.midgame_spreads))
     return weights, vars(learner)
 
 
@@ -67,12 +67,13 @@ def fit_scale(
 ) -> tuple[Weights, Fit]:
     """The player at the scale of this round's results, and its parameters as they were."""
     learner = run.learner(number - 1)
-    network = learner.quantised(gains(player, *run.games(run.chunks(number))))
+    factors = gains(player, *run.games(run.chunks(number)))
+    scaled = dataclasses.replace(player, network=learner.quantised(player.midgame_spreads, factors))
     # ProbCut meets positions after blunders, which only the round before has.
     boards, labels = _held_out(run, number - 1)
-    weights = dataclasses.replace(player, network=network)
     samples = max(10, plan.games // 12)
-    return calibrated(weights, boards[~np.isnan(labels)], samples, plan.deepest), vars(learner)
+    spreads = midgame_spreads(scaled, boards[~np.isnan(labels)], samples, plan.deepest)
+    return dataclasses.replace(player, network=learner.quantised(spreads, factors)), vars(learner)
 
 
 def held_out_errors(run: RunFolder, number: int, weights: Weights) -> dict[str, float]:

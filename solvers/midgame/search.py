@@ -8,13 +8,21 @@ from numba import int64, types, uint64, void
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, shorts_at, stack_buffer, words_at
+from othello_env.game.memory import WORDS, stack_buffer, words_at
 from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
 from solvers.midgame.frontier import INFINITE, one_ply, two_plies
 from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
-from solvers.patterns.evaluator import DISC, evaluate, evaluate_child, new_family, set_parent
+from solvers.patterns.evaluator import (
+    DISC,
+    evaluate,
+    evaluate_child,
+    is_sharp,
+    new_family,
+    set_parent,
+    spread,
+)
 
 # The gains are in nodes at depth 7, on positions from self-play.
 # A quarter of this, or twice it, is within 2%.
@@ -23,7 +31,7 @@ _KILLER_BONUS = DISC
 # From this depth on, a shallow search of each child orders the moves; from 7 it costs 4% more.
 # It does not tell apart the moves that fall so far below the window.
 _SEARCHED_FROM, _HOPELESS = 9, 8 * DISC
-# A static value so many of ProbCut's margins from the window needs no shallow search: 9% fewer.
+# A sharp static value so many of ProbCut's margins from the window needs no search: 9% fewer.
 _STATIC_MARGINS = 2
 # In place of a static value that the caller does not have.
 UNKNOWN = np.int64(INFINITE)
@@ -128,17 +136,18 @@ def search(
         if null_window and (lower >= beta or upper <= alpha):
             return lower if lower >= beta else upper
 
-    # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin. At depth 2,
-    # where that is the static value, it saves 39% of all nodes, at half the loss of less depth.
-    if null_window and searcher.confidence:
-        margin = shorts_at(searcher.spreads)[65 * empties + depth] * searcher.confidence // 100
+    # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin. At depth 2
+    # that is the static value, which saves the network 39% of its nodes but costs the solver 2%.
+    sharp = is_sharp(searcher.evaluator)
+    if null_window and searcher.confidence and (depth > 2 or sharp):
+        margin = spread(searcher.evaluator, empties, depth) * searcher.confidence // 100
         if guess == UNKNOWN:
             searcher.nodes += 1
             guess = evaluate(searcher.evaluator, player, opponent)
         is_high = guess >= beta
         lead = guess - beta if is_high else alpha - guess
         bound, shallow = beta + margin if is_high else alpha - margin + 1, predictor_depth(depth)
-        if lead >= (_STATIC_MARGINS * margin if shallow else margin):
+        if (sharp and lead >= _STATIC_MARGINS * margin) or (not shallow and lead >= margin):
             return beta if is_high else alpha
         if shallow and abs(bound) < 64 * DISC:
             value = search(searcher, player, opponent, guess, shallow, bound - 1, bound)

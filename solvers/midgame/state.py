@@ -17,7 +17,6 @@ SEARCHER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),
         ("evaluator", EVALUATOR_FIELDS),
-        ("spreads", np.int64),
         ("stop", np.int64),
         ("table", np.int64),
         ("table_capacity", np.int64),  # in entries, a power of two
@@ -37,11 +36,14 @@ def equip(
     weights: Weights,
     stop: NDArray[np.uint64],
     table: NDArray[np.uint8],
-    cheap_below: int = 0,
+    cheap: bool = False,
 ) -> None:
-    """Point a searcher at its arrays, which the caller keeps alive."""
-    point_at(searcher["evaluator"], weights, cheap_below)
-    searcher["spreads"] = weights.midgame_spreads.ctypes.data
+    """Point a searcher at its arrays, which the caller keeps alive.
+
+    The exact solver takes the `cheap` evaluator: the other saves it 11% of its nodes at 20 empties,
+    but costs 17% more time.
+    """
+    point_at(searcher["evaluator"], weights, cheap)
     searcher["stop"] = stop.ctypes.data
     searcher["table"] = table.ctypes.data
     searcher["table_capacity"] = len(table) // ENTRY_BYTES

@@ -26,7 +26,7 @@ from solvers.patterns.features import (
 )
 from solvers.patterns.layers import network_value
 from solvers.patterns.network import EMPTIES
-from solvers.patterns.shapes import DISC, PHASE_ENTRIES
+from solvers.patterns.shapes import DISC, PHASE_ENTRIES, SPREADS
 from solvers.patterns.weights import Weights
 
 __all__ = [
@@ -34,20 +34,16 @@ __all__ = [
     "EVALUATOR_FIELDS",
     "evaluate",
     "evaluate_child",
+    "is_sharp",
     "new_family",
     "point_at",
     "set_parent",
+    "spread",
 ]
 
 Evaluator: TypeAlias = Any
-EVALUATOR_FIELDS = np.dtype(
-    [
-        ("tables", np.int64),
-        ("network", np.int64),
-        ("network_from", np.int64),  # with fewer empties, the tables serve
-    ],
-    align=True,
-)
+# Addresses. That of the network is 0 where the tables serve alone.
+EVALUATOR_FIELDS = np.dtype([(name, np.int64) for name in ("tables", "network", "spreads")])
 _EVALUATOR = numba.from_dtype(EVALUATOR_FIELDS)
 
 # Room on the caller's stack for what siblings share.
@@ -55,16 +51,27 @@ new_family = new_indices
 
 # An estimate never claims a wipe-out, so a real one always outranks it.
 _LIMIT = 63 * DISC
-_NETWORK_UNTIL = EMPTIES.stop
+_NETWORK_FROM, _NETWORK_UNTIL = EMPTIES.start, EMPTIES.stop
 
 
-def point_at(evaluator: Evaluator, weights: Weights, cheap_below: int = 0) -> None:
-    """Use weights that the caller keeps alive: under `cheap_below` empties, only their tables."""
+def point_at(evaluator: Evaluator, weights: Weights, cheap: bool) -> None:
+    """Use weights that the caller keeps alive: if `cheap`, only their tables."""
+    network = None if cheap else weights.network
     evaluator["tables"] = weights.tables.ctypes.data
-    evaluator["network_from"] = _NETWORK_UNTIL
-    if weights.network is not None:
-        evaluator["network"] = weights.network.memory.ctypes.data
-        evaluator["network_from"] = max(cheap_below, EMPTIES.start)
+    evaluator["network"] = network.memory.ctypes.data if network else 0
+    evaluator["spreads"] = (network.spreads if network else weights.midgame_spreads).ctypes.data
+
+
+@kernel(numba.boolean(_EVALUATOR), inline=True)
+def is_sharp(evaluator: Evaluator) -> bool:
+    """Whether the static value is good enough, and costly enough, to stand in for more searches."""
+    return bool(evaluator.network)
+
+
+@kernel(int64(_EVALUATOR, int64, int64), inline=True)
+def spread(evaluator: Evaluator, empties: Int, depth: Int) -> Int:
+    """The standard deviation of a search to `depth` about its shallow predictor."""
+    return shorts_at(evaluator.spreads)[SPREADS[1] * empties + depth]
 
 
 @kernel(int64(_EVALUATOR, INDICES, uint64, uint64, uint64))
@@ -75,7 +82,7 @@ def _value(
     if not moves | waiting:
         return DISC * final_score(player, opponent)
     empties = popcount(empty)
-    if evaluator.network_from <= empties < _NETWORK_UNTIL:
+    if evaluator.network and _NETWORK_FROM <= empties < _NETWORK_UNTIL:
         access = new_access()
         set_access(access, empty, moves, waiting)
         value = network_value(evaluator.network, empties, indices, access)

@@ -17,6 +17,7 @@ from solvers.patterns.shapes import (
     ACCESS_SHAPES,
     ACCESS_STATES,
     SHAPES,
+    SPREADS,
     images_of,
     placements,
     require_array,
@@ -68,12 +69,14 @@ class Network:
 
     rows: NDArray[np.int8]  # (rows, UNITS)
     heads: NDArray[np.int16]  # (EMPTIES, HEAD_SIZE); the matrix is (pair of units, hidden, 2)
+    spreads: NDArray[np.int16]  # as `Weights.midgame_spreads`, for searches on this network
     # What the kernels read: the heads, then for every entry a row that fills a cache line.
     memory: NDArray[np.int16] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         require_array("rows", self.rows, np.int8, (row_count(), UNITS))
         require_array("heads", self.heads, np.int16, (len(EMPTIES), HEAD_SIZE))
+        require_array("spreads", self.spreads, np.int16, SPREADS)
         entries = row_of_entry()
         memory = aligned_zeros(2 * (self.heads.size + UNITS * len(entries))).view(np.int16)
         memory[: self.heads.size] = self.heads.reshape(-1)
@@ -82,4 +85,4 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of `memory` would be large, and would lose its alignment."""
-        return Network, (self.rows, self.heads)
+        return Network, (self.rows, self.heads, self.spreads)

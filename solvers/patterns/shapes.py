@@ -71,6 +71,9 @@ PHASE_ENTRIES = WAITER_MOBILITY + _MOBILITY_ENTRIES
 # Weights and evaluations are integers, this many to a disc.
 DISC = 128
 
+# ProbCut's deviations are indexed by empties and depth.
+SPREADS = (65, 65)
+
 
 def require_array(name: str, array: object, dtype: Any, shape: tuple[int, ...]) -> None:
     """Refuse weights that the kernels would read wrongly, or past their end."""

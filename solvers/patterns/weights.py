@@ -13,21 +13,20 @@ from numpy.typing import NDArray
 from othello_env.errors import InputError, excerpt
 from othello_env.tensors import read_tensors, write_tensors
 from solvers.patterns.network import Network
-from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES, require_array
+from solvers.patterns.shapes import DISC, PHASE_ENTRIES, PHASES, SPREADS, require_array
 
 FORMAT, VERSION = "othello-patterns", 2
 SHIPPED = Path(__file__).with_name("weights.safetensors")
-_SPREADS = (65, 65)
 _SHAPES = {
     "tables": (PHASES, PHASE_ENTRIES),
-    "midgame_spreads": _SPREADS,
-    "endgame_spreads": _SPREADS,
+    "midgame_spreads": SPREADS,
+    "endgame_spreads": SPREADS,
 }
-_NETWORK = ("rows", "heads")
+_NETWORK = ("rows", "heads", "spreads")
 
 
 def _unfitted_spreads() -> NDArray[np.int16]:
-    return np.full(_SPREADS, 6 * DISC, np.int16)
+    return np.full(SPREADS, 6 * DISC, np.int16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Weights:
     # (empties, depth): of the exact score about a search to that depth.
     endgame_spreads: NDArray[np.int16] = field(default_factory=_unfitted_spreads)
     provenance: Mapping[str, Any] = field(default_factory=dict)
-    network: Network | None = None  # where it applies, it takes the place of the tables
+    network: Network | None = None  # for play and estimates; the exact solver keeps to the tables
 
     def __post_init__(self) -> None:
         for name, shape in _SHAPES.items():

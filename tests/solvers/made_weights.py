@@ -31,5 +31,6 @@ def made_network_weights():
     network = Network(
         ((rows * 7 + units * 13 + rows % 5 * units) % 41 - 20).astype(np.int8),
         ((heads % 3 * 29 + places * 53) % 801 - 400).astype(np.int16),
+        np.full((65, 65), 500, np.int16),
     )
     return dataclasses.replace(made_weights(), network=network)

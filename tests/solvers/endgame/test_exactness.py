@@ -155,4 +155,4 @@ def test_node_signature():
     """A refactoring leaves these counts alone; a change to the search or weights updates them."""
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(30)]
     counts = [int(solve_batch(positions, algorithm=each).nodes.sum()) for each in ALGORITHMS]
-    assert counts == [17_167_668, 19_383_744, 19_444_760]
+    assert counts == [13_698_029, 15_154_597, 15_193_582]

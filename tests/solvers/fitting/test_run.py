@@ -57,7 +57,8 @@ def test_the_network_learns_and_a_pause_changes_nothing(tmp_path):
         Weights.load(tmp_path / each / "weights.safetensors") for each in ("whole", "cut")
     )
     assert np.array_equal(whole.network.memory, cut.network.memory)
-    assert np.array_equal(whole.midgame_spreads, cut.midgame_spreads)
+    assert np.array_equal(whole.network.spreads, cut.network.spreads)
+    assert not np.array_equal(whole.network.spreads, whole.midgame_spreads)
 
     positions = [oracle.random_position(seed, 10) for seed in range(300)]
     exact = solve_batch(positions).scores
@@ -132,9 +133,7 @@ def test_an_illegal_move_behind_a_true_checksum_is_refused(network_sample, squar
     arrays, header = read_tensors(network_sample / CHUNK, FORMAT, 2, "")
     arrays["squares"][20, 3] = square
     write_tensors(network_sample / CHUNK, arrays, header)
-    with pytest.raises(
-        InputError, match="safetensors: it has a game with an illegal move"
-    ):
+    with pytest.raises(InputError, match="safetensors: it has a game with an illegal move"):
         train_patterns(network_sample, NETWORK_ROUNDS, workers=1)
 
 

@@ -59,6 +59,16 @@ def test_the_vector_code_computes_the_definition(make):
     assert estimate_batch(POSITIONS, 0, weights=weights).scores.tolist() == expected
 
 
+def test_the_shipped_network_predicts_exact_scores_better_than_its_tables():
+    positions = [oracle.random_position(seed, 12) for seed in range(300)]
+    exact = solve_batch(positions).scores
+    with_network, without = (
+        np.std(estimate_batch(positions, 0, weights=weights).scores - exact)
+        for weights in (default_weights(), Weights(default_weights().tables))
+    )
+    assert with_network < 0.95 * without
+
+
 def test_the_shipped_weights_are_symmetric():
     values = estimate_batch(POSITIONS, 0).scores
     for index in range(8):
@@ -72,3 +82,11 @@ def test_the_shipped_weights_predict_exact_scores_and_say_what_made_them():
     assert np.std(estimate_batch(positions, 0).scores - exact) < 0.5 * np.std(exact)
     assert default_weights().provenance["command"].startswith("othello train patterns")
     assert SHIPPED.stat().st_size < 15_000_000
+
+
+def test_the_solver_keeps_to_the_tables():
+    positions = [oracle.random_position(seed, 16) for seed in range(4)]
+    plain, networked = (
+        solve_batch(positions, weights=make()) for make in (made_weights, made_network_weights)
+    )
+    assert np.array_equal(plain.nodes, networked.nodes)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import lzma
 import pickle
@@ -9,7 +10,6 @@ from othello_env import InputError
 from othello_env.tensors import write_tensors
 from solvers import Weights
 from solvers.midgame.estimates import estimate_batch
-from solvers.patterns.network import Network
 from solvers.patterns.weights import SHIPPED
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
@@ -65,7 +65,11 @@ def test_one_changed_bit_is_refused(tmp_path):
         (1, ["tables"], "has no endgame_spreads"),
         (1, ["tables", "midgame_spreads", "endgame_spreads"], "odd: tables must be contiguous"),
         (2, ["tables", "midgame_spreads", "endgame_spreads", "rows"], "has no heads"),
-        (2, ["tables", "midgame_spreads", "endgame_spreads", "rows", "heads"], "odd: rows must be"),
+        (
+            2,
+            ["tables", "midgame_spreads", "endgame_spreads", "rows", "heads", "spreads"],
+            "odd: rows must be",
+        ),
     ],
 )
 def test_other_versions_and_contents_are_refused(tmp_path, version, names, cause):
@@ -79,6 +83,6 @@ def test_only_arrays_are_weights():
     with pytest.raises(InputError, match="tables must be an array"):
         Weights([[0]])
     with pytest.raises(InputError, match="heads must be contiguous int16 of shape"):
-        Network(made_network_weights().network.rows, np.zeros((47, 640), np.int16))
+        dataclasses.replace(made_network_weights().network, heads=np.zeros((47, 640), np.int16))
     with pytest.raises(InputError, match="network must be"):
         Weights(made_weights().tables, network="large")
