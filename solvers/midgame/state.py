@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from othello_env.game.intrinsics import atomic_load
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.memory import clear_bytes, words_at
+from solvers.patterns.evaluator import EVALUATOR_FIELDS, point_at
 from solvers.patterns.weights import Weights
 
 Searcher: TypeAlias = Any
 SEARCHER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),
-        ("weights", np.int64),
-        ("spreads", np.int64),
+        ("evaluator", EVALUATOR_FIELDS),
         ("stop", np.int64),
         ("table", np.int64),
         ("table_capacity", np.int64),  # in entries, a power of two
@@ -31,19 +31,19 @@ SEARCHER = numba.from_dtype(SEARCHER_FIELDS)
 ENTRY_BYTES = 16
 
 
-def aligned_zeros(size: int) -> NDArray[np.uint8]:
-    """Bytes that start on a cache line. The system commits only the pages that get used."""
-    block = np.zeros(size + 64, np.uint8)
-    start = -block.ctypes.data % 64
-    return block[start : start + size]
-
-
 def equip(
-    searcher: Searcher, weights: Weights, stop: NDArray[np.uint64], table: NDArray[np.uint8]
+    searcher: Searcher,
+    weights: Weights,
+    stop: NDArray[np.uint64],
+    table: NDArray[np.uint8],
+    cheap: bool = False,
 ) -> None:
-    """Point a searcher at its arrays, which the caller keeps alive."""
-    searcher["weights"] = weights.tables.ctypes.data
-    searcher["spreads"] = weights.midgame_spreads.ctypes.data
+    """Point a searcher at its arrays, which the caller keeps alive.
+
+    The exact solver takes the `cheap` evaluator: the other saves it 11% of its nodes at 20 empties,
+    but costs 17% more time.
+    """
+    point_at(searcher["evaluator"], weights, cheap)
     searcher["stop"] = stop.ctypes.data
     searcher["table"] = table.ctypes.data
     searcher["table_capacity"] = len(table) // ENTRY_BYTES
