@@ -39,7 +39,7 @@ def labelled(games: Games, carry: float) -> tuple[Boards, NDArray[np.float32]]:
     signs = np.zeros(games.squares.shape, np.int8)
     if not _replay(games.squares, boards, signs):
         raise InputError("it has a game with an illegal move")
-    labels = games.values / np.float32(DISC)
+    labels = np.asarray(games.values / DISC, np.float32)
     for ply in reversed(range(PLIES - 1)):
         carried = np.float32(carry) * (signs[ply] * games.followed[ply])
         labels[ply] = (1 - np.abs(carried)) * labels[ply] + carried * labels[ply + 1]

@@ -40,8 +40,8 @@ def equip(
 ) -> None:
     """Point a searcher at its arrays, which the caller keeps alive.
 
-    The exact solver takes the `cheap` evaluator: the other saves it 11% of its nodes at 20 empties,
-    but costs 17% more time.
+    The exact solver takes the `cheap` evaluator: the other saves it 11% of its nodes at 20
+    empties, but costs 17% more time.
     """
     point_at(searcher["evaluator"], weights, cheap)
     searcher["stop"] = stop.ctypes.data

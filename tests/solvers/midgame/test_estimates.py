@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from agents import make_agent
 from othello_env import PASS
 from solvers import solve_batch
 from solvers.midgame.estimates import estimate_batch
+from solvers.patterns.weights import default_weights
 from tests import oracle
 from tests.solvers.plain_search import plain_score, scattered
 
@@ -34,11 +37,15 @@ def test_a_search_to_the_end_is_exact_and_its_move_is_best():
     assert np.array_equal(np.nan_to_num(every, nan=-128), exact)
 
 
-def test_probcut_saves_most_nodes_and_keeps_close_to_the_value():
+@pytest.mark.parametrize(("cheap", "share", "discs"), [(True, 1 / 2, 1), (False, 1 / 4, 1.5)])
+def test_probcut_saves_most_nodes_and_keeps_close_to_the_value(cheap, share, discs):
+    """On the network it also cuts by the static value, so it saves more and strays further."""
+    weights = dataclasses.replace(default_weights(), network=None) if cheap else None
     positions = [oracle.random_position(seed, 34) for seed in range(20)]
-    full, pruned = estimate_batch(positions, 8, confidence=0), estimate_batch(positions, 8)
-    assert pruned.nodes < full.nodes / 2
-    assert np.abs(pruned.scores - full.scores).mean() < 1
+    full = estimate_batch(positions, 8, confidence=0, weights=weights)
+    pruned = estimate_batch(positions, 8, weights=weights)
+    assert pruned.nodes < share * full.nodes
+    assert np.abs(pruned.scores - full.scores).mean() < discs
 
 
 def test_a_row_does_not_depend_on_its_batch():
