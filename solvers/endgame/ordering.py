@@ -20,6 +20,10 @@ from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_par
 # With fewer empties, a search of the children costs more nodes than its better order saves.
 _SEARCHED_FROM = 16
 _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
+# Without each term there are so many more nodes at 20 empties: 3%, 3%, 1%, 2% and 1%.
+_CORNER_REPLY, _IN_RESERVE, _REPLY_TO_COME, _BESIDE_CORNER, _FLIP = 36, -40, 12, 24, 8
+# The expense that offsets a disc of value, and more while the cut is in doubt, which saves 3%.
+_PER_DISC, _PER_DOUBTFUL_DISC = 13, 6
 
 
 @kernel(int64(SOLVER, WORDS, uint64, uint64, uint64, int64), inline=True)
@@ -49,14 +53,14 @@ def list_children(
 def _expense(
     square: Int, flipped: Bitboard, mover: Bitboard, waiter: Bitboard, replies: Bitboard
 ) -> Int:
-    """How large a child's tree looks; 13 of it offset one disc of value."""
+    """How large a child's tree looks."""
     return (
         _REPLY_EXPENSE[np.uint64(popcount(replies))]
-        + 36 * popcount(replies & CORNERS)
-        - 40 * popcount(legal_moves(waiter, mover) & ~replies)  # squares kept in reserve
-        + 12 * popcount(around(waiter) & ~(mover | waiter))  # replies to come
-        + 24 * popcount(bit(square) & BESIDE_CORNERS)
-        + 8 * popcount(flipped)
+        + _CORNER_REPLY * popcount(replies & CORNERS)
+        + _IN_RESERVE * popcount(legal_moves(waiter, mover) & ~replies)
+        + _REPLY_TO_COME * popcount(around(waiter) & ~(mover | waiter))
+        + _BESIDE_CORNER * popcount(bit(square) & BESIDE_CORNERS)
+        + _FLIP * popcount(flipped)
     )
 
 
@@ -81,5 +85,5 @@ def order_children(
             value = -search(searcher, mover, waiter, -value, depth, -high, -low)
         else:
             searcher.nodes += 1
-        # Value counts for more while it is in doubt that the move reaches the cut at all.
-        rank_child(children, index, square, 13 * value + 6 * min(value, safe) - DISC * expense)
+        merit = _PER_DISC * value + _PER_DOUBTFUL_DISC * min(value, safe)
+        rank_child(children, index, square, merit - DISC * expense)
