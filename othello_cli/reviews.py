@@ -43,12 +43,12 @@ def _row(review: Review) -> str:
     better = ["", "", ""]
     if review.loss:
         loss = score_text(review.loss, review.exact).replace("+", "")
-        better = [MOVE_TEXTS[review.best], score_text(review.best_score, review.exact), loss]
+        better = [MOVE_TEXTS[8][review.best], score_text(review.best_score, review.exact), loss]
     given_away = "win" if review.best_score > 0 else "draw"
     return _ROW.format(
         "" if review.move == PASS else 61 - review.position.empties,
         "Black" if review.position.black_to_move else "White",
-        f"{MOVE_TEXTS[review.move]} {marks}",
+        f"{MOVE_TEXTS[8][review.move]} {marks}",
         score_text(review.score, review.exact),
         *better,
         f"throws the {given_away}" if review.thrown else "",

@@ -129,7 +129,7 @@ class TerminalGame:
                 with self._thinking():
                     action = self._agent.act(self.game)
                 self._session.play(action)
-                news.append(f"{self._agent.name} plays {MOVE_TEXTS[action]}.")
+                news.append(f"{self._agent.name} plays {MOVE_TEXTS[8][action]}.")
         self._show(news)
 
     def _thinking(self) -> contextlib.AbstractContextManager[object]:
@@ -162,7 +162,7 @@ class TerminalGame:
         if position.is_over:
             raise InputError("The game is over.")
         scores, exact = ranked_moves(position, EXACT, DEPTH)
-        ranking = ", ".join(f"{MOVE_TEXTS[m]} {score_text(s, exact)}" for m, s in scores.items())
+        ranking = ", ".join(f"{MOVE_TEXTS[8][m]} {score_text(s, exact)}" for m, s in scores.items())
         kind = "Exact scores" if exact else f"Estimates at depth {DEPTH}"
         self._show([f"{kind}: {ranking}"], {m: f"{round(s):+}" for m, s in scores.items()})
 
@@ -170,7 +170,7 @@ class TerminalGame:
         taken_back = self._session.take_back(self._black)
         if taken_back is None:
             raise InputError("You have made no move to take back.")
-        self._show([f"Took back {MOVE_TEXTS[taken_back]}."])
+        self._show([f"Took back {MOVE_TEXTS[8][taken_back]}."])
 
     def _review(self) -> None:
         from othello_cli.reviews import print_reviews

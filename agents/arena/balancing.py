@@ -38,7 +38,7 @@ def balanced_openings(
         rows = order[first : first + _BATCH]
         for reach, slack in ((min(depth, _SCREEN_DEPTH), _SCREEN_SLACK), (depth, 0.0)):
             rows = rows[np.abs(estimate_batch(boards[rows], reach).scores) <= margin + slack]
-        found += ("".join(MOVE_TEXTS[action] for action in line) for line in lines[rows])
+        found += ("".join(MOVE_TEXTS[8][action] for action in line) for line in lines[rows])
         progress(min(count, len(found)))
         if len(found) >= count:
             return sorted(found[:count])
@@ -53,10 +53,10 @@ def _distinct_lines(plies: int) -> tuple[Boards, NDArray[np.uint8]]:
     boards = as_boards([Position.initial().play("f5")])
     lines = np.array([[parse_move("f5")]], np.uint8)
     for _ in range(plies - 1):
-        parents, actions = np.nonzero(masks_of(boards)[:, :PASS])
-        children = played(boards[parents], np.ascontiguousarray(actions, np.int64))
-        kept = np.unique(canonical_boards(children), axis=0, return_index=True)[1]
-        kept = kept[masks_of(children[kept])[:, :PASS].any(axis=1)]
+        parents, actions = np.nonzero(masks_of(boards, 8)[:, :PASS])
+        children = played(boards[parents], np.ascontiguousarray(actions, np.int64), 8)
+        kept = np.unique(canonical_boards(children, 8), axis=0, return_index=True)[1]
+        kept = kept[masks_of(children[kept], 8)[:, :PASS].any(axis=1)]
         boards = children[kept]
         lines = np.column_stack([lines[parents[kept]], actions[kept].astype(np.uint8)])
     return boards, lines

@@ -26,9 +26,9 @@ def play_games(
     seconds, moves_made = np.zeros((2, len(rounds))), np.zeros((2, len(rounds)), np.int64)
 
     def ask(seat: Seat, side: int, turns: Turns, rows: Rows) -> Actions:
-        actions, has_choice = np.full(len(rows), PASS), legal_squares(turns.boards) != 0
+        actions, has_choice = np.full(len(rows), PASS), legal_squares(turns.boards, 8) != 0
         if adjudicate:
-            late = has_choice & (empties_of(turns.boards) <= adjudicate)
+            late = has_choice & (empties_of(turns.boards, 8) <= adjudicate)
             actions[late], has_choice[late] = NO_ACTION, False
         if len(asked := has_choice.nonzero()[0]):
             actions[asked], spent, failures = seat.ask(turns, asked)

@@ -103,7 +103,7 @@ class Played:
 
 
 _IMAGES = np.full((SYMMETRIES, NO_MOVE + 1), NO_MOVE, np.uint8)
-_IMAGES[:, :ACTIONS] = ACTION_IMAGES
+_IMAGES[:, :ACTIONS] = ACTION_IMAGES[8]
 # For each first move, the symmetry of the standard start that takes it to f5.
 _TO_F5 = np.zeros(NO_MOVE + 1, np.intp)
 for _symmetry in (0, 3, 4, 7):

@@ -85,7 +85,7 @@ def _game(black: str, white: str, title: str, outcome: PlayedGame) -> dict[str, 
         "title": f"{title}, {outcome.result}",
         "ending": endings.get(outcome.ending, ""),
         "transcript": outcome.game.transcript,
-        "moves": [MOVE_TEXTS[action] for action in outcome.game.moves],
+        "moves": [MOVE_TEXTS[8][action] for action in outcome.game.moves],
         "boards": [str(position) for position in positions],
         "captions": [caption(position) for position in positions],
     }

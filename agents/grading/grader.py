@@ -139,7 +139,7 @@ def _mark(batch: Questions, actions: Actions) -> Answers:
     for row in np.flatnonzero(reached > best).tolist():
         place = batch.records[row].place if batch.records else "the dataset"
         raise InputError(
-            f"{place}: the scores are wrong, since {MOVE_TEXTS[actions[row]]} comes to "
+            f"{place}: the scores are wrong, since {MOVE_TEXTS[8][actions[row]]} comes to "
             f"{reached[row]:+} and the position only to {best[row]:+}"
         )
     return Answers(batch, actions, legal, best, reached, int((solved | unknown).sum()))

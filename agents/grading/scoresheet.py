@@ -66,7 +66,7 @@ class Scoresheet:
             self._worst.append(
                 {
                     "position": str(answers.questions.positions[row]),
-                    "move": MOVE_TEXTS[answers.actions[row]],
+                    "move": MOVE_TEXTS[8][answers.actions[row]],
                     "score": int(reached[row]),
                     "best_score": int(best[row]),
                     "loss": int(losses[row]),

@@ -13,7 +13,7 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import EDGES, END_COLUMNS, END_ROWS, around, joined
+from othello_env.game.regions import CORNERS, EDGES, END_COLUMNS, END_ROWS, around, joined
 
 OBSERVED_PLANES = 3
 PLANES = 5  # then: the other side's legal squares, and empty squares in regions of odd size
@@ -32,7 +32,7 @@ class Inputs(NamedTuple):
 
 def encode(boards: Boards, features: bool) -> Inputs:
     """The inputs for checked, contiguous boards; without `features`, just the observation."""
-    legal = legal_squares(boards)
+    legal = legal_squares(boards, 8)
     count = int(np.bitwise_count(legal).sum())
     bitboards = np.empty((len(boards), PLANES if features else OBSERVED_PLANES), np.uint64)
     bitboards[:, :2], bitboards[:, 2] = boards, legal
@@ -56,14 +56,16 @@ def _list_squares(bitboards: Any) -> tuple[Any, Any]:
 
 @kernel("uint64(uint64)", inline=True)
 def _with_neighbours(squares: Bitboard) -> Bitboard:
-    return squares | around(squares)
+    return squares | around(squares, 8)
 
 
 @kernel("int64(uint64)")
 def _anchored(discs: Bitboard) -> Int:
     """How many discs a run along an edge joins to a corner of their own."""
-    corners = discs & rules.CORNERS
-    return popcount(joined(corners, discs & END_ROWS) | joined(corners, discs & END_COLUMNS))
+    corners = discs & CORNERS[8]
+    return popcount(
+        joined(corners, discs & END_ROWS[8], 8) | joined(corners, discs & END_COLUMNS[8], 8)
+    )
 
 
 @kernel("void(uint64[:, ::1], float32[:, ::1], uint64[::1])")
@@ -75,20 +77,23 @@ def _describe(bitboards: Any, moves: Any, flips: Any) -> None:
         empty = unvisited = ~(own | other)
         odd = small = rules.NO_SQUARES
         while unvisited:
-            region = joined(bit(lowest_square(unvisited)), empty)
+            region = joined(bit(lowest_square(unvisited)), empty, 8)
             unvisited ^= region
             odd |= region if popcount(region) & 1 else rules.NO_SQUARES
             small |= region if popcount(region) <= 3 else rules.NO_SQUARES
-        threats, anchored = rules.legal_moves(other, own), _anchored(own)
+        threats, anchored = rules.legal_moves(other, own, 8), _anchored(own)
         bitboards[i, 3], bitboards[i, 4] = threats, odd
         while legal:
             square = lowest_square(legal)
             legal = without_lowest(legal)
-            theirs, ours = rules.play(own, other, square)
-            replies, follow_ups = rules.legal_moves(theirs, ours), rules.legal_moves(ours, theirs)
+            theirs, ours = rules.play(own, other, square, 8)
+            replies, follow_ups = (
+                rules.legal_moves(theirs, ours, 8),
+                rules.legal_moves(ours, theirs, 8),
+            )
             left, gained = empty ^ bit(square), ours ^ own
             frontier = _with_neighbours(left)
-            by_corner = _with_neighbours(left & rules.CORNERS) & ~rules.CORNERS
+            by_corner = _with_neighbours(left & CORNERS[8]) & ~CORNERS[8]
             flips[row] = other ^ theirs
             # The square itself, and the stage of the game.
             moves[row, 0] = odd >> square & 1
@@ -99,22 +104,22 @@ def _describe(bitboards: Any, moves: Any, flips: Any) -> None:
             # The discs that the move gains.
             moves[row, 5] = popcount(gained) / 2 - 2
             moves[row, 6] = popcount(gained & frontier) / 2 - 1
-            moves[row, 7] = popcount(gained & EDGES)
-            moves[row, 8] = popcount(gained & by_corner & EDGES)
-            moves[row, 9] = popcount(gained & by_corner & ~EDGES) * 2
+            moves[row, 7] = popcount(gained & EDGES[8])
+            moves[row, 8] = popcount(gained & by_corner & EDGES[8])
+            moves[row, 9] = popcount(gained & by_corner & ~EDGES[8]) * 2
             moves[row, 10] = (_anchored(ours) - anchored) / 2
             # The other side's moves after it, and then our own if we could move again.
             moves[row, 11] = (popcount(replies) - popcount(threats)) / 2
             moves[row, 12] = popcount(replies & ~by_corner) / 3 - 2
             moves[row, 13] = popcount(replies & ~follow_ups) / 3 - 1
-            moves[row, 14] = popcount(replies & rules.CORNERS) * 2
-            moves[row, 15] = popcount(replies & EDGES) / 2 - 1
+            moves[row, 14] = popcount(replies & CORNERS[8]) * 2
+            moves[row, 15] = popcount(replies & EDGES[8]) / 2 - 1
             moves[row, 16] = popcount(replies & odd & small)
             moves[row, 17] = popcount(replies & _with_neighbours(bit(square)))
             moves[row, 18] = replies == 0
             moves[row, 19] = popcount(follow_ups & ~by_corner) / 3 - 2
             moves[row, 20] = popcount(follow_ups & ~replies & small)
-            moves[row, 21] = popcount(follow_ups & rules.CORNERS)
+            moves[row, 21] = popcount(follow_ups & CORNERS[8])
             # Each side's discs, on a scale that shows how near it is to having none.
             moves[row, 22] = 4 / popcount(ours)
             moves[row, 23] = 4 / (1 + popcount(theirs))

@@ -14,7 +14,7 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import EDGES, around, joined
+from othello_env.game.regions import CORNERS, EDGES, around, joined
 from othello_env.game.vector_rules import DIRECTIONS, ray
 
 # With more empties than this, the nodes are just the corners and either side's legal squares.
@@ -41,7 +41,7 @@ def _geometry() -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
     rays, lines = np.full((64, 8, 7), 64), np.zeros((64, 4), np.uint64)
     for square, line, back in np.ndindex(64, 4, 2):
         columns, rows = (-step if back else step for step in DIRECTIONS[line])
-        squares = ray(square, columns, rows)
+        squares = ray(square, columns, rows, 8)
         distances = np.arange(1, squares.bit_count() + 1)
         rays[square, 2 * line + back, : len(distances)] = square + (columns + 8 * rows) * distances
         lines[square, line] |= np.uint64(squares)
@@ -85,7 +85,7 @@ def _node_squares(own: Bitboard, other: Bitboard) -> Bitboard:
     empty = ~(own | other)
     if popcount(empty) <= _ALL_ARE_NODES:
         return empty
-    return empty & rules.CORNERS | rules.legal_moves(own, other) | rules.legal_moves(other, own)
+    return empty & CORNERS[8] | rules.legal_moves(own, other, 8) | rules.legal_moves(other, own, 8)
 
 
 @kernel("void(uint64[:, ::1], int64[::1])")
@@ -121,28 +121,28 @@ def _describe_board(own: Bitboard, other: Bitboard, stable: Bitboard, inputs: An
         inputs[at] = popcount(discs) // 4
         inputs[at + 1] = 16 // (1 + popcount(discs))  # how near the side is to having none
         inputs[at + 2] = popcount(discs & stable) // 2
-        inputs[at + 3] = popcount(discs & around(empty)) // 2
-        inputs[at + 4] = popcount(rules.legal_moves(discs, rival)) // 2
+        inputs[at + 3] = popcount(discs & around(empty, 8)) // 2
+        inputs[at + 4] = popcount(rules.legal_moves(discs, rival, 8)) // 2
 
 
 @kernel("void(uint64, uint64, int64, uint64, uint64, uint8[::1])")
 def _describe_move(
     own: Bitboard, other: Bitboard, square: Int, region: Bitboard, stable: Bitboard, inputs: Any
 ) -> None:
-    theirs, ours = rules.play(own, other, square)
+    theirs, ours = rules.play(own, other, square, 8)
     flipped, occupied = other ^ theirs, ours | theirs
-    replies, follow_ups = rules.legal_moves(theirs, ours), rules.legal_moves(ours, theirs)
+    replies, follow_ups = rules.legal_moves(theirs, ours, 8), rules.legal_moves(ours, theirs, 8)
     inputs[0] = ON
     inputs[1] = popcount(flipped)
-    inputs[2] = 2 * popcount(flipped & around(~occupied))
-    inputs[3] = 2 * popcount(flipped & EDGES)
+    inputs[2] = 2 * popcount(flipped & around(~occupied, 8))
+    inputs[3] = 2 * popcount(flipped & EDGES[8])
     inputs[4] = ON * (replies == 0)
     for side, (discs, moves) in enumerate(((ours, follow_ups), (theirs, replies))):
         at = 5 + 6 * side
         inputs[at] = popcount(stable_discs(discs, occupied) & ~stable)
         inputs[at + 1] = 16 // (1 + popcount(discs))
         inputs[at + 2] = popcount(moves)
-        inputs[at + 3] = ON * popcount(moves & rules.CORNERS)
+        inputs[at + 3] = ON * popcount(moves & CORNERS[8])
         inputs[at + 4] = 2 * popcount(moves & (replies ^ follow_ups))
         inputs[at + 5] = 2 * min(popcount(moves & region), 4)
 
@@ -152,20 +152,20 @@ def _describe_effects(
     own: Bitboard, other: Bitboard, square: Int, targets: Any, links: Any, at: Int
 ) -> None:
     """What a move on `square` does to each of the other nodes."""
-    theirs, ours = rules.play(own, other, square)
+    theirs, ours = rules.play(own, other, square, 8)
     flipped = other ^ theirs
-    replies, follow_ups = rules.legal_moves(theirs, ours), rules.legal_moves(ours, theirs)
-    changed_replies = replies ^ rules.legal_moves(other, own)
-    changed_follow_ups = follow_ups ^ rules.legal_moves(own, other)
+    replies, follow_ups = rules.legal_moves(theirs, ours, 8), rules.legal_moves(ours, theirs, 8)
+    changed_replies = replies ^ rules.legal_moves(other, own, 8)
+    changed_follow_ups = follow_ups ^ rules.legal_moves(own, other, 8)
     for k, target in enumerate(targets):
         if target != square:
             lines = _LINES[target, 0] | _LINES[target, 1] | _LINES[target, 2] | _LINES[target, 3]
-            answer = rules.flips(theirs, ours, target)
+            answer = rules.flips(theirs, ours, target, 8)
             links[k, at] = ON * (replies >> target & 1)
             links[k, at + 1] = ON * (follow_ups >> target & 1)
             links[k, at + 2] = ON * (changed_replies >> target & 1)
             links[k, at + 3] = ON * (changed_follow_ups >> target & 1)
-            links[k, at + 4] = ON * ((flipped & rules.flips(own, other, target)) != 0)
+            links[k, at + 4] = ON * ((flipped & rules.flips(own, other, target, 8)) != 0)
             links[k, at + 5] = ON * ((flipped & lines) != 0)
             links[k, at + 6] = popcount(answer)
             links[k, at + 7] = 2 * popcount(answer & ~own)
@@ -178,7 +178,7 @@ def _describe_bearings(square: Int, region: Bitboard, targets: Any, links: Any) 
     straight, diagonal = row | column, _LINES[square, 2] | _LINES[square, 3]
     same_edge = row if square < 8 or square >= 56 else rules.NO_SQUARES
     same_edge |= column if square % 8 in (0, 7) else rules.NO_SQUARES
-    beside = around(bit(square))
+    beside = around(bit(square), 8)
     kinds = (bit(square), region, beside & straight, beside & diagonal, straight, diagonal)
     for k, target in enumerate(targets):
         for kind, squares in enumerate(kinds):
@@ -198,12 +198,12 @@ def _describe(boards: Boards, squares: Any, nodes: Any, links: Any) -> None:
         targets = squares[i, :size]
         stable = stable_discs(own, own | other) | stable_discs(other, own | other)
         for j, square in enumerate(targets):
-            node, region = nodes[i, j], joined(bit(square), ~(own | other))
+            node, region = nodes[i, j], joined(bit(square), ~(own | other), 8)
             _describe_square(own, other, square, region, node)
             _describe_board(own, other, stable, node[_BOARD:])
             _describe_bearings(square, region, targets, links[i, j])
             for side, (mover, waiter) in enumerate(((own, other), (other, own))):
-                if rules.flips(mover, waiter, square):
+                if rules.flips(mover, waiter, square, 8):
                     move, effect = _MOVE + side * _MOVE_INPUTS, _EFFECT + side * _EFFECT_INPUTS
                     _describe_move(mover, waiter, square, region, stable, node[move:])
                     _describe_effects(mover, waiter, square, targets, links[i, j], effect)

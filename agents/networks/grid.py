@@ -23,7 +23,7 @@ _HEAD_WIDTH = 32
 # A square's vector has inputs from each symmetry, and not from each of the 64 stored blocks.
 GAINS = {"squares_weight": (64 / SYMMETRIES) ** 0.5, "square_class_bias": 2.0}
 
-_SQUARE_IMAGES = ACTION_IMAGES[:, :64]
+_SQUARE_IMAGES = ACTION_IMAGES[8][:, :64]
 _SQUARE_CLASSES = np.unique(_SQUARE_IMAGES.min(axis=0), return_inverse=True)[1]
 
 

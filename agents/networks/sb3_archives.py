@@ -23,7 +23,7 @@ from agents.networks.architecture import Architecture
 from agents.networks.features import PLANES
 from agents.networks.files import require_shapes
 from agents.networks.inference import Network
-from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of
+from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of, plain_planes
 from othello_env.envs.observations import space_of
 from othello_env.errors import InputError, excerpt
 from othello_env.game.boards import Boards, observations_of
@@ -63,7 +63,7 @@ class PlainMlp:
     inputs: Callable[[Boards], NDArray[Any]]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"inputs": observations_of, **state})  # the first release had no other
+        vars(self).update({"inputs": plain_planes, **state})  # the first release had no other
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:
         """The logits of the actions, (N, 65)."""
@@ -83,7 +83,7 @@ class _Extracted:
         import torch
 
         with torch.inference_mode():
-            return np.asarray(self.module(torch.from_numpy(observations_of(boards))))
+            return np.asarray(self.module(torch.from_numpy(observations_of(boards, 8))))
 
 
 def read_archive(path: Path) -> Network | PlainMlp:
@@ -103,7 +103,7 @@ def read_archive(path: Path) -> Network | PlainMlp:
         return network
     if not all("features_extractor.network.stored." in name for name in tensors):
         raise InputError(f"{path}: a net_arch puts layers after OthelloPolicy's network. {_REMEDY}")
-    if inputs is not observations_of or "features_extractor_class" in arguments:
+    if inputs is not plain_planes or "features_extractor_class" in arguments:
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
     own = _below(_OWN, tensors)
     architecture = _architecture_of(path, own)

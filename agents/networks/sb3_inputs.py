@@ -16,14 +16,18 @@ Inputs = Callable[[Boards], NDArray[np.int8]]
 _OUR_DICT = re.compile(r"\{'action_mask': Box\([^{}]*\(65,\)[^{}]*'observations': Box\([^:]*\)\}")
 
 
+def plain_planes(boards: Boards) -> NDArray[np.int8]:
+    return observations_of(boards, 8)
+
+
 def channels_last(boards: Boards) -> NDArray[np.int8]:
     """The PettingZoo env's planes."""
-    return observations_of(boards).transpose(0, 2, 3, 1)
+    return observations_of(boards, 8).transpose(0, 2, 3, 1)
 
 
 def mask_and_planes(boards: Boards) -> NDArray[np.int8]:
     """A dict observation, as `MultiInputPolicy` flattens it."""
-    return np.hstack([masks_of(boards), observations_of(boards).reshape(len(boards), -1)])
+    return np.hstack([masks_of(boards, 8), observations_of(boards, 8).reshape(len(boards), -1)])
 
 
 def inputs_of(data: Mapping[str, Any]) -> Inputs | None:
@@ -42,7 +46,7 @@ def inputs_of(data: Mapping[str, Any]) -> Inputs | None:
     if not bounds <= {"0", "1", "False", "True"} and (not seen or "255" in bounds):
         return None
     if shape in ((3, 8, 8), (192,)) and _shows_boards(seen, dtype, False):
-        return observations_of
+        return plain_planes
     if shape in ((8, 8, 3), (192,)) and seen and _shows_boards(seen, dtype, True):
         return channels_last
     return None
@@ -65,4 +69,4 @@ def _shows_boards(seen: bytes, dtype: np.dtype[Any], planes_last: bool) -> bool:
     planes = values.reshape(-1, 64, 3).swapaxes(1, 2) if planes_last else values.reshape(-1, 3, 64)
     boards = np.packbits(planes[:, :2] == 1, bitorder="little").view("<u8").reshape(-1, 2)
     boards[:, 1] &= ~boards[:, 0]
-    return np.array_equal(observations_of(boards).reshape(planes.shape), planes)
+    return np.array_equal(observations_of(boards, 8).reshape(planes.shape), planes)

@@ -11,7 +11,7 @@ from othello_env.game.regions import EDGES, END_COLUMNS, END_ROWS
 
 # For a row, a column and the two diagonals: the distance between neighbours, and where lines end.
 _STEPS = (1, 8, 9, 7)
-_ENDS = (END_COLUMNS, END_ROWS, EDGES, EDGES)
+_ENDS = (END_COLUMNS[8], END_ROWS[8], EDGES[8], EDGES[8])
 _NOT_A, _NOT_H = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
 _ALL = _NOT_A | _NOT_H
 _UPWARDS, _DOWNWARDS = (_NOT_A, _ALL, _NOT_A, _NOT_H), (_NOT_H, _ALL, _NOT_H, _NOT_A)

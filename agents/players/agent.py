@@ -72,7 +72,7 @@ class Agent(Player):
         self.player.close()
 
     def _solve(self, boards: Boards, actions: Actions) -> None:
-        late: NDArray[np.bool_] = (actions == NO_ACTION) & (empties_of(boards) <= self._exact)
+        late: NDArray[np.bool_] = (actions == NO_ACTION) & (empties_of(boards, 8) <= self._exact)
         if late.any():
             from solvers.endgame.batch import solve_batch
 
@@ -92,10 +92,10 @@ class Agent(Player):
 def _pass_or_wander(boards: Boards, streams: Streams, epsilon: float, actions: Actions) -> None:
     """Settle the forced passes and the random moves."""
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
         if not moves:
             actions[i] = PASS
         elif epsilon > 0 and random_fraction(streams, i) < epsilon:
-            actions[i] = random_square(streams, i, moves)
+            actions[i] = random_square(streams, i, moves, 8)
         else:
             actions[i] = NO_ACTION

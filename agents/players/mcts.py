@@ -54,7 +54,7 @@ class MctsPlayer(Player):
 def _start_node(tree: Tree, index: Int, player: Bitboard, opponent: Bitboard) -> None:
     node = tree[index]
     node.player, node.opponent = player, opponent
-    node.untried = rules.legal_moves(player, opponent)
+    node.untried = rules.legal_moves(player, opponent, 8)
     node.points = node.visits = node.child = 0
 
 
@@ -77,10 +77,10 @@ def _playout(player: Bitboard, opponent: Bitboard, streams: Streams, row: Int) -
     """The points that the side to move gets from random play."""
     side = 1
     while True:
-        moves = rules.legal_moves(player, opponent)
-        if not moves and not rules.legal_moves(opponent, player):
-            return float(0.5 + 0.5 * side * np.sign(rules.final_score(player, opponent)))
-        player, opponent = rules.play(player, opponent, random_square(streams, row, moves))
+        moves = rules.legal_moves(player, opponent, 8)
+        if not moves and not rules.legal_moves(opponent, player, 8):
+            return float(0.5 + 0.5 * side * np.sign(rules.final_score(player, opponent, 8)))
+        player, opponent = rules.play(player, opponent, random_square(streams, row, moves, 8), 8)
         side = -side
 
 
@@ -96,11 +96,11 @@ def _best_action(
             index = _most_urgent_child(tree, index, exploration)
         # Expand. With no square to try, the one child is the pass.
         node = tree[index]
-        if not rules.is_over(node.player, node.opponent):
-            action = random_square(streams, row, node.untried)
+        if not rules.is_over(node.player, node.opponent, 8):
+            action = random_square(streams, row, node.untried, 8)
             if node.untried:
                 node.untried ^= bit(action)
-            mover, waiter = rules.play(node.player, node.opponent, action)
+            mover, waiter = rules.play(node.player, node.opponent, action, 8)
             _start_node(tree, fresh, mover, waiter)
             tree[fresh].action, tree[fresh].parent, tree[fresh].sibling = action, index, node.child
             node.child = index = fresh

@@ -49,7 +49,7 @@ def _choose(
     boards: Boards, logits: Any, temperature: float, streams: Streams, actions: Actions
 ) -> None:
     for i in range(len(boards)):
-        squares = rules.legal_moves(boards[i, 0], boards[i, 1])
+        squares = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
         actions[i], highest = lowest_square(squares), -np.inf
         while squares:
             square = lowest_square(squares)

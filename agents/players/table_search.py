@@ -47,9 +47,9 @@ def _search(
     beta: Int,
 ) -> Int:
     """The fail-soft value of a board for its mover."""
-    moves = rules.legal_moves(player, opponent)
-    if not moves and not rules.legal_moves(opponent, player):
-        margin = rules.final_score(player, opponent)
+    moves = rules.legal_moves(player, opponent, 8)
+    if not moves and not rules.legal_moves(opponent, player, 8):
+        margin = rules.final_score(player, opponent, 8)
         return margin + _WIN * np.sign(margin)
     if depth == 0:
         return weight_of(sums, player) - weight_of(sums, opponent)
@@ -60,7 +60,7 @@ def _search(
         squares = moves & tiers[tier]
         while squares:
             square = lowest_square(squares)
-            mover, waiter = rules.play(player, opponent, square)
+            mover, waiter = rules.play(player, opponent, square, 8)
             floor = max(alpha, best)
             value = -_search(sums, tiers, mover, waiter, depth - 1, -beta, -floor)
             if value >= beta:
@@ -80,11 +80,11 @@ def _choose(
     actions: Actions,
 ) -> None:
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
         best, tied = -_INFINITE, rules.NO_SQUARES
         while moves:
             square = lowest_square(moves)
-            mover, waiter = rules.play(boards[i, 0], boards[i, 1], square)
+            mover, waiter = rules.play(boards[i, 0], boards[i, 1], square, 8)
             # The window opens just below the best value, so that a tie is told from a worse move.
             value = -_search(sums, tiers, mover, waiter, depth - 1, -_INFINITE, 1 - best)
             if value > best:
@@ -92,4 +92,4 @@ def _choose(
             if value == best:
                 tied |= bit(square)
             moves = without_lowest(moves)
-        actions[i] = random_square(streams, i, tied)
+        actions[i] = random_square(streams, i, tied, 8)

@@ -63,7 +63,7 @@ def as_table(table: ArrayLike) -> SquareWeights:
         )
     for square in np.flatnonzero(~np.isfinite(array))[:1]:
         value = "NaN" if np.isnan(array.flat[square]) else "infinite"
-        raise InputError(f"the table's weight for {MOVE_TEXTS[square]} is {value}")
+        raise InputError(f"the table's weight for {MOVE_TEXTS[8][square]} is {value}")
     # As it would be printed, so that ties fall as they do in a file of the same numbers.
     return scaled(Decimal(str(weight)) for weight in array.flat)
 
@@ -103,12 +103,12 @@ def weight_of(sums: RowSums, discs: Bitboard) -> Int:
 def _choose_heaviest(boards: Boards, streams: Streams, sums: RowSums, actions: Actions) -> None:
     for i in range(len(boards)):
         player, opponent = boards[i, 0], boards[i, 1]
-        moves = rules.legal_moves(player, opponent)
+        moves = rules.legal_moves(player, opponent, 8)
         best, tied = _LOWEST, rules.NO_SQUARES
         while moves:
             square = lowest_square(moves)
-            worth = weight_of(sums, bit(square) | rules.flips(player, opponent, square))
+            worth = weight_of(sums, bit(square) | rules.flips(player, opponent, square, 8))
             tied = tied * np.uint64(worth <= best) | bit(square) * np.uint64(worth >= best)
             best = max(best, worth)
             moves = without_lowest(moves)
-        actions[i] = random_square(streams, i, tied)
+        actions[i] = random_square(streams, i, tied, 8)

@@ -91,7 +91,7 @@ def _path(origin: Position, goal: Position) -> tuple[int, ...] | None:
 def _request_at(process: LineProcess, verb: str, game: Game, ply: int, deadline: Deadline) -> str:
     """Play or ask for one ply of a game that began at the standard start."""
     mover, waiter = ("white", "black") if ply % 2 else ("black", "white")
-    command = " ".join([verb, mover, *(MOVE_TEXTS[move] for move in game.moves[ply : ply + 1])])
+    command = " ".join([verb, mover, *(MOVE_TEXTS[8][move] for move in game.moves[ply : ply + 1])])
     try:
         return _request(process, command, deadline)
     except _RefusedError:

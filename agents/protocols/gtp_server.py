@@ -35,7 +35,7 @@ class GtpServer:
             "play": (2, self._play),
             "protocol_version": (0, lambda: "2"),
             "quit": (0, self._quit),
-            "reg_genmove": (1, lambda colour: MOVE_TEXTS[self._choose(colour)]),
+            "reg_genmove": (1, lambda colour: MOVE_TEXTS[8][self._choose(colour)]),
             "set_game": (1, self._set_game),
             "showboard": (0, lambda: "\n" + board_text(self._session.position)),
             "time_left": (3, lambda *_: None),
@@ -110,7 +110,7 @@ class GtpServer:
         return PASS if session.position.is_over else self._agent.act(session.game)
 
     def _genmove(self, colour: str) -> str:
-        move = MOVE_TEXTS[self._choose(colour)]
+        move = MOVE_TEXTS[8][self._choose(colour)]
         self._play(colour, move)
         return move
 

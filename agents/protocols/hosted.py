@@ -78,7 +78,7 @@ def host(target: str, keywords: str) -> None:
         start, _, moves = line.partition("|")
         game = Game(Position.parse(start), tuple(map(int, moves.split())))
         try:
-            answer("move", MOVE_TEXTS[agent.act(game)])
+            answer("move", MOVE_TEXTS[8][agent.act(game)])
         except PlayerError as error:
             answer("error", error.reason)
     return None
@@ -98,6 +98,6 @@ def _load_the_rules() -> None:
     """Use the kernels that a player is likely to, so that loading them costs it no time."""
     start = Position.initial()
     boards = as_boards([start.canonical().transform(0)])
-    observations_of(boards), masks_of(boards), Position(1, 0).score
+    observations_of(boards, 8), masks_of(boards, 8), Position(1, 0).score
     Agent(UserPlayer(lambda _: start.legal_moves()[0]), "", 0).act(start)
-    start.play("f5"), legal_squares(boards)
+    start.play("f5"), legal_squares(boards, 8)

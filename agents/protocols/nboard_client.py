@@ -62,4 +62,4 @@ class NboardPlayer(RemotePlayer):
 
 def nboard_move(action: int) -> str:
     """An action as the protocol writes it."""
-    return "PA" if action == PASS else MOVE_TEXTS[action].upper()
+    return "PA" if action == PASS else MOVE_TEXTS[8][action].upper()

@@ -54,7 +54,7 @@ class EndgameProbe:
     def __init__(self) -> None:
         low, high = PROBE_EMPTIES
         examples = labelled_games(_PROBE_GAMES, depth=1, exact_at=high, seed=_SEED)
-        self._examples = examples.rows(examples.exact & (empties_of(examples.boards) >= low))
+        self._examples = examples.rows(examples.exact & (empties_of(examples.boards, 8) >= low))
 
     def measure(self, logits: Logits) -> dict[str, float]:
         """The discs lost a move against perfect play, and the share of moves that lose none."""

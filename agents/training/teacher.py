@@ -112,4 +112,4 @@ def labelled_games(
 
     play_in_step(Games.at(PositionBatch.initial(count)), choose, choose, streams.copy())
     examples = Examples.joined(plies)
-    return examples.rows(legal_squares(examples.boards) != 0)
+    return examples.rows(legal_squares(examples.boards, 8) != 0)

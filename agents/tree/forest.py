@@ -56,7 +56,7 @@ def add_edges(forest: Nodes, edges: Edges, used: Int, trees: Any, leaves: Any, l
     """Give some trees' leaves their legal moves, from edge `used` on. Returns the edges in use."""
     for row in range(len(trees)):
         node = forest[trees[row], leaves[trees[row]]]
-        squares = rules.legal_moves(node.player, node.opponent)
+        squares = rules.legal_moves(node.player, node.opponent, 8)
         node.first_edge, node.edges = used, max(1, popcount(squares))
         own, highest, total = edges[used : used + node.edges], _LOWEST_LOGIT, 0.0
         for edge in own:

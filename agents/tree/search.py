@@ -116,7 +116,7 @@ class _Forest:
         """Value the new leaves, which are the nodes `index`, and back every leaf up."""
         nodes, trees = self.nodes[:, index], (self.leaves == index).nonzero()[0]
         boards = np.column_stack([nodes["player"][trees], nodes["opponent"][trees]])
-        settled = board_rules.finished(boards) | (board_rules.empties_of(boards) <= exact)
+        settled = board_rules.finished(boards, 8) | (board_rules.empties_of(boards, 8) <= exact)
         if settled.any():
             nodes["own_value"][trees[settled]] = _results(boards[settled], exact)
             trees, boards = trees[~settled], boards[~settled]
@@ -132,7 +132,7 @@ class _Forest:
 def _results(boards: Boards, exact: int) -> NDArray[np.int8]:
     """1, 0 or -1 for each mover."""
     if not exact:
-        return np.sign(board_rules.final_scores(boards))
+        return np.sign(board_rules.final_scores(boards, 8))
     from solvers.endgame.batch import solve_batch
 
     return solve_batch(boards, wld=True).scores
@@ -144,7 +144,7 @@ def _ask(evaluate: Evaluate, boards: Boards, rows: int) -> tuple[Any, Any]:
     if rows > count:
         shown = np.concatenate([boards, _PADDING.repeat(rows - count, axis=0)])
     try:
-        answer = evaluate(board_rules.observations_of(shown), board_rules.masks_of(shown))
+        answer = evaluate(board_rules.observations_of(shown, 8), board_rules.masks_of(shown, 8))
     except Exception as error:
         raise RunError(f"evaluate {describe(error)}") from error
     try:
@@ -173,7 +173,7 @@ def _ask(evaluate: Evaluate, boards: Boards, rows: int) -> tuple[Any, Any]:
 
 def _refuse_any_that_matters(boards: Boards, logits: Any, values: Any) -> None:
     """The logit of an illegal action may be anything."""
-    bad_logits = (~(logits < np.inf) & (board_rules.masks_of(boards) == 1)).any(axis=1)
+    bad_logits = (~(logits < np.inf) & (board_rules.masks_of(boards, 8) == 1)).any(axis=1)
     for row in np.flatnonzero(bad_logits | ~(np.abs(values) <= _SLACK))[:1]:
         fault = "a legal action a logit that is NaN or infinite"
         if not bad_logits[row]:

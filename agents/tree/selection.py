@@ -165,7 +165,7 @@ def descend(
                 edge = own[_gumbel_at_root(tree, own, noise[t], visits, merits)]
             if not edge.child:
                 edge.child = simulation + 1
-                mover, waiter = rules.play(tree[index].player, tree[index].opponent, edge.action)
+                mover, waiter = rules.play(tree[index].player, tree[index].opponent, edge.action, 8)
                 plant(tree[edge.child], mover, waiter, index)
             index = edge.child
         leaves[t] = index

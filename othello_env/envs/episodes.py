@@ -264,7 +264,7 @@ class Episodes:
         """The exact cost of each legal action that is made late enough in its game."""
         lanes = self._with_status(READY)
         boards = self.boards(lanes)
-        late = empties_of(boards) <= self.settings.regret_at
+        late = empties_of(boards, 8) <= self.settings.regret_at
         if not late.any():
             return None
         lanes, verdicts = lanes[late], self._solve(boards[late], all_moves=True)
@@ -304,7 +304,7 @@ class Episodes:
     def positions(self, lanes: Lanes | None = None) -> PositionBatch:
         """Some lanes' positions, or all."""
         lanes = self.lanes(None) if lanes is None else lanes
-        return adopt(self.boards(lanes), self.games["black_to_move"][lanes])
+        return adopt(self.boards(lanes), self.games["black_to_move"][lanes], 8)
 
     def lane(self, lane: object) -> int:
         """A checked lane number."""

@@ -11,20 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from othello_env.errors import InputError
-from othello_env.game.boards import Boards, BoardsLike, as_boards
-from othello_env.game.jit import kernel
-from othello_env.game.squares import ACTIONS, PASS
+from othello_env.game.batch import as_batch
+from othello_env.game.boards import Boards, BoardsLike
+from othello_env.game.jit import Int, kernel
+from othello_env.game.sizes import SIZES, require_size
 from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES, transform
 
-# _SOURCES[k, a] is the action that symmetry k turns into a.
-_SOURCES = ACTION_IMAGES[list(INVERSE)]
+# _SOURCES[actions][k, a] is the action that symmetry k turns into a.
+_SOURCES = {size * size + 1: ACTION_IMAGES[size][list(INVERSE)] for size in SIZES}
 
 
 def transform_observations(observations: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
-    """The images of observations, (..., planes, 8, 8)."""
+    """The images of observations, (..., planes, size, size)."""
     planes = np.asarray(observations)
-    if planes.ndim < 3 or planes.shape[-2:] != (8, 8):
-        raise InputError(f"observations must have shape (..., planes, 8, 8), not {planes.shape}")
+    if planes.ndim < 3 or planes.shape[-2:] not in [(size, size) for size in SIZES]:
+        raise InputError(
+            f"observations must have shape (..., planes, 8, 8), or 6 or 4 for 8, not {planes.shape}"
+        )
     chosen = _symmetries(symmetry, planes.shape[:-3])
     images = np.empty(planes.shape, planes.dtype)
     for k in np.unique(chosen).tolist():
@@ -35,25 +38,26 @@ def transform_observations(observations: ArrayLike, symmetry: ArrayLike) -> NDAr
 
 
 def transform_masks(masks: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
-    """The images of masks, (..., 65), or of any values by action, such as policies or scores."""
+    """The images of masks, (..., actions), or of any values by action, such as policies."""
     values = np.asarray(masks)
-    if values.shape[-1:] != (ACTIONS,):
-        raise InputError(f"masks must have shape (..., {ACTIONS}), not {values.shape}")
-    sources = _SOURCES[_symmetries(symmetry, values.shape[:-1])]
+    if not values.ndim or values.shape[-1] not in _SOURCES:
+        raise InputError(f"masks must have shape (..., 65), or 37 or 17 for 65, not {values.shape}")
+    sources = _SOURCES[values.shape[-1]][_symmetries(symmetry, values.shape[:-1])]
     return np.take_along_axis(values, np.broadcast_to(sources, values.shape), axis=-1)
 
 
-def transform_actions(actions: ArrayLike, symmetry: ArrayLike) -> NDArray[np.int64]:
+def transform_actions(actions: ArrayLike, symmetry: ArrayLike, size: int = 8) -> NDArray[np.int64]:
     """The images of actions. The pass stays the pass."""
-    checked = _integers("actions", actions, PASS)
-    images: NDArray[np.int64] = ACTION_IMAGES[_symmetries(symmetry, checked.shape), checked]
+    checked = _integers("actions", actions, require_size(size) ** 2)
+    images: NDArray[np.int64] = ACTION_IMAGES[size][_symmetries(symmetry, checked.shape), checked]
     return images
 
 
-def transform_boards(boards: BoardsLike, symmetry: ArrayLike) -> Boards:
-    """The images of boards, uint64 (N, 2)."""
-    images = as_boards(boards).copy()
-    _transform(images, np.full(len(images), _symmetries(symmetry, (len(images),))))
+def transform_boards(boards: BoardsLike, symmetry: ArrayLike, size: int | None = None) -> Boards:
+    """The images of boards, uint64 (N, 2). A bare array is of 8x8 unless `size` is given."""
+    batch = as_batch(boards, size)
+    images = batch.boards.copy()
+    _transform(images, np.full(len(images), _symmetries(symmetry, (len(images),))), batch.size)
     return images
 
 
@@ -77,8 +81,8 @@ def _integers(what: str, values: ArrayLike, highest: int) -> NDArray[np.int64]:
     return array.astype(np.int64)
 
 
-@kernel("void(uint64[:, ::1], int64[::1])")
-def _transform(boards: Boards, symmetries: NDArray[np.int64]) -> None:
+@kernel("void(uint64[:, ::1], int64[::1], int64)")
+def _transform(boards: Boards, symmetries: NDArray[np.int64], size: Int) -> None:
     for i in range(len(boards)):
         for side in range(2):
-            boards[i, side] = transform(boards[i, side], symmetries[i])
+            boards[i, side] = transform(boards[i, side], symmetries[i], size)

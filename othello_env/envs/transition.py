@@ -67,10 +67,10 @@ _BYTES = types.CPointer(types.int8)
 @kernel(types.void(_GAME, _BYTES, _BYTES), inline=True)
 def _show(game: _Game, observation: Pointer, mask: Pointer) -> None:
     player, opponent, squares = game.player, game.opponent, game.squares
-    spread(observation, player)
-    spread(advanced(observation, 64), opponent)
-    spread(advanced(observation, 128), squares)
-    spread(mask, squares)
+    spread(observation, player, 8)
+    spread(advanced(observation, 64), opponent, 8)
+    spread(advanced(observation, 128), squares, 8)
+    spread(mask, squares, 8)
     mask[PASS] = game.must_pass
 
 
@@ -81,15 +81,15 @@ def _allows(game: _Game, action: Int) -> Any:
 
 @kernel(types.void(_GAME, types.uint64, types.uint64), inline=True)
 def _set_board(game: _Game, player: Bitboard, opponent: Bitboard) -> None:
-    squares = rules.legal_moves(player, opponent)
+    squares = rules.legal_moves(player, opponent, 8)
     game.player, game.opponent, game.squares, game.must_pass = player, opponent, squares, False
     if not squares:
-        game.must_pass = bool(rules.legal_moves(opponent, player))
+        game.must_pass = bool(rules.legal_moves(opponent, player, 8))
 
 
 @kernel(types.void(_GAME, _INT), inline=True)
 def _play(game: _Game, action: Int) -> None:
-    player, opponent = rules.play(game.player, game.opponent, action)
+    player, opponent = rules.play(game.player, game.opponent, action, 8)
     _set_board(game, player, opponent)
     game.black_to_move = not game.black_to_move
     game.placements[game.placed] = action  # a pass is not counted, and so is overwritten
@@ -105,7 +105,7 @@ def _end(game: _Game, status: Int, movers_score: Int) -> None:
 @kernel(types.void(_GAME, _INT), inline=True)
 def _update_status(game: _Game, solve_at: Int) -> None:
     if not game.squares and not game.must_pass:
-        _end(game, FINISHED, rules.final_score(game.player, game.opponent))
+        _end(game, FINISHED, rules.final_score(game.player, game.opponent, 8))
     elif popcount(~(game.player | game.opponent)) <= solve_at:
         game.status = AWAITS_SOLVER
     elif game.replier == NOBODY or game.black_to_move == game.caller_is_black:
@@ -116,7 +116,7 @@ def _update_status(game: _Game, solve_at: Int) -> None:
 
 @kernel(types.void(_GAME, _STREAMS, _INT, _INT))
 def _reply_at_random(game: _Game, streams: Streams, lane: Int, solve_at: Int) -> None:
-    _play(game, random_square(streams, lane, game.squares))
+    _play(game, random_square(streams, lane, game.squares, 8))
     _update_status(game, solve_at)
 
 
@@ -152,7 +152,7 @@ def replace_illegal(games: Games, streams: Streams, actions: Any, replaced: Any)
         game = games[lane]
         replaced[lane] = game.status == READY and not _allows(game, actions[lane])
         if replaced[lane]:
-            actions[lane] = random_square(streams, lane, game.squares)
+            actions[lane] = random_square(streams, lane, game.squares, 8)
 
 
 @kernel(_INT(_GAMES, _STREAMS, _INTS, _INT))
@@ -238,7 +238,7 @@ def begin(
         _set_board(game, starts[row, 0], starts[row, 1])
         for _ in range(plies):
             if game.squares or game.must_pass:
-                _play(game, random_square(streams, lane, game.squares))
+                _play(game, random_square(streams, lane, game.squares, 8))
         if side == DRAWN:
             game.caller_is_black = random_below(streams, lane, 2) == 0
         else:
@@ -298,4 +298,4 @@ def gather_boards(games: Games, lanes: Any, boards: Any) -> None:
 def sample(games: Games, streams: Streams, actions: Any) -> None:
     """A uniformly drawn legal action for every lane; the pass where there is none."""
     for lane in range(len(games)):
-        actions[lane] = random_square(streams, lane, games[lane].squares)
+        actions[lane] = random_square(streams, lane, games[lane].squares, 8)

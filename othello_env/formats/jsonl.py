@@ -22,7 +22,7 @@ from othello_env.game.squares import MOVE_TEXTS, PASS
 VERSION = 1
 _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactics"
 _USUAL_START = str(START)
-_WRITTEN: dict[str | int, int] = {text: action for action, text in enumerate(MOVE_TEXTS)}
+_WRITTEN: dict[str | int, int] = {text: action for action, text in enumerate(MOVE_TEXTS[8])}
 
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
 _Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
@@ -87,14 +87,14 @@ def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
 
 def write_game(game: Game) -> str:
     """One line for a game. `moves` has every pass, and `transcript` none."""
-    moves = [MOVE_TEXTS[action] for action in game.moves]
+    moves = [MOVE_TEXTS[8][action] for action in game.moves]
     tags = tags_with_result(game)
     return _line(_GAME, start=str(game.start), moves=moves, transcript=game.transcript, tags=tags)
 
 
 def tactic_fields(position: Position, tactic: Tactic) -> dict[str, object]:
     """The object for one tactic. Readers pass over any other keys that it is given."""
-    moves = [MOVE_TEXTS[action] for action in tactic.moves]
+    moves = [MOVE_TEXTS[8][action] for action in tactic.moves]
     fields = {"position": str(position), "goal": tactic.goal, "depth": tactic.depth}
     return {"format": _TACTICS, "version": VERSION, **fields, "moves": moves}
 
@@ -110,7 +110,7 @@ def write_record(record: Record) -> str:
         return write_game(record.game)
     if record.tactic is not None:
         return write_tactic(record.position, record.tactic)
-    moves = {MOVE_TEXTS[action]: score for action, score in record.move_scores.items()}
+    moves = {MOVE_TEXTS[8][action]: score for action, score in record.move_scores.items()}
     return _line(_POSITION, position=str(record.position), score=record.score, moves=moves)
 
 
@@ -162,7 +162,7 @@ def _checked(value: object, shape: type[_Shape]) -> _Shape:
 def _actions(moves: list[_Move]) -> list[int]:
     with suppress(KeyError):  # As we write them, which is several times quicker.
         return list(map(_WRITTEN.__getitem__, moves))
-    return actions_of([move if isinstance(move, str) else MOVE_TEXTS[move] for move in moves])
+    return actions_of([move if isinstance(move, str) else MOVE_TEXTS[8][move] for move in moves])
 
 
 def _parse_game(line: _GameLine, notes: Notes) -> Record:

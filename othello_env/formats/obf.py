@@ -152,7 +152,7 @@ def write_scores(record: Record) -> str:
     """The items that follow a position, best move first."""
     ranked = sorted(record.move_scores.items(), key=lambda item: -item[1])
     items = [
-        f" {'PA' if action == PASS else MOVE_TEXTS[action].upper()}:{score:+d};"
+        f" {'PA' if action == PASS else MOVE_TEXTS[8][action].upper()}:{score:+d};"
         for action, score in ranked
     ]
     if record.score is not None and record.score != max(record.move_scores.values(), default=None):

@@ -18,7 +18,7 @@ from othello_env.game.squares import MOVE_TEXTS, PASS
 START = Position.initial()
 # One written move, for patterns that ignore case.
 MOVE = r"(?:[a-h][1-8]|pass|pa|ps|--)"
-ACTION_OF = {text: action for action, text in enumerate(MOVE_TEXTS)} | dict.fromkeys(
+ACTION_OF = {text: action for action, text in enumerate(MOVE_TEXTS[8])} | dict.fromkeys(
     ("pa", "ps", "--"), PASS
 )
 split_moves = re.compile(MOVE).findall
@@ -67,7 +67,7 @@ def replay(
 def movers(game: Game) -> list[tuple[str, str]]:
     """Each move as its player, `B` or `W`, and its text."""
     colors = "BW" if game.start.black_to_move else "WB"
-    return [(colors[ply % 2], MOVE_TEXTS[action]) for ply, action in enumerate(game.moves)]
+    return [(colors[ply % 2], MOVE_TEXTS[8][action]) for ply, action in enumerate(game.moves)]
 
 
 def _check_movers(
@@ -78,7 +78,7 @@ def _check_movers(
         if action != PASS and black != (start.black_to_move == (ply_of[action] % 2 == 0)):
             named, due = ("Black", "White") if black else ("White", "Black")
             raise IllegalMoveError(
-                f"move {number}: {named} plays {MOVE_TEXTS[action]}, but it is {due}'s turn"
+                f"move {number}: {named} plays {MOVE_TEXTS[8][action]}, but it is {due}'s turn"
             )
 
 
@@ -90,9 +90,9 @@ def _replay(
     count = 0
     for index in range(len(written)):
         action = np.int64(written[index])
-        moves = rules.legal_moves(player, opponent)
+        moves = rules.legal_moves(player, opponent, 8)
         if not moves:
-            moves = rules.legal_moves(opponent, player)
+            moves = rules.legal_moves(opponent, player, 8)
             if moves:
                 player, opponent = opponent, player
                 played[count] = PASS
@@ -101,7 +101,7 @@ def _replay(
                 continue
         if action >= PASS or not moves & bit(action):
             return -1, player, opponent
-        player, opponent = rules.play(player, opponent, action)
+        player, opponent = rules.play(player, opponent, action, 8)
         played[count] = action
         count += 1
     return count, player, opponent

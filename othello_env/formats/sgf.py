@@ -28,7 +28,7 @@ _TAG_OF = {
     "BR": "BlackElo",
     "WR": "WhiteElo",
 }
-_GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[:PASS]}
+_GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[8][:PASS]}
 _GO_STYLE |= {"": "pass", "tt": "pass"}
 _SETUP = ("AB", "AW", "AE")
 _ONCE_A_GAME = {*_TAG_OF, "GM", "SZ", "RE", "GC"}
@@ -82,7 +82,7 @@ def write_game(game: Game) -> str:
     """One line of SGF, with squares written as Edax and Cassio write them."""
     start = game.start
     setup = "".join(
-        key + "".join(f"[{MOVE_TEXTS[square]}]" for square in squares_of(discs))
+        key + "".join(f"[{MOVE_TEXTS[8][square]}]" for square in squares_of(discs))
         for key, discs in (
             ("AB", start.black),
             ("AW", start.white),

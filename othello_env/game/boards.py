@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from othello_env.errors import InvalidPositionError, excerpt
 from othello_env.game import rules, symmetry
 from othello_env.game.intrinsics import advanced, pointer_to, spread
-from othello_env.game.jit import kernel
-from othello_env.game.position import Position, as_position
-from othello_env.game.squares import ACTIONS, PASS
+from othello_env.game.jit import Int, kernel
+from othello_env.game.position import Position, as_position, off_the_board
+from othello_env.game.sizes import require_same_size
 
 Boards: TypeAlias = NDArray[np.uint64]
 BoardsLike: TypeAlias = NDArray[np.uint64] | Iterable[Position | str]
@@ -24,11 +24,13 @@ class HoldsBoards:
     """The base of `PositionBatch`, whose boards were checked when it was made."""
 
     _boards: Boards
+    _size: int
 
 
-def as_boards(boards: BoardsLike) -> Boards:
+def as_boards(boards: BoardsLike, size: int = 8) -> Boards:
     """A checked, contiguous, writable array from an array or from positions. It may be a view."""
     if isinstance(boards, HoldsBoards):
+        require_same_size("the batch", boards._size, "this call", size)
         return boards._boards
     if not isinstance(boards, np.ndarray):
         if isinstance(boards, str) or not isinstance(boards, Iterable):
@@ -36,111 +38,119 @@ def as_boards(boards: BoardsLike) -> Boards:
                 f"expected a uint64 array of shape (N, 2) or a list of positions, "
                 f"not {excerpt(boards)}"
             )
-        pairs = [(each.player, each.opponent) for each in map(as_position, boards)]
+        pairs = []
+        for row, each in enumerate(map(as_position, boards)):
+            require_same_size(f"position {row}", each.size, "the batch", size)
+            pairs.append((each.player, each.opponent))
         return np.array(pairs, np.uint64).reshape(-1, 2)
     boards = np.asarray(boards)  # a masked array would hide rows from the checks
     if boards.dtype != np.uint64:
         raise InvalidPositionError(f"boards must have dtype uint64, not {boards.dtype}")
     if boards.ndim != 2 or boards.shape[1] != 2:
         raise InvalidPositionError(f"boards must have shape (N, 2), not {boards.shape}")
+    if size < 8 and (stray := np.flatnonzero((boards[:, 0] | boards[:, 1]) >> size * size)).size:
+        discs = int(boards[stray[0], 0] | boards[stray[0], 1])
+        raise InvalidPositionError(f"board {stray[0]}: {off_the_board(discs, size)}")
     overlapping = np.flatnonzero(boards[:, 0] & boards[:, 1])
     if overlapping.size:
         raise InvalidPositionError(f"board {overlapping[0]} has discs of both sides on one square")
     return np.require(boards, requirements=["C", "A", "W", "E"])
 
 
-def empties_of(boards: Boards) -> NDArray[np.int64]:
+def empties_of(boards: Boards, size: int) -> NDArray[np.int64]:
     """The number of empty squares on each board, (N,)."""
-    counts: NDArray[np.int64] = np.bitwise_count(~(boards[:, 0] | boards[:, 1])).astype(np.int64)
-    return counts
+    counts: NDArray[np.int64] = np.bitwise_count(boards[:, 0] | boards[:, 1]).astype(np.int64)
+    return size * size - counts
 
 
-def legal_squares(boards: Boards) -> NDArray[np.uint64]:
+def legal_squares(boards: Boards, size: int) -> NDArray[np.uint64]:
     """The bitboard of each mover's legal squares, (N,)."""
     moves = np.empty(len(boards), np.uint64)
-    _fill_legal_squares(boards, moves)
+    _fill_legal_squares(boards, moves, size)
     return moves
 
 
-def finished(boards: Boards) -> NDArray[np.bool_]:
+def finished(boards: Boards, size: int) -> NDArray[np.bool_]:
     """Whether each game is over, (N,)."""
-    either = legal_squares(boards) | legal_squares(boards[:, ::-1].copy())
+    either = legal_squares(boards, size) | legal_squares(boards[:, ::-1].copy(), size)
     return ~either.astype(np.bool_)
 
 
-def observations_of(boards: Boards) -> NDArray[np.int8]:
-    """The env's observations, (N, 3, 8, 8)."""
-    observations = np.empty((len(boards), 3, 8, 8), np.int8)
-    _fill_observations(boards, observations)
+def observations_of(boards: Boards, size: int) -> NDArray[np.int8]:
+    """The env's observations, (N, 3, size, size)."""
+    observations = np.empty((len(boards), 3, size, size), np.int8)
+    _fill_observations(boards, observations, size)
     return observations
 
 
-def masks_of(boards: Boards) -> NDArray[np.int8]:
-    """The env's action masks, (N, 65). A finished game has no legal action."""
-    masks = np.empty((len(boards), ACTIONS), np.int8)
-    _fill_masks(boards, masks)
+def masks_of(boards: Boards, size: int) -> NDArray[np.int8]:
+    """The env's action masks, (N, actions). A finished game has no legal action."""
+    masks = np.empty((len(boards), size * size + 1), np.int8)
+    _fill_masks(boards, masks, size)
     return masks
 
 
-def final_scores(boards: Boards) -> NDArray[np.int8]:
+def final_scores(boards: Boards, size: int) -> NDArray[np.int8]:
     """Each mover's final margin, (N,), and 0 where the game is not over."""
     scores = np.empty(len(boards), np.int8)
-    _fill_final_scores(boards, scores)
+    _fill_final_scores(boards, scores, size)
     return scores
 
 
-def played(boards: Boards, actions: NDArray[np.int64]) -> Boards:
+def played(boards: Boards, actions: NDArray[np.int64], size: int) -> Boards:
     """The boards after one legal action each."""
     children = np.empty_like(boards)
-    _fill_played(boards, actions, children)
+    _fill_played(boards, actions, children, size)
     return children
 
 
-def canonical_boards(boards: Boards) -> Boards:
+def canonical_boards(boards: Boards, size: int) -> Boards:
     """Each board's canonical image."""
     images = np.empty_like(boards)
-    _fill_canonical(boards, images)
+    _fill_canonical(boards, images, size)
     return images
 
 
-@kernel("void(uint64[:, ::1], int8[:, :, :, ::1])")
-def _fill_observations(boards: Boards, observations: NDArray[np.int8]) -> None:
+@kernel("void(uint64[:, ::1], int8[:, :, :, ::1], int64)")
+def _fill_observations(boards: Boards, observations: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
-        planes = advanced(pointer_to(observations), 3 * 64 * i)
+        planes = advanced(pointer_to(observations), 3 * size * size * i)
         own, other = boards[i, 0], boards[i, 1]
-        spread(planes, own)
-        spread(advanced(planes, 64), other)
-        spread(advanced(planes, 128), rules.legal_moves(own, other))
+        spread(planes, own, size)
+        spread(advanced(planes, size * size), other, size)
+        spread(advanced(planes, 2 * size * size), rules.legal_moves(own, other, size), size)
 
 
-@kernel("void(uint64[:, ::1], int8[:, ::1])")
-def _fill_masks(boards: Boards, masks: NDArray[np.int8]) -> None:
+@kernel("void(uint64[:, ::1], int8[:, ::1], int64)")
+def _fill_masks(boards: Boards, masks: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
-        spread(advanced(pointer_to(masks), ACTIONS * i), moves)
-        masks[i, PASS] = not moves and rules.legal_moves(boards[i, 1], boards[i, 0]) != 0
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
+        spread(advanced(pointer_to(masks), masks.shape[1] * i), moves, size)
+        masks[i, size * size] = (
+            not moves and rules.legal_moves(boards[i, 1], boards[i, 0], size) != 0
+        )
 
 
-@kernel("void(uint64[:, ::1], int8[::1])")
-def _fill_final_scores(boards: Boards, scores: NDArray[np.int8]) -> None:
+@kernel("void(uint64[:, ::1], int8[::1], int64)")
+def _fill_final_scores(boards: Boards, scores: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
         own, other = boards[i, 0], boards[i, 1]
-        scores[i] = rules.final_score(own, other) if rules.is_over(own, other) else 0
+        scores[i] = rules.final_score(own, other, size) if rules.is_over(own, other, size) else 0
 
 
-@kernel("void(uint64[:, ::1], uint64[::1])")
-def _fill_legal_squares(boards: Boards, moves: NDArray[np.uint64]) -> None:
+@kernel("void(uint64[:, ::1], uint64[::1], int64)")
+def _fill_legal_squares(boards: Boards, moves: NDArray[np.uint64], size: Int) -> None:
     for i in range(len(boards)):
-        moves[i] = rules.legal_moves(boards[i, 0], boards[i, 1])
+        moves[i] = rules.legal_moves(boards[i, 0], boards[i, 1], size)
 
 
-@kernel("void(uint64[:, ::1], int64[::1], uint64[:, ::1])")
-def _fill_played(boards: Boards, actions: NDArray[np.int64], children: Boards) -> None:
+@kernel("void(uint64[:, ::1], int64[::1], uint64[:, ::1], int64)")
+def _fill_played(boards: Boards, actions: NDArray[np.int64], children: Boards, size: Int) -> None:
     for i in range(len(boards)):
-        children[i, 0], children[i, 1] = rules.play(boards[i, 0], boards[i, 1], actions[i])
+        children[i, 0], children[i, 1] = rules.play(boards[i, 0], boards[i, 1], actions[i], size)
 
 
-@kernel("void(uint64[:, ::1], uint64[:, ::1])")
-def _fill_canonical(boards: Boards, images: Boards) -> None:
+@kernel("void(uint64[:, ::1], uint64[:, ::1], int64)")
+def _fill_canonical(boards: Boards, images: Boards, size: Int) -> None:
     for i in range(len(boards)):
-        images[i, 0], images[i, 1] = symmetry.canonical(boards[i, 0], boards[i, 1])
+        images[i, 0], images[i, 1] = symmetry.canonical(boards[i, 0], boards[i, 1], size)

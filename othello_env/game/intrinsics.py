@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _numba_intrinsic
 
+from othello_env.game.sizes import SIZES
+
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _numba_intrinsic
@@ -72,12 +74,16 @@ def swap_bytes(builder: Any, bits: Any) -> Any:
     return builder.bswap(bits)
 
 
-@operation(types.void(types.CPointer(types.int8), types.uint64))
-def spread(builder: Any, destination: Any, bits: Any) -> None:
-    """Store 64 bits as 64 bytes of 0 or 1."""
-    flags = builder.bitcast(bits, ir.VectorType(I1, 64))
-    octets = builder.zext(flags, ir.VectorType(I8, 64))
-    builder.store(octets, builder.bitcast(destination, octets.type.as_pointer()), align=1)
+@operation(types.void(types.CPointer(types.int8), types.uint64, types.int64))
+def spread(builder: Any, destination: Any, bits: Any, size: Any) -> None:
+    """Store a board's bits as one byte of 0 or 1 for each of its squares."""
+    for squares in (each * each for each in SIZES):
+        with builder.if_then(builder.icmp_signed("==", builder.mul(size, size), I64(squares))):
+            flags = builder.bitcast(bits, ir.VectorType(I1, 64))
+            octets = builder.zext(flags, ir.VectorType(I8, 64))
+            first = ir.Constant(ir.VectorType(I32, squares), list(range(squares)))
+            octets = builder.shuffle_vector(octets, octets, first)
+            builder.store(octets, builder.bitcast(destination, octets.type.as_pointer()), align=1)
 
 
 @intrinsic

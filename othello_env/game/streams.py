@@ -48,12 +48,12 @@ def random_fraction(streams: Streams, game: Int) -> float:
     return float(random_bits(streams, game) >> 11) / 9007199254740992.0
 
 
-@kernel("int64(uint64[::1], int64, uint64)", inline=True)
-def random_square(streams: Streams, game: Int, squares: Bitboard) -> Int:
+@kernel("int64(uint64[::1], int64, uint64, int64)", inline=True)
+def random_square(streams: Streams, game: Int, squares: Bitboard, size: Int) -> Int:
     """One of `squares`, uniformly, or the pass if there is none."""
     for _ in range(random_below(streams, game, popcount(squares))):
         squares = without_lowest(squares)
-    return lowest_square(squares)
+    return min(lowest_square(squares), size * size)
 
 
 @kernel("void(uint64[::1])")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from othello_env.errors import InputError, InvalidMoveError
 from othello_env.game.position import Position
 from othello_env.game.record import Game
+from othello_env.game.sizes import require_same_size
 from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
 from othello_env.game.symmetry import ACTION_IMAGES
 
@@ -20,7 +21,7 @@ MAX_TOKENS = 60
 PADDING = -1  # as an action
 
 _CENTRE = [parse_move(square) for square in ("d4", "e4", "d5", "e5")]
-_TRANSPOSED = ACTION_IMAGES[4, :PASS].tolist()
+_TRANSPOSED = ACTION_IMAGES[8][4, :PASS].tolist()
 SQUARE_OF_TOKEN = np.array([PADDING, *(s for s in _TRANSPOSED if s not in _CENTRE)], np.int64)
 # Any byte is an index, and so is PADDING: whatever is no square gives 0.
 TOKEN_OF_ACTION = np.zeros(256, np.int8)
@@ -45,6 +46,7 @@ def actions_to_tokens(actions: ArrayLike | Game | Iterable[Game]) -> NDArray[np.
     if isinstance(actions, Iterator):
         actions = list(actions)
     if isinstance(actions, Game):
+        require_same_size("the game", actions.size, "each of Othello-GPT's tokens", 8)
         if actions.start != Position.initial():
             raise InputError(f"tokens need the standard start, not {actions.start}")
         actions = actions.moves
@@ -53,7 +55,7 @@ def actions_to_tokens(actions: ArrayLike | Game | Iterable[Game]) -> NDArray[np.
         return np.array([np.pad(row, (0, MAX_TOKENS - len(row))) for row in rows])
     checked = _integers("actions", actions, PADDING, PASS)
     for action in checked[np.isin(checked, _CENTRE if checked.ndim else [*_CENTRE, PASS])][:1]:
-        raise InvalidMoveError(f"{MOVE_TEXTS[action]} has no token")
+        raise InvalidMoveError(f"{MOVE_TEXTS[8][action]} has no token")
     tokens: NDArray[np.int64] = TOKEN_OF_ACTION[checked].astype(np.int64)
     return (
         tokens[tokens != 0] if checked.ndim == 1 else closed_up(tokens) if checked.ndim else tokens

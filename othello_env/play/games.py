@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch, adopt
 from othello_env.game.boards import Boards
-from othello_env.game.jit import kernel
+from othello_env.game.jit import Int, kernel
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
@@ -39,14 +39,14 @@ class Games:
         return cls(starts, np.full((len(starts), MAX_PLIES), NO_MOVE, np.uint8), starts)
 
     @classmethod
-    def of(cls, games: Sequence[Game]) -> Self:
+    def of(cls, games: Sequence[Game], size: int | None = None) -> Self:
         moves = np.full((len(games), MAX_PLIES), NO_MOVE, np.uint8)
         for row, game in zip(moves, games, strict=True):
             row[: len(game.moves)] = game.moves
-        starts = PositionBatch([game.start for game in games])
+        starts = PositionBatch([game.start for game in games], size=size)
         boards, black_to_move = starts.boards.copy(), starts.black_to_move.copy()
-        _play_through(moves, boards, black_to_move)
-        return cls(starts, moves, adopt(boards, black_to_move))
+        _play_through(moves, boards, black_to_move, starts.size)
+        return cls(starts, moves, adopt(boards, black_to_move, starts.size))
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -55,9 +55,13 @@ class Games:
         return type(self)(self.starts[rows], self.moves[rows], self.ends[rows])
 
     @property
+    def size(self) -> int:
+        return self.starts.size
+
+    @property
     def is_standard(self) -> NDArray[np.bool_]:
         """Whether each game began at the standard start."""
-        same = self.starts.boards == PositionBatch.initial(1).boards
+        same = self.starts.boards == PositionBatch.initial(1, self.size).boards
         standard: NDArray[np.bool_] = same[:, 0] & same[:, 1] & self.starts.black_to_move
         return standard
 
@@ -75,15 +79,15 @@ def play_in_step(
     """Play the games on until each is over or a side ends it. A side is asked for passes too."""
     boards, colours = games.ends.boards.copy(), games.ends.black_to_move.copy()
     moves, going = games.moves.copy(), ~games.ends.is_over
-    plies = np.count_nonzero(moves != NO_MOVE, axis=1)
+    plies, size = np.count_nonzero(moves != NO_MOVE, axis=1), games.size
 
     def ask(side: Side, rows: Rows) -> None:
         raise_if_cancelled()
-        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows]), streams[rows]
+        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows], size), streams[rows]
         turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
         actions = side(turns, rows)
         streams[rows] = drawn
-        _advance(rows, actions, boards, colours, moves, plies, going)
+        _advance(rows, actions, boards, colours, moves, plies, going, size)
 
     everyone = np.arange(len(games))
     for rows in everyone.reshape(-1, 1) if one_at_a_time else [everyone]:
@@ -95,32 +99,39 @@ def play_in_step(
             else:
                 ask(black, rows[is_black])
                 ask(white, rows[~is_black])
-    return Games(games.starts, moves, adopt(boards, colours))
+    return Games(games.starts, moves, adopt(boards, colours, size))
 
 
 @kernel(
     "void(int64[::1], int64[::1], uint64[:, ::1], boolean[::1], uint8[:, ::1], int64[::1],"
-    " boolean[::1])"
+    " boolean[::1], int64)"
 )
 def _advance(
-    rows: Rows, actions: Actions, boards: Boards, colours: Any, moves: Moves, plies: Any, going: Any
+    rows: Rows,
+    actions: Actions,
+    boards: Boards,
+    colours: Any,
+    moves: Moves,
+    plies: Any,
+    going: Any,
+    size: Int,
 ) -> None:
     for i in range(len(rows)):
         row, action = rows[i], actions[i]
         if action == NO_ACTION:
             going[row] = False
             continue
-        own, other = rules.play(boards[row, 0], boards[row, 1], action)
+        own, other = rules.play(boards[row, 0], boards[row, 1], action, size)
         boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]
         moves[row, plies[row]] = action
         plies[row] += 1
-        going[row] = not rules.is_over(own, other)
+        going[row] = not rules.is_over(own, other, size)
 
 
-@kernel("void(uint8[:, ::1], uint64[:, ::1], boolean[::1])")
-def _play_through(moves: Moves, boards: Boards, colours: Any) -> None:
+@kernel("void(uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")
+def _play_through(moves: Moves, boards: Boards, colours: Any, size: Int) -> None:
     for row in range(len(moves)):
         for ply in range(MAX_PLIES):
             if moves[row, ply] != NO_MOVE:
-                own, other = rules.play(boards[row, 0], boards[row, 1], moves[row, ply])
+                own, other = rules.play(boards[row, 0], boards[row, 1], moves[row, ply], size)
                 boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]

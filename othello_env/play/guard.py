@@ -23,7 +23,7 @@ from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import PASS, parse_move
+from othello_env.game.squares import parse_move
 from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
 from othello_env.play.user_code import blame, describe, user_code
 from othello_env.work.stopping import raise_if_cancelled
@@ -62,9 +62,9 @@ class UserPlayer(Player):
         self.wants_history = self._method == "act_games"
 
     def choose(self, turns: Turns) -> Actions:
-        if self.wants_history and not (squares := legal_squares(turns.boards)).all():
+        if self.wants_history and not (squares := legal_squares(turns.boards, turns.size)).all():
             # A sequence model has no token for the pass.
-            actions, rows = np.full(len(turns), PASS), np.flatnonzero(squares)
+            actions, rows = np.full(len(turns), turns.size**2), np.flatnonzero(squares)
             if len(rows):
                 actions[rows] = choose_for(self, turns, rows)
             return actions
@@ -123,7 +123,7 @@ class UserPlayer(Player):
             found = f"a list of {len(answer)}" if isinstance(answer, list) else _form(answer)
             reason = f"must return {len(turns)} integer actions, not {found}"
             raise blame(InvalidAnswerError, self._title, reason, turns.position(0))
-        row = _strike_illegal(turns.boards, actions)
+        row = _strike_illegal(turns.boards, actions, turns.size)
         if row >= 0 and not turns.lenient:
             try:
                 turns.position(row).play(answer[row])
@@ -133,7 +133,7 @@ class UserPlayer(Player):
 
     def _action(self, turns: Turns, row: int, move: Any) -> int:
         try:
-            return parse_move(move)
+            return parse_move(move, turns.size)
         except InvalidMoveError as error:
             # A number or a word off the board is a poor move, but anything else is a defect.
             if isinstance(move, str | int | np.integer) and not isinstance(move, bool):
@@ -198,11 +198,11 @@ def _fails_a_trial(candidate: Any, method: str) -> bool:
     return False
 
 
-@kernel("int64(uint64[:, ::1], int64[::1])")
-def _strike_illegal(boards: Boards, actions: Actions) -> Int:
+@kernel("int64(uint64[:, ::1], int64[::1], int64)")
+def _strike_illegal(boards: Boards, actions: Actions, size: Int) -> Int:
     """Make each illegal action NO_ACTION. Returns the first such row, or -1."""
     first = -1
     for i in range(len(boards) - 1, -1, -1):
-        if not rules.is_legal(boards[i, 0], boards[i, 1], actions[i]):
+        if not rules.is_legal(boards[i, 0], boards[i, 1], actions[i], size):
             actions[i], first = NO_ACTION, i
     return first

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards
-from othello_env.game.jit import kernel
+from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams, random_square
@@ -36,7 +36,11 @@ class Turns:
     @property
     def boards(self) -> Boards:
         """The boards, as kernels take them."""
-        return as_boards(self.positions)
+        return as_boards(self.positions, self.size)
+
+    @property
+    def size(self) -> int:
+        return self.positions.size
 
     @property
     def black_to_move(self) -> NDArray[np.bool_]:
@@ -65,7 +69,7 @@ class RandomPlayer(Player):
 
     def choose(self, turns: Turns) -> Actions:
         actions = np.empty(len(turns), np.int64)
-        _choose_at_random(turns.boards, turns.streams, actions)
+        _choose_at_random(turns.boards, turns.streams, actions, turns.size)
         return actions
 
 
@@ -81,7 +85,9 @@ def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
     return actions
 
 
-@kernel("void(uint64[:, ::1], uint64[::1], int64[::1])")
-def _choose_at_random(boards: Boards, streams: Streams, actions: Actions) -> None:
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64)")
+def _choose_at_random(boards: Boards, streams: Streams, actions: Actions, size: Int) -> None:
     for i in range(len(boards)):
-        actions[i] = random_square(streams, i, rules.legal_moves(boards[i, 0], boards[i, 1]))
+        actions[i] = random_square(
+            streams, i, rules.legal_moves(boards[i, 0], boards[i, 1], size), size
+        )

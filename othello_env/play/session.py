@@ -2,15 +2,16 @@
 
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import PASS, parse_move
+from othello_env.game.squares import parse_move
 
 
 class Session:
     """The moves so far, which can be added to and taken back. A refused move changes nothing."""
 
-    def __init__(self, game: Game | None = None) -> None:
-        game = game or Game(Position.initial(), ())
+    def __init__(self, game: Game | None = None, size: int = 8) -> None:
+        game = game or Game(Position.initial(size), ())
         self._moves, self._positions = list(game.moves), game.positions()
+        self._pass = game.start.pass_action
 
     @property
     def game(self) -> Game:
@@ -28,17 +29,17 @@ class Session:
     @property
     def last_square(self) -> int | None:
         """Where the last disc was placed."""
-        return next((move for move in reversed(self._moves) if move != PASS), None)
+        return next((move for move in reversed(self._moves) if move != self._pass), None)
 
     def play(self, move: int | str) -> None:
         """Make a move, after a forced pass if that was left out. A pass at the end is dropped."""
-        action = parse_move(move)
-        if action == PASS and self.position.is_over:
+        action = parse_move(move, self.position.size)
+        if action == self._pass and self.position.is_over:
             return
-        implied = action != PASS and self.position.must_pass
-        before = [self.position.play(PASS)] if implied else []
+        implied = action != self._pass and self.position.must_pass
+        before = [self.position.play(self._pass)] if implied else []
         self._positions += [*before, (before or self._positions)[-1].play(action)]
-        self._moves += [PASS, action] if implied else [action]
+        self._moves += [self._pass, action] if implied else [action]
 
     def rewind(self, plies: int) -> None:
         """Keep only the first moves."""
@@ -47,7 +48,10 @@ class Session:
     def take_back(self, black: bool) -> int | None:
         """Go back to before a side's last choice, and return it; None if it has made none."""
         for ply in reversed(range(self.plies)):
-            if self._positions[ply].black_to_move == black and (move := self._moves[ply]) != PASS:
+            if (
+                self._positions[ply].black_to_move == black
+                and (move := self._moves[ply]) != self._pass
+            ):
                 self.rewind(ply)
                 return move
         return None

@@ -35,7 +35,7 @@ def appraise(
 ) -> Values:
     """Solve the boards with at most `exact_at` empties, and search the others to `depth`."""
     boards = as_boards(boards)
-    exact = (empties_of(boards) <= exact_at) | finished(boards)
+    exact = (empties_of(boards, 8) <= exact_at) | finished(boards, 8)
     scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int64)
     move_scores = np.empty((len(boards), ACTIONS if all_moves else 0), np.float32)
     if exact.any():

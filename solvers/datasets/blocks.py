@@ -44,7 +44,7 @@ def replay(games: Games, low: int = 0, high: int = 64) -> Visits:
     boards, colours = np.empty((room, 2), np.uint64), np.empty(room, np.bool_)
     starts = arrays_of(games.starts)
     count = _replay(*starts, games.moves, low, high, rows, boards, colours, actions)
-    return Visits(rows[:count], adopt(boards[:count], colours[:count]), actions[:count])
+    return Visits(rows[:count], adopt(boards[:count], colours[:count], 8), actions[:count])
 
 
 @kernel(
@@ -73,6 +73,6 @@ def _replay(
                 count += 1
             if action == NO_MOVE:
                 break
-            own, other = rules.play(own, other, action)
+            own, other = rules.play(own, other, action, 8)
             black = not black
     return count

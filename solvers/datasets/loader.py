@@ -181,7 +181,7 @@ def _position_batch(table: Any, rng: np.random.Generator | None) -> Batch:
     if not ties.all():
         raise InputError("a row of the dataset has a score that none of its moves has")
     return Batch(
-        observations=observations_of(boards),
+        observations=observations_of(boards, 8),
         masks=(move_scores != ILLEGAL_SCORE).view(np.int8),
         values=scores.astype(np.float32) / np.float32(64),
         targets=optimal / ties,
@@ -211,7 +211,7 @@ def _game_batch(table: Any) -> GameBatch:
         return steps
 
     sides = [padded(name, np.uint64).reshape(-1) for name in ("player", "opponent")]
-    observations = observations_of(as_boards(np.column_stack(sides)))
+    observations = observations_of(as_boards(np.column_stack(sides)), 8)
     observations = observations.reshape(*played.shape, 3, 8, 8)
     legal_tokens = observations[:, :, 2].reshape(*played.shape, 64)[:, :, SQUARE_OF_TOKEN]
     legal_tokens[:, :, 0] = 0

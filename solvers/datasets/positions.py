@@ -80,5 +80,5 @@ def _candidates(games: Any, positions: PositionBatch) -> Candidates:
     found = np.zeros(len(positions), _CANDIDATE)
     found["game"], found["level"] = games, positions.empties
     found["board"], found["black_to_move"] = positions.boards, positions.black_to_move
-    found["key"] = keys_of(canonical_boards(as_boards(positions)))
+    found["key"] = keys_of(canonical_boards(as_boards(positions), 8))
     return found

@@ -48,10 +48,10 @@ def _decide_without_player(
 ) -> None:
     """Fill in stops, forced passes and exploring moves."""
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1])
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
         if 64 - popcount(boards[i, 0] | boards[i, 1]) < last_empties:
             actions[i] = NO_ACTION
         elif not moves or random_fraction(streams, i) < chance:
-            actions[i] = random_square(streams, i, moves)
+            actions[i] = random_square(streams, i, moves, 8)
         else:
             actions[i] = _UNDECIDED

@@ -19,7 +19,7 @@ from solvers.datasets.columns import array_of, column, list_column
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
 
 # Row k: the tokens under the k-th of the four symmetries that keep the start position.
-_TOKEN_IMAGES = TOKEN_OF_ACTION[ACTION_IMAGES[[0, 3, 4, 7]][:, SQUARE_OF_TOKEN]]
+_TOKEN_IMAGES = TOKEN_OF_ACTION[ACTION_IMAGES[8][[0, 3, 4, 7]][:, SQUARE_OF_TOKEN]]
 
 _CANDIDATE = np.dtype([*CANDIDATE_FIELDS, ("tokens", "i1", MAX_TOKENS)], align=True)
 _GAME_FIELDS = [
@@ -68,10 +68,10 @@ class GameRows:
             kept = visits.positions[visits.actions != PASS]
             boards, black_to_move = kept.boards.copy(), kept.black_to_move
             # An unfinished game may stop just before a forced pass.
-            passing = (legal_squares(boards) == 0) & ~finished(boards)
+            passing = (legal_squares(boards, 8) == 0) & ~finished(boards, 8)
             boards[passing] = boards[passing, ::-1]
             sides = [boards[:, 0], boards[:, 1], black_to_move ^ passing]
-            plies = [*map(column, sides), column(legal_squares(boards)), self._values(boards)]
+            plies = [*map(column, sides), column(legal_squares(boards, 8)), self._values(boards)]
             columns += [list_column(values, lengths + 1) for values in plies]
         return pa.Table.from_arrays(columns, schema=self.schema)
 
@@ -89,9 +89,9 @@ class GameRows:
             raise InputError(f"its games are not all solved from {self._solve_at} empties")
 
     def _values(self, boards: Boards) -> Any:
-        over = finished(boards)
-        values = final_scores(boards)
-        wanted = ~over & (empties_of(boards) <= self._solve_at)
+        over = finished(boards, 8)
+        values = final_scores(boards, 8)
+        wanted = ~over & (empties_of(boards, 8) <= self._solve_at)
         if wanted.any():
             from solvers.endgame.batch import solve_batch
 
@@ -113,7 +113,7 @@ def games_of(tokens: NDArray[np.int8]) -> Games:
     squares, placed = SQUARE_OF_TOKEN[np.pad(tokens, ((0, 0), (0, 1)))], np.zeros(len(tokens), int)
 
     def side(turns: Turns, rows: Rows) -> Actions:
-        wanted, legal = squares[rows, placed[rows]], legal_squares(turns.boards)
+        wanted, legal = squares[rows, placed[rows]], legal_squares(turns.boards, 8)
         is_legal = (wanted != PADDING) & (legal >> wanted.astype(np.uint64) & 1 != 0)
         placed[rows] += is_legal
         passes = (wanted != PADDING) & (legal == 0)

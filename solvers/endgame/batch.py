@@ -55,7 +55,7 @@ def solve_batch(
     boards = as_boards(boards)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
     threads, memory = require_resources(threads, memory)
-    empties = np.where(finished(boards), 0, empties_of(boards))
+    empties = np.where(finished(boards, 8), 0, empties_of(boards, 8))
     most_empties = int(empties.max(initial=0))
     require_feasible(most_empties, timeout, force)
 

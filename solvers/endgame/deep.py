@@ -48,9 +48,9 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player)
+        moves = legal_moves(opponent, player, 8)
         if not moves:
-            return final_score(player, opponent)
+            return final_score(player, opponent, 8)
         return -deep(solver, opponent, player, moves, -cut)
 
     # Step 2: the table, and in a selective pass ProbCut.
@@ -76,8 +76,8 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
     while untried and best < cut:
         if hinted and untried == total:
             # Step 3: the table's move, before the others are even made.
-            mover, waiter = play(player, opponent, square)
-            replies = legal_moves(mover, waiter)
+            mover, waiter = play(player, opponent, square, 8)
+            replies = legal_moves(mover, waiter, 8)
         else:
             if not count:
                 # Step 4: a child's record may settle this node. If none does, order them.

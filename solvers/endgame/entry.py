@@ -39,8 +39,8 @@ def _score_moves(
     """Solve every child in one table, so that siblings share their transpositions."""
     lower, upper, first_stage = -66, -64, 0
     for action in range(ACTIONS):
-        if is_legal(player, opponent, action):
-            mover, waiter = play(player, opponent, action)
+        if is_legal(player, opponent, action, 8):
+            mover, waiter = play(player, opponent, action, 8)
             solver.first_stage_nodes = before = nodes_of(solver)
             drive(solver, mover, waiter, algorithm, wld)
             first_stage += solver.first_stage_nodes - before
@@ -62,9 +62,9 @@ def _trace_line(
     action, own_bound, other_bound = result[MOVE], result[LOWER], -result[UPPER]
     for ply in range(LINE, len(result)):
         result[ply] = action
-        player, opponent = play(player, opponent, action)
+        player, opponent = play(player, opponent, action, 8)
         own_bound, other_bound = other_bound, own_bound
-        if is_over(player, opponent):
+        if is_over(player, opponent, 8):
             return
         if abs(principal(solver, player, opponent, own_bound - 1, own_bound - 1)) == ABORTED:
             return
@@ -92,8 +92,8 @@ def run_member(
     for row in range(len(boards)):
         player, opponent, result = boards[row, 0], boards[row, 1], results[row]
         solver.first_stage_nodes = before = nodes_of(solver)
-        if is_over(player, opponent):
-            result[LOWER] = result[UPPER] = final_score(player, opponent)
+        if is_over(player, opponent, 8):
+            result[LOWER] = result[UPPER] = final_score(player, opponent, 8)
             result[MOVE], result[NODES], result[FIRST_STAGE_NODES] = -1, 1, 0
             continue
         if afresh:

@@ -25,7 +25,7 @@ def probe(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) -> Int
     if abs(cut) > 64:
         return 64 if cut > 0 else -64
     empty = ~(player | opponent)
-    empties, moves = popcount(empty), legal_moves(player, opponent)
+    empties, moves = popcount(empty), legal_moves(player, opponent, 8)
     if empties < DEEP:
         odd = odd_quadrants(empty)
         if empties == 4:
@@ -65,6 +65,6 @@ def assist(solver: Solver) -> None:
         cut, solver.level = np.int64(job[_CUT]), job[_LEVEL]
         fence()
         if atomic_load(advanced(job, _SERIAL)) == serial:
-            score = deep(solver, player, opponent, legal_moves(player, opponent), cut)
+            score = deep(solver, player, opponent, legal_moves(player, opponent, 8), cut)
             if abs(score) != ABORTED:
                 finished = serial

@@ -5,8 +5,8 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import X_SQUARES
-from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
+from othello_env.game.regions import CORNERS, X_SQUARES
+from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.vector_rules import ray
 from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import SOLVER, WORST, Solver
@@ -21,7 +21,11 @@ def _flips_on_line(place: int, own: int) -> int:
 
 _LINE_FLIPS = np.array([_flips_on_line(at, own) for at in range(8) for own in range(256)], np.uint8)
 _DIAGONALS = np.array(
-    [ray(square, side, 1) | ray(square, -side, -1) for square in range(64) for side in (1, -1)],
+    [
+        ray(square, side, 1, 8) | ray(square, -side, -1, 8)
+        for square in range(64)
+        for side in (1, -1)
+    ],
     np.uint64,
 )
 _COLUMN_A = np.uint64(0x0101010101010101)
@@ -72,8 +76,8 @@ def _better_of_two(
 ) -> Int:
     """The score with two squares left, or WORST if the mover can take neither."""
     best = WORST
-    flipped = flips(player, opponent, first)
-    other = flips(player, opponent, second)
+    flipped = flips(player, opponent, first, 8)
+    other = flips(player, opponent, second, 8)
     if flipped:
         solver.nodes += 1
         best = -_last_one(opponent ^ flipped, second)
@@ -93,14 +97,14 @@ def _last_two(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) ->
         return best
     best = _better_of_two(solver, opponent, player, -cut, first, second)
     if best == WORST:
-        return final_score(player, opponent)
+        return final_score(player, opponent, 8)
     solver.nodes += 1
     return -best
 
 
 @kernel("int64(uint64, uint64)", inline=True)
 def _next_by_parity(moves: Bitboard, odd: Bitboard) -> Int:
-    for preferred in (odd, ~X_SQUARES, CORNERS):
+    for preferred in (odd, ~X_SQUARES[8], CORNERS[8]):
         moves = moves & preferred if moves & preferred else moves
     return lowest_square(moves)
 
@@ -111,18 +115,18 @@ def _last_three(
 ) -> Int:
     """A pass is no call, so that this can be part of its caller, which saves 5% of the time."""
     solver.nodes += 1
-    moves, sign = legal_moves(player, opponent), 1
+    moves, sign = legal_moves(player, opponent, 8), 1
     if not moves:
-        moves = legal_moves(opponent, player)
+        moves = legal_moves(opponent, player, 8)
         if not moves:
-            return final_score(player, opponent)
+            return final_score(player, opponent, 8)
         solver.nodes += 1
         player, opponent, cut, sign = opponent, player, -cut, -1
     best = WORST
     while True:
         square = lowest_square(moves & odd if moves & odd else moves)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square)
+        flipped = flips(player, opponent, square, 8)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         best = max(best, -_last_two(solver, mover, waiter, -cut))
         if best > cut or not moves:
@@ -136,16 +140,16 @@ def last_four(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, od
     ceiling = ceiling_for_cut(player, opponent, cut, 4)
     if ceiling < cut:
         return ceiling
-    moves = legal_moves(player, opponent)
+    moves = legal_moves(player, opponent, 8)
     if not moves:
-        if not legal_moves(opponent, player):
-            return final_score(player, opponent)
+        if not legal_moves(opponent, player, 8):
+            return final_score(player, opponent, 8)
         return -last_four(solver, opponent, player, -cut, odd)
     best = WORST
     while True:
         square = _next_by_parity(moves, odd)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square)
+        flipped = flips(player, opponent, square, 8)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
         best = max(best, -_last_three(solver, mover, waiter, -cut, left))
@@ -163,15 +167,15 @@ def last_five(
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player)
+        moves = legal_moves(opponent, player, 8)
         if not moves:
-            return final_score(player, opponent)
+            return final_score(player, opponent, 8)
         return -last_five(solver, opponent, player, moves, -cut, odd)
     best = WORST
     while moves and best < cut:
         square = _next_by_parity(moves, odd)
         moves ^= bit(square)
-        mover, waiter = play(player, opponent, square)
+        mover, waiter = play(player, opponent, square, 8)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
         best = max(best, -last_four(solver, mover, waiter, -cut, left))
     return best

@@ -9,8 +9,8 @@ from numba import int64, uint64, void
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import WORDS, prefetch
-from othello_env.game.regions import BESIDE_CORNERS, around
-from othello_env.game.rules import CORNERS, legal_moves, play
+from othello_env.game.regions import BESIDE_CORNERS, CORNERS, around
+from othello_env.game.rules import legal_moves, play
 from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
 from solvers.midgame.children import child_at, rank_child, set_child
@@ -40,10 +40,10 @@ def list_children(
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        mover, waiter = play(player, opponent, square)
+        mover, waiter = play(player, opponent, square, 8)
         if empties > DEEP:
             prefetch(bucket_of(solver, mover, waiter))
-        set_child(children, count, mover, waiter, legal_moves(mover, waiter))
+        set_child(children, count, mover, waiter, legal_moves(mover, waiter, 8))
         rank_child(children, count, square, 0)
         count += 1
     return count
@@ -56,10 +56,10 @@ def _expense(
     """How large a child's tree looks."""
     return (
         _REPLY_EXPENSE[np.uint64(popcount(replies))]
-        + _CORNER_REPLY * popcount(replies & CORNERS)
-        + _IN_RESERVE * popcount(legal_moves(waiter, mover) & ~replies)
-        + _REPLY_TO_COME * popcount(around(waiter) & ~(mover | waiter))
-        + _BESIDE_CORNER * popcount(bit(square) & BESIDE_CORNERS)
+        + _CORNER_REPLY * popcount(replies & CORNERS[8])
+        + _IN_RESERVE * popcount(legal_moves(waiter, mover, 8) & ~replies)
+        + _REPLY_TO_COME * popcount(around(waiter, 8) & ~(mover | waiter))
+        + _BESIDE_CORNER * popcount(bit(square) & BESIDE_CORNERS[8])
         + _FLIP * popcount(flipped)
     )
 

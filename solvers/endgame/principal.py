@@ -23,10 +23,10 @@ def principal(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, hi
     Returns ±ABORTED once stopped. Unless the score is below `low`, `solver.best_move` reaches it.
     """
     solver.nodes += 1
-    moves = legal_moves(player, opponent)
+    moves = legal_moves(player, opponent, 8)
     if not moves:
-        if not legal_moves(opponent, player):
-            return final_score(player, opponent)
+        if not legal_moves(opponent, player, 8):
+            return final_score(player, opponent, 8)
         score = -principal(solver, opponent, player, -high, -low)
         solver.best_move = PASS
         return score
@@ -40,7 +40,7 @@ def principal(solver: Solver, player: Bitboard, opponent: Bitboard, low: Int, hi
     for tried in range(popcount(moves)):
         cut = max(low, best + 1)
         if hinted and not tried:
-            mover, waiter = play(player, opponent, square)
+            mover, waiter = play(player, opponent, square, 8)
         else:
             if not count:
                 count = list_children(solver, children, player, opponent, moves ^ hinted, empties)

@@ -9,8 +9,8 @@ from numba import int64, uint64
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.memory import prefetch, stack_buffer, words_at
-from othello_env.game.regions import BESIDE_CORNERS, EDGES, X_SQUARES, around
-from othello_env.game.rules import CORNERS, final_score, flips, legal_moves
+from othello_env.game.regions import BESIDE_CORNERS, CORNERS, EDGES, X_SQUARES, around
+from othello_env.game.rules import final_score, flips, legal_moves
 from solvers.endgame.last_squares import QUADRANT_OF, last_five
 from solvers.endgame.ranks import MOST, clear_ranks, new_ranks, top_rank
 from solvers.endgame.stability import ceiling_for_cut
@@ -28,7 +28,7 @@ _new_children = stack_buffer(uint64, _CHILD_WORDS * MOST)
 _BASE, _CORNER, _BESIDE_CORNER, _X_SQUARE = 1024, 18, 6, -6
 _SQUARES = np.uint64(1) << np.arange(64, dtype=np.uint64)
 _SQUARE_PRIORITY = _BASE + np.select(
-    [_SQUARES & region != 0 for region in (CORNERS, X_SQUARES, BESIDE_CORNERS)],
+    [_SQUARES & region != 0 for region in (CORNERS[8], X_SQUARES[8], BESIDE_CORNERS[8])],
     [_CORNER, _X_SQUARE, _BESIDE_CORNER],
 ).astype(np.int64)
 _ODD_QUADRANT, _FLIPPED_EDGE = 6, 3  # the latter saves 1%
@@ -50,9 +50,9 @@ def _priority(
     return (
         _SQUARE_PRIORITY[np.uint64(square)]
         + _ODD_QUADRANT * np.int64(odd >> square & np.uint64(1))
-        + _FLIPPED_EDGE * popcount(flipped & EDGES)
+        + _FLIPPED_EDGE * popcount(flipped & EDGES[8])
         + _REPLY * popcount(replies)
-        + _CORNER_REPLY * popcount(replies & CORNERS)
+        + _CORNER_REPLY * popcount(replies & CORNERS[8])
         + _HOLE_REPLY * popcount(replies & holes)
     )
 
@@ -74,9 +74,9 @@ def shallow(
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player)
+        moves = legal_moves(opponent, player, 8)
         if not moves:
-            return final_score(player, opponent)
+            return final_score(player, opponent, 8)
         return -shallow(solver, opponent, player, moves, -cut, empties, odd)
     entry = words_at(_entry_of(solver, player, opponent))
     lower, upper = np.int64(-64), np.int64(64)
@@ -88,13 +88,13 @@ def shallow(
     # Step 2: make and rank the children. Prefetching their entries saves 5% of the time.
     children, ranks, count, top = _new_children(), new_ranks(), 0, 0
     clear_ranks(ranks)
-    holes = ~around(~(player | opponent))
+    holes = ~around(~(player | opponent), 8)
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square)
+        flipped = flips(player, opponent, square, 8)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter)
+        replies = legal_moves(mover, waiter, 8)
         prefetch(_entry_of(solver, mover, waiter))
         at = _CHILD_WORDS * count
         children[at], children[at + 1] = mover, waiter

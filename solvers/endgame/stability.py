@@ -7,13 +7,15 @@ from numba import types
 from othello_env.game.intrinsics import operation, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.lanes import Lanes
-from othello_env.game.vector_rules import DIRECTIONS, STEP, ray
+from othello_env.game.vector_rules import DIRECTIONS, ray, steps
+
+STEP = steps(8)
 
 
 def _near_wall(sign: int, distance: int) -> list[int]:
     """For each line, the squares with fewer than `distance` others beyond them one way."""
     return [
-        sum(1 << at for at in range(64) if ray(at, sign * c, sign * r).bit_count() < distance)
+        sum(1 << at for at in range(64) if ray(at, sign * c, sign * r, 8).bit_count() < distance)
         for c, r in DIRECTIONS
     ]
 

@@ -41,7 +41,7 @@ def calibrated(weights: Weights, boards: Boards, samples: int, deepest: int) -> 
 
     Searches go to `deepest` plies and solves to twice as many empties; a model covers the rest.
     """
-    empties = empties_of(boards)
+    empties = empties_of(boards, 8)
     observed: Observed = []
     for count in ENDGAME_EMPTIES[: max(3, 2 * deepest - 10)]:
         batch = boards[empties == count][:samples]
@@ -57,7 +57,7 @@ def midgame_spreads(
     weights: Weights, boards: Boards, samples: int, deepest: int
 ) -> NDArray[np.int16]:
     """The deviations of searches to `deepest` plies about their predictors, and a model's after."""
-    empties, few = empties_of(boards), max(2, samples // _COSTLY_SHARE)
+    empties, few = empties_of(boards, 8), max(2, samples // _COSTLY_SHARE)
 
     def values(batch: Boards, depth: int) -> NDArray[np.float32]:
         if depth <= _CHEAP_DEPTH:

@@ -59,13 +59,13 @@ def _replay(squares: NDArray[np.int8], boards: Boards, signs: NDArray[np.int8]) 
             )
             if square < 0 and not player | opponent:
                 continue
-            if not is_legal(player, opponent, square):
+            if not is_legal(player, opponent, square, 8):
                 return False
-            mover, waiter = play(player, opponent, square)
-            if legal_moves(mover, waiter):
+            mover, waiter = play(player, opponent, square, 8)
+            if legal_moves(mover, waiter, 8):
                 boards[ply + 1, game, 0], boards[ply + 1, game, 1] = mover, waiter
                 signs[ply, game] = -1
-            elif legal_moves(waiter, mover):
+            elif legal_moves(waiter, mover, 8):
                 boards[ply + 1, game, 0], boards[ply + 1, game, 1] = waiter, mover
                 signs[ply, game] = 1
     return True

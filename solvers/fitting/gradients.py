@@ -42,7 +42,7 @@ def fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
     for board in range(len(boards)):
         player, opponent = boards[board, 0], boards[board, 1]
         set_indices(indices, player, opponent)
-        moves, waiting = legal_moves(player, opponent), legal_moves(opponent, player)
+        moves, waiting = legal_moves(player, opponent, 8), legal_moves(opponent, player, 8)
         set_access(access, ~(player | opponent), moves, waiting)
         for lane in range(_PATTERNS):
             entries[board, lane] = _STARTS[lane] + indices[lane]

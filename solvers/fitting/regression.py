@@ -107,7 +107,7 @@ def _fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
         set_indices(indices, player, opponent)
         for lane in range(len(_STARTS)):
             entries[row, lane] = _STARTS[lane] + indices[lane]
-        moves, waiting = legal_moves(player, opponent), legal_moves(opponent, player)
+        moves, waiting = legal_moves(player, opponent, 8), legal_moves(opponent, player, 8)
         _, mover, waiter = phase_and_mobility(popcount(~(player | opponent)), moves, waiting)
         entries[row, LANES - 2], entries[row, LANES - 1] = mover, waiter
 

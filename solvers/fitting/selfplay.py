@@ -83,15 +83,15 @@ def play_games(count: int, plan: AnyRound, weights: Weights, rng: np.random.Gene
         if plan.blunders:
             rates = plan.blunders * np.where(scores > 4, _BLUNDER_RATE_AHEAD, _BLUNDER_RATE_BEHIND)
             astray = np.flatnonzero(rng.random(len(live)) < rates)
-            masks = masks_of(boards[astray])
+            masks = masks_of(boards[astray], 8)
             squares[astray] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
 
         games.squares[ply, live], games.values[ply, live] = squares, DISC * scores
         games.followed[ply, live] = (squares == best) & ~values.exact[copies]
-        boards = played(boards, squares)
-        passes = legal_squares(boards) == 0
+        boards = played(boards, squares, 8)
+        passes = legal_squares(boards, 8) == 0
         boards[passes] = boards[passes, ::-1]
-        going = legal_squares(boards) != 0
+        going = legal_squares(boards, 8) != 0
         boards, live = boards[going], live[going]
     return games
 

@@ -94,11 +94,11 @@ def _estimate(
         player, opponent = boards[row, 0], boards[row, 1]
         if not is_stopped(searcher):
             start_afresh(searcher, table_bits)
-        if len(move_scores) and not is_over(player, opponent):
+        if len(move_scores) and not is_over(player, opponent, 8):
             best, best_move = -65 * DISC, -1
             for action in range(ACTIONS):
-                if is_legal(player, opponent, action):
-                    mover, waiter = play(player, opponent, action)
+                if is_legal(player, opponent, action, 8):
+                    mover, waiter = play(player, opponent, action, 8)
                     value = -deepen(searcher, mover, waiter, depth - 1)[0]
                     move_scores[row, action] = value / DISC
                     if value > best:
@@ -106,4 +106,4 @@ def _estimate(
         else:
             best, best_move = deepen(searcher, player, opponent, depth)
         scores[row] = best / DISC
-        moves[row] = best_move if depth and not is_over(player, opponent) else -1
+        moves[row] = best_move if depth and not is_over(player, opponent, 8) else -1

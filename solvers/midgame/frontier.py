@@ -5,8 +5,8 @@ from numba import int64, uint64
 
 from othello_env.game.intrinsics import bit, lowest_square, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import BESIDE_CORNERS
-from othello_env.game.rules import CORNERS, final_score, flips, legal_moves, play
+from othello_env.game.regions import BESIDE_CORNERS, CORNERS
+from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.state import SEARCHER, Searcher
 from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
@@ -17,7 +17,7 @@ INFINITE = 65 * DISC
 @kernel("int64(uint64, int64)", inline=True)
 def _likeliest(moves: Bitboard, killer: Int) -> Int:
     """The killer, else a corner, else a square that gives no corner away, else any."""
-    for preferred in (~BESIDE_CORNERS, CORNERS, bit(killer)):
+    for preferred in (~BESIDE_CORNERS[8], CORNERS[8], bit(killer)):
         moves = moves & preferred if moves & preferred else moves
     return lowest_square(moves)
 
@@ -26,10 +26,10 @@ def _likeliest(moves: Bitboard, killer: Int) -> Int:
 def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int) -> Int:
     """The best evaluation after one move, or the first that reaches `beta`."""
     searcher.nodes += 1
-    moves = legal_moves(player, opponent)
+    moves = legal_moves(player, opponent, 8)
     if not moves:
-        if not legal_moves(opponent, player):
-            return DISC * final_score(player, opponent)
+        if not legal_moves(opponent, player, 8):
+            return DISC * final_score(player, opponent, 8)
         return -one_ply(searcher, opponent, player, np.int64(INFINITE))
     empties = popcount(~(player | opponent))
     family = new_family()
@@ -38,9 +38,9 @@ def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int)
     while moves and best < beta:
         square = _likeliest(moves, searcher.killers[empties])
         moves ^= bit(square)
-        flipped = flips(player, opponent, square)
+        flipped = flips(player, opponent, square, 8)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter)
+        replies = legal_moves(mover, waiter, 8)
         searcher.nodes += 1
         value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         if value > best:
@@ -59,7 +59,7 @@ def two_plies(
     while moves and best < beta:
         square = _likeliest(moves, searcher.killers[empties])
         moves ^= bit(square)
-        mover, waiter = play(player, opponent, square)
+        mover, waiter = play(player, opponent, square, 8)
         value = -one_ply(searcher, mover, waiter, -max(alpha, best))
         if value > best:
             best, best_move = value, square

@@ -87,9 +87,9 @@ def _list_by_evaluation(
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square)
+        flipped = flips(player, opponent, square, 8)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter)
+        replies = legal_moves(mover, waiter, 8)
         value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         guesses[count] = -value
         value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
@@ -120,10 +120,10 @@ def search(
     searcher.nodes += 1
     if depth == 0:
         return evaluate(searcher.evaluator, player, opponent)
-    moves = legal_moves(player, opponent)
+    moves = legal_moves(player, opponent, 8)
     if not moves:
-        if not legal_moves(opponent, player):
-            return DISC * final_score(player, opponent)
+        if not legal_moves(opponent, player, 8):
+            return DISC * final_score(player, opponent, 8)
         return -search(searcher, opponent, player, UNKNOWN, depth, -beta, -alpha)
 
     # Step 1: the table.
@@ -163,7 +163,7 @@ def search(
     for tried in range(popcount(moves)):
         if hinted and not tried:
             square, guess = hint, UNKNOWN
-            mover, waiter = play(player, opponent, square)
+            mover, waiter = play(player, opponent, square, 8)
         else:
             if not count:
                 others = moves ^ hinted
@@ -218,6 +218,6 @@ def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int)
             else:
                 break
         value = found
-        if reach and legal_moves(player, opponent):
+        if reach and legal_moves(player, opponent, 8):
             move = searcher.best_move
     return value, move

@@ -78,9 +78,9 @@ def spread(evaluator: Evaluator, empties: Int, depth: Int) -> Int:
 def _value(
     evaluator: Evaluator, indices: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
 ) -> Int:
-    waiting, empty = legal_moves(opponent, player), ~(player | opponent)
+    waiting, empty = legal_moves(opponent, player, 8), ~(player | opponent)
     if not moves | waiting:
-        return DISC * final_score(player, opponent)
+        return DISC * final_score(player, opponent, 8)
     empties = popcount(empty)
     if evaluator.network and _NETWORK_FROM <= empties < _NETWORK_UNTIL:
         access = new_access()
@@ -98,7 +98,7 @@ def evaluate(evaluator: Evaluator, player: Bitboard, opponent: Bitboard) -> Int:
     """The value for the mover. Exact if the game is over."""
     indices = new_indices()
     set_indices(indices, player, opponent)
-    return _value(evaluator, indices, player, opponent, legal_moves(player, opponent))
+    return _value(evaluator, indices, player, opponent, legal_moves(player, opponent, 8))
 
 
 @kernel(void(INDICES, uint64, uint64), inline=True)

@@ -41,7 +41,7 @@ ACCESS_SHAPES = tuple(
 
 def images_of(shape: tuple[int, ...]) -> list[list[int]]:
     """A shape's squares under each of the eight symmetries."""
-    images: list[list[int]] = ACTION_IMAGES[:, shape].tolist()
+    images: list[list[int]] = ACTION_IMAGES[8][:, shape].tolist()
     return images
 
 

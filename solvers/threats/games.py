@@ -8,7 +8,7 @@ import numpy as np
 
 from othello_env.errors import InputError, excerpt
 from othello_env.game.position import Position
-from othello_env.game.rules import CORNERS
+from othello_env.game.regions import CORNERS
 from othello_env.game.squares import MOVE_TEXTS, PASS, squares_of
 from solvers.threats import othello_rules, phutball_rules, search
 from solvers.threats.phutball import Phutball, Point
@@ -44,8 +44,8 @@ class OthelloAdapter:
 
     def __init__(self, goal: str | None) -> None:
         self.goal = "corner" if goal is None else str(goal).strip().lower().replace("-", "")
-        targets = {"corner": int(CORNERS), "wipeout": 0}
-        targets |= {name: 1 << square for square, name in enumerate(MOVE_TEXTS[:PASS])}
+        targets = {"corner": int(CORNERS[8]), "wipeout": 0}
+        targets |= {name: 1 << square for square, name in enumerate(MOVE_TEXTS[8][:PASS])}
         if self.goal not in targets:
             raise InputError(
                 f"unknown goal {excerpt(goal)}. Choose corner, wipeout, or a square from a1 to h8."

@@ -47,7 +47,7 @@ HAS_FAILURE_ZONES = False
 _NOWHERE, _EVERYWHERE = np.uint64(0), np.uint64(2**64 - 1)
 # Opposite directions are four apart; the first four run towards higher squares.
 _STEPS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
-_RAYS = np.array([[ray(square, c, r) for r, c in _STEPS] for square in range(64)], np.uint64)
+_RAYS = np.array([[ray(square, c, r, 8) for r, c in _STEPS] for square in range(64)], np.uint64)
 
 
 @kernel(uint64(int64, int64, uint64), inline=True)
@@ -85,13 +85,13 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
     if side == DEFENDER:
         return False
     own, other = board.discs[at, ATTACKER], board.discs[at, DEFENDER]
-    moves = rules.legal_moves(own, other)
+    moves = rules.legal_moves(own, other, 8)
     if moves & board.targets:
         state.move[at] = lowest_square(moves & board.targets)
         state.zone[at, 0] = _move_zone(own, other, state.move[at], _NOWHERE)
         return True
     while board.wipeout and moves:
-        if rules.flips(own, other, lowest_square(moves)) == other:
+        if rules.flips(own, other, lowest_square(moves), 8) == other:
             # One more disc anywhere would spoil it.
             state.move[at], state.zone[at, 0] = lowest_square(moves), _EVERYWHERE
             return True
@@ -103,7 +103,7 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
 def start_moves(board: Board, at: Int, side: Int) -> None:
     """A side with no square passes, even in a finished game, where the attacker then fails."""
     own, other = board.discs[at, side], board.discs[at, 1 - side]
-    board.untried[at] = rules.legal_moves(own, other)
+    board.untried[at] = rules.legal_moves(own, other, 8)
     board.may_pass[at] = not board.untried[at]
     if side == ATTACKER and not (board.wipeout or board.targets & ~(own | other)):
         board.untried[at], board.may_pass[at] = _NOWHERE, False
@@ -111,7 +111,7 @@ def start_moves(board: Board, at: Int, side: Int) -> None:
 
 @kernel(void(BOARD, int64, int64, int64), inline=True)
 def _play(board: Board, at: Int, side: Int, action: Int) -> None:
-    other, own = rules.play(board.discs[at, side], board.discs[at, 1 - side], action)
+    other, own = rules.play(board.discs[at, side], board.discs[at, 1 - side], action, 8)
     board.discs[at + 1, side], board.discs[at + 1, 1 - side] = own, other
 
 
@@ -133,7 +133,7 @@ def next_move(state: State, board: Board, at: Int, side: Int, focused: bool) -> 
 @kernel(boolean(BOARD, int64, int64, int64), inline=True)
 def try_move(board: Board, at: Int, side: Int, move: Int) -> bool:
     """The pass is legal here whenever `start_moves` would offer it."""
-    moves = rules.legal_moves(board.discs[at, side], board.discs[at, 1 - side])
+    moves = rules.legal_moves(board.discs[at, side], board.discs[at, 1 - side], 8)
     is_legal = not moves if move == PASS else bool(moves & bit(move))
     if is_legal:
         _play(board, at, side, move)

@@ -21,8 +21,8 @@ _GOALS = {"corner": "take a corner", "wipeout": "take every disc", "score": "sco
 def as_json(position: Position | Phutball, verdict: Verdict) -> dict[str, Any]:
     """Squares and moves by name; a Phutball move is a list of points."""
     if isinstance(position, Position):
-        line: list[Any] = [MOVE_TEXTS[action] for action in verdict.line]
-        zone = [MOVE_TEXTS[square] for square in verdict.zone or ()]
+        line: list[Any] = [MOVE_TEXTS[8][action] for action in verdict.line]
+        zone = [MOVE_TEXTS[8][square] for square in verdict.zone or ()]
     else:
         line = [[str(point) for point in move] for move in verdict.line]
         zone = [str(point) for point in verdict.zone or ()]

@@ -10,13 +10,13 @@ from othello_env.game.rules import final_score, legal_moves, play
 
 @kernel("int64(uint64, uint64, int64, int64)")
 def _negamax(player, opponent, alpha, beta):
-    moves = legal_moves(player, opponent)
+    moves = legal_moves(player, opponent, 8)
     if not moves:
-        if not legal_moves(opponent, player):
-            return final_score(player, opponent)
+        if not legal_moves(opponent, player, 8):
+            return final_score(player, opponent, 8)
         return -_negamax(opponent, player, -beta, -alpha)
     while moves and alpha < beta:
-        mover, waiter = play(player, opponent, lowest_square(moves))
+        mover, waiter = play(player, opponent, lowest_square(moves), 8)
         alpha = max(alpha, -_negamax(mover, waiter, -beta, -alpha))
         moves = without_lowest(moves)
     return alpha

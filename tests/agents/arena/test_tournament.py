@@ -146,7 +146,7 @@ def test_one_game_played_again_and_again_draws_a_warning():
 
 def test_mirror_images_are_one_game():
     moves = np.array(next(read_games("f5d6c3d3c4")).moves)
-    lines = [*ACTION_IMAGES[[0, 3, 4, 7]][:, moves].tolist(), ["f5", "d6", "c3", "d3", "c5"]]
+    lines = [*ACTION_IMAGES[8][[0, 3, 4, 7]][:, moves].tolist(), ["f5", "d6", "c3", "d3", "c5"]]
     games = [
         PlayedGame(1, Game.from_moves(each), 0, Ending.FULL, None, (0, 0), (0, 0)) for each in lines
     ]

@@ -53,7 +53,7 @@ def test_numpy_and_torch_agree(architecture):
 @pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
 def test_the_highest_logit_is_legal_with_no_mask(architecture):
     actions = Network(architecture, random_weights(architecture)).logits(BOARDS).argmax(axis=1)
-    assert masks_of(BOARDS)[np.arange(len(BOARDS)), actions].all()
+    assert masks_of(BOARDS, 8)[np.arange(len(BOARDS)), actions].all()
     assert actions[0] == PASS
 
 

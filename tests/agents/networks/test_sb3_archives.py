@@ -16,7 +16,7 @@ import stable_baselines3 as sb3  # noqa: E402
 import torch  # noqa: E402
 
 POSITIONS = [oracle.random_position(seed, 2 + 2 * seed) for seed in range(28)]
-OBSERVATIONS, MASKS = observations_of(as_boards(POSITIONS)), masks_of(as_boards(POSITIONS))
+OBSERVATIONS, MASKS = observations_of(as_boards(POSITIONS), 8), masks_of(as_boards(POSITIONS), 8)
 
 
 def moves_of(path):

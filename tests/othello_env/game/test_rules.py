@@ -18,34 +18,40 @@ from othello_env import (
 from othello_env.game import boards, rules, streams, symmetry
 from tests import oracle
 
-texts = st.builds(
-    lambda squares, side: f"{''.join(squares)} {side}",
-    st.sampled_from(["XO-", "XOOOO-", "XXXXO-", "XXXXOOOO-"]).flatmap(
-        lambda letters: st.lists(st.sampled_from(letters), min_size=64, max_size=64)
-    ),
-    st.sampled_from("XO"),
-)
+
+def texts_of(size):
+    return st.builds(
+        lambda squares, side: f"{''.join(squares)} {side}",
+        st.sampled_from(["XO-", "XOOOO-", "XXXXO-", "XXXXOOOO-"]).flatmap(
+            lambda letters: st.lists(st.sampled_from(letters), min_size=size**2, max_size=size**2)
+        ),
+        st.sampled_from("XO"),
+    )
+
+
+texts = st.sampled_from([4, 6, 8]).flatmap(texts_of)
 WHITE_MUST_PASS = "XO" + "-" * 62 + " O"
 
 
 def test_perft_gives_the_published_counts():
     start = Position.initial()
-    counts = [rules.perft(start.player, start.opponent, depth) for depth in range(1, 12)]
+    counts = [rules.perft(start.player, start.opponent, depth, 8) for depth in range(1, 12)]
     assert counts == [4, 12, 56, 244, 1396, 8200, 55092, 390216, 3005288, 24571284, 212258800]
 
 
-@settings(max_examples=400)
+@settings(max_examples=900)
 @given(texts)
 def test_rules_agree_with_the_oracle(text):
     position = Position.parse(text)
+    size = position.size
     assert str(position) == text
     assert position.legal_moves() == oracle.legal_moves(text)
     assert position.is_over == (not oracle.legal_moves(text))
-    assert rules.final_score(position.player, position.opponent) == oracle.final_score(text)
-    for square in range(64):
+    assert rules.final_score(position.player, position.opponent, size) == oracle.final_score(text)
+    for square in range(size**2):
         if text[square] == "-":
             expected = sum(1 << disc for disc in oracle.flipped(text, text[-1], square))
-            assert rules.flips(position.player, position.opponent, square) == expected
+            assert rules.flips(position.player, position.opponent, square, size) == expected
     for action in position.legal_moves():
         assert str(position.play(action)) == oracle.play(text, action)
 
@@ -58,21 +64,22 @@ def test_symmetries_commute_with_play(text, index):
     assert image.canonical() == position.canonical()
     assert position.canonical() in {position.transform(k) for k in range(8)}
     for action in position.legal_moves():
-        moved = image.play(symmetry.ACTION_IMAGES[index, action])
+        moved = image.play(symmetry.ACTION_IMAGES[position.size][index, action])
         assert moved == position.play(action).transform(index)
 
 
-@given(st.lists(texts, max_size=3))
-def test_batches_agree_with_positions(batch):
+@given(st.sampled_from([4, 6, 8]), st.data())
+def test_batches_agree_with_positions(size, data):
+    batch = data.draw(st.lists(texts_of(size), max_size=3))
     positions = [Position.parse(text) for text in batch]
-    array = boards.as_boards(positions)
+    array = boards.as_boards(positions, size)
     for row, position in enumerate(positions):
-        observation = boards.observations_of(array)[row]
+        observation = boards.observations_of(array, size)[row]
         assert np.array_equal(observation, position.observation())
         assert Position.from_observation(observation, position.black_to_move) == position
-        assert np.flatnonzero(boards.masks_of(array)[row]).tolist() == position.legal_moves()
-        assert boards.empties_of(array)[row] == position.empties
-        assert boards.canonical_boards(array)[row, 0] == position.canonical().player
+        assert np.flatnonzero(boards.masks_of(array, size)[row]).tolist() == position.legal_moves()
+        assert boards.empties_of(array, size)[row] == position.empties
+        assert boards.canonical_boards(array, size)[row, 0] == position.canonical().player
 
 
 @pytest.mark.parametrize("kind", [int, np.uint64])
@@ -150,7 +157,7 @@ def test_streams_depend_on_seed_game_and_purpose_alone():
     assert np.array_equal(streams.game_streams(0, [7, 3]), first[[7, 3]])
     others = [streams.game_streams(1, range(1000)), streams.game_streams(0, range(1000), 1)]
     assert len(np.unique([first, *others])) == 3000
-    draws = [streams.random_square(first, game, 0b10110) for game in range(1000)]
+    draws = [streams.random_square(first, game, 0b10110, 8) for game in range(1000)]
     assert set(draws) == {1, 2, 4}
     assert all(280 < draws.count(square) < 390 for square in (1, 2, 4))
-    assert streams.random_square(first, 0, 0) == PASS
+    assert streams.random_square(first, 0, 0, 8) == PASS

@@ -87,7 +87,7 @@ def test_the_default_source_keeps_its_rows(tmp_path):
 def test_the_built_in_player_beats_random_play():
     boards, streams = as_boards([Position.initial()] * 300), game_streams(0, range(300))
     for player in [HeuristicPlayer(), RandomPlayer()] * 45:
-        boards = played(boards, player.choose(Turns(PositionBatch(boards), streams)))
+        boards = played(boards, player.choose(Turns(PositionBatch(boards), streams)), 8)
     own, other = np.bitwise_count(boards).T
     assert np.mean(own > other) > 0.9
 
@@ -102,7 +102,7 @@ def test_played_games_are_legal_and_independent_of_their_block():
 @pytest.mark.parametrize("per_game", [1, None])
 def test_repeated_and_mirrored_games_leak_nothing_between_splits(tmp_path, per_game):
     games = [random_game(seed) for seed in range(60)]
-    mirrored = [Game.from_moves(ACTION_IMAGES[7][list(game.moves)]) for game in games]
+    mirrored = [Game.from_moves(ACTION_IMAGES[8][7][list(game.moves)]) for game in games]
     file = games_file(tmp_path / "games.txt", games + mirrored + games)
     plan = Plan(
         positions="all", files=(file,), empties=(2, 5), per_game=per_game, validation=0.3, test=0.3

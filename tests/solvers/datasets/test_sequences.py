@@ -22,7 +22,7 @@ def game_of(tokens):
 
 def test_tokens_lengths_and_scores_of_games_from_a_file(tmp_path, othello):
     unfinished = Game.from_moves(["f5", "d6"])
-    images = [Game.from_moves(ACTION_IMAGES[k][list(WIPE_OUT.moves)]) for k in (3, 4, 7)]
+    images = [Game.from_moves(ACTION_IMAGES[8][k][list(WIPE_OUT.moves)]) for k in (3, 4, 7)]
     file = games_file(tmp_path / "games.txt", [WIPE_OUT, *images, unfinished, random_game(3)])
     (tmp_path / "bare.obf").write_text(f"{oracle.random_position(0, 9)};\n")
     sources = ["--source", file, "--source", tmp_path / "bare.obf"]

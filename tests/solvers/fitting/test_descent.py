@@ -36,7 +36,7 @@ def outputs(rows, heads):
 
 
 def test_quantising_keeps_the_values_and_applies_the_gains(learner):
-    assert empties_of(BOARDS).tolist() == list(range(8, 56))
+    assert empties_of(BOARDS, 8).tolist() == list(range(8, 56))
     factors = np.linspace(0.5, 1.5, 48)
     weights = dataclasses.replace(
         default_weights(), network=learner.quantised(default_weights().midgame_spreads, factors)
