@@ -12,6 +12,7 @@ Workers = Annotated[
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
+Size = Annotated[int, typer.Option(metavar="N", help="The board's size: 4, 6 or 8.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Report bad records and go on.")]
 Input = Annotated[
     str,
