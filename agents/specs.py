@@ -9,12 +9,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from agents.kinds import COMMON_OPTIONS, KINDS, AgentSpec, Kind, Options, Range, expanded
+from agents.kinds import KINDS, AgentSpec
 from agents.players.agent import Agent
 from agents.players.tables import as_table
+from agents.traits import COMMON_OPTIONS, Kind, Options, Range, expanded
 from othello_env.envs.resolve import is_table
 from othello_env.errors import InputError, excerpt, require_choice
+from othello_env.game.sizes import require_size
 from othello_env.play.guard import as_player
+from othello_env.play.players import require_plays_on
 from othello_env.work.folders import file_digest
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -28,18 +31,29 @@ _WARM_UP_POSITIONS = (
 )
 
 
-def make_agent(spec: str | ArrayLike, seed: int | None = None) -> Agent:
+def make_agent(spec: str | ArrayLike, seed: int | None = None, size: int | None = None) -> Agent:
     """Build the agent that a spec such as `search:depth=6` or `evaluation1:epsilon=0.1` names.
 
     A square array of weights, with row 1 on top, plays as `weights:FILE` does. `seed` fixes the
-    random choices of `act`. `othello agents` lists the specs.
+    random choices of `act`. Given the `size` of the board, an agent that cannot play on it is
+    refused now, and not at its first move. `othello agents` lists the specs.
     """
-    return build_agent(as_spec(spec), seed)
+    return build_agent(as_spec(spec), seed, size=size)
 
 
-def build_agent(spec: AgentSpec, seed: int | None = None, move_limit: float | None = None) -> Agent:
+def build_agent(
+    spec: AgentSpec,
+    seed: int | None = None,
+    move_limit: float | None = None,
+    size: int | None = None,
+) -> Agent:
     """Build an agent. One in another process is stopped after `move_limit` seconds on a move."""
+    if size is not None:
+        require_plays_on(spec.label, spec.kind.sizes, require_size(size))
     player = spec.kind.build(spec, move_limit)
+    if size is not None and size not in player.sizes:
+        player.close()
+        require_plays_on(spec.label, player.sizes, size)
     exact = 0 if spec.kind.searches else spec.options.get("exact", 0)
     return Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
 
@@ -72,11 +86,11 @@ def at_depth(spec: AgentSpec, depth: int) -> AgentSpec:
     return spec
 
 
-def fingerprint(spec: AgentSpec) -> dict[str, str]:
+def fingerprint(spec: AgentSpec, size: int = 8) -> dict[str, str]:
     """The SHA-256 of all that decides an agent's moves, other than its spec and its code."""
     if isinstance(spec.player, Agent) and (inner := spec.player._spec) is not None:
-        return {"spec": hashlib.sha256(inner.text.encode()).hexdigest(), **fingerprint(inner)}
-    files = spec.kind.files(spec)
+        return {"spec": hashlib.sha256(inner.text.encode()).hexdigest(), **fingerprint(inner, size)}
+    files = spec.kind.files(spec, size)
     # The solver's choice among equal moves follows the pattern weights too.
     if "weights" not in files and (spec.kind.searches or spec.options.get("exact")):
         from solvers.patterns.weights import default_file

@@ -9,8 +9,9 @@ from typing import Any
 from agents.arena.openings import digest_of, load_openings
 from agents.arena.plan import Tournament
 from agents.arena.study import STUDY_AGENTS, STUDY_GAMES
-from agents.kinds import MAX_EXACT, AgentSpec
+from agents.kinds import AgentSpec
 from agents.specs import as_spec
+from agents.traits import MAX_EXACT
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.play.games import Games
 

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards, empties_of
-from othello_env.game.jit import kernel
+from othello_env.game.boards import Boards
+from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
-from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
-from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
+from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for, require_plays_on
 
 
 class Agent(Player):
@@ -26,6 +25,7 @@ class Agent(Player):
     """
 
     _spec: Any = None  # what it was built from, which gives its fingerprint
+    sizes: tuple[int, ...] = (8,)  # of one that the first release pickled
 
     def __init__(
         self,
@@ -39,12 +39,13 @@ class Agent(Player):
         self._spec = spec
         self.name = name
         self.player = player
+        self.sizes = tuple(size for size in player.sizes if spec is None or size in spec.kind.sizes)
         self._epsilon = epsilon
         self._exact = exact
         self._stream = game_streams(seed, [0])
 
     def act(self, position: Position | str | Game) -> int:
-        """The action for a position, or for the end of a game; 64 where the pass is forced."""
+        """The action for a position, or for the end of a game; the pass where it is forced."""
         game = position if isinstance(position, Game) else None
         now = as_position(position) if game is None else game.final
         if now.is_over:
@@ -54,10 +55,11 @@ class Agent(Player):
 
     def choose(self, turns: Turns) -> Actions:
         """A legal action for each of many games, drawing on their random streams alone."""
+        require_plays_on(self.name, self.sizes, turns.size)
         actions = np.empty(len(turns), np.int64)
-        _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions)
+        _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions, turns.size)
         if self._exact:
-            self._solve(turns.boards, actions)
+            self._solve(turns.positions, actions)
         rows = np.flatnonzero(actions == NO_ACTION)
         if len(rows):
             actions[rows] = choose_for(self.player, turns, rows)
@@ -71,12 +73,12 @@ class Agent(Player):
         """End the agent's process, if it has one."""
         self.player.close()
 
-    def _solve(self, boards: Boards, actions: Actions) -> None:
-        late: NDArray[np.bool_] = (actions == NO_ACTION) & (empties_of(boards, 8) <= self._exact)
+    def _solve(self, positions: PositionBatch, actions: Actions) -> None:
+        late: NDArray[np.bool_] = (actions == NO_ACTION) & (positions.empties <= self._exact)
         if late.any():
             from solvers.endgame.batch import solve_batch
 
-            actions[late] = solve_batch(boards[late]).moves
+            actions[late] = solve_batch(positions[late]).moves
 
     def __enter__(self) -> Self:
         return self
@@ -88,14 +90,16 @@ class Agent(Player):
         return f"<Agent {self.name}>"
 
 
-@kernel("void(uint64[:, ::1], uint64[::1], float64, int64[::1])")
-def _pass_or_wander(boards: Boards, streams: Streams, epsilon: float, actions: Actions) -> None:
+@kernel("void(uint64[:, ::1], uint64[::1], float64, int64[::1], int64)")
+def _pass_or_wander(
+    boards: Boards, streams: Streams, epsilon: float, actions: Actions, size: Int
+) -> None:
     """Settle the forced passes and the random moves."""
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
         if not moves:
-            actions[i] = PASS
+            actions[i] = size * size
         elif epsilon > 0 and random_fraction(streams, i) < epsilon:
-            actions[i] = random_square(streams, i, moves, 8)
+            actions[i] = random_square(streams, i, moves, size)
         else:
             actions[i] = NO_ACTION

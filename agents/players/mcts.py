@@ -44,17 +44,17 @@ class MctsPlayer(Player):
     def choose(self, turns: Turns) -> Actions:
         tree = np.empty(self.playouts + 1, _NODE)
         actions = [
-            _best_action(tree, own, other, self.exploration, turns.streams, row)
+            _best_action(tree, own, other, self.exploration, turns.streams, row, turns.size)
             for row, (own, other) in enumerate(turns.boards)
         ]
         return np.array(actions, np.int64)
 
 
-@kernel(types.void(_TREE, _INT, _BITS, _BITS), inline=True)
-def _start_node(tree: Tree, index: Int, player: Bitboard, opponent: Bitboard) -> None:
+@kernel(types.void(_TREE, _INT, _BITS, _BITS, _INT), inline=True)
+def _start_node(tree: Tree, index: Int, player: Bitboard, opponent: Bitboard, size: Int) -> None:
     node = tree[index]
     node.player, node.opponent = player, opponent
-    node.untried = rules.legal_moves(player, opponent, 8)
+    node.untried = rules.legal_moves(player, opponent, size)
     node.points = node.visits = node.child = 0
 
 
@@ -72,23 +72,31 @@ def _most_urgent_child(tree: Tree, parent: Int, exploration: float) -> Int:
     return chosen
 
 
-@kernel(_FLOAT(_BITS, _BITS, _STREAMS, _INT), inline=True)
-def _playout(player: Bitboard, opponent: Bitboard, streams: Streams, row: Int) -> float:
+@kernel(_FLOAT(_BITS, _BITS, _STREAMS, _INT, _INT), inline=True)
+def _playout(player: Bitboard, opponent: Bitboard, streams: Streams, row: Int, size: Int) -> float:
     """The points that the side to move gets from random play."""
     side = 1
     while True:
-        moves = rules.legal_moves(player, opponent, 8)
-        if not moves and not rules.legal_moves(opponent, player, 8):
-            return float(0.5 + 0.5 * side * np.sign(rules.final_score(player, opponent, 8)))
-        player, opponent = rules.play(player, opponent, random_square(streams, row, moves, 8), 8)
+        moves = rules.legal_moves(player, opponent, size)
+        if not moves and not rules.legal_moves(opponent, player, size):
+            return float(0.5 + 0.5 * side * np.sign(rules.final_score(player, opponent, size)))
+        player, opponent = rules.play(
+            player, opponent, random_square(streams, row, moves, size), size
+        )
         side = -side
 
 
-@kernel(_INT(_TREE, _BITS, _BITS, _FLOAT, _STREAMS, _INT))
+@kernel(_INT(_TREE, _BITS, _BITS, _FLOAT, _STREAMS, _INT, _INT))
 def _best_action(
-    tree: Tree, player: Bitboard, opponent: Bitboard, exploration: float, streams: Streams, row: Int
+    tree: Tree,
+    player: Bitboard,
+    opponent: Bitboard,
+    exploration: float,
+    streams: Streams,
+    row: Int,
+    size: Int,
 ) -> Int:
-    _start_node(tree, 0, player, opponent)
+    _start_node(tree, 0, player, opponent, size)
     for fresh in range(1, len(tree)):
         # Select.
         index = 0
@@ -96,16 +104,16 @@ def _best_action(
             index = _most_urgent_child(tree, index, exploration)
         # Expand. With no square to try, the one child is the pass.
         node = tree[index]
-        if not rules.is_over(node.player, node.opponent, 8):
-            action = random_square(streams, row, node.untried, 8)
+        if not rules.is_over(node.player, node.opponent, size):
+            action = random_square(streams, row, node.untried, size)
             if node.untried:
                 node.untried ^= bit(action)
-            mover, waiter = rules.play(node.player, node.opponent, action, 8)
-            _start_node(tree, fresh, mover, waiter)
+            mover, waiter = rules.play(node.player, node.opponent, action, size)
+            _start_node(tree, fresh, mover, waiter, size)
             tree[fresh].action, tree[fresh].parent, tree[fresh].sibling = action, index, node.child
             node.child = index = fresh
         # Simulate, and back up.
-        points = _playout(tree[index].player, tree[index].opponent, streams, row)
+        points = _playout(tree[index].player, tree[index].opponent, streams, row, size)
         while index:
             points = 1 - points
             tree[index].points += points

@@ -6,12 +6,13 @@ from othello_cli import options
 from othello_cli.output import print_json
 
 if TYPE_CHECKING:
-    from agents.kinds import Place, Range
+    from agents.traits import Place, Range
 
 
 def agents(json: options.Json = False) -> None:
     """List the agents and their options."""
-    from agents.kinds import COMMON_OPTIONS, KINDS
+    from agents.kinds import KINDS
+    from agents.traits import COMMON_OPTIONS
 
     if json:
         for name, kind in KINDS.items():
@@ -38,7 +39,7 @@ def agents(json: options.Json = False) -> None:
 
 
 def _described(values: "Range | Place") -> dict[str, Any]:
-    from agents.kinds import Place
+    from agents.traits import Place
 
     if isinstance(values, Place):
         return {"type": values.sort, "low": None, "high": None}

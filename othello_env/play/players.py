@@ -8,12 +8,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards
 from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
+from othello_env.game.sizes import SIZES, board_name
 from othello_env.game.streams import Streams, random_square
 
 Actions: TypeAlias = NDArray[np.int64]
@@ -55,6 +57,7 @@ class Player(ABC):
 
     takes_batches = True  # False if it would answer for one game after another anyway
     wants_history = False
+    sizes: tuple[int, ...] = SIZES  # the boards that it plays on
 
     @abstractmethod
     def choose(self, turns: Turns) -> Actions:
@@ -71,6 +74,13 @@ class RandomPlayer(Player):
         actions = np.empty(len(turns), np.int64)
         _choose_at_random(turns.boards, turns.streams, actions, turns.size)
         return actions
+
+
+def require_plays_on(name: str, sizes: tuple[int, ...], size: int) -> None:
+    """Refuse a board that is not among a player's `sizes`, naming both."""
+    if size not in sizes:
+        boards = " and ".join(map(board_name, sizes))
+        raise InputError(f"{name} plays on {boards}, but the board is {board_name(size)}")
 
 
 def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
