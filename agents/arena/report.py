@@ -6,29 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from agents.arena import tables
 from agents.arena.played import Ending, PlayedGame
 from agents.arena.results import Results
 from agents.arena.tally import Tally
-from othello_env.game.drawing import caption
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.pages.assembly import render, timeline
 
 MAX_GAMES_SHOWN = 150
 _FORFEITS_A_PAIRING = 2
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATE = Path(__file__).with_name("page") / "report.html"
 
 
 def render_report(results: Results, labels: Sequence[str], tally: Tally) -> str:
     """The page. `labels` names the agents that `tally` numbers."""
-    return _TEMPLATES.get_template("report.html").render(
+    return render(
+        _TEMPLATE,
         results=results,
         headline=tables.headline(results),
         conclusions=tables.conclusions(results),
@@ -73,19 +65,14 @@ def _chosen_games(labels: Sequence[str], tally: Tally) -> list[dict[str, Any]]:
 
 
 def _game(black: str, white: str, title: str, outcome: PlayedGame) -> dict[str, Any]:
-    positions = outcome.game.positions()
     loser = white if outcome.score > 0 else black
     endings = {
         Ending.ADJUDICATED: f"Adjudicated {outcome.result} by the solver.",
         Ending.FORFEIT: f"Forfeit: {loser} {outcome.reason}",
     }
     return {
-        "black": black,
-        "white": white,
+        **timeline(outcome.game),
+        "tags": {"Black": black, "White": white},
         "title": f"{title}, {outcome.result}",
         "ending": endings.get(outcome.ending, ""),
-        "transcript": outcome.game.transcript,
-        "moves": [MOVE_TEXTS[8][action] for action in outcome.game.moves],
-        "boards": [str(position) for position in positions],
-        "captions": [caption(position) for position in positions],
     }

@@ -52,9 +52,10 @@ def test_the_report_in_a_browser(tmp_path):
             game = games[page.inner_text("#transcript")]
             boards = [str(position)[:64] for position in game.positions()]
             assert page.inner_text("#black") == game.tags["Black"]
-            for control, ply in (("#next", 1), ("#last", -1), ("#next", -1), ("#previous", -2)):
+            for control, ply in (("#next", 1), ("#last", -1), ("#previous", -2), ("#next", -1)):
                 page.click(control)
                 assert page.evaluate(BOARD) == boards[ply]
+            assert page.is_disabled("#next")
             page.locator("#moves button").nth(9).click()
             page.keyboard.press("ArrowRight")
             assert page.evaluate(BOARD) == boards[11]
