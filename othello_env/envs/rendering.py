@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from othello_env.envs.episodes import Episodes
 from othello_env.errors import require_choice
-from othello_env.game.drawing import SIDE, board_image, board_text
+from othello_env.game.drawing import board_image, board_text
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
@@ -53,9 +53,11 @@ class Renderer:
             return None
         pygame = self._pygame
         pygame.display.init()  # another env may have closed the process's one window
-        window = pygame.display.get_surface() or pygame.display.set_mode((SIDE, SIDE))
+        pixels, window = picture(episodes, lane).swapaxes(0, 1), pygame.display.get_surface()
+        if window is None or window.get_size() != pixels.shape[:2]:
+            window = pygame.display.set_mode(pixels.shape[:2])
         pygame.display.set_caption("Othello")
-        pygame.surfarray.blit_array(window, picture(episodes, lane).swapaxes(0, 1))
+        pygame.surfarray.blit_array(window, pixels)
         pygame.event.pump()
         pygame.display.flip()
         self._clock.tick(RENDER_FPS)

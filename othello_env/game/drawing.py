@@ -13,14 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.position import Position, as_position
-from othello_env.game.squares import PASS
 
 if TYPE_CHECKING:
     from PIL import Image
 
-# In pixels. The side is a multiple of 16, which video encoders want.
+# In pixels. Every picture's side is a multiple of 16, which video encoders want.
 CELL, MARGIN = 48, 32
-SIDE = 8 * CELL + 2 * MARGIN
 _DISC_RADIUS, _DOT_RADIUS = 20, 5
 _OVERSAMPLING = 4
 
@@ -51,7 +49,7 @@ def _squares(
     labels = marks or {}
     return [
         _Square(disc, i in moves, i == last_move, i in highlight, str(labels.get(i, "")))
-        for i, disc in enumerate(str(position)[:PASS])
+        for i, disc in enumerate(str(position)[: position.size**2])
     ]
 
 
@@ -85,20 +83,27 @@ def board_text(
         cells.append(f"{square.label[:3]:^3}" if square.label else left + sign + right)
     # Scores that fill their cells would run together.
     gap = " " * any(cell[-1].isalnum() for cell in cells)
-    rows = [f"{row + 1} {gap.join(cells[8 * row : 8 * row + 8])}".rstrip() for row in range(8)]
-    return "\n".join(["   " + f"  {gap}".join(_COLUMNS), *rows, caption(position)])
+    n = position.size
+    rows = [f"{row + 1} {gap.join(cells[n * row : n * row + n])}".rstrip() for row in range(n)]
+    return "\n".join(["   " + f"  {gap}".join(_COLUMNS[:n]), *rows, caption(position)])
 
 
-def _centre(square: int) -> tuple[int, int]:
-    row, column = divmod(square, 8)
+def _picture_side(size: int) -> int:
+    """The width and the height of a board's picture."""
+    return size * CELL + 2 * MARGIN
+
+
+def _centre(square: int, size: int) -> tuple[int, int]:
+    row, column = divmod(square, size)
     return MARGIN + column * CELL + CELL // 2, MARGIN + row * CELL + CELL // 2
 
 
 def _lettering(position: Position) -> list[tuple[int, int, str]]:
     """The coordinates and the caption, each with its centre."""
-    columns = [(_centre(i)[0], MARGIN // 2, letter) for i, letter in enumerate(_COLUMNS)]
-    rows = [(MARGIN // 2, _centre(8 * i)[1], str(i + 1)) for i in range(8)]
-    return [*columns, *rows, (SIDE // 2, SIDE - MARGIN // 2, caption(position))]
+    size, side = position.size, _picture_side(position.size)
+    columns = [(_centre(i, size)[0], MARGIN // 2, _COLUMNS[i]) for i in range(size)]
+    rows = [(MARGIN // 2, _centre(size * i, size)[1], str(i + 1)) for i in range(size)]
+    return [*columns, *rows, (side // 2, side - MARGIN // 2, caption(position))]
 
 
 def _circles(square: _Square) -> list[tuple[int, str, str]]:
@@ -132,15 +137,16 @@ def board_svg(
         return f'<rect {place} fill="{colour}"/>'
 
     squares = _squares(position, last_move, marks, highlight, legal)
-    centres = [_centre(i) for i in range(PASS)]
-    parts = [box(0, 0, SIDE, _FRAME, 10), box(MARGIN, MARGIN, 8 * CELL, _FELT)]
+    centres = [_centre(i, position.size) for i in range(len(squares))]
+    whole, felt = _picture_side(position.size), position.size * CELL
+    parts = [box(0, 0, whole, _FRAME, 10), box(MARGIN, MARGIN, felt, _FELT)]
     parts += [
         box(x - CELL // 2, y - CELL // 2, CELL, _TINT)
         for square, (x, y) in zip(squares, centres, strict=True)
         if square.tinted
     ]
-    edges = range(MARGIN, SIDE - MARGIN + 1, CELL)
-    grid = "".join(f"M{MARGIN} {at}h{8 * CELL}M{at} {MARGIN}v{8 * CELL}" for at in edges)
+    edges = range(MARGIN, whole - MARGIN + 1, CELL)
+    grid = "".join(f"M{MARGIN} {at}h{felt}M{at} {MARGIN}v{felt}" for at in edges)
     parts.append(f'<path d="{grid}" stroke="{_LINE}" stroke-width="2"/>')
     for square, (x, y) in zip(squares, centres, strict=True):
         parts += [
@@ -151,7 +157,7 @@ def board_svg(
             parts.append(text(x, y, square.label, _INK[square.disc]))
     parts += [text(x, y, words, _LETTERING) for x, y, words in _lettering(position)]
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {SIDE} {SIDE}" width="{size:d}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {whole} {whole}" width="{size:d}" '
         f'height="{size:d}" role="img" aria-label="Othello board. {caption(position)}" '
         f'font-family="sans-serif" font-size="17" text-anchor="middle">{"".join(parts)}</svg>'
     )
@@ -165,13 +171,13 @@ def board_image(
     highlight: Collection[int] = (),
     legal: bool = True,
 ) -> NDArray[np.uint8]:
-    """RGB pixels, (448, 448, 3)."""
+    """RGB pixels: (448, 448, 3) on 8x8, with a side of 352 on 6x6 and of 256 on 4x4."""
     from PIL import Image, ImageDraw
 
     position = as_position(position)
-    image = Image.new("RGB", (SIDE, SIDE), _FRAME)
+    image = Image.new("RGB", (_picture_side(position.size),) * 2, _FRAME)
     for i, square in enumerate(_squares(position, last_move, marks, highlight, legal)):
-        x, y = _centre(i)
+        x, y = _centre(i, position.size)
         image.paste(_tile(square), (x - CELL // 2, y - CELL // 2))
     pen = ImageDraw.Draw(image)
     for x, y, words in _lettering(position):

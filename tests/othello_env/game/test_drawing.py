@@ -68,3 +68,31 @@ def test_wide_labels_stay_apart_and_under_their_letters():
     letters, first_row = board_text(Position.initial(), marks={1: "-12", 2: "-14"}).split("\n")[:2]
     assert first_row.split()[2:4] == ["-12", "-14"]
     assert first_row.index("14") == letters.index("c")
+
+
+def test_text_of_a_small_board():
+    assert board_text(Position.initial(4).play("b1"), 1, {15: "+2"}).splitlines() == [
+        "   a  b  c  d",
+        "1  * (X) *  .",
+        "2  .  X  X  .",
+        "3  *  X  O  .",
+        "4  .  .  . +2",
+        "Black 4, White 1. White to move.",
+    ]
+
+
+@pytest.mark.parametrize(("size", "side"), [(4, 256), (6, 352)])
+def test_pictures_of_a_small_board(size, side):
+    position = Position.initial(size)
+    image = board_image(position)
+    centres = image[MARGIN + CELL // 2 :: CELL, MARGIN + CELL // 2 :: CELL][:size, :size]
+    assert image.shape == (side, side, 3)
+    assert np.array_equal(centres.max(axis=2) < 40, position.observation()[0])
+    assert np.array_equal(centres.min(axis=2) > 220, position.observation()[1])
+
+    root = ElementTree.fromstring(board_svg(position, size=200))
+    assert (root.get("width"), root.get("viewBox")) == ("200", f"0 0 {side} {side}")
+    places = {(int(disc.get("cy")), int(disc.get("cx"))) for disc in root.findall(f"{SVG}circle")}
+    squares = np.argwhere(position.observation().any(axis=0)) * CELL + MARGIN + CELL // 2
+    assert places == set(map(tuple, squares.tolist()))
+    assert len(root.findall(f"{SVG}text")) == 2 * size + 1
