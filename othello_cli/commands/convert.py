@@ -3,15 +3,18 @@
 import io
 import os.path
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from othello_cli.inputs import open_input
+from othello_cli.inputs import InputSize, open_input
 from othello_cli.options import Input, SkipBad
 from othello_cli.output import counted, warn
+
+if TYPE_CHECKING:
+    from othello_env.formats.records import Record
 
 
 def convert(
@@ -32,22 +35,22 @@ def convert(
         str, typer.Option(help="Of a dataset: train, validation, test or all.")
     ] = "all",
     skip_bad: SkipBad = False,
+    size: InputSize = None,
 ) -> None:
     """Convert games or positions to another format.
 
     The input's format is recognised by content. It may also be a dataset's folder.
     """
     from othello_env.errors import InputError, require_choice
-    from othello_env.formats.records import Record
     from othello_env.formats.writer import FORMATS, game_text, write_games
 
     chosen = None if to is None else require_choice("format", to.lower(), FORMATS)
-    with open_input(source, skip_bad) as reader:
+    with open_input(source, skip_bad, size) as reader:
         records: Iterable[Record] = reader
         if os.path.isfile(Path(source, "manifest.json")):  # noqa: PTH113
             from solvers.datasets.loader import records_of
 
-            records = records_of(Path(source), split)
+            records = _of_size(records_of(Path(source), split), size)
         if output is not None and str(output) != "-":
             if output.is_file() and not overwrite:
                 raise InputError(f"{output} exists; name another file, or add --overwrite")
@@ -61,3 +64,12 @@ def convert(
             sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
         for record in records:
             sys.stdout.write(game_text(record, chosen))
+
+
+def _of_size(dataset: Iterable["Record"], size: int | None) -> Iterator["Record"]:
+    from othello_env.game.sizes import require_same_size
+
+    for record in dataset:
+        if size is not None:
+            require_same_size("the dataset", record.position.size, "--size", size)
+        yield record

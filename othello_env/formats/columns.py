@@ -7,12 +7,13 @@ from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import diagram, obf, plain, transcript
 from othello_env.formats.notes import Notes
 from othello_env.formats.records import Record
-from othello_env.formats.replay import START
+from othello_env.formats.replay import Start
 from othello_env.game.record import Game
 
 MAX_COLUMNS = 1000  # How many are searched for the one to read.
 _MAIN_NAMES = {"moves", "gamemoves", "movelist", "transcript", "position", "board"}
 _START_NAMES = {"start", "startposition", "initialposition"}
+_SIZE_NAMES = {"size", "boardsize"}
 _SIDE_NAMES = {"side", "turn", "tomove", "toplay", "sidetomove", "playertomove", "stm", "mover"}
 _SIDE_NAMES |= {"nextplayer", "currentplayer"}
 # These hold a colour too, but never the side to move.
@@ -35,6 +36,8 @@ class Layout:
     tags: list[str]  # each column's tag, or nothing
     colors: list[int]  # the columns that could be the side to move, though no name says so
     of_positions: bool
+    size_column: int | None
+    size: int  # the board whose games are read
 
 
 def names_main_column(cells: list[str]) -> bool:
@@ -56,7 +59,7 @@ def weight(cell: str) -> int:
     return transcript.count_moves(text)
 
 
-def choose_layout(header: list[str], sample: list[list[str]]) -> Layout:
+def choose_layout(header: list[str], sample: list[list[str]], size: int) -> Layout:
     """The meaning of the columns, by their names and by the first rows."""
     keys = [_key(name) for name in header]
     start = _named(keys, _START_NAMES)
@@ -77,7 +80,10 @@ def choose_layout(header: list[str], sample: list[list[str]]) -> Layout:
     side = _named(keys, _SIDE_NAMES) if side is None and not sides else side
     start, score = (None if index == column else index for index in (start, score))
     of_positions = any(_is_position(cell_at(cells, column)) for cells in sample)
-    return Layout(header, column, start, side, score, tags, sorted(sides), of_positions)
+    sizes = _named(keys, _SIZE_NAMES)
+    return Layout(
+        header, column, start, side, score, tags, sorted(sides), of_positions, sizes, size
+    )
 
 
 def cell_at(cells: list[str], index: int | None) -> str:
@@ -164,7 +170,7 @@ def _with_side(layout: Layout, text: str, others: dict[int, str], notes: Notes) 
     side = plain.tidy(others.pop(columns[0], "")) if columns else ""
     if not _SIDE.fullmatch(side):
         raise InvalidPositionError(
-            "the side to move must be X or O, after the 64 squares or in a column `to_move`"
+            "the side to move must be X or O, after the squares or in a column `to_move`"
             + (f", not {excerpt(side)}" if side else "")
         )
     if layout.side is None:
@@ -173,7 +179,7 @@ def _with_side(layout: Layout, text: str, others: dict[int, str], notes: Notes) 
 
 
 def _parse_position(layout: Layout, text: str, others: dict[int, str], notes: Notes) -> Record:
-    record = plain.parse_line(text, notes)
+    record = plain.parse_line(text, notes, layout.size)
     if record.game is not None:
         return record
     columns = [index for index, cell in others.items() if _MOVE_SCORE.match(plain.tidy(cell))]
@@ -191,12 +197,14 @@ def _parse_position(layout: Layout, text: str, others: dict[int, str], notes: No
 def _parse_game(layout: Layout, text: str, others: dict[int, str], notes: Notes) -> Record:
     if not layout.header and transcript.count_moves(others.get(layout.column + 1, "")):
         raise InputError("the moves run over several cells; put them in one")
-    start = START
+    start: Start = layout.size
     if layout.start in others:
         board = plain.tidy(others.pop(layout.start))
         start = obf.parse_position(
             _with_side(layout, board, others, notes) if diagram.is_bare_board(board) else board
         )
+    elif layout.size_column is not None:
+        start = transcript.usual_start(others.get(layout.size_column), text, layout.size)
     return transcript.parse_transcript(text, start, None, notes)
 
 

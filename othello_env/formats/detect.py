@@ -21,7 +21,8 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
     """The entries of whichever format the first record is in, and the title lines above it."""
     above: list[Line] = []
     remarks: list[Line] = []  # In a table, these may prove to be its header or its first rows.
-    for line in lines:
+    for first in lines:
+        line = plain.with_small_board(first, lines)
         text = plain.tidy(line[1])
         if plain.is_filler(text):
             if is_remark(text) and any(delimiter in text for delimiter in DELIMITERS):
@@ -33,13 +34,13 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
             return found, above
         if rows := _table_entries(lines, line, above, remarks):
             return rows
-        if plain.begins_record(text) and not table.is_header(text):
+        if plain.begins_record(text, lines.size) and not table.is_header(text):
             is_drawn = diagram.begins_board(text)
             has_caption = above and is_drawn and diagram.names_turn(above[-1][1])
             lines.put_back([above.pop(), line] if has_caption else [line])
             found = plain.entries(lines)
             # Above a drawn board, moves tell how it came about.
-            return (found, above) if is_drawn else _with_titles(found, above)
+            return (found, above) if is_drawn else _with_titles(found, above, lines.size)
         above.append(line)
         if len(above) > MAX_TITLE_LINES:
             break
@@ -47,7 +48,7 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
         return rows
     if not above:
         return iter(()), above
-    raise InputError(f"no game or position was found: {_objection(above)}")
+    raise InputError(f"no game or position was found: {_objection(above, lines.size)}")
 
 
 def _table_entries(
@@ -55,19 +56,21 @@ def _table_entries(
 ) -> tuple[Iterator[Entry], list[Line]] | None:
     """The entries and the titles, if the line is a row of a table."""
     earlier = [each for each in remarks if each < line]
-    layout = table.find_table(line, above, earlier)
+    layout = table.find_table(line, above, earlier, lines.size)
     if layout is None:
         return None
     delimiter, header = layout
     top = header[0] if header else above[-1][0] if above else 0
     lines.put_back(sorted(each for each in {*above, *remarks, line} if each[0] > top))
     titles = [each for each in above if header is None or each[0] < top]
-    return _with_titles(table.entries(lines, delimiter, header and header[1]), titles)
+    return _with_titles(table.entries(lines, delimiter, header and header[1]), titles, lines.size)
 
 
-def _with_titles(entries: Iterator[Entry], above: list[Line]) -> tuple[Iterator[Entry], list[Line]]:
+def _with_titles(
+    entries: Iterator[Entry], above: list[Line], size: int
+) -> tuple[Iterator[Entry], list[Line]]:
     """The entries and the titles. A line that holds a game is a bad record, and no title."""
-    games = [line for line in above if transcript.holds_game(plain.tidy(line[1]))]
+    games = [line for line in above if transcript.holds_game(plain.tidy(line[1]), size)]
     cause = "has text before its moves; put = or a tab between them, or # before a title"
     bad = [bad_entry(f"line {number}", f"{excerpt(text)} {cause}") for number, text in games]
     return chain(bad, entries), [line for line in above if line not in games]
@@ -85,13 +88,13 @@ def _marked_rows(
     return None
 
 
-def _objection(above: list[Line]) -> str:
+def _objection(above: list[Line], size: int) -> str:
     for number, raw in above:
         place, text = f"line {number}, {excerpt(raw.strip())},", plain.tidy(raw)
         if table.is_header(text):
             return f"{place} is a table's header, but no row below holds moves or a position"
         if transcript.is_numbers(text):
-            return f"{place} holds numbers, but not a game's actions from a1 = 0 to h8 = 63"
+            return f"{place} holds numbers, but not a game's actions {transcript.numbering(size)}"
         if re.search(r"(?i)\s(?:[a-h][1-8] ?){3}", text):
             return f"{place} has text before its moves; put = or a tab between them"
     return (

@@ -1,21 +1,27 @@
-"""A board drawn on eight lines, with its coordinates, side panel, captions and side to move."""
+"""A board drawn a row to a line, with its coordinates, side panel, captions and side to move."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
 from othello_env.errors import InvalidPositionError
 from othello_env.formats.notes import Notes
-from othello_env.formats.obf import DISC, SIDE, is_black
+from othello_env.formats.obf import DISC, SIDE, SMALL_BOARD, is_black
+from othello_env.game.sizes import SIZES
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_GAP = r"[\s|,;()\[\]]*+"
-_ROW = re.compile(rf"\s*+(?P<label>[1-8])?(?P<squares>(?:{_GAP}{DISC}){{6,}}+)", _FLAGS)
-_EIGHT_SQUARES = re.compile(
-    rf"\s*+[1-8]?(?P<squares>(?:{_GAP}{DISC}){{8}}){_GAP}(?:[1-8](?!\S)\s*+)?", _FLAGS
-)
+GAP = r"[\s|,;()\[\]]*+"
+_ROW = re.compile(rf"\s*+(?P<label>[1-8])?(?P<squares>(?:{GAP}{DISC}){{3,}}+)", _FLAGS)
+_WHOLE_ROW = {
+    size: re.compile(
+        rf"\s*+[1-8]?(?P<squares>(?:{GAP}{DISC}){{{size}}}){GAP}(?:[1-8](?!\S)\s*+)?", _FLAGS
+    )
+    for size in range(3, 9)
+}
+_RECORD = re.compile(rf"[a-h][1-8]|{DISC}{{8}}", _FLAGS)
 _MORE_SQUARES = re.compile(rf"{DISC}++(?![^\s|,;()\[\]])", _FLAGS)
-_COLUMNS = re.compile(rf"{_GAP}{_GAP.join('abcdefgh')}(?:{_GAP}|[|\s]\s++(.*))", _FLAGS)
-_BARE_BOARD = re.compile(rf"(?:\s*+{DISC}){{64}}\s*+", _FLAGS)
+_COLUMNS = re.compile(rf"{GAP}{GAP.join('abcdefgh')}(?:{GAP}|[|\s]\s++(.*))", _FLAGS)
+_BARE_BOARD = re.compile(rf"(?:\s*+{DISC}){{64}}\s*+|\s*+{SMALL_BOARD}\s*+", _FLAGS)
 _TURN = re.compile(
     rf"(?:(?:side\s++)?(?:to\s++(?:move|play)|turn)\s*+:?\s*+)?"
     rf"(?P<turn>{SIDE}[\s;,]*+(?:(?:[-+]\d|[%#]|(?:\w++|--)\s*+:).*)?)",
@@ -43,18 +49,26 @@ class Drawing:
     captions: list[str] = field(default_factory=list)
     turn: str | None = None
     has_header: bool = False
+    size: int = 8
 
     def add(self, text: str) -> bool:
         """Take a line if it is the board's next one, and say whether it was."""
-        if beside := beside_column_letters(text):
+        if is_small_board(text):
+            if self.rows:
+                return False
+            self.rows = text.split("\n")
+            self.size = max((4, 6), key=[*map(small_row_width, self.rows)].count)
+        elif beside := beside_column_letters(text):
             # Letters after a board that had none above it begin the next board.
             if self.has_header != bool(self.rows):
                 return False
             self.panel.append(beside)
             self.has_header = not self.rows
         elif not self.rows and is_bare_board(text):
-            self.rows = re.findall(".{8}", "".join(text.split()))
-        elif len(self.rows) < 8 and is_row(text):
+            squares = "".join(text.split())
+            self.size = math.isqrt(len(squares))
+            self.rows = re.findall("." * self.size, squares)
+        elif len(self.rows) < self.size and is_row(text):
             self.rows.append(text)
         else:
             return False
@@ -63,7 +77,7 @@ class Drawing:
     @property
     def has_turn(self) -> bool:
         """Whether the side to move is given on a line of its own, or beside the board."""
-        beside = [*self.panel, *map(_beside, self.rows)]
+        beside = [*self.panel, *self._besides()]
         return bool(self.turn or self._last_row_turn() or any(map(names_turn, beside)))
 
     @property
@@ -72,17 +86,17 @@ class Drawing:
         return self.has_turn or any(map(names_turn, self.captions))
 
     def as_line(self, notes: Notes) -> str:
-        """The 64 squares, the side to move and any scores."""
+        """The squares, the side to move and any scores."""
         if not self.rows:
             raise InvalidPositionError("this line belongs beside a board, but there is none")
-        if len(self.rows) != 8:
-            raise InvalidPositionError(f"the board has {len(self.rows)} rows, not 8")
+        if len(self.rows) != self.size:
+            raise InvalidPositionError(f"the board has {len(self.rows)} rows, not {self.size}")
         last_row_turn = self._last_row_turn()
         squares = "".join(
-            _row_squares(number, text, ends_in_turn=number == 8 and last_row_turn is not None)
+            _row_squares(number, text, self.size, number == self.size and bool(last_row_turn))
             for number, text in enumerate(self.rows, 1)
         )
-        beside = [] if last_row_turn else [text for text in map(_beside, self.rows) if text]
+        beside = [] if last_row_turn else [text for text in self._besides() if text]
         panel = "  ".join([*beside, *self.panel])
         turns = [turn for turn in (last_row_turn, self.turn) if turn]
         for text in (panel, *self.captions):
@@ -93,22 +107,27 @@ class Drawing:
                 )
         if not turns:
             raise InvalidPositionError(
-                "found 64 letters, and a position is 64 squares and then the side to move (X or O)"
+                f"found {len(squares)} letters, and a position is {len(squares)} squares and then "
+                "the side to move (X or O)"
             )
         if len(set(map(is_black, turns))) > 1:
             raise InvalidPositionError("the side to move is given as both Black and White")
         return f"{squares} {turns[0]}"
 
+    def _besides(self) -> list[str]:
+        return [_beside(row, self.size) for row in self.rows]
+
     def _last_row_turn(self) -> str | None:
         """What follows the last square, unless that is only the foot of a side panel."""
-        *upper, last = [*map(_beside, self.rows)] or [""]
+        *upper, last = self._besides() or [""]
         return None if any(upper) else turn_of(last)
 
 
 def begins_board(text: str) -> bool:
     """Whether a line is meant as the first of a board over several."""
     return (
-        is_row(text)
+        is_small_board(text)
+        or is_row(text)
         or turn_of(text) is not None
         or is_bare_board(text)
         or bool(beside_column_letters(text))
@@ -122,20 +141,43 @@ def beside_column_letters(text: str) -> str | None:
 
 
 def is_row(text: str) -> bool:
-    """Whether a line is meant as one row of a board, even with a square too many or too few."""
+    """Whether a line is meant as one row of 8x8, even with a square too many or too few."""
     row = _ROW.match(text)
     if row is None or len(re.findall(DISC, text[:64], _FLAGS)) > 32:
         return False
-    return len(_squares(row)) <= 10 or _has_panel(text)
+    width = len(_squares(row))
+    return 6 <= width <= 10 or (width > 10 and _has_panel(text, 8))
+
+
+def small_row_width(text: str) -> int:
+    """The squares of what may be a row of a small board, or one a square out; otherwise 0.
+
+    Six squares and a side to move look like seven, so this does not always tell a board's size.
+    """
+    if _ROW.match(text) is None or is_small_board(text):
+        return 0
+    for width in range(7, 2, -1):
+        if _WHOLE_ROW[width].match(text):
+            rest = _beside(text, width)
+            if not rest or (_has_panel(text, width) and not _RECORD.search(rest)):
+                return width
+            if width in SIZES and turn_of(rest):
+                return width
+    return 0
+
+
+def is_small_board(text: str) -> bool:
+    """Whether a line is the rows of a small board, which `small_diagram` has gathered."""
+    return "\n" in text
 
 
 def is_empty_row(text: str) -> bool:
     """Whether a line of dashes is a row of eight empty squares, and not a ruled line."""
-    return re.fullmatch(rf"(?:{_GAP}[-_]){{8}}{_GAP}", text) is not None
+    return re.fullmatch(rf"(?:{GAP}[-_]){{8}}{GAP}", text) is not None
 
 
 def is_bare_board(text: str) -> bool:
-    """Whether a line has all 64 squares, and leaves the side to move to another line."""
+    """Whether a line has all of a board's squares, and leaves the side to move to another line."""
     return _BARE_BOARD.fullmatch(text) is not None
 
 
@@ -150,31 +192,31 @@ def names_turn(text: str) -> bool:
     return _TURN_IN_WORDS.search(text) is not None
 
 
-def _beside(text: str) -> str:
-    eight = _EIGHT_SQUARES.match(text)
-    return text[eight.end() :] if eight else ""
+def _beside(text: str, size: int) -> str:
+    whole = _WHOLE_ROW[size].match(text)
+    return text[whole.end() :] if whole else ""
 
 
-def _has_panel(text: str) -> bool:
-    """Whether text stands apart from a row's eight squares, and cannot be a ninth."""
-    rest = _beside(text)
+def _has_panel(text: str, size: int) -> bool:
+    """Whether text stands apart from a row's squares, and cannot be one more."""
+    rest = _beside(text, size)
     if not rest or text[-len(rest) - 1] not in " \t|([":
         return False
     return not _MORE_SQUARES.match(rest) or _TURN_IN_WORDS.match(rest) is not None
 
 
-def _row_squares(number: int, text: str, ends_in_turn: bool) -> str:
-    row, eight = _ROW.match(text), _EIGHT_SQUARES.match(text)
+def _row_squares(number: int, text: str, size: int, ends_in_turn: bool) -> str:
+    row, whole = _ROW.match(text), _WHOLE_ROW[size].match(text)
     if row and row["label"] not in (None, str(number)):
         raise InvalidPositionError(
-            f"row {number} is labelled {row['label']}: rows run from 1 at the top to 8"
+            f"row {number} is labelled {row['label']}: rows run from 1 at the top to {size}"
         )
-    if eight is None or (_beside(text) and not (ends_in_turn or _has_panel(text))):
+    if whole is None or (_beside(text, size) and not (ends_in_turn or _has_panel(text, size))):
         count = len(_squares(row)) if row else 0
-        fault = "text after its squares" if count == 8 else f"{count} squares, not 8"
+        fault = "text after its squares" if count == size else f"{count} squares, not {size}"
         raise InvalidPositionError(f"row {number} of the board has {fault}")
-    return _squares(eight)
+    return _squares(whole)
 
 
 def _squares(row: re.Match[str]) -> str:
-    return re.sub(_GAP, "", row["squares"])
+    return re.sub(GAP, "", row["squares"])

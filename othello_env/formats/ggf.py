@@ -10,10 +10,10 @@ from functools import partial
 from urllib.parse import parse_qsl, urlencode
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
-from othello_env.formats import properties
+from othello_env.formats import obf, properties
 from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Entry, OtherVariantError, Record
-from othello_env.formats.replay import START, actions_of, movers, replay
+from othello_env.formats.records import Entry, OtherVariantError, Record, require_board
+from othello_env.formats.replay import STARTS, Start, movers, replay_written
 from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
@@ -43,15 +43,16 @@ _KEY_OR_END = re.compile(r"\s*+(?:[A-Za-z]{1,2}\[|;\)\s*+(?:$|\(;)|$)")
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its games."""
-    return properties.entries(lines, partial(parse_record, notes=lines.notes), _has_escapes)
+    parse = partial(parse_record, notes=lines.notes, size=lines.size)
+    return properties.entries(lines, parse, _has_escapes)
 
 
-def parse_game(text: str) -> Game:
-    """The game of one `(;...;)`."""
-    return parse_record(text).as_game()
+def parse_game(text: str, size: int = 8) -> Game:
+    """The game of one `(;...;)`, which must be on the board of `size`."""
+    return parse_record(text, size=size).as_game()
 
 
-def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
+def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
     """The record of one `(;...;)`."""
     values: dict[str, str] = {}
     words, by_black, marks = [], [], []
@@ -68,24 +69,24 @@ def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
             values[key] = value
     if marks != ["(", ")"]:
         raise InputError("a GGF game is one run of properties between (; and ;)")
-    start = _start(values)
+    start = _start(values, size)
     exact = parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True)
     tags = properties.tags_of(values, _TAG_OF) | dict(exact)
     kept = {tag: tags[tag] for tag in _TAG_OF.values() if tags.get(tag)}
-    record = replay(actions_of(words), start, kept, by_black)
+    record = replay_written(words, start, kept, by_black)
     # With komi, the winner need not be the side with more discs.
-    return with_result(record, _claimed_result(values), UNHEARD if "KM" in values else notes)
+    return with_result(record, _claimed_result(values, size), UNHEARD if "KM" in values else notes)
 
 
 def write_game(game: Game) -> str:
     """One line of GGF."""
-    squares, side = str(game.start).replace("X", "*").split()
-    rows = " ".join(squares[first : first + 8] for first in range(0, 64, 8))
+    side = "X" if game.start.black_to_move else "O"
+    board = " ".join([str(game.size), *obf.rows_of(game.start), side]).replace("X", "*")
     moves = "".join(
         f"{color}[{'PA' if move == 'pass' else move.upper()}]" for color, move in movers(game)
     )
     header = _header(game.tags)
-    return f"(;GM[Othello]{header}TY[8]RE[{_result_text(game)}]BO[8 {rows} {side}]{moves};)"
+    return f"(;GM[Othello]{header}TY[{game.size}]RE[{_result_text(game)}]BO[{board}]{moves};)"
 
 
 def _header(tags: Mapping[str, str]) -> str:
@@ -119,31 +120,34 @@ def _has_escapes(text: str) -> bool:
     return not all(following.match(text, end) for end in brackets)
 
 
-def _start(values: dict[str, str]) -> Position:
+def _start(values: dict[str, str], size: int) -> Start:
     if values.get("GM", "othello").strip().lower() not in ("othello", "reversi"):
         raise OtherVariantError("not Othello")
     kind, board = values.get("TY", "").lower(), values.get("BO", "").strip()
-    for size in (_SIZE.search(re.sub(r"r[0-9]*", "", kind)), _SIZE.match(board)):
-        if size and int(size[0]) != 8:
-            raise OtherVariantError(f"board size {int(size[0])}")
+    stated = [_SIZE.search(re.sub(r"r[0-9]*", "", kind)), _SIZE.match(board)]
+    for found in filter(None, stated):
+        require_board(int(found[0]), size)
     if "a" in kind:
         raise OtherVariantError("anti-Othello")
     if not board:
         if "r" in kind:
             raise InputError(f"the type {excerpt(kind)} has a random start, but BO is missing")
-        return START
+        return STARTS[size] if any(stated) else size
     try:
-        return Position.parse(board.removeprefix("8"))
+        start = Position.parse(board.removeprefix(str(size)))
+        if not any(stated):
+            require_board(start.size, size)
+        return obf.of_size(size, start)
     except InvalidPositionError as error:
         raise InvalidPositionError(f"BO: {error}") from None
 
 
-def _claimed_result(values: dict[str, str]) -> GameResult | None:
+def _claimed_result(values: dict[str, str], size: int) -> GameResult | None:
     result = _RESULT.match(values.get("RE", ""))
     # Edax marks an unfinished game with -127.
     if result is None or float(result[1]) == -127:
         return None
-    outcome = GameResult.by(float(result[1]), _TERMINATION_OF.get((result[2] or "").lower()))
+    outcome = GameResult.by(float(result[1]), _TERMINATION_OF.get((result[2] or "").lower()), size)
     if "KM" in values and outcome.termination is None:
         return GameResult(outcome.winner)  # With komi in it, the margin is no count of discs.
     return outcome
@@ -152,5 +156,5 @@ def _claimed_result(values: dict[str, str]) -> GameResult | None:
 def _result_text(game: Game) -> str:
     outcome = result_of(game)
     if outcome is not None and outcome.termination is not None:
-        return f"{64 * outcome.winner:+.3f}:{outcome.termination[0]}"
+        return f"{game.size**2 * outcome.winner:+.3f}:{outcome.termination[0]}"
     return "?" if outcome is None or outcome.margin is None else f"{outcome.margin:+.3f}"

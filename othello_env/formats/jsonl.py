@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -11,18 +10,18 @@ import msgspec
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.formats import obf, quest, transcript
 from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Entry, Record, Tactic
-from othello_env.formats.replay import START, actions_of, replay
+from othello_env.formats.records import Entry, Record, Tactic, require_board
+from othello_env.formats.replay import STARTS, Start, actions_of, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import Lines, is_remark
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, PASS
 
-VERSION = 1
+# Version 2 has the small boards. A line on 8x8 is still written as version 1.
+VERSION = 2
 _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactics"
-_USUAL_START = str(START)
-_WRITTEN: dict[str | int, int] = {text: action for action, text in enumerate(MOVE_TEXTS[8])}
+_USUAL_STARTS = {str(start): start for start in STARTS.values()}
 
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
 _Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
@@ -34,6 +33,7 @@ class _GameLine(msgspec.Struct):
     moves: str | list[_Move] | None = None
     transcript: str | list[_Move] | None = None
     start: str | None = None
+    size: Any = None
     tags: dict[str, Any] = {}
 
 
@@ -55,10 +55,10 @@ def entries(lines: Lines) -> Iterator[Entry]:
     for number, text in lines:
         if not is_remark(text):
             whole = _indented_object(lines) if text.rstrip() == "{" else text
-            yield f"line {number}", partial(parse_record, whole, lines.notes)
+            yield f"line {number}", partial(parse_record, whole, lines.notes, lines.size)
 
 
-def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
+def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
     """The record of one object. One with no `format` is known by its keys."""
     try:
         # Unlike msgspec's parser, this one takes all that `json.dumps` writes, such as \ud800.
@@ -71,32 +71,33 @@ def parse_record(text: str, notes: Notes = UNHEARD) -> Record:
     given = _checked(document, dict[str, Any])
     fields = _once_each([(key.lower(), value) for key, value in given.items() if value is not None])
     if "format" not in fields and isinstance(fields.get("position"), dict):
-        return quest.parse_game(_fields_as(quest.QuestGame, fields, notes), notes)
+        return quest.parse_game(_fields_as(quest.QuestGame, fields, notes), notes, size)
     kind = fields.get("format", _POSITION if "position" in fields else _GAME)
     kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
     if kind == _GAME:
-        return _parse_game(_fields_as(_GameLine, fields, notes), notes)
+        return _parse_game(_fields_as(_GameLine, fields, notes), notes, size)
     if kind == _TACTICS:
         return _parse_tactic(_fields_as(_TacticLine, fields, notes))
     line = _fields_as(_PositionLine, fields, notes)
-    scores = dict(zip(actions_of(line.moves), line.moves.values(), strict=True))
-    return obf.scored(obf.parse_position(line.position), line.score, scores)
+    position = obf.parse_position(line.position)
+    scores = dict(zip(actions_of(line.moves, position.size), line.moves.values(), strict=True))
+    return obf.scored(position, line.score, scores)
 
 
 def write_game(game: Game) -> str:
     """One line for a game. `moves` has every pass, and `transcript` none."""
-    moves = [MOVE_TEXTS[8][action] for action in game.moves]
-    tags = tags_with_result(game)
-    return _line(_GAME, start=str(game.start), moves=moves, transcript=game.transcript, tags=tags)
+    moves = [MOVE_TEXTS[game.size][action] for action in game.moves]
+    fields = {"start": str(game.start), "moves": moves, "transcript": game.transcript}
+    return json.dumps(_head(_GAME, game.size) | fields | {"tags": tags_with_result(game)})
 
 
 def tactic_fields(position: Position, tactic: Tactic) -> dict[str, object]:
     """The object for one tactic. Readers pass over any other keys that it is given."""
-    moves = [MOVE_TEXTS[8][action] for action in tactic.moves]
+    moves = [MOVE_TEXTS[position.size][action] for action in tactic.moves]
     fields = {"position": str(position), "goal": tactic.goal, "depth": tactic.depth}
-    return {"format": _TACTICS, "version": VERSION, **fields, "moves": moves}
+    return _head(_TACTICS, position.size) | fields | {"moves": moves}
 
 
 def write_tactic(position: Position, tactic: Tactic) -> str:
@@ -110,12 +111,14 @@ def write_record(record: Record) -> str:
         return write_game(record.game)
     if record.tactic is not None:
         return write_tactic(record.position, record.tactic)
-    moves = {MOVE_TEXTS[8][action]: score for action, score in record.move_scores.items()}
-    return _line(_POSITION, position=str(record.position), score=record.score, moves=moves)
+    size = record.position.size
+    moves = {MOVE_TEXTS[size][action]: score for action, score in record.move_scores.items()}
+    fields = {"position": str(record.position), "score": record.score, "moves": moves}
+    return json.dumps(_head(_POSITION, size) | fields)
 
 
-def _line(kind: str, **fields: object) -> str:
-    return json.dumps({"format": kind, "version": VERSION, **fields})
+def _head(kind: str, size: int) -> dict[str, object]:
+    return {"format": kind, "version": 1 if size == 8 else 2}
 
 
 def _indented_object(lines: Lines) -> str:
@@ -159,18 +162,16 @@ def _checked(value: object, shape: type[_Shape]) -> _Shape:
         raise InputError(f"the JSON is no game or position: {error}") from None
 
 
-def _actions(moves: list[_Move]) -> list[int]:
-    with suppress(KeyError):  # As we write them, which is several times quicker.
-        return list(map(_WRITTEN.__getitem__, moves))
-    return actions_of([move if isinstance(move, str) else MOVE_TEXTS[8][move] for move in moves])
+def _start(line: _GameLine, size: int) -> Start:
+    if line.start is not None:
+        start = _USUAL_STARTS.get(line.start) or obf.parse_position(line.start)
+        require_board(start.size, size)
+        return start
+    return transcript.usual_start(line.size, line.moves or line.transcript or [], size)
 
 
-def _parse_game(line: _GameLine, notes: Notes) -> Record:
-    start = (
-        START
-        if line.start is None or line.start == _USUAL_START
-        else obf.parse_position(line.start)
-    )
+def _parse_game(line: _GameLine, notes: Notes, size: int) -> Record:
+    start = _start(line, size)
     tags = {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in line.tags.items()
@@ -180,7 +181,7 @@ def _parse_game(line: _GameLine, notes: Notes) -> Record:
     def parse(moves: str | list[_Move]) -> Record:
         if isinstance(moves, str):
             return transcript.parse_transcript(moves, start, tags, notes)
-        return replay(_actions(moves), start, tags)
+        return replay_written(moves, start, tags)
 
     if line.moves is None:
         if line.transcript is None:
@@ -193,7 +194,8 @@ def _parse_game(line: _GameLine, notes: Notes) -> Record:
 
 
 def _parse_tactic(line: _TacticLine) -> Record:
-    position, actions = obf.parse_position(line.position), _actions(line.moves)
+    position = obf.parse_position(line.position)
+    actions = actions_of(line.moves, position.size)
     for action in actions:
         position.play(action)  # Raises if it is illegal.
     return Record(position, tactic=Tactic(line.goal, line.depth, tuple(actions)))

@@ -3,23 +3,38 @@
 import re
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
-from othello_env.formats.records import OtherVariantError, Record
-from othello_env.formats.replay import ACTION_OF, MOVE
+from othello_env.formats.records import OtherSizeError, Record
+from othello_env.formats.replay import MOVE, action_of
 from othello_env.game.position import Position
-from othello_env.game.squares import MOVE_TEXTS, PASS
+from othello_env.game.sizes import SIZES, board_name
+from othello_env.game.squares import MOVE_TEXTS
 
 DISC = r"[-._XOBW*]"
 SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"
+# The squares of a small board, run together. With no letter they would be a rule or an ornament.
+SMALL_BOARD = rf"(?=[-._*]{{0,35}}[XOBW]){DISC}{{16}}(?:{DISC}{{20}})?"
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_BOARD = re.compile(rf"(?P<squares>(?:[\s/|]*+{DISC}){{64}})[\s,;]*+{SIDE}", _FLAGS)
-_FEN = re.compile(r"\s*([pP1-8]{1,8}(?:/[pP1-8]{1,8}){7})\s+([bwBW])\b(?: \S+ \S+ \d+ \d+)?")
+_SQUARE = rf"(?:[\s/|]*+{DISC})"
+_SMALL = "|".join(rf"(?!(?:[\s/|]*+[-._*]){{{count}}}){_SQUARE}{{{count}}}" for count in (36, 16))
+# A small board must not be the first part of a larger one that is damaged.
+_BOARD = re.compile(
+    rf"(?P<squares>{_SQUARE}{{64}}|(?P<small>{_SMALL}))[\s,;]*+{SIDE}"
+    rf"(?(small)(?!{_SQUARE}++(?![^\s,;])))",
+    _FLAGS,
+)
+_RANK = "[pP1-8]{1,8}"
+_FEN = re.compile(
+    rf"\s*({_RANK}/{_RANK}(?:/{_RANK}/{_RANK}){{1,3}})\s+([bwBW])\b(?: \S+ \S+ \d+ \d+)?"
+)
 _GGS_BOARD = re.compile(r"\s*+(?:BO)?\[\s*+(\d{1,3})\s([-*OX\s]*+)\]", _FLAGS)
 _SIDE_FIRST = re.compile(
-    rf"\s*+{SIDE}[\s:,;]++(?=(?:{DISC}{{8}}[\s/|]?){{7}}{DISC}{{8}}(?![^\s,;]))", _FLAGS
+    rf"\s*+{SIDE}[\s:,;]++(?=(?:(?:{DISC}{{8}}[\s/|]?){{7}}{DISC}{{8}}|{SMALL_BOARD})(?![^\s,;]))",
+    _FLAGS,
 )
-_SQUARES = re.compile(rf"(?:[\s/|]*+{DISC}){{64}}", _FLAGS)
-_UNBROKEN_SQUARES = re.compile(rf"\s*+{DISC}{{64}}(?=[\s,;]|$)", _FLAGS)
+_SQUARES = re.compile(rf"{_SQUARE}{{64}}|\s*+{SMALL_BOARD}(?![^\s,;])", _FLAGS)
+_UNBROKEN_SQUARES = re.compile(rf"\s*+({DISC}{{64}}|{SMALL_BOARD})(?=[\s,;]|$)", _FLAGS)
+_SMALL_SQUARES = re.compile(rf"\s*+{SMALL_BOARD}{DISC}?(?![^\s,;])", _FLAGS)
 _DISC_WORDS = re.compile(rf"(?:\s*+{DISC}++(?![^\s;]))++", _FLAGS)
 _SCORE = re.compile(
     rf"[\s;,]*+(?:(?P<move>{MOVE})(?:\s*+[:=]|\s)\s*+)?"
@@ -39,7 +54,7 @@ _FILLER = -127
 
 def looks_like_position(text: str) -> bool:
     """Whether a line is meant as a position, sound or not."""
-    if _BOARD.match(text) or _FEN.match(text) or _GGS_BOARD.match(text):
+    if any(form.match(text) for form in (_BOARD, _FEN, _GGS_BOARD, _SIDE_FIRST, _SMALL_SQUARES)):
         return True
     head = text.lstrip()[:64].upper()
     if _BINARY_BOARD.match(head):
@@ -54,9 +69,7 @@ def split_position(text: str) -> tuple[Position, str]:
     if fen := _FEN.match(text):
         return _from_fen(fen[1], fen[2]), text[fen.end() :]
     if ggs := _GGS_BOARD.match(text):
-        if int(ggs[1]) != 8:
-            raise OtherVariantError(f"board size {int(ggs[1])}")
-        return Position.parse(ggs[2]), text[ggs.end() :]
+        return stated_position(int(ggs[1]), ggs[2]), text[ggs.end() :]
     if first := _SIDE_FIRST.match(text):
         text = with_side(text[first.end() :], first["side"])
     board = _BOARD.match(text)
@@ -72,13 +85,29 @@ def split_position(text: str) -> tuple[Position, str]:
     if not board and (unbroken := _UNBROKEN_SQUARES.match(text)):
         after = text[unbroken.end() :].strip(" \t,;")
         raise InvalidPositionError(
-            "a position is 64 squares and then the side to move (X or O)"
+            f"a position is {len(unbroken[1])} squares and then the side to move (X or O)"
             + (f", not {excerpt(after)}" if after else "")
         )
     # What follows a board that is a few squares out is no part of the fault.
     words = _DISC_WORDS.match(text)
     head = words[0] if words and len(words[0]) > 56 else text.partition(";")[0]
     return Position.parse(head), text[len(head) :]
+
+
+def stated_position(size: int, text: str) -> Position:
+    """The position of a text whose size is stated apart."""
+    if size not in SIZES:
+        raise OtherSizeError(size)
+    return of_size(size, Position.parse(text))
+
+
+def of_size(size: int, position: Position) -> Position:
+    """The position, if it is of the size that its record states."""
+    if position.size != size:
+        raise InvalidPositionError(
+            f"the size is given as {board_name(size)}, but the board is {board_name(position.size)}"
+        )
+    return position
 
 
 def is_black(side: str) -> bool:
@@ -123,9 +152,10 @@ def parse_scores(position: Position, text: str) -> Record:
         offset, move, score = item.end(), item["move"], int(item["score"])
         if move == "--" and score == _FILLER:
             continue
-        if move is None or (ACTION_OF[move.lower()] == PASS and position.is_over):
+        action = None if move is None else action_of(move, position.size)
+        if action is None or (action == position.pass_action and position.is_over):
             bare.add(score)
-        elif move_scores.setdefault(ACTION_OF[move.lower()], score) != score:
+        elif move_scores.setdefault(action, score) != score:
             raise InputError(f"{move.lower()} has two different scores")
     if len(bare) > 1:
         raise InputError("there are several scores with no move; write each as in G8:+18")
@@ -136,9 +166,10 @@ def scored(position: Position, score: int | None, move_scores: dict[int, int]) -
     """A position with the scores that a file claims, which must be possible ones."""
     for action in move_scores.keys() - position.legal_moves():
         position.play(action)  # Raises, with the cause.
+    most = position.size**2
     for claimed in (score or 0, *move_scores.values()):
-        if abs(claimed) > 64:
-            raise InputError(f"a score lies from -64 to +64, not at {excerpt(claimed)}")
+        if abs(claimed) > most:
+            raise InputError(f"a score lies from -{most} to +{most}, not at {excerpt(claimed)}")
     best = max(move_scores.values(), default=None) if score is None else score
     return Record(position, None, best, move_scores)
 
@@ -151,21 +182,24 @@ def write_record(record: Record) -> str:
 def write_scores(record: Record) -> str:
     """The items that follow a position, best move first."""
     ranked = sorted(record.move_scores.items(), key=lambda item: -item[1])
-    items = [
-        f" {'PA' if action == PASS else MOVE_TEXTS[8][action].upper()}:{score:+d};"
-        for action, score in ranked
-    ]
+    texts = (*MOVE_TEXTS[record.position.size][:-1], "pa")
+    items = [f" {texts[action].upper()}:{score:+d};" for action, score in ranked]
     if record.score is not None and record.score != max(record.move_scores.values(), default=None):
         items.insert(0, f" {record.score:+d};")
     return "".join(items)
 
 
 def write_fen(position: Position) -> str:
-    """Edax's FEN: rows from 8 down to 1, `p` for Black and `P` for White."""
-    squares = str(position).translate(str.maketrans("XO", "pP"))
-    rows = "/".join(squares[first : first + 8] for first in range(56, -1, -8))
+    """Edax's FEN: rows from the last to the first, `p` for Black and `P` for White."""
+    rows = "/".join(rows_of(position)[::-1]).translate(str.maketrans("XO", "pP"))
     packed = re.sub("-+", lambda run: str(len(run[0])), rows)
     return f"{packed} {'b' if position.black_to_move else 'w'} - - 0 1"
+
+
+def rows_of(position: Position) -> list[str]:
+    """The letters of each row, from the first."""
+    squares, size = str(position), position.size
+    return [squares[first : first + size] for first in range(0, size * size, size)]
 
 
 def _from_squares(squares: str, side: str) -> Position:
@@ -184,6 +218,8 @@ def _from_squares(squares: str, side: str) -> Position:
 def _from_fen(board: str, side: str) -> Position:
     rows = re.sub(r"\d", lambda run: "-" * int(run[0]), board).split("/")[::-1]
     for number, row in enumerate(rows, 1):
-        if len(row) != 8:
-            raise InvalidPositionError(f"row {number} of the FEN has {len(row)} squares, not 8")
+        if len(row) != len(rows):
+            raise InvalidPositionError(
+                f"row {number} of the FEN has {len(row)} squares, not {len(rows)}"
+            )
     return Position.parse("".join(rows).translate(str.maketrans("pP", "XO")) + side)

@@ -9,14 +9,14 @@ from othello_env.errors import InputError, excerpt
 from othello_env.formats import obf
 from othello_env.formats.notes import Notes
 from othello_env.formats.properties import one_line
-from othello_env.formats.records import Entry, OtherVariantError, Record
+from othello_env.formats.records import Entry, OtherVariantError, Record, require_board
 from othello_env.formats.replay import (
-    ACTION_OF,
     MOVE,
-    START,
+    STARTS,
+    Start,
     movers,
     not_a_move,
-    replay,
+    replay_written,
     split_moves,
 )
 from othello_env.formats.results import tags_with_result
@@ -44,6 +44,7 @@ class _Draft:
 
     place: str
     notes: Notes
+    size: int
     tags: dict[str, str] = field(default_factory=dict)
     movetext: list[str] = field(default_factory=list)
     fault: str | None = None
@@ -96,19 +97,25 @@ class _Draft:
 
     def parse(self) -> Record:
         tags = dict(self.tags)
-        _require_othello(tags)
+        is_stated = _require_othello(tags, self.size)
         if self.fault or self.in_comment:
             raise InputError(self.fault or "a comment's { is never closed")
         tags.pop("SetUp", None)
         fen = tags.pop("FEN", "")
-        actions, result = _main_line(" ".join(self.movetext).lower())
+        moves, result = _main_line(" ".join(self.movetext).lower(), self.size)
         if tags.get("Result", "*") == "*":
             tags["Result"] = result
         if tags["Result"] == "*":
             del tags["Result"]
         elif result not in ("*", tags["Result"]):
             self.notes.pass_over("second result", result)
-        return replay(actions, obf.parse_position(fen) if fen else START, tags)
+        start: Start = STARTS[self.size] if is_stated else self.size
+        if fen:
+            position = obf.parse_position(fen)
+            start = obf.of_size(self.size, position) if is_stated else position
+        if is_stated and self.size != 8:
+            del tags["Size"]
+        return replay_written(moves, start, tags)
 
 
 def begins_with_tag(text: str) -> bool:
@@ -130,7 +137,7 @@ def entries(lines: Lines) -> Iterator[Entry]:
             draft = None
         if draft is None:
             games += 1
-            draft = _Draft(f"line {number}, game {games}", lines.notes)
+            draft = _Draft(f"line {number}, game {games}", lines.notes, lines.size)
         draft.add(text)
     if draft:
         yield draft.place, draft.parse
@@ -147,7 +154,9 @@ def write_game(game: Game) -> str:
         tags.pop(name, None)
     if tags.get("Variant", "").strip().lower() not in _ORDINARY:
         tags["SourceVariant"] = tags.pop("Variant")
-    if game.start != START:
+    if game.size != 8:
+        tags["Size"] = str(game.size)
+    if game.start != STARTS[game.size]:
         tags |= {"SetUp": "1", "FEN": obf.write_fen(game.start)}
     names = [name for name in _KNOWN_TAGS if name in tags]
     names += [name for name in tags if name not in _KNOWN_TAGS]
@@ -166,25 +175,26 @@ def _name(tag: str) -> str:
     return _SPELLING.get(tag.lower(), tag)
 
 
-def _require_othello(tags: dict[str, str]) -> None:
+def _require_othello(tags: dict[str, str], size: int) -> bool:
+    """Pass over another variant or size, and say whether the size is stated."""
     variant = tags.get("Variant", "").strip().lower()
     if variant not in _ORDINARY:
         raise OtherVariantError(f"variant {excerpt(variant, 30)}")
-    size = re.match(r"\s*([0-9]{1,3})", tags.get("Size", ""))
-    if size and int(size[1]) != 8:
-        raise OtherVariantError(f"board size {int(size[1])}")
+    if stated := re.match(r"\s*([0-9]{1,3})", tags.get("Size", "")):
+        require_board(int(stated[1]), size)
+    return stated is not None
 
 
-def _main_line(movetext: str) -> tuple[list[int], str]:
-    """The actions outside any variation, and the result that closes them."""
-    actions: list[int] = []
+def _main_line(movetext: str, size: int) -> tuple[list[str], str]:
+    """The moves outside any variation, and the result that closes them."""
+    moves: list[str] = []
     depth, result, last = 0, None, None
     for token in _TOKEN.finditer(movetext):
         last = token.lastgroup
         if last == "bracket":
             depth += 1 if token[0] == "(" else -1
             if depth < 0:
-                raise not_a_move(len(actions) + 1, ")")
+                raise not_a_move(len(moves) + 1, ")", size)
             if depth > MAX_NESTING:
                 raise InputError(f"variations nest deeper than the limit of {MAX_NESTING:,}")
         elif depth or last is None:
@@ -192,13 +202,13 @@ def _main_line(movetext: str) -> tuple[list[int], str]:
         elif result is not None:
             raise InputError(f"{excerpt(token[0])} follows the result, {result}")
         elif last == "moves":
-            actions += [ACTION_OF[move] for move in split_moves(token[last])]
+            moves += split_moves(token[last])
         elif last == "result":
             result = token[0]
         elif last == "stray":
-            raise not_a_move(len(actions) + 1, token[0])
+            raise not_a_move(len(moves) + 1, token[0], size)
     if depth:
         raise InputError("a variation's ( is never closed")
     if last == "number":
-        raise InputError(f"move {len(actions) + 1}: the game is cut short after a move number")
-    return actions, result or "*"
+        raise InputError(f"move {len(moves) + 1}: the game is cut short after a move number")
+    return moves, result or "*"

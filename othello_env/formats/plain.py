@@ -8,13 +8,13 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats import diagram, obf, transcript
+from othello_env.formats import diagram, obf, small_diagram, transcript
 from othello_env.formats.labels import split_label
 from othello_env.formats.notes import Notes
 from othello_env.formats.records import Entry, Record, bad_entry
-from othello_env.formats.replay import START
 from othello_env.formats.source import Line, Lines, is_remark
 
 _LOOKALIKES = str.maketrans("\u2212\u2013\u00b7\u25cf\u25cb\u26ab\u26aa", "--.XOXO")
@@ -52,46 +52,63 @@ def begins_bare_record(text: str) -> bool:
     )
 
 
-def begins_record(text: str) -> bool:
+def begins_record(text: str, size: int) -> bool:
     """Whether a tidy line is meant to begin a record, sound or not."""
     return (
         begins_bare_record(text)
-        or transcript.looks_like_actions(text)
-        or split_label(text)[0] != ""
+        or transcript.looks_like_actions(text, size)
+        or split_label(text, size)[0] != ""
     )
 
 
-def parse_line(text: str, notes: Notes) -> Record:
+def with_small_board(line: Line, lines: Lines) -> Line:
+    """The line as it is, or, if a small board is drawn from it on, that board's rows as one."""
+    if not small_diagram.may_begin(tidy(line[1])):
+        return line
+    ahead: list[Line] = []
+
+    def texts() -> Iterator[tuple[str, bool]]:
+        for each in chain([line], lines):
+            ahead.append(each)
+            yield (text := tidy(each[1])), is_filler(text)
+
+    rows, used = small_diagram.gather(texts())
+    lines.put_back(ahead[max(used, 1) :])
+    return (line[0], "\n".join(rows)) if rows else line
+
+
+def parse_line(text: str, notes: Notes, size: int) -> Record:
     """A position with its scores, a transcript, or a position and then the moves from it."""
-    label, text = split_label(text)
+    label, text = split_label(text, size)
     tags = {"Name": label} if label else {}
     if obf.looks_like_position(text):
         if side := diagram.turn_of(label):
             text, tags = obf.with_side(text, side), {}
         return _parse_from_position(text, tags, notes)
     if transcript.looks_like_transcript(text):
-        return transcript.parse_transcript(text, START, tags, notes)
+        return transcript.parse_transcript(text, size, tags, notes)
     if transcript.is_numbers(text):
-        return transcript.parse_actions(text)
+        return transcript.parse_actions(text, size)
     raise InputError(f"{excerpt(text)} is neither a position nor a transcript")
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut plain text into its records."""
+    parse = partial(parse_line, notes=lines.notes, size=lines.size)
     while line := _next_line(lines):
         number, text = line
         # By far the commonest lines come first, to skip the other tests.
         if transcript.is_bare_moves(text):
-            yield f"line {number}", partial(transcript.parse_transcript, text)
+            yield f"line {number}", partial(transcript.parse_transcript, text, lines.size)
         elif _OBF_LINE.match(text):
             yield f"line {number}", partial(_parse_from_position, text, {}, lines.notes)
-        elif diagram.begins_board(text) or _is_caption(text):
+        elif diagram.begins_board(text) or _is_caption(text, lines.size):
             lines.put_back([line])
             yield from _drawn_boards(lines)
         elif text.startswith("1") and transcript.count_moves(text):
-            yield f"line {number}", partial(parse_line, _continued(text, lines), lines.notes)
+            yield f"line {number}", partial(parse, _continued(text, lines))
         else:
-            yield f"line {number}", partial(parse_line, text, lines.notes)
+            yield f"line {number}", partial(parse, text)
 
 
 def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Record:
@@ -99,7 +116,9 @@ def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Recor
     words = rest.strip(" \t;,")
     if obf.begins_with_score(rest):
         record = obf.parse_scores(position, rest)
-    elif _is_caption(words) and not re.search(r"(?i)[-+]\d|[a-h][1-8]|black|white|^pass", words):
+    elif _is_caption(words, position.size) and not re.search(
+        r"(?i)[-+]\d|[a-h][1-8]|black|white|^pass", words
+    ):
         if not _APART.match(rest):  # In `Black wins`, the colour is no side to move.
             raise InputError(
                 f"{excerpt(words)} runs on from the side to move; put ; before a label"
@@ -114,7 +133,8 @@ def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Recor
 
 
 def _next_line(lines: Lines) -> Line | None:
-    for number, raw in lines:
+    for line in lines:
+        number, raw = with_small_board(line, lines)
         text = tidy(raw)
         if not is_filler(text):
             return number, text
@@ -128,15 +148,15 @@ def _peek(lines: Lines) -> Line:
     return line or (0, "")
 
 
-def _is_caption(text: str) -> bool:
+def _is_caption(text: str, size: int) -> bool:
     if text.startswith("#") or not _WORD.search(text) or _MOVES.search(text):
         return False
-    return not begins_record(text)
+    return not begins_record(text, size)
 
 
 def _take_captions(lines: Lines) -> list[Line]:
     captions: list[Line] = []
-    while len(captions) < _MAX_CAPTION_LINES and _is_caption(_peek(lines)[1]):
+    while len(captions) < _MAX_CAPTION_LINES and _is_caption(_peek(lines)[1], lines.size):
         captions.append(next(lines))
     return captions
 

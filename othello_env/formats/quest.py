@@ -4,8 +4,8 @@ import msgspec
 
 from othello_env.formats import transcript
 from othello_env.formats.notes import Notes
-from othello_env.formats.records import OtherVariantError, Record
-from othello_env.formats.replay import START, actions_of, replay
+from othello_env.formats.records import Record, require_board
+from othello_env.formats.replay import STARTS, replay_written
 
 
 class _Player(msgspec.Struct):
@@ -30,16 +30,15 @@ class QuestGame(msgspec.Struct):
     players: list[_Player] = []
 
 
-def parse_game(game: QuestGame, notes: Notes) -> Record:
+def parse_game(game: QuestGame, notes: Notes, size: int) -> Record:
     """The record of one game."""
     play = game.position
-    if play.size != 8:
-        raise OtherVariantError(f"board size {play.size}")
-    opening = transcript.parse_transcript(play.opening or "").as_game().moves
+    require_board(play.size, size)
+    opening = transcript.parse_transcript(play.opening or "", STARTS[size]).as_game().moves
     words = ["pass" if turn.move == "-" else turn.move for turn in play.moves if turn.move]
     for turn in play.moves:
         if turn.status:
             notes.pass_over("status mark", turn.status)
     named = zip(("Black", "White"), game.players, strict=False)
     tags = {color: player.name for color, player in named if player.name}
-    return replay([*opening, *actions_of(words)], START, tags)
+    return replay_written([*opening, *words], STARTS[size], tags)

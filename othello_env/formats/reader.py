@@ -8,14 +8,22 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from othello_env.errors import InputError, excerpt
+from othello_env.errors import IllegalMoveError, InputError, excerpt
 from othello_env.formats import detect, plain, wthor
 from othello_env.formats.notes import Notes, counted
 from othello_env.formats.origin import Origin
-from othello_env.formats.records import Entry, OtherVariantError, Record
+from othello_env.formats.records import (
+    Entry,
+    OtherSizeError,
+    OtherVariantError,
+    Record,
+    SmallBoardError,
+    require_board,
+)
 from othello_env.formats.results import check_result
 from othello_env.formats.source import Line, Lines, unpacked
 from othello_env.game.record import Game
+from othello_env.game.sizes import SIZES, board_name, require_same_size, require_size
 from othello_env.work.passes import Pass
 
 _KINDS_SHOWN = 5
@@ -29,17 +37,28 @@ class Reader:
     that message goes to `on_bad` instead and is counted in `bad`. Games of another size or
     variant are counted in `skipped`, by kind. An input with nothing usable in it is an error.
     `summary` also tells of text that no record keeps, and of results that the board belies.
+
+    With a `size`, only that board's games and positions are read, and bare moves are played on it.
+    With none, games are those of 8x8, and a position has the size that its text gives.
     """
 
-    _notes = Notes()  # For a reader that 0.1.0 pickled. Each pass makes its own.
+    # For a reader that 0.1.0 pickled. Each pass makes its own.
+    _notes = Notes()
+    _other_sizes: frozenset[int] = frozenset()
+    size: int | None = None
+
+    _size_argument = "size={}"  # How a message asks for a size. A command puts its flag here.
 
     def __init__(
         self,
         source: str | os.PathLike[str],
         skip_bad: bool = False,
         on_bad: Callable[[str], None] | None = None,
+        size: int | None = None,
     ) -> None:
-        self.origin = Origin(source, _is_inline, "a position or a transcript")
+        self.size = None if size is None else require_size(size)
+        is_inline = partial(_is_inline, size=self._games_size)
+        self.origin = Origin(source, is_inline, "a position or a transcript")
         self.name = self.origin.name
         self._skip_bad, self._on_bad = skip_bad, on_bad
         self.count = self.bad = 0
@@ -50,20 +69,25 @@ class Reader:
     def __iter__(self) -> Iterator[Record]:
         self.count = self.bad = 0
         self.skipped.clear()
-        self._notes = Notes()
+        self._notes, self._other_sizes = Notes(), frozenset()
         for where, parse in self._entries():
             place = f"{self.name}, {where}"
             self._notes.place = where
             try:
                 record = parse()
+                if self.size or record.game:
+                    require_board(record.position.size, self._games_size)
             except OtherVariantError as kind:
                 self.skipped[str(kind)] += 1
+                if isinstance(kind, OtherSizeError) and kind.size in SIZES:
+                    self._other_sizes |= {kind.size}
             except InputError as error:
+                refusal = self._placed(error, place)
                 if not self._skip_bad:
-                    raise type(error)(f"{place}: {error}") from None
+                    raise refusal from None
                 self.bad += 1
                 if self._on_bad is not None:
-                    self._on_bad(f"{place}: {error}")
+                    self._on_bad(str(refusal))
             else:
                 self.count += 1
                 check_result(record, self._notes)
@@ -91,16 +115,33 @@ class Reader:
                 f"skipped {counted(self.skipped.total(), 'game')} of another size or variant "
                 f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds)})"
             )
+        if self._other_sizes:
+            arguments = " or ".join(map(self._size_argument.format, sorted(self._other_sizes)))
+            notes.append(
+                f"the board being read is {board_name(self._games_size)}, and {arguments} reads "
+                + " or ".join(map(board_name, sorted(self._other_sizes)))
+            )
         return "; ".join([*notes, *self._notes.phrases()]) or None
+
+    @property
+    def _games_size(self) -> int:
+        return self.size or 8
+
+    def _placed(self, error: InputError, place: str) -> InputError:
+        if isinstance(error, SmallBoardError):
+            argument = self._size_argument.format(error.size)
+            return IllegalMoveError(f"{place}: {error}, and {argument} reads them")
+        return type(error)(f"{place}: {error}")
 
     def _entries(self) -> Iterator[Entry]:
         with self.origin.open() as stream:
             try:
                 source = unpacked(stream)
                 if wthor.is_wthor(source.head):
+                    require_same_size("WTHOR", 8, "this reading", self._games_size)
                     yield from wthor.entries(source, self.origin.path)
                     return
-                lines = Lines(source, self._notes)
+                lines = Lines(source, self._notes, self._games_size)
                 entries, self._titles = detect.text_entries(lines)
                 for entry in entries:
                     lines.start_record()
@@ -109,25 +150,25 @@ class Reader:
                 raise InputError(f"{self.name}: {error}") from None
 
 
-def read_games(source: str | os.PathLike[str]) -> Iterator[Game]:
+def read_games(source: str | os.PathLike[str], size: int | None = None) -> Iterator[Game]:
     """Stream the games of a file in any format. A bad record raises `InputError`.
 
-    Games of another size or variant are skipped with a warning, and a result that the board
-    belies gets one too; `Reader` counts them instead.
+    Games of another variant or `size`, which is 8 unless given, are skipped with a warning, and a
+    result that the board belies gets one too; `Reader` counts them instead.
     """
-    return Pass(partial(_games_of, source))
+    return Pass(partial(_games_of, source, size))
 
 
-def _games_of(source: str | os.PathLike[str]) -> Iterator[Game]:
-    reader = Reader(source)
+def _games_of(source: str | os.PathLike[str], size: int | None = None) -> Iterator[Game]:
+    reader = Reader(source, size=size)
     yield from reader.games()
     if reader.skipped or reader._notes.wrong_results:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 
-def _is_inline(source: str) -> bool:
+def _is_inline(source: str, size: int) -> bool:
     """Whether an argument is the input itself, and not a file's name."""
     if "\n" in source or source.lstrip().startswith(("(;", "[", "{")):
         return True
     has_extension = re.search(r"\.(?![XOBW]+$|[a-h][1-8]$)[a-z]\w*$", source, re.IGNORECASE)
-    return not has_extension and plain.begins_record(plain.tidy(source))
+    return not has_extension and plain.begins_record(plain.tidy(source), size)

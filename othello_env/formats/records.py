@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from othello_env.errors import InputError
+from othello_env.errors import IllegalMoveError, InputError
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 
@@ -41,6 +41,26 @@ class Record:
 
 class OtherVariantError(InputError):
     """A sound record of another game or board size. The message is its kind, to count it by."""
+
+
+class OtherSizeError(OtherVariantError):
+    """A record on another board than the one being read."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(f"board size {size}")
+        self.size = size
+
+
+class SmallBoardError(IllegalMoveError):
+    """Moves that are no game on the board being read, but are one on that of `size`."""
+
+    size = 0
+
+
+def require_board(stated: int, wanted: int) -> None:
+    """Pass over a game that states another size, however the rest of it is written."""
+    if stated != wanted:
+        raise OtherSizeError(stated)
 
 
 # A format only cuts its stream into entries: where each is, and how to parse it. The reader does

@@ -2,49 +2,110 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.errors import IllegalMoveError, InvalidMoveError, excerpt
-from othello_env.formats.records import Record
+from othello_env.formats.records import OtherSizeError, Record, SmallBoardError
 from othello_env.game import rules
 from othello_env.game.intrinsics import bit
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import MOVE_TEXTS, PASS
+from othello_env.game.sizes import SIZES, board_name
+from othello_env.game.squares import MOVE_TEXTS, parse_move
 
-START = Position.initial()
+STARTS = {size: Position.initial(size) for size in SIZES}
 # One written move, for patterns that ignore case.
 MOVE = r"(?:[a-h][1-8]|pass|pa|ps|--)"
-ACTION_OF = {text: action for action, text in enumerate(MOVE_TEXTS[8])} | dict.fromkeys(
-    ("pa", "ps", "--"), PASS
-)
+# For each size, the action of each written move in lower case.
+ACTIONS_OF = {
+    size: {text: action for action, text in enumerate(texts)}
+    | dict.fromkeys(("pa", "ps", "--"), size * size)
+    for size, texts in MOVE_TEXTS.items()
+}
+ACTION_OF = ACTIONS_OF[8]
 split_moves = re.compile(MOVE).findall
 
+# Where a game begins: at a position, or, if its record states none and no size, at the usual start
+# of the size that is being read.
+Start: TypeAlias = Position | int
+Written: TypeAlias = Sequence[str | int]
 
-def actions_of(words: Iterable[str]) -> list[int]:
-    """The actions for move texts in any case, with the pass in any of its spellings."""
-    actions = []
-    for number, word in enumerate(words, 1):
-        action = ACTION_OF.get(word.strip().lower())
-        if action is None:
-            raise not_a_move(number, word)
+
+def actions_of(moves: Iterable[str | int], size: int) -> list[int]:
+    """The actions for numbers, or move texts in any case, with the pass in any of its spellings."""
+    actions, known = [], ACTIONS_OF[size]
+    for number, move in enumerate(moves, 1):
+        if isinstance(move, str):
+            action = known.get(move.strip().lower())
+            if action is None:
+                raise not_a_move(number, move, size)
+        elif (action := move) > size * size:
+            raise IllegalMoveError(f"move {number}: {move} is no action{_on(size)}")
         actions.append(action)
     return actions
 
 
-def not_a_move(number: int, word: object) -> InvalidMoveError:
+def action_of(move: str, size: int) -> int:
+    """The action of one written move."""
+    return parse_move(ACTIONS_OF[size].get(move.strip().lower(), move), size)
+
+
+def not_a_move(number: int, word: object, size: int) -> InvalidMoveError:
     """The error for what stands where the numbered move should."""
     return InvalidMoveError(
-        f"move {number}: {excerpt(word)} is not a move: expected a1 to h8, or pass"
+        f"move {number}: {excerpt(word)} is not a move{_on(size)}: "
+        f"expected a1 to {MOVE_TEXTS[size][-2]}, or pass"
     )
+
+
+def position_of(start: Start) -> Position:
+    """The position at which a game begins."""
+    return STARTS[start] if isinstance(start, int) else start
+
+
+def is_game(moves: Written, start: Position) -> bool:
+    """Whether these moves can be played from a position."""
+    try:
+        replay_written(moves, start)
+    except (IllegalMoveError, InvalidMoveError):
+        return False
+    return True
+
+
+def replay_written(
+    moves: Written, start: Start, tags: dict[str, str] | None = None, by_black: Sequence[bool] = ()
+) -> Record:
+    """The record of moves as a file gives them.
+
+    With only a size as `start`, a game on 8x8 is passed over like one that says so. A game on a
+    small board is an error that names it: a slip such as `d3d4` is a game on 4x4.
+    """
+    position = position_of(start)
+    try:
+        try:
+            actions = list(map(ACTIONS_OF[position.size].__getitem__, moves))  # type: ignore[arg-type]
+        except KeyError:
+            actions = actions_of(moves, position.size)
+        return replay(actions, position, tags, by_black)
+    except (IllegalMoveError, InvalidMoveError) as error:
+        others = SIZES if isinstance(start, int) and len(moves) > 1 else ()
+        size = next((each for each in others if each != start and is_game(moves, STARTS[each])), 0)
+        if not size:
+            raise
+        if size == 8:
+            raise OtherSizeError(size) from None
+        refusal = SmallBoardError(f"{error}. On {board_name(size)} the moves are legal")
+        refusal.size = size
+        raise refusal from None
 
 
 def replay(
     actions: Sequence[int],
-    start: Position = START,
+    start: Position = STARTS[8],
     tags: dict[str, str] | None = None,
     by_black: Sequence[bool] = (),
 ) -> Record:
@@ -54,54 +115,63 @@ def replay(
     """
     written = np.frombuffer(bytearray(actions), np.uint8)
     played = np.empty(2 * len(written), np.uint8)
-    count, player, opponent = _replay(start.player, start.opponent, written, played)
+    count, player, opponent = _replay(start.player, start.opponent, written, played, start.size)
     if count < 0:
         Game.from_moves(actions, start)  # Raises, with the move and the cause in words.
     moves = tuple(played[:count].tolist())
     if by_black:
         _check_movers(start, moves, actions, by_black)
-    final = Position(player, opponent, start.black_to_move == (count % 2 == 0))
+    final = Position(player, opponent, start.black_to_move == (count % 2 == 0), start.size)
     return Record(final, Game(start, moves, {} if tags is None else tags))
 
 
 def movers(game: Game) -> list[tuple[str, str]]:
     """Each move as its player, `B` or `W`, and its text."""
-    colors = "BW" if game.start.black_to_move else "WB"
-    return [(colors[ply % 2], MOVE_TEXTS[8][action]) for ply, action in enumerate(game.moves)]
+    colors, texts = "BW" if game.start.black_to_move else "WB", MOVE_TEXTS[game.size]
+    return [(colors[ply % 2], texts[action]) for ply, action in enumerate(game.moves)]
+
+
+def _on(size: int) -> str:
+    return "" if size == 8 else f" on {board_name(size)}"
 
 
 def _check_movers(
     start: Position, moves: Sequence[int], actions: Sequence[int], by_black: Sequence[bool]
 ) -> None:
     ply_of = {action: ply for ply, action in enumerate(moves)}
+    passing, texts = start.pass_action, MOVE_TEXTS[start.size]
     for number, (action, black) in enumerate(zip(actions, by_black, strict=True), 1):
-        if action != PASS and black != (start.black_to_move == (ply_of[action] % 2 == 0)):
+        if action != passing and black != (start.black_to_move == (ply_of[action] % 2 == 0)):
             named, due = ("Black", "White") if black else ("White", "Black")
             raise IllegalMoveError(
-                f"move {number}: {named} plays {MOVE_TEXTS[8][action]}, but it is {due}'s turn"
+                f"move {number}: {named} plays {texts[action]}, but it is {due}'s turn"
             )
 
 
-@kernel("Tuple((int64, uint64, uint64))(uint64, uint64, uint8[::1], uint8[::1])")
+@kernel("Tuple((int64, uint64, uint64))(uint64, uint64, uint8[::1], uint8[::1], int64)")
 def _replay(
-    player: Bitboard, opponent: Bitboard, written: NDArray[np.uint8], played: NDArray[np.uint8]
+    player: Bitboard,
+    opponent: Bitboard,
+    written: NDArray[np.uint8],
+    played: NDArray[np.uint8],
+    size: Int,
 ) -> tuple[Int, Bitboard, Bitboard]:
     """Fill `played`, forced passes included. Gives its length, or -1, and the last board."""
-    count = 0
+    count, passing = 0, size * size
     for index in range(len(written)):
         action = np.int64(written[index])
-        moves = rules.legal_moves(player, opponent, 8)
+        moves = rules.legal_moves(player, opponent, size)
         if not moves:
-            moves = rules.legal_moves(opponent, player, 8)
+            moves = rules.legal_moves(opponent, player, size)
             if moves:
                 player, opponent = opponent, player
-                played[count] = PASS
+                played[count] = passing
                 count += 1
-            if action == PASS:
+            if action == passing:
                 continue
-        if action >= PASS or not moves & bit(action):
+        if action >= passing or not moves & bit(action):
             return -1, player, opponent
-        player, opponent = rules.play(player, opponent, action, 8)
+        player, opponent = rules.play(player, opponent, action, size)
         played[count] = action
         count += 1
     return count, player, opponent

@@ -17,22 +17,28 @@ _COUNTS = re.compile(r"([0-9]{1,2})-([0-9]{1,2})")
 
 @dataclass(frozen=True)
 class GameResult:
-    """`winner` is 1 for Black, -1 for White or 0; `margin` is Black's, where it is known."""
+    """`winner` is 1 for Black, -1 for White or 0.
+
+    `margin` is Black's, where it is known, and `size` that of the board on which it was counted.
+    """
 
     winner: int
     margin: int | None = None
     termination: str | None = None
+    size: int = 8
 
     @classmethod
-    def by(cls, margin: float, termination: str | None = None) -> "GameResult":
+    def by(cls, margin: float, termination: str | None = None, size: int = 8) -> "GameResult":
         """The result for Black's margin, which is kept if a board can end with it."""
-        is_count = termination is None and abs(margin) <= 64 and margin % 2 == 0
-        return cls((margin > 0) - (margin < 0), int(margin) if is_count else None, termination)
+        is_count = termination is None and abs(margin) <= size * size and margin % 2 == 0
+        winner = (margin > 0) - (margin < 0)
+        return cls(winner, int(margin), None, size) if is_count else cls(winner, None, termination)
 
     def tags(self) -> dict[str, str]:
         """The `Result` tag, and `Termination` for a game lost by resignation or on time."""
         if self.margin is not None:
-            return {"Result": f"{32 + self.margin // 2}-{32 - self.margin // 2}"}
+            black = (self.size**2 + self.margin) // 2
+            return {"Result": f"{black}-{self.size**2 - black}"}
         ending = {"Termination": self.termination} if self.termination else {}
         return {"Result": _WINNER_TEXTS[self.winner], **ending}
 
@@ -42,7 +48,7 @@ def result_of(game: Game) -> GameResult | None:
     result = game.tags.get("Result", "").strip()
     winner = _WINNER_OF.get(result)
     if winner is None and (counts := _COUNTS.fullmatch(result)):
-        return GameResult.by(int(counts[1]) - int(counts[2]))
+        return GameResult.by(int(counts[1]) - int(counts[2]), size=game.size)
     termination = game.tags.get("Termination")
     if winner and termination in (RESIGNATION, TIME):
         return GameResult(winner, None, termination)
@@ -95,4 +101,4 @@ def _compare(final: Position, stated: str, notes: Notes) -> None:
 def _on_board(final: Position) -> GameResult | None:
     if not final.is_over:
         return None
-    return GameResult.by(final.score if final.black_to_move else -final.score)
+    return GameResult.by(final.score if final.black_to_move else -final.score, size=final.size)

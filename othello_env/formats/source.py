@@ -91,11 +91,11 @@ def is_remark(text: str) -> bool:
 class Lines:
     """Numbered lines without their ends. Lines that were read too early can be put back.
 
-    `notes` is where a format tells what it passes over.
+    `notes` is where a format tells what it passes over, and `size` the board whose games are read.
     """
 
-    def __init__(self, source: ByteSource, notes: Notes = UNHEARD) -> None:
-        self.notes = notes
+    def __init__(self, source: ByteSource, notes: Notes = UNHEARD, size: int = 8) -> None:
+        self.notes, self.size = notes, size
         for magic, kind in _FOREIGN.items():
             if source.head.startswith(magic):
                 raise InputError(f"it is {kind}")

@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 20
 
 
 def find_table(
-    line: Line, titles: list[Line], remarks: list[Line]
+    line: Line, titles: list[Line], remarks: list[Line], size: int
 ) -> tuple[str, Line | None] | None:
     """The delimiter and the header, if this line is a row of a table.
 
@@ -33,7 +33,8 @@ def find_table(
     unspaced = {number for number, text in remarks if commented_out(text) is None}
 
     def evidence(rows: list[Row]) -> tuple[int, Row | None]:
-        return _evidence(rows[-1].cells, rows[: len(titles)], rows[len(titles) : -1], unspaced)
+        *above, last = rows
+        return _evidence(last.cells, above[: len(titles)], above[len(titles) :], unspaced, size)
 
     delimiter, rows = best_split([*titles, *marked, line], lambda rows: evidence(rows)[0])
     strength, header = evidence(rows)
@@ -58,7 +59,7 @@ def entries(lines: Lines, delimiter: str, header: str | None) -> Iterator[Entry]
         evidence += [cells] if cells and commented_out(text) is None else []
         if len(evidence) == _SAMPLE_ROWS:
             break
-    layout = choose_layout(names, evidence)
+    layout = choose_layout(names, evidence, lines.size)
     for batch in (sample, rows):
         for (number, text), cells in batch:
             if cells is None:
@@ -72,7 +73,7 @@ def entries(lines: Lines, delimiter: str, header: str | None) -> Iterator[Entry]
 
 
 def _evidence(
-    cells: list[str], titles: list[Row], remarks: list[Row], unspaced: set[int]
+    cells: list[str], titles: list[Row], remarks: list[Row], unspaced: set[int], size: int
 ) -> tuple[int, Row | None]:
     """How surely the cells are a table's row, from 0 to 5, and the header if there is one."""
     heft = max(map(weight, cells[:MAX_COLUMNS]), default=0)
@@ -83,7 +84,7 @@ def _evidence(
     if named := [row for row in wide if names_main_column(row.cells)]:
         return 5, named[-1]
     first = plain.tidy(cells[0])
-    is_plain = plain.begins_record(first) and not diagram.is_bare_board(first)
+    is_plain = plain.begins_record(first, size) and not diagram.is_bare_board(first)
     marked = [
         row
         for row in remarks
@@ -101,7 +102,7 @@ def _evidence(
         return 3, next((row for row in fitting if len(row.cells) == len(cells)), fitting[-1])
     if names and not is_plain:
         return 2, names[0]
-    return int(not plain.begins_record(first)), None
+    return int(not plain.begins_record(first, size)), None
 
 
 def _could_be_header(cells: list[str], width: int) -> bool:

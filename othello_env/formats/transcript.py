@@ -4,12 +4,23 @@ import re
 
 from othello_env.errors import IllegalMoveError, InputError, excerpt
 from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Record
-from othello_env.formats.replay import ACTION_OF, MOVE, START, not_a_move, replay, split_moves
+from othello_env.formats.records import Record, SmallBoardError
+from othello_env.formats.replay import (
+    MOVE,
+    STARTS,
+    Start,
+    Written,
+    is_game,
+    not_a_move,
+    position_of,
+    replay_written,
+    split_moves,
+)
 from othello_env.formats.results import GameResult, with_result
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import PASS
+from othello_env.game.sizes import board_name
+from othello_env.game.squares import MOVE_TEXTS
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"
@@ -38,7 +49,11 @@ _RESULT = re.compile(r"\d{1,2}-\d{1,2}|1/2-1/2")
 _SCORE = re.compile(r"(?<![\w-])[-+]\d|^\W*+\d++\W*+$")
 _NUMBERS = re.compile(r"\[?\d{1,2}+(?:[\s,;]++\d{1,2}+)++[\s,;]*+\]?", _FLAGS)
 _NUMBER_AMONG_MOVES = re.compile(r"\d(?<![A-Za-z\d]\d)\d*+")
-_FIRST_ACTIONS = (19, 26, 37, 44)
+_START_OF_NAME = {
+    name: start for size, start in STARTS.items() for name in (str(size), board_name(size))
+}
+# For each size, the squares with which a game can begin.
+FIRST_MOVES = {4: "b1|a2|d3|c4", 6: "c2|b3|e4|d5", 8: "d3|c4|f5|e6"}
 
 
 def looks_like_transcript(text: str) -> bool:
@@ -56,21 +71,26 @@ def is_numbers(text: str) -> bool:
     return _NUMBERS.fullmatch(text) is not None
 
 
-def looks_like_actions(text: str) -> bool:
+def looks_like_actions(text: str, size: int) -> bool:
     """Whether a list of numbers begins as a game does, and is too long to be a date."""
     numbers = _numbers(text) if is_numbers(text) else []
-    return len(numbers) > 3 and numbers[0] in _FIRST_ACTIONS
+    return len(numbers) > 3 and is_game(numbers[:1], STARTS[size])
 
 
-def holds_game(text: str) -> bool:
+def holds_game(text: str, size: int) -> bool:
     """Whether a game's first three moves stand anywhere among the first squares in a text."""
     squares = re.findall("[a-h][1-8]", text.lower())[:100]
-    return any(_goes_on(START, [], squares[at : at + 3]) for at in range(len(squares) - 2))
+    return any(is_game(squares[at : at + 3], STARTS[size]) for at in range(len(squares) - 2))
 
 
 def count_moves(text: str) -> int:
     """How many moves a text begins with."""
-    return len(split_moves(_cut(text)[0].lower()))
+    return len(leading_moves(text))
+
+
+def leading_moves(text: str) -> list[str]:
+    """The moves with which a text begins."""
+    return _moves(_cut(text)[0])
 
 
 def move_numbers(text: str) -> list[int]:
@@ -78,20 +98,31 @@ def move_numbers(text: str) -> list[int]:
     return [int(number) for number in _NUMBER_AMONG_MOVES.findall(_cut(text)[0])]
 
 
+def usual_start(stated: object, moves: str | Written, size: int) -> Start:
+    """The start of a game beside a key or a column named `size`, when `size` is being read.
+
+    Another program may mean anything by that name, so it counts only if the moves bear it out.
+    """
+    start = _START_OF_NAME.get(str(stated).lower())
+    if start and is_game(leading_moves(moves) if isinstance(moves, str) else moves, start):
+        return start
+    return size
+
+
 def parse_transcript(
-    text: str, start: Position = START, tags: dict[str, str] | None = None, notes: Notes = UNHEARD
+    text: str, start: Start, tags: dict[str, str] | None = None, notes: Notes = UNHEARD
 ) -> Record:
     """The game of one transcript. Text after the moves becomes its `Name` or `Result` tag."""
     if is_bare_moves(text):
-        return replay(_actions(text), start, tags)
+        return replay_written(_moves(text), start, tags)
     moves, evaluations, rest = _cut(text)
-    actions = _actions(moves)
+    written, position = _moves(moves), position_of(start)
     by_black = [sign == "+" for sign in re.findall("[-+]", moves)] if "+" in moves else []
     tags = tags or {}
     if by_black and (margin := _MARGIN.fullmatch(rest)):
-        record = replay(actions, start, tags, by_black)
-        return with_result(record, GameResult.by(int(margin[1])), notes)
-    if name := _name(rest, actions, start):
+        record = replay_written(written, start, tags, by_black)
+        return with_result(record, GameResult.by(int(margin[1]), size=position.size), notes)
+    if name := _name(rest, written, position):
         tag = "Result" if _RESULT.fullmatch(name) else "Name"
         tags = {tag: name} | tags
         if tags[tag] != name:
@@ -100,7 +131,7 @@ def parse_transcript(
         notes.pass_over("number", number)
     for evaluation in evaluations:
         notes.pass_over("evaluation", evaluation.strip())
-    return replay(actions, start, tags, by_black)
+    return replay_written(written, start, tags, by_black)
 
 
 def parse_continuation(text: str, start: Position, tags: dict[str, str], notes: Notes) -> Record:
@@ -114,27 +145,31 @@ def parse_continuation(text: str, start: Position, tags: dict[str, str], notes: 
     return parse_transcript(text, start, tags, notes)
 
 
-def parse_actions(text: str) -> Record:
+def parse_actions(text: str, size: int) -> Record:
     """The game of a list of numbers."""
-    actions = _numbers(text)
     try:
-        if strange := next((action for action in actions if action > PASS), None):
-            raise IllegalMoveError(f"move {actions.index(strange) + 1}: {strange} is no action")
-        return replay(actions)
+        return replay_written(_numbers(text), size)
+    except SmallBoardError:
+        raise
     except IllegalMoveError as error:
-        hint = "numbers are read as actions, from a1 = 0 to h8 = 63, with 64 for a pass"
+        hint = f"numbers are read as actions, {numbering(size)}, with {size * size} for a pass"
         raise IllegalMoveError(f"{error} ({hint})") from None
+
+
+def numbering(size: int) -> str:
+    """How squares are numbered, for a message."""
+    return f"from a1 = 0 to {MOVE_TEXTS[size][-2]} = {size * size - 1}"
 
 
 def write_game(game: Game) -> str:
     """The moves in lower case with no passes, after the start if that is not the usual one."""
-    if game.start == START and game.moves:
+    if game.start == STARTS[game.size] and game.moves:
         return game.transcript
     return f"{game.start}; {game.transcript}".rstrip()
 
 
-def _actions(moves: str) -> list[int]:
-    return list(map(ACTION_OF.__getitem__, split_moves(moves.lower())))
+def _moves(text: str) -> list[str]:
+    return split_moves(text.lower())
 
 
 def _numbers(text: str) -> list[int]:
@@ -170,44 +205,35 @@ def _moves_end(text: str, offset: int) -> int:
     return moves.end() if moves else offset
 
 
-def _name(rest: str, actions: list[int], start: Position) -> str:
+def _name(rest: str, moves: list[str], start: Position) -> str:
     """The text after the moves, once it is clear that no more moves hide in it."""
     name = rest.strip(" \t,;").lstrip(":=#%/ \t").strip()
-    if not name or (actions and _COMMENT_MARK.match(rest)):
+    if not name or (moves and _COMMENT_MARK.match(rest)):
         return name
     is_marked = _NAME_MARK.match(rest) is not None
-    if not actions or (_BROKEN_MOVE.match(name) and not is_marked):
+    if not moves or (_BROKEN_MOVE.match(name) and not is_marked):
         separator = rest[: rest.index(name)].strip(" \t,;")
         if separator and count_moves(name):
             raise InputError(
-                f"move {len(actions) + 1}: {excerpt(separator)} cannot stand before a move; "
+                f"move {len(moves) + 1}: {excerpt(separator)} cannot stand before a move; "
                 "part moves with spaces, or put # before a name"
             )
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         sound = re.match(rf"{MOVE}*", word, _FLAGS)
         done = sound[0] if sound and sound.end() < len(word) else ""
-        raise not_a_move(len(actions) + len(split_moves(done.lower())) + 1, word[len(done) :])
+        raise not_a_move(len(moves) + len(_moves(done)) + 1, word[len(done) :], start.size)
     is_set_apart = is_marked or rest.startswith(("\t", "  "))
     # What opens with a word, or after `=` with no number, is not a run of evaluated moves.
     opens_as_name = re.match(r"(?![-+]?\d)" if is_marked else r"\W?[^\W\d]{3}", name)
     if is_set_apart and opens_as_name and not re.search(r"(?i)[a-h][1-8]=", name):
         return name
-    later = split_moves(" ".join(_LATER_MOVES.findall(name)).lower())
+    later = _moves(" ".join(_LATER_MOVES.findall(name)))
     is_evaluated = any(_EVALUATION.match(name, move.end()) for move in _LATER_MOVES.finditer(name))
     is_set_apart = is_set_apart and not is_evaluated
     is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
-    if later and not (is_set_apart and (is_prose or not _goes_on(start, actions, later[:2]))):
+    if later and not (is_set_apart and (is_prose or not is_game(moves + later[:2], start))):
         raise InputError(
-            f"move {len(actions) + 1}: {excerpt(name)} is either a name or damaged moves; "
+            f"move {len(moves) + 1}: {excerpt(name)} is either a name or damaged moves; "
             "put # before a name"
         )
     return name
-
-
-def _goes_on(start: Position, actions: list[int], later: list[str]) -> bool:
-    """Whether these squares would be the game's next moves."""
-    try:
-        replay([*actions, *(ACTION_OF[move] for move in later)], start)
-    except IllegalMoveError:
-        return False
-    return True

@@ -34,7 +34,8 @@ def game_text(game: Game | Record, format: str) -> str:
     if isinstance(game, Game):
         # Anyone can build a Game, and its constructor checks nothing.
         tags = {str(name): str(value) for name, value in game.tags.items() if value is not None}
-        game = replay([parse_move(move) for move in game.moves], as_position(game.start), tags)
+        start = as_position(game.start)
+        game = replay([parse_move(move, start.size) for move in game.moves], start, tags)
     elif not isinstance(game, Record):
         raise InputError(f"expected a Game or a Record, not {excerpt(game)}")
     return write(game) + "\n"

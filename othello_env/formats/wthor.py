@@ -9,7 +9,7 @@ from pathlib import Path
 
 from othello_env.errors import InputError, InvalidMoveError
 from othello_env.formats.records import Entry, Record, bad_entry
-from othello_env.formats.replay import START, replay
+from othello_env.formats.replay import STARTS, replay
 from othello_env.formats.source import ByteSource, unpacked
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -101,7 +101,7 @@ def _parse_game(volume: _Volume, data: bytes) -> Record:
         tags["Result"] = f"{discs}-{64 - discs}"
         tags["TheoreticalEmpties"] = str(volume.depth)
         tags["TheoreticalBlackDiscs"] = str(theoretical)
-    return replay(actions, START, tags)
+    return replay(actions, STARTS[8], tags)
 
 
 def _name(names: list[str], index: int) -> str:

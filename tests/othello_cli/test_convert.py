@@ -63,3 +63,14 @@ def test_redirected_output_is_utf8_on_any_console(tmp_path):
     path.write_text('[Black "名"]\n1. f5', encoding="utf-8")
     done = run_python("-m", "othello_cli", "convert", path, "--to", "sgf", PYTHONIOENCODING="ascii")
     assert "PB[名]" in done.stdout
+
+
+def test_small_boards_need_their_size_and_say_so(othello):
+    there = othello("convert", "c2b2b3", "--size", 6, "--to", "sgf")
+    back = othello("convert", "-", "--size", 6, "--to", "transcript", stdin=there.out)
+    assert (back.status, back.out, back.err) == (0, "c2b2b3\n", "")
+    for text in ("c2b2b3", there.out):
+        refused = othello("convert", "-", "--to", "ggf", stdin=text)
+        assert refused.status == 2
+        assert "--size 6 reads" in refused.err
+    assert othello("convert", "-----OX--XO----- X", "--to", "obf").out == "-----OX--XO----- X;\n"

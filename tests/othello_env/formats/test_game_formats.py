@@ -143,7 +143,7 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         ('{"moves": "f5d6c3"}', '{"position": {"moves": [{"m": 5}]}}', "got `int`"),
         ('{"moves": "f5d6c3"}', '{\n  "moves": "f5",', "one JSON object on each line"),
         ('{"moves": "f5d6c3"}', '{"moves": [true]}', "got `bool`"),
-        ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 2}', "version 2 is unknown"),
+        ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 3}', "version 3 is unknown"),
     ],
 )
 def test_a_bad_game_stops_the_run_or_costs_only_itself(tmp_path, read, sound, bad, cause):
