@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 CELL, MARGIN = 48, 32
 _DISC_RADIUS, _DOT_RADIUS = 20, 5
 _OVERSAMPLING = 4
+_TYPE, _SMALL_TYPE = 17, 13
 
 _FRAME, _FELT, _TINT, _LINE = "#23302a", "#2f8a57", "#8aa844", "#1d5c39"
 _LETTERING, _LAST_MOVE, _LEGAL = "#d9e4dc", "#e8503a", "#1a5535"
@@ -98,12 +99,13 @@ def _centre(square: int, size: int) -> tuple[int, int]:
     return MARGIN + column * CELL + CELL // 2, MARGIN + row * CELL + CELL // 2
 
 
-def _lettering(position: Position) -> list[tuple[int, int, str]]:
-    """The coordinates and the caption, each with its centre."""
+def _lettering(position: Position) -> list[tuple[int, int, str, int]]:
+    """The coordinates and the caption, each with its centre and its type's height."""
     size, side = position.size, _picture_side(position.size)
-    columns = [(_centre(i, size)[0], MARGIN // 2, _COLUMNS[i]) for i in range(size)]
-    rows = [(MARGIN // 2, _centre(size * i, size)[1], str(i + 1)) for i in range(size)]
-    return [*columns, *rows, (side // 2, side - MARGIN // 2, caption(position))]
+    columns = [(_centre(i, size)[0], MARGIN // 2, _COLUMNS[i], _TYPE) for i in range(size)]
+    rows = [(MARGIN // 2, _centre(size * i, size)[1], str(i + 1), _TYPE) for i in range(size)]
+    fitting = _SMALL_TYPE if size == 4 else _TYPE
+    return [*columns, *rows, (side // 2, side - MARGIN // 2, caption(position), fitting)]
 
 
 def _circles(square: _Square) -> list[tuple[int, str, str]]:
@@ -129,8 +131,9 @@ def board_svg(
     """An `<svg>` element, `size` pixels wide. It has no ids, so a page can hold many."""
     position = as_position(position)
 
-    def text(x: int, y: int, words: str, colour: str) -> str:
-        return f'<text x="{x}" y="{y}" dy=".35em" fill="{colour}">{html.escape(words)}</text>'
+    def text(x: int, y: int, words: str, height: int, colour: str) -> str:
+        style = f'fill="{colour}"' + ("" if height == _TYPE else f' font-size="{height}"')
+        return f'<text x="{x}" y="{y}" dy=".35em" {style}>{html.escape(words)}</text>'
 
     def box(x: int, y: int, side: int, colour: str, rounding: int = 0) -> str:
         place = f'x="{x}" y="{y}" width="{side}" height="{side}" rx="{rounding}"'
@@ -154,12 +157,12 @@ def board_svg(
             for radius, fill, rim in _circles(square)
         ]
         if square.label:
-            parts.append(text(x, y, square.label, _INK[square.disc]))
-    parts += [text(x, y, words, _LETTERING) for x, y, words in _lettering(position)]
+            parts.append(text(x, y, square.label, _TYPE, _INK[square.disc]))
+    parts += [text(*placed, _LETTERING) for placed in _lettering(position)]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {whole} {whole}" width="{size:d}" '
         f'height="{size:d}" role="img" aria-label="Othello board. {caption(position)}" '
-        f'font-family="sans-serif" font-size="17" text-anchor="middle">{"".join(parts)}</svg>'
+        f'font-family="sans-serif" font-size="{_TYPE}" text-anchor="middle">{"".join(parts)}</svg>'
     )
 
 
@@ -180,8 +183,8 @@ def board_image(
         x, y = _centre(i, position.size)
         image.paste(_tile(square), (x - CELL // 2, y - CELL // 2))
     pen = ImageDraw.Draw(image)
-    for x, y, words in _lettering(position):
-        stencil = _stencil(words)
+    for x, y, words, height in _lettering(position):
+        stencil = _stencil(words, height)
         pen.bitmap((x - stencil.width // 2, y - stencil.height // 2), stencil, _LETTERING)
     return np.array(image)
 
@@ -200,17 +203,17 @@ def _tile(square: _Square) -> "Image.Image":
         pen.ellipse((near, near, far, far), fill, rim, _OVERSAMPLING)
     tile = large.reduce(_OVERSAMPLING)
     if square.label:
-        stencil = _stencil(square.label)
+        stencil = _stencil(square.label, _TYPE)
         corner = (CELL - stencil.width) // 2, (CELL - stencil.height) // 2
         ImageDraw.Draw(tile).bitmap(corner, stencil, _INK[square.disc])
     return tile
 
 
 @functools.lru_cache(maxsize=512)
-def _stencil(words: str) -> "Image.Image":
+def _stencil(words: str, height: int) -> "Image.Image":
     from PIL import Image, ImageDraw, ImageFont
 
-    font = ImageFont.load_default(17)
+    font = ImageFont.load_default(height)
     stencil = Image.new("L", (int(font.getlength(words)) + 2, MARGIN))
     ImageDraw.Draw(stencil).text((stencil.width / 2, MARGIN / 2), words, 255, font, anchor="mm")
     return stencil

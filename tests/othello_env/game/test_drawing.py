@@ -96,3 +96,8 @@ def test_pictures_of_a_small_board(size, side):
     squares = np.argwhere(position.observation().any(axis=0)) * CELL + MARGIN + CELL // 2
     assert places == set(map(tuple, squares.tolist()))
     assert len(root.findall(f"{SVG}text")) == 2 * size + 1
+
+
+def test_the_longest_caption_fits_the_smallest_picture():
+    image = board_image("XXXXXXXXXXOOOOO- O")
+    assert (image[-MARGIN:, [*range(8), *range(-8, 0)]] == image[0, 0]).all()
