@@ -16,7 +16,6 @@ from othello_env.envs.transition import PLANES
 from othello_env.errors import InputError, InvalidMoveError, excerpt, require_choice
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS
 
 BLACK, WHITE = AGENTS = ("player_0", "player_1")
 _OTHER = {BLACK: WHITE, WHITE: BLACK}
@@ -26,7 +25,7 @@ _RESULT_KEYS = ("black_discs", "white_discs", "solved", "illegal_move")
 class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     """Othello for two agents: `player_0` is Black and `player_1` is White.
 
-    An observation is a dict. Its `observation` is (8, 8, 3): the observer's discs, the other
+    An observation is a dict. Its `observation` is (size, size, 3): the observer's discs, the other
     side's, and the observer's legal squares. Those, like its `action_mask`, are zero while it
     waits. Final rewards are zero-sum, on an illegal move too; a penalty is the mover's
     alone. The arguments are `OthelloEnv`'s, less `opponent`, `color` and `observation`.
@@ -49,8 +48,9 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self._by_discs = settings.get("reward") == "discs"
         self.render_mode = render_mode
         self.possible_agents = list(AGENTS)
-        self.action_spaces = {agent: arguments.action_space() for agent in AGENTS}
-        self.observation_spaces = {agent: _observation_space() for agent in AGENTS}
+        size = self._env._episodes.size
+        self.action_spaces = {agent: arguments.action_space(size) for agent in AGENTS}
+        self.observation_spaces = {agent: _observation_space(size) for agent in AGENTS}
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """An agent's observation space."""
@@ -93,7 +93,8 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.infos[mover] = info
         if self._over:
             score = -info["score"]
-            self.rewards[other] = score / 64 if self._by_discs else float(np.sign(score))
+            squares = self.position.size**2
+            self.rewards[other] = score / squares if self._by_discs else float(np.sign(score))
             self.infos[other] |= {key: info[key] for key in _RESULT_KEYS} | {"score": score}
             # A move that was replaced did not end the game.
             self.infos[other]["illegal_move"] &= not (info["solved"] or self.position.is_over)
@@ -129,8 +130,9 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self._env.close()
 
 
-def _observation_space() -> spaces.Dict:
-    planes, mask = spaces.Box(0, 1, (8, 8, PLANES), np.int8), spaces.Box(0, 1, (ACTIONS,), np.int8)
+def _observation_space(size: int) -> spaces.Dict:
+    planes = spaces.Box(0, 1, (size, size, PLANES), np.int8)
+    mask = spaces.Box(0, 1, (size * size + 1,), np.int8)
     return spaces.Dict({"observation": planes, "action_mask": mask})
 
 

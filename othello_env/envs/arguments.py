@@ -9,20 +9,22 @@ from gymnasium import spaces
 from othello_env.errors import InputError, InvalidMoveError, excerpt, require_choice, require_int
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
-from othello_env.game.squares import ACTIONS, parse_move
+from othello_env.game.squares import parse_move
 
 
-def action_space() -> "spaces.Discrete[np.int64]":
+def action_space(size: int) -> "spaces.Discrete[np.int64]":
     """One env's action space."""
-    return spaces.Discrete(ACTIONS)
+    return spaces.Discrete(size * size + 1)
 
 
-def as_action(action: Any) -> int:
+def as_action(action: Any, size: int) -> int:
     """An action from an integer of any type, or a 0-d array of one."""
     if isinstance(action, str) or not hasattr(action, "__index__") or np.ndim(action):
         hint = "; othello_env.parse_move reads move text" if isinstance(action, str) else ""
-        raise InvalidMoveError(f"an action is one integer, 0-64, not {excerpt(action)}{hint}")
-    return parse_move(action)
+        raise InvalidMoveError(
+            f"an action is one integer, 0-{size * size}, not {excerpt(action)}{hint}"
+        )
+    return parse_move(action, size)
 
 
 def checked_options(options: object, *known: str) -> Mapping[str, Any]:

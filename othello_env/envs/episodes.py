@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from othello_env.envs import transition
 from othello_env.envs.forfeits import FEW, ForfeitWatch
 from othello_env.envs.opponents import Opponent, Opponents
-from othello_env.envs.resolve import resolve_referee
+from othello_env.envs.referee import Referee
 from othello_env.envs.results import Chosen, Facts, StepResult, View
 from othello_env.envs.settings import Settings, as_starts
 from othello_env.envs.transition import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
@@ -23,14 +23,14 @@ from othello_env.game.batch import PositionBatch, adopt, arrays_of
 from othello_env.game.boards import Boards, empties_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE, PASS
+from othello_env.game.sizes import SIZES
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Turns
 
 MAX_LANES = 10_000_000
 _MAX_DRAWS = 1000
 _RULES, _SAMPLER = 1, 2  # the purposes of a lane's two random streams
-_STANDARD_START = PositionBatch.initial(1)
+_STANDARD_STARTS = {size: PositionBatch.initial(1, size) for size in SIZES}
 _NOTHING_TO_UNDO = nullcontext()
 
 Lanes: TypeAlias = NDArray[np.int64]
@@ -41,24 +41,30 @@ class ResetNeededError(InputError, gymnasium.error.ResetNeeded):
 
 
 class Episodes:
-    """`size` lanes, each of which plays one episode after another on its own random stream."""
+    """`count` lanes, each of which plays one episode after another on its own random stream."""
 
-    def __init__(self, size: int, opponent: object, settings: Settings) -> None:
-        self.size = require_int("num_envs", size, 1, MAX_LANES)
-        self.settings = settings
-        self.games = np.zeros(size, transition.GAME)
-        self._previous = np.zeros(size, transition.GAME)
-        self.streams = np.zeros(size, np.uint64)
-        self._sampler_streams = np.zeros(size, np.uint64)
+    def __init__(self, count: int, opponent: object, settings: Settings) -> None:
+        self.count = require_int("num_envs", count, 1, MAX_LANES)
+        self.settings, self.size = settings, settings.size
+        self.games = np.zeros(count, transition.GAME)
+        self._previous = np.zeros(count, transition.GAME)
+        self.streams = np.zeros(count, np.uint64)
+        self._sampler_streams = np.zeros(count, np.uint64)
+        self._referee = Referee(settings.solver_threads)
         self._watch = ForfeitWatch()
         self.started = False  # the first reset covers every lane
-        self.opponents = None if opponent is None else Opponents(Opponent(opponent), size)
+        self.opponents = (
+            None if opponent is None else Opponents(Opponent(opponent, self.size), count)
+        )
         if self.opponents:
             self.games["replier"] = self.opponents[0].kind
         self._review_needs()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_watch": ForfeitWatch(), **state})  # the first release had none
+        if "count" not in state:  # The first release's `size` was the number of lanes.
+            referee = Referee(state["settings"].solver_threads)
+            state |= {"count": state["size"], "size": 8, "_referee": referee}
+        vars(self).update({"_watch": ForfeitWatch(), **state})
 
     def _review_needs(self) -> None:
         rules = self.settings
@@ -73,7 +79,7 @@ class Episodes:
             raise InputError(
                 "an env cannot change between having an opponent and having none; make another"
             )
-        chosen, seated = self.lanes(lanes), Opponent(opponent)
+        chosen, seated = self.lanes(lanes), Opponent(opponent, self.size)
         self.opponents.seat(seated, chosen)
         self.games["replier"][chosen] = seated.kind
         self._review_needs()
@@ -101,13 +107,13 @@ class Episodes:
         chosen: Chosen | None = None,
     ) -> None:
         """Begin new episodes, some from given positions. `rng` seeds lanes that never were."""
-        chosen = np.ones(self.size, np.bool_) if chosen is None else chosen
-        given = np.zeros(self.size, np.bool_)
+        chosen = np.ones(self.count, np.bool_) if chosen is None else chosen
+        given = np.zeros(self.count, np.bool_)
         if positions:
             given[list(positions)] = True
-            rows = np.zeros(self.size, np.intp)
+            rows = np.zeros(self.count, np.intp)
             rows[list(positions)] = np.arange(len(positions))
-            starts = as_starts(list(positions.values()))[rows]
+            starts = as_starts(list(positions.values()), self.size)[rows]
         with self._undone_on_error():
             self._seed(seeds, chosen, None if self.started else rng)
             self.restart(chosen & ~given)
@@ -118,7 +124,7 @@ class Episodes:
     def draw_from(self, rng: np.random.Generator) -> None:
         """Seed every lane anew. Before the first reset there is no need, since that does."""
         if self.started:
-            self._seed([None] * self.size, np.ones(self.size, np.bool_), rng)
+            self._seed([None] * self.count, np.ones(self.count, np.bool_), rng)
 
     def _seed(
         self, seeds: Sequence[int | None], chosen: Chosen, rng: np.random.Generator | None
@@ -136,17 +142,17 @@ class Episodes:
     def restart(self, chosen: Chosen) -> None:
         """Begin the next episode in the chosen lanes."""
         pool = self.settings.start_positions
-        self._begin(chosen, _STANDARD_START if pool is None else pool, draw=True)
+        self._begin(chosen, _STANDARD_STARTS[self.size] if pool is None else pool, draw=True)
 
     def _begin(self, chosen: Chosen, starts: PositionBatch, draw: bool) -> None:
-        either = transition.DRAWN if starts is _STANDARD_START else transition.MOVER
+        either = transition.DRAWN if starts is _STANDARD_STARTS[self.size] else transition.MOVER
         sides = {"black": transition.BLACK, "white": transition.WHITE, "random": either}
         plies, side = self.settings.opening_plies if draw else 0, sides[self.settings.color]
         boards, colours = arrays_of(starts)
         transition.archive(self.games, self._previous, chosen)
         for _ in range(_MAX_DRAWS):
             statuses = transition.begin(
-                self.games, self.streams, chosen, boards, colours, draw, plies, side
+                self.games, self.streams, chosen, boards, colours, draw, plies, side, self.size
             )
             if statuses & AWAITS_REPLY:
                 statuses |= self._reply(solve_at=0)
@@ -164,16 +170,18 @@ class Episodes:
             array = np.asarray(actions)
         except (ValueError, TypeError) as error:
             raise InvalidMoveError(f"the actions do not make an array: {error}") from None
-        if array.shape != (self.size,) or array.dtype.kind not in "iu":
+        if array.shape != (self.count,) or array.dtype.kind not in "iu":
             raise InvalidMoveError(
-                f"expected {self.size} integer actions, of shape ({self.size},), "
+                f"expected {self.count} integer actions, of shape ({self.count},), "
                 f"not {array.dtype} of shape {array.shape}"
             )
         checked = np.array(array, np.int64)
         refuse_illegal = self.settings.illegal == "raise"
-        lane = transition.first_refused(self.games, checked, refuse_illegal, not allow_ended)
+        lane = transition.first_refused(
+            self.games, checked, refuse_illegal, not allow_ended, self.size
+        )
         if lane >= 0:
-            place = f"env {lane}: " if self.size > 1 else ""
+            place = f"env {lane}: " if self.count > 1 else ""
             if self.games[lane]["status"] & ENDED:
                 raise ResetNeededError(f"{place}the episode has ended; call reset before step")
             try:
@@ -189,12 +197,12 @@ class Episodes:
         solve_at = self.settings.solve_at
         replaced = self._replace_illegal(actions) if self.settings.illegal == "replace" else None
         regrets = self._judge(actions) if self.settings.regret_at else None
-        statuses = transition.move(self.games, self.streams, actions, solve_at)
+        statuses = transition.move(self.games, self.streams, actions, solve_at, self.size)
         if statuses & AWAITS_REPLY:
             statuses |= self._reply(solve_at)
         if statuses & AWAITS_SOLVER:
             lanes = self._with_status(AWAITS_SOLVER)
-            scores = self._solve(self.boards(lanes), all_moves=False).scores
+            scores = self._referee.scores(self.positions(lanes))
             transition.adjudicate(self.games, lanes, scores.astype(np.int64))
         if restart is not None:
             self.restart(restart)
@@ -206,12 +214,13 @@ class Episodes:
             outcome.rewards[:] -= self.settings.illegal_penalty * replaced.columns["illegal_move"]
         if regrets:
             outcome.facts.append(regrets)
-            outcome.rewards[:] -= self.settings.regret_weight * regrets.columns["regret"] / 64
+            cost = self.settings.regret_weight * regrets.columns["regret"]
+            outcome.rewards[:] -= cost / self.size**2
         return outcome
 
     def _replace_illegal(self, actions: Actions) -> Facts:
-        replaced = np.empty(self.size, np.bool_)
-        transition.replace_illegal(self.games, self.streams, actions, replaced)
+        replaced = np.empty(self.count, np.bool_)
+        transition.replace_illegal(self.games, self.streams, actions, replaced, self.size)
         return Facts(self.games["status"] == READY, {"illegal_move": replaced})
 
     def outcome(self, patience: int) -> StepResult:
@@ -219,15 +228,17 @@ class Episodes:
 
         It warns once nearly all of `patience` episodes in a row were forfeited.
         """
-        rewards = np.zeros(self.size)
-        counts, flags = np.zeros((3, self.size), np.int64), np.zeros((3, self.size), np.bool_)
+        rewards = np.zeros(self.count)
+        counts, flags = np.zeros((3, self.count), np.int64), np.zeros((3, self.count), np.bool_)
         by_discs = self.settings.reward == "discs"
-        ended, forfeited = transition.report(self.games, by_discs, rewards, counts, flags)
+        ended, forfeited = transition.report(
+            self.games, by_discs, rewards, counts, flags, self.size
+        )
         if not ended:
             return StepResult(rewards, flags[0], [])
         if forfeited or self._watch.forfeited:
             # Among many lanes the forfeits end first, so the others need time to be counted.
-            self._watch.add(ended, forfeited, max(patience, 2 * self.size))
+            self._watch.add(ended, forfeited, max(patience, 2 * self.count))
         columns: dict[str, NDArray[Any]] = {
             "black_discs": counts[0],
             "white_discs": counts[1],
@@ -248,50 +259,44 @@ class Episodes:
             turns = self._turns(lanes)
             actions = player.choose(turns)
             self.streams[lanes] = turns.streams
-            statuses |= transition.reply(self.games, lanes, actions, solve_at)
+            statuses |= transition.reply(self.games, lanes, actions, solve_at, self.size)
         return statuses
 
     def _turns(self, lanes: Lanes) -> Turns:
         def game(row: int) -> Game:
-            return _game_of(self.games[lanes[row]])
+            return _game_of(self.games[lanes[row]], self.size)
 
         return Turns(self.positions(lanes), self.streams[lanes], game)
-
-    def _solve(self, boards: Boards, all_moves: bool) -> Any:
-        return resolve_referee()(boards, all_moves=all_moves, threads=self.settings.solver_threads)
 
     def _judge(self, actions: Actions) -> Facts | None:
         """The exact cost of each legal action that is made late enough in its game."""
         lanes = self._with_status(READY)
-        boards = self.boards(lanes)
-        late = empties_of(boards, 8) <= self.settings.regret_at
-        if not late.any():
+        lanes = lanes[empties_of(self.boards(lanes), self.size) <= self.settings.regret_at]
+        if len(lanes):  # An illegal move has no regret, and must not cost a search.
+            lanes = lanes[self.positions(lanes).masks[np.arange(len(lanes)), actions[lanes]] == 1]
+        if not len(lanes):
             return None
-        lanes, verdicts = lanes[late], self._solve(boards[late], all_moves=True)
-        made = verdicts.move_scores[np.arange(len(lanes)), actions[lanes]]
-        legal = made != ILLEGAL_SCORE
-        if not legal.any():
-            return None
-        lanes, judged = lanes[legal], np.zeros(self.size, np.bool_)
-        values, regrets = np.zeros(self.size, np.int64), np.zeros(self.size, np.int64)
-        move_scores = np.zeros((self.size, ACTIONS), np.int8)
-        judged[lanes], values[lanes] = True, verdicts.scores[legal]
-        regrets[lanes] = values[lanes] - made[legal]
-        move_scores[lanes] = verdicts.move_scores[legal]
+        scores = self._referee.move_scores(self.positions(lanes))
+        judged = np.zeros(self.count, np.bool_)
+        values, regrets = np.zeros(self.count, np.int64), np.zeros(self.count, np.int64)
+        move_scores = np.zeros((self.count, scores.shape[1]), np.int8)
+        judged[lanes], values[lanes], move_scores[lanes] = True, scores.max(axis=1), scores
+        regrets[lanes] = values[lanes] - move_scores[lanes, actions[lanes]]
         return Facts(judged, {"regret": regrets, "value": values, "move_scores": move_scores})
 
     def view(self) -> View:
         """Every lane's observation, mask and colour."""
-        observations = np.empty((self.size, transition.PLANES, 8, 8), np.int8)
-        masks, colours = np.empty((self.size, ACTIONS), np.int8), np.empty(self.size, np.bool_)
-        transition.observe(self.games, observations, masks, colours)
+        count, size = self.count, self.size
+        observations = np.empty((count, transition.PLANES, size, size), np.int8)
+        masks, colours = np.empty((count, size * size + 1), np.int8), np.empty(count, np.bool_)
+        transition.observe(self.games, observations, masks, colours, size)
         return View(observations, masks, colours)
 
     def sample(self) -> Actions:
         """A random legal action for each lane, from streams that the games do not use."""
         self.require_started()
-        actions = np.empty(self.size, np.int64)
-        transition.sample(self.games, self._sampler_streams, actions)
+        actions = np.empty(self.count, np.int64)
+        transition.sample(self.games, self._sampler_streams, actions, self.size)
         return actions
 
     def boards(self, lanes: Lanes | None = None) -> Boards:
@@ -304,20 +309,20 @@ class Episodes:
     def positions(self, lanes: Lanes | None = None) -> PositionBatch:
         """Some lanes' positions, or all."""
         lanes = self.lanes(None) if lanes is None else lanes
-        return adopt(self.boards(lanes), self.games["black_to_move"][lanes], 8)
+        return adopt(self.boards(lanes), self.games["black_to_move"][lanes], self.size)
 
     def lane(self, lane: object) -> int:
         """A checked lane number."""
-        return require_int("an env's index", lane, 0, self.size - 1)
+        return require_int("an env's index", lane, 0, self.count - 1)
 
     def lanes(self, indices: Any) -> Lanes:
         """Checked lane numbers from one, several, or None for all."""
         if indices is None:
-            return np.arange(self.size, dtype=np.int64)
+            return np.arange(self.count, dtype=np.int64)
         lanes = np.array(list(indices) if isinstance(indices, Iterable) else [indices])
         if lanes.size and not (lanes.dtype.kind in "iu" and lanes.ndim == 1):
             raise InputError(f"envs are chosen by whole numbers, not by {excerpt(indices)}")
-        for outside in lanes[(lanes < 0) | (lanes >= self.size)]:
+        for outside in lanes[(lanes < 0) | (lanes >= self.count)]:
             self.lane(outside.item())
         return lanes.astype(np.int64)
 
@@ -330,17 +335,18 @@ class Episodes:
         """One lane's position."""
         self.require_started()
         record = self.games[self.lane(lane)]
-        return Position(record["player"], record["opponent"], record["black_to_move"])
+        return Position(record["player"], record["opponent"], record["black_to_move"], self.size)
 
     def game(self, lane: int) -> Game:
         """One lane's game so far, with its random opening."""
         self.require_started()
-        return _game_of(self.games[self.lane(lane)])
+        return _game_of(self.games[self.lane(lane)], self.size)
 
     def last_game(self, lane: int) -> Game | None:
         """The game of the last episode that ended in a lane, even after a reset."""
         records = self.games[self.lane(lane)], self._previous[lane]
-        return next((_game_of(record) for record in records if record["status"] & ENDED), None)
+        ended = (record for record in records if record["status"] & ENDED)
+        return next((_game_of(record, self.size) for record in ended), None)
 
     def last_placements(self, lane: int) -> list[int]:
         """The squares of the last discs placed in a lane: one a side, if a step makes two."""
@@ -355,9 +361,9 @@ class Episodes:
             self.opponents.close()
 
 
-def _game_of(record: Any) -> Game:
+def _game_of(record: Any, size: int) -> Game:
     black_began = record["start_black_to_move"]
-    start = Position(record["start_player"], record["start_opponent"], black_began)
+    start = Position(record["start_player"], record["start_opponent"], black_began, size)
     game = Game.from_moves(record["placements"][: record["placed"]].tolist(), start)
     ends_in_pass = len(game.moves) % 2 != (record["black_to_move"] != black_began)
-    return Game(start, (*game.moves, PASS)) if ends_in_pass else game
+    return Game(start, (*game.moves, start.pass_action)) if ends_in_pass else game

@@ -7,21 +7,20 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from othello_env.envs.transition import PLANES
-from othello_env.game.squares import ACTIONS
 
 FORMS = ("binary", "box", "dict")
 # The keys that RLlib's action masking uses.
 PLANES_KEY, MASK_KEY = "observations", "action_mask"
 
 
-def space_of(form: str, lanes: int | None = None) -> spaces.Space[Any]:
+def space_of(form: str, lanes: int | None = None, size: int = 8) -> spaces.Space[Any]:
     """One env's observation space, or that of so many."""
     if form == "dict":
-        mask = _box((ACTIONS,), np.float32, lanes)
-        return spaces.Dict({PLANES_KEY: space_of("box", lanes), MASK_KEY: mask})
+        mask = _box((size * size + 1,), np.float32, lanes)
+        return spaces.Dict({PLANES_KEY: space_of("box", lanes, size), MASK_KEY: mask})
     if form == "binary" and lanes is None:  # a `Box` of this shape is taken for an image
-        return spaces.MultiBinary((PLANES, 8, 8))
-    return _box((PLANES, 8, 8), np.int8 if form == "binary" else np.float32, lanes)
+        return spaces.MultiBinary((PLANES, size, size))
+    return _box((PLANES, size, size), np.int8 if form == "binary" else np.float32, lanes)
 
 
 def in_form(form: str, planes: NDArray[np.int8], masks: NDArray[np.int8]) -> Any:

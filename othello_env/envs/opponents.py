@@ -19,9 +19,9 @@ class Opponent:
     so a copy shares it, and a pickle holds only the spec. The user's own object is copied.
     """
 
-    def __init__(self, given: object) -> None:
-        self.given = given
-        self.player: Player = resolve_player(given)
+    def __init__(self, given: object, size: int = 8) -> None:
+        self.given, self._size = given, size
+        self.player: Player = resolve_player(given, size)
         self.kind = RANDOM if type(self.player) is RandomPlayer else OUTSIDE
         self._owns_player = isinstance(given, str)
 
@@ -31,11 +31,11 @@ class Opponent:
             self.player.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Opponent, (self.given,)
+        return Opponent, (self.given, self._size)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Opponent":
         if not isinstance(self.given, str):
-            return Opponent(copy.deepcopy(self.given, memo))
+            return Opponent(copy.deepcopy(self.given, memo), self._size)
         twin = object.__new__(Opponent)
         vars(twin).update(vars(self), _owns_player=False)
         return twin

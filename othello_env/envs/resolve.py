@@ -1,41 +1,17 @@
-"""From a name to a player or the referee.
+"""From a name to a player.
 
-Agents and the solver are built on this package, so they are imported by name, and only when asked
-for: the default env loads neither.
+Agents are built on this package, so they are imported by name, and only when asked
+for: the default env loads none.
 """
 
 import importlib
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from othello_env.game.boards import Boards
 from othello_env.play.guard import as_player
-from othello_env.play.players import Player, RandomPlayer
+from othello_env.play.players import Player, RandomPlayer, require_plays_on
 
 # The solver refuses positions with more empty squares.
 MAX_SOLVED_EMPTIES = 36
-
-
-class Verdicts(Protocol):
-    """Exact scores for the side to move."""
-
-    @property
-    def scores(self) -> NDArray[np.int8]:
-        """(N,)."""
-        ...
-
-    @property
-    def move_scores(self) -> NDArray[np.int8] | None:
-        """(N, 65), -128 where illegal; None unless `all_moves` was asked for."""
-        ...
-
-
-class Referee(Protocol):
-    """Scores a batch of boards exactly."""
-
-    def __call__(self, boards: Boards, *, all_moves: bool, threads: int) -> Verdicts: ...
 
 
 def is_table(player: Any) -> bool:
@@ -45,22 +21,22 @@ def is_table(player: Any) -> bool:
     )
 
 
-def resolve_player(player: object) -> Player:
-    """A player from an agent spec, a table of weights, an agent, or a user's own object."""
+def resolve_player(player: object, size: int | None = None) -> Player:
+    """A player from an agent spec, a table of weights, an agent, or a user's own object.
+
+    Given the board's `size`, one that cannot play on it is refused now.
+    """
     if not isinstance(player, str) and not is_table(player):
-        return as_player(player)
+        ready = as_player(player)
+        if size is not None:
+            require_plays_on(getattr(ready, "name", "the player"), ready.sizes, size)
+        return ready
     if isinstance(player, str) and player == "random":
         return RandomPlayer()
-    return as_player(importlib.import_module("agents.specs").make_agent(player))
+    return as_player(importlib.import_module("agents.specs").make_agent(player, size=size))
 
 
 def resolve_fingerprint(spec: str) -> dict[str, str]:
     """The digests of the files that decide an agent's moves."""
     specs = importlib.import_module("agents.specs")
     return dict(specs.fingerprint(specs.parse_spec(spec)))
-
-
-def resolve_referee() -> Referee:
-    """The exact solver."""
-    referee: Referee = importlib.import_module("solvers.endgame.batch").solve_batch
-    return referee

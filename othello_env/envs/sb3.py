@@ -38,7 +38,8 @@ class OthelloVecEnv(VecEnv):
         self._episodes = Episodes(num_envs, opponent, checked)
         self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}
         self._actions: Any = None
-        super().__init__(num_envs, space_of(checked.observation), arguments.action_space())
+        observation_space = space_of(checked.observation, size=checked.size)
+        super().__init__(num_envs, observation_space, arguments.action_space(checked.size))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
 
     def reset(self) -> Any:
@@ -97,7 +98,7 @@ class OthelloVecEnv(VecEnv):
         return self._episodes.boards()
 
     def action_masks(self) -> NDArray[np.int8]:
-        """The masks of legal actions, (N, 65)."""
+        """The masks of legal actions, (N, actions)."""
         self._episodes.require_started()
         return self._episodes.view().masks
 

@@ -21,10 +21,8 @@ from othello_env.errors import (
 from othello_env.game.batch import PositionBatch, joined
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
+from othello_env.game.sizes import require_same_size, require_size
 from othello_env.work.passes import Pass
-
-# The sixtieth move fills the board.
-MAX_OPENING_PLIES = 59
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +40,16 @@ class Settings:
     solver_threads: int = 1
     illegal_penalty: float = 0.5
     observation: str = "binary"
+    size: int = 8
 
     def __post_init__(self) -> None:
         require_choice("color", self.color, ("black", "white", "random"))
         require_choice("reward", self.reward, ("outcome", "discs"))
         require_choice("value of illegal", self.illegal, ("lose", "raise", "replace"))
         require_choice("observation", self.observation, FORMS)
+        object.__setattr__(self, "size", require_size(self.size))
         for name, low, high in (
-            ("opening_plies", 0, MAX_OPENING_PLIES),
+            ("opening_plies", 0, self.size**2 - 5),  # one more would fill the board
             ("solve_at", 0, MAX_SOLVED_EMPTIES),
             ("regret_at", 0, MAX_SOLVED_EMPTIES),
             ("solver_threads", 1, 1024),
@@ -66,7 +66,7 @@ class Settings:
         if self.illegal != "replace" and self.illegal_penalty not in (0, Settings.illegal_penalty):
             raise InputError("illegal_penalty has no effect without illegal='replace'; set both")
         if self.start_positions is not None:
-            object.__setattr__(self, "start_positions", as_starts(self.start_positions))
+            object.__setattr__(self, "start_positions", as_starts(self.start_positions, self.size))
 
     @classmethod
     def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "Settings":
@@ -85,21 +85,21 @@ class Settings:
         return self
 
 
-def as_starts(positions: Any) -> PositionBatch:
-    """Unfinished positions, from whatever holds positions.
+def as_starts(positions: Any, size: int) -> PositionBatch:
+    """Unfinished positions on the env's board, from whatever holds positions.
 
-    Bare boards carry no colour; as in `Position(player, opponent)`, Black is to move.
+    Bare boards carry no size and no colour; as in `Position(player, opponent)`, Black is to move.
     """
-    if isinstance(positions, PositionBatch) or (
-        isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU"
-    ):
-        starts = PositionBatch(positions)
+    if isinstance(positions, PositionBatch):
+        starts = positions
+    elif isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU":
+        starts = PositionBatch(positions, size=size)
     elif isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
-        return as_starts([positions])
+        return as_starts([positions], size)
     elif isinstance(positions, Iterable):
         items = list(copy.copy(positions) if isinstance(positions, Pass) else positions)
         if items and all(hasattr(item, "boards") for item in items):  # batches, or a dataset's
-            starts = joined(PositionBatch(item.boards, item.black_to_move) for item in items)
+            starts = joined(map(_batch_of, items))
         else:
             starts = PositionBatch(map(_position_of, items))
     else:
@@ -109,10 +109,16 @@ def as_starts(positions: Any) -> PositionBatch:
     if not len(starts):
         spent = ": an iterator serves one env, so give a list" * isinstance(positions, Iterator)
         raise InputError(f"start_positions holds no position{spent}")
+    require_same_size("a start position", starts.size, "the env", size)
     for row in np.flatnonzero(starts.is_over)[:1]:
         which = f"start position {row}" if len(starts) > 1 else "the start position"
         raise InvalidPositionError(f"{which} is a finished game: {starts[row]}")
     return starts
+
+
+def _batch_of(item: Any) -> PositionBatch:
+    own = getattr(item, "positions", item)
+    return own if isinstance(own, PositionBatch) else PositionBatch(item.boards, item.black_to_move)
 
 
 def _position_of(item: object) -> Position:

@@ -16,7 +16,6 @@ from othello_env.envs.settings import Settings
 from othello_env.envs.transition import PLANES, READY
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS, PASS
 
 _INT8 = np.dtype(np.int8)
 _PLAIN_INTEGERS = (int, np.int64)
@@ -27,6 +26,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
 
     Observation: `MultiBinary((3, 8, 8))`: the mover's discs, the other side's, the legal squares.
     Action: `Discrete(65)`: a1 = 0 ... h8 = 63, and 64 for the pass, which is a step when forced.
+        On a board of another `size` n, these are (3, n, n) and n * n + 1, and the pass is n * n.
     Info: `action_mask` and `black_to_move`. The last step adds `black_discs`, `white_discs`,
         `score` (for the side that gets the reward), `solved` and `illegal_move`.
 
@@ -38,9 +38,10 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
             to a move, or an object with `act_batch` or `act_games`. With None, each reward goes to
             the side that just moved.
         render_mode: `ansi`, `rgb_array` or `human`.
+        size: The board's: 4, 6 or 8.
         color: The caller's: `black`, `white` or `random`. From a given start position, `random`
             means the side to move.
-        reward: `outcome` for +1, 0 or -1 at the end, or `discs` for score / 64.
+        reward: `outcome` for +1, 0 or -1 at the end, or `discs` for score / size ** 2.
         illegal: `lose` makes an illegal move the worst loss; `raise` makes it an error; `replace`
             plays a random legal move in its place, and `illegal_move` is then in every `info`.
         illegal_penalty: Taken from the reward of a step whose move was replaced.
@@ -51,7 +52,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
             result. 0 is off.
         regret_at: For a move made with this many empties or fewer, `info` holds `regret`, the
             discs that it threw away, and the `value` and `move_scores` of its position. 0 is off.
-        regret_weight: Adds `-regret_weight * regret / 64` to that step's reward.
+        regret_weight: Adds `-regret_weight * regret / size ** 2` to that step's reward.
         start_positions: Boards or positions from which each episode draws its start.
         solver_threads: Threads for `solve_at` and `regret_at`.
     """
@@ -65,8 +66,8 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(1, opponent, checked)
         self.render_mode = render_mode
-        self.observation_space = space_of(checked.observation)
-        self.action_space = arguments.action_space()
+        self.observation_space = space_of(checked.observation, size=checked.size)
+        self.action_space = arguments.action_space(checked.size)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -85,11 +86,13 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an action, and the opponent's reply."""
-        if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= PASS:
-            action = arguments.as_action(action)
         episodes = self._episodes
+        size = episodes.size
+        if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= size * size:
+            action = arguments.as_action(action, size)
         if not episodes.needs_help and self.render_mode != "human":
-            observation, mask = np.empty((PLANES, 8, 8), _INT8), np.empty(ACTIONS, _INT8)
+            observation = np.empty((PLANES, size, size), _INT8)
+            mask = np.empty(size * size + 1, _INT8)
             status = transition.move_and_observe(
                 episodes.games, episodes.streams, int(action), observation, mask
             )
@@ -145,7 +148,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         return self._episodes.last_game(0)
 
     def action_masks(self) -> NDArray[np.int8]:
-        """The mask of legal actions, (65,), under the name that MaskablePPO asks for."""
+        """The mask of legal actions, under the name that MaskablePPO asks for."""
         self._episodes.require_started()
         mask: NDArray[np.int8] = self._episodes.view().masks[0]
         return mask

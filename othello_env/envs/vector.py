@@ -19,7 +19,6 @@ from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS
 from othello_env.play.players import Actions
 
 _Info = dict[str, Any]
@@ -54,12 +53,12 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(num_envs, opponent, checked)
-        self.num_envs = self._episodes.size
+        self.num_envs = self._episodes.count
         self.render_mode, self._form = render_mode, checked.observation
-        self.single_observation_space = space_of(checked.observation)
-        self.single_action_space = arguments.action_space()
-        self.observation_space = space_of(checked.observation, self.num_envs)
-        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))
+        self.single_observation_space = space_of(checked.observation, size=checked.size)
+        self.single_action_space = arguments.action_space(checked.size)
+        self.observation_space = space_of(checked.observation, self.num_envs, checked.size)
+        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, checked.size**2 + 1))
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self._ended = np.zeros(self.num_envs, np.bool_)
 
@@ -159,7 +158,7 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         return self._episodes.last_game(index)
 
     def action_masks(self) -> NDArray[np.int8]:
-        """The masks of legal actions, (N, 65)."""
+        """The masks of legal actions, (N, actions)."""
         self._episodes.require_started()
         return self._episodes.view().masks
 
