@@ -11,6 +11,7 @@ from agents.networks.graph_features import node_counts
 from agents.networks.operations import Operations, Parameters, Shapes
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
+from othello_env.game.sizes import board_name, require_size
 from othello_env.game.symmetry import SYMMETRIES
 
 DEFAULT_SIZES = {"mlp": (128, 2), "cnn": (32, 3), "graph": (96, 4)}
@@ -28,10 +29,12 @@ class Architecture:
     width: int
     depth: int
     features: bool = True
+    size: int = 8  # of the board
 
     def __post_init__(self) -> None:
         is_mlp = require_choice("network", self.kind, DEFAULT_SIZES) == "mlp"
         require_int("width", self.width, SYMMETRIES, 4096 if is_mlp else 512)
+        require_size(self.size)
         require_int("depth", self.depth, 1, 32)
         if self.width % SYMMETRIES:
             raise InputError(f"width must be a multiple of {SYMMETRIES}, not {self.width}")
@@ -42,41 +45,47 @@ class Architecture:
 
     @classmethod
     def sized(
-        cls, kind: str, width: int | None = None, depth: int | None = None, features: bool = True
+        cls,
+        kind: str,
+        width: int | None = None,
+        depth: int | None = None,
+        features: bool = True,
+        size: int = 8,
     ) -> "Architecture":
-        """An architecture with its kind's usual size, where none is given."""
+        """An architecture with its kind's usual width and depth, where none is given."""
         usual = DEFAULT_SIZES[require_choice("network", kind, DEFAULT_SIZES)]
-        size = usual[0] if width is None else width, usual[1] if depth is None else depth
-        return cls(kind, *size, features)
+        extent = usual[0] if width is None else width, usual[1] if depth is None else depth
+        return cls(kind, *extent, features, size)
 
     def __str__(self) -> str:
         extra = "" if self.features else " with no features"
+        extra += "" if self.size == 8 else f" for {board_name(self.size)}"
         return f"{self.kind} of width {self.width} and depth {self.depth}{extra}"
 
     def shapes(self) -> Shapes:
         """The stored tensors."""
         if self.kind == "graph":
             return graph.shapes(self.width, self.depth)
-        return grid.shapes(self.kind, self.width, self.depth, self.features)
+        return grid.shapes(self.kind, self.width, self.depth, self.features, self.size)
 
     def prepared(self, stored: Parameters, ops: Operations) -> Parameters:
         """The weights that `evaluate` takes.
 
         They are stored at about unit size, so that one learning rate suits every layer.
         """
-        gains = _OUTPUT_GAINS | (graph.GAINS if self.kind == "graph" else grid.GAINS)
+        gains = _OUTPUT_GAINS | (graph.GAINS if self.kind == "graph" else grid.gains(self.size))
         weights = {}
         for name, each in stored.items():
             usual = 0.25 if name.endswith("_bias") else math.prod(each.shape[:-1]) ** -0.5
             weights[name] = each * (usual * gains.get(name, 1.0))
-        return weights if self.kind == "graph" else grid.untied(self.kind, weights, ops)
+        return weights if self.kind == "graph" else grid.untied(self.kind, self.size, weights, ops)
 
     def evaluate(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
-        """The logits of the actions, (N, 65), and the values for the mover, (N,)."""
+        """The logits of the actions, (N, actions), and the values for the mover, (N,)."""
         boards = np.ascontiguousarray(boards)
         if self.kind != "graph" or len(boards) <= _GRAPHS_A_PASS:
             return self._pass(weights, boards, ops)
-        order = np.argsort(node_counts(boards), kind="stable")
+        order = np.argsort(node_counts(boards, self.size), kind="stable")
         parts = np.split(boards[order], range(_GRAPHS_A_PASS, len(boards), _GRAPHS_A_PASS))
         results = zip(*(self._pass(weights, part, ops) for part in parts), strict=True)
         unsorted = np.argsort(order)
@@ -85,11 +94,12 @@ class Architecture:
 
     def _pass(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
         if self.kind == "graph":
-            logits, places, values = graph.forward(weights, self.depth, boards, ops)
+            logits, places, values = graph.forward(weights, self.depth, self.size, boards, ops)
         else:
-            kind, depth, features = self.kind, self.depth, self.features
-            logits, places, values = grid.forward(weights, kind, depth, features, boards, ops)
-        squares = ops.put(len(boards) * 64, places, logits, _ILLEGAL_LOGIT).reshape(-1, 64)
+            layout = self.kind, self.depth, self.features, self.size
+            logits, places, values = grid.forward(weights, *layout, boards, ops)
+        area = self.size * self.size
+        squares = ops.put(len(boards) * area, places, logits, _ILLEGAL_LOGIT).reshape(-1, area)
         # The pass outranks an illegal square, and so wins only when it is forced.
         passes = ops.put(len(boards), places[:0], logits[:0], _PASS_LOGIT)
         return ops.join(squares, passes), values

@@ -9,12 +9,15 @@ import numpy as np
 
 from agents.networks.architecture import Architecture
 from othello_env.errors import InputError, excerpt
+from othello_env.game.sizes import SIZES, board_name
 from othello_env.storage import checked, read_json, write_json
 from othello_env.tensors import Tensors, read_tensors, write_tensors
 
-FORMAT, VERSION = "othello-model", 1
+FORMAT, VERSION = "othello-model", 2
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
+# What a value stands for: the mover's final discs over the board's squares, or a win from -1 to 1.
+MARGIN, OUTCOME = VALUE_MEANINGS = "margin", "outcome"
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,41 @@ class Model:
     architecture: Architecture
     tensors: Tensors
     training: Mapping[str, Any] = field(default_factory=dict)
+    value_meaning: str = MARGIN
 
 
 def save_model(folder: Path, model: Model) -> None:
     """Write a model, each file atomically."""
-    write_tensors(folder / WEIGHTS, model.tensors, {"format": FORMAT, "version": VERSION})
+    size, meaning = model.architecture.size, model.value_meaning
+    is_first = (size, meaning) == (8, _first_meaning(model.training))
+    heading = {"format": FORMAT, "version": 1 if is_first else VERSION, "value": meaning}
+    write_tensors(folder / WEIGHTS, model.tensors, {**heading, "size": size})
     description = {"architecture": asdict(model.architecture), "training": model.training}
-    write_json(folder / DESCRIPTION, {"format": FORMAT, "version": VERSION, **description})
+    write_json(folder / DESCRIPTION, {**heading, **description})
 
 
-def model_path(name: str | Path) -> Path:
-    """The folder of the shipped `ppo` or `distilled`, or else the path that was given."""
-    return SHIPPED / name if name in ("ppo", "distilled") else Path(name).expanduser()
+def _first_meaning(training: Mapping[str, Any]) -> str:
+    """Version 1 does not say. Its values are margins, unless PPO was rewarded with outcomes."""
+    settings = training.get("settings")
+    return OUTCOME if isinstance(settings, dict) and settings.get("reward") == OUTCOME else MARGIN
+
+
+def shipped_alphazeros() -> dict[int, Path]:
+    """The folder of the shipped `alphazero`, for each size that has one."""
+    folders = {size: SHIPPED / f"alphazero-{size}" for size in SIZES}
+    return {size: folder for size, folder in folders.items() if folder.is_dir()}
+
+
+def model_path(name: str | Path, size: int = 8) -> Path:
+    """The folder of the shipped `ppo`, `distilled` or `alphazero`, or else the path given."""
+    if name != "alphazero":
+        return SHIPPED / name if name in ("ppo", "distilled") else Path(name).expanduser()
+    if size not in (folders := shipped_alphazeros()):
+        raise InputError(
+            f"alphazero is shipped for {' and '.join(map(board_name, folders))}, "
+            f"not for {board_name(size)}; train one, and name it as model:FOLDER"
+        )
+    return folders[size]
 
 
 def is_archive(path: Path) -> bool:
@@ -44,7 +70,7 @@ def is_archive(path: Path) -> bool:
 
 
 def files_of(name: str | Path) -> dict[str, Path]:
-    """The file that decides how a model plays. Its shapes leave the description no freedom."""
+    """The file that decides how a model plays. It leaves the description no freedom."""
     path = model_path(name)
     return {"network": path if is_archive(path) else _folder_of(path) / WEIGHTS}
 
@@ -68,10 +94,23 @@ def load_model(path: Path) -> Model:
     description = read_json(folder / DESCRIPTION, FORMAT, VERSION, remedy)
     stored = description.get("architecture")
     architecture = checked(folder / DESCRIPTION, stored, Architecture, remedy)
-    tensors, _ = read_tensors(folder / WEIGHTS, FORMAT, VERSION, remedy)
+    tensors, header = read_tensors(folder / WEIGHTS, FORMAT, VERSION, remedy)
     require_shapes(folder / WEIGHTS, tensors, architecture, remedy)
     training = description.get("training")
-    return Model(architecture, tensors, training if isinstance(training, dict) else {})
+    training = training if isinstance(training, dict) else {}
+    meaning = description.get("value", _first_meaning(training))
+    if meaning not in VALUE_MEANINGS:
+        raise InputError(
+            f"{folder / DESCRIPTION}: value must be margin or outcome, "
+            f"not {excerpt(meaning)}. {remedy}"
+        )
+    stated = header.get("size", 8), header.get("value", meaning)
+    if stated != (architecture.size, meaning):
+        raise InputError(
+            f"{folder}: {DESCRIPTION} has size {architecture.size} and value {meaning!r}, but "
+            f"{WEIGHTS} has {excerpt(stated[0])} and {excerpt(stated[1])}. {remedy}"
+        )
+    return Model(architecture, tensors, training, meaning)
 
 
 def require_shapes(path: Path, tensors: Tensors, architecture: Architecture, remedy: str) -> None:

@@ -27,24 +27,24 @@ def shapes(width: int, depth: int) -> Shapes:
     return with_biases(layers | {"logit": (width, 1), "value": (width, 1)})
 
 
-def forward(weights: Parameters, depth: int, boards: Boards, ops: Operations) -> Scores:
+def forward(weights: Parameters, depth: int, size: int, boards: Boards, ops: Operations) -> Scores:
     """Score the legal squares and the boards."""
 
     def dense(layer: str, array: Any) -> Any:
         rows = array.reshape(-1, array.shape[-1])
         return ops.dense(rows, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
 
-    nodes, links, present, moves, places = map(ops.adopt, encode_graphs(boards))
-    count, size = present.shape
+    nodes, links, present, moves, places = map(ops.adopt, encode_graphs(boards, size))
+    count, most = present.shape
     relations = dense("relations", ops.relu(dense("link", links)))
-    relations = relations.reshape(count, size, size, -1).swapaxes(2, 3) * present[:, None, None]
-    relations = relations.reshape(count, size * _RELATIONS, size)
+    relations = relations.reshape(count, most, most, -1).swapaxes(2, 3) * present[:, None, None]
+    relations = relations.reshape(count, most * _RELATIONS, most)
     state = dense("stem", nodes)
     for i in range(depth):
         active = ops.relu(state, in_place=False)
-        received = relations @ dense(f"message{i}", active).reshape(count, size, -1)
-        inner = dense(f"block{i}a", ops.join(active, received.reshape(count * size, -1)))
+        received = relations @ dense(f"message{i}", active).reshape(count, most, -1)
+        inner = dense(f"block{i}a", ops.join(active, received.reshape(count * most, -1)))
         state = state + dense(f"block{i}b", ops.relu(inner))
     active = ops.relu(state, in_place=False)
-    values = (dense("value", active).reshape(count, size) * present).sum(1) / present.sum(1).clip(1)
+    values = (dense("value", active).reshape(count, most) * present).sum(1) / present.sum(1).clip(1)
     return Scores(ops.take(dense("logit", active), moves), places, values)

@@ -14,14 +14,17 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import CORNERS, EDGES, around, joined
+from othello_env.game.regions import AREA, CORNERS, EDGES, around, joined
+from othello_env.game.sizes import SIZES
 from othello_env.game.vector_rules import DIRECTIONS, ray
 
 # With more empties than this, the nodes are just the corners and either side's legal squares.
 _ALL_ARE_NODES = 16
+_NO_SQUARE = 64
 
 # A node: what lies along its eight rays, its square, its region, the board, and then a move on it
-# by each side. An input is a small count, and the network reads it in quarters.
+# by each side. An input is a small count, and the network reads it in quarters. A small board
+# leaves the inputs of the squares that it lacks at zero.
 ON = 4
 _SQUARE = 8 * 7 * 3
 _REGION = _SQUARE + 64
@@ -36,15 +39,16 @@ _REVERSE = _EFFECT + 2 * _EFFECT_INPUTS
 LINK_INPUTS = _REVERSE + 2 * _EFFECT_INPUTS
 
 
-def _geometry() -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
-    """For each square, its rays' squares from near to far (64 past the edge), and its lines."""
-    rays, lines = np.full((64, 8, 7), 64), np.zeros((64, 4), np.uint64)
-    for square, line, back in np.ndindex(64, 4, 2):
-        columns, rows = (-step if back else step for step in DIRECTIONS[line])
-        squares = ray(square, columns, rows, 8)
-        distances = np.arange(1, squares.bit_count() + 1)
-        rays[square, 2 * line + back, : len(distances)] = square + (columns + 8 * rows) * distances
-        lines[square, line] |= np.uint64(squares)
+def _geometry() -> tuple[NDArray[np.int8], NDArray[np.uint64]]:
+    """For each size and square, its rays' squares from near to far, and its lines."""
+    rays, lines = np.full((9, 64, 8, 7), _NO_SQUARE, np.int8), np.zeros((9, 64, 4), np.uint64)
+    for size in SIZES:
+        for square, line, back in np.ndindex(size * size, 4, 2):
+            columns, rows = (-step if back else step for step in DIRECTIONS[line])
+            squares = ray(square, columns, rows, size)
+            offsets = (columns + size * rows) * np.arange(1, squares.bit_count() + 1)
+            rays[size, square, 2 * line + back, : len(offsets)] = square + offsets
+            lines[size, square, line] |= np.uint64(squares)
     return rays, lines
 
 
@@ -58,50 +62,54 @@ class Graphs(NamedTuple):
     links: Any  # uint8 (N, K, K, LINK_INPUTS)
     present: Any  # uint8 (N, K), 0 for padding
     moves: Any  # int64 (M,): each move's K * board + node
-    places: Any  # int64 (M,): each move's 64 * board + square
+    places: Any  # int64 (M,): each move's squares * board + square
 
 
-def node_counts(boards: Boards) -> NDArray[np.int64]:
+def node_counts(boards: Boards, size: int) -> NDArray[np.int64]:
     """How many nodes each board has, (N,)."""
     counts = np.empty(len(boards), np.int64)
-    _count_nodes(boards, counts)
+    _count_nodes(boards, counts, size)
     return counts
 
 
-def encode_graphs(boards: Boards) -> Graphs:
+def encode_graphs(boards: Boards, size: int) -> Graphs:
     """The inputs for checked, contiguous boards."""
-    count, size = len(boards), int(node_counts(boards).max(initial=1))
-    nodes = np.zeros((count, size, NODE_INPUTS), np.uint8)
-    links = np.zeros((count, size, size, LINK_INPUTS), np.uint8)
-    squares = np.full((count, size), 64, np.int64)
-    _describe(boards, squares, nodes, links)
+    count, most = len(boards), int(node_counts(boards, size).max(initial=1))
+    nodes = np.zeros((count, most, NODE_INPUTS), np.uint8)
+    links = np.zeros((count, most, most, LINK_INPUTS), np.uint8)
+    squares = np.full((count, most), _NO_SQUARE, np.int64)
+    _describe(boards, squares, nodes, links, size)
     moves = np.flatnonzero(nodes[:, :, _MOVE])
-    places = moves // size * 64 + squares.ravel()[moves]
-    return Graphs(nodes, links, (squares < 64).view(np.uint8), moves, places)
+    places = moves // most * size * size + squares.ravel()[moves]
+    return Graphs(nodes, links, (squares != _NO_SQUARE).view(np.uint8), moves, places)
 
 
-@kernel("uint64(uint64, uint64)", inline=True)
-def _node_squares(own: Bitboard, other: Bitboard) -> Bitboard:
-    empty = ~(own | other)
+@kernel("uint64(uint64, uint64, int64)", inline=True)
+def _node_squares(own: Bitboard, other: Bitboard, size: Int) -> Bitboard:
+    empty = rules.empty_squares(own, other, size)
     if popcount(empty) <= _ALL_ARE_NODES:
         return empty
-    return empty & CORNERS[8] | rules.legal_moves(own, other, 8) | rules.legal_moves(other, own, 8)
+    return (
+        empty & CORNERS[size]
+        | rules.legal_moves(own, other, size)
+        | rules.legal_moves(other, own, size)
+    )
 
 
-@kernel("void(uint64[:, ::1], int64[::1])")
-def _count_nodes(boards: Boards, counts: Any) -> None:
+@kernel("void(uint64[:, ::1], int64[::1], int64)")
+def _count_nodes(boards: Boards, counts: Any, size: Int) -> None:
     for i in range(len(boards)):
-        counts[i] = popcount(_node_squares(boards[i, 0], boards[i, 1]))
+        counts[i] = popcount(_node_squares(boards[i, 0], boards[i, 1], size))
 
 
-@kernel("void(uint64, uint64, int64, uint64, uint8[::1])")
+@kernel("void(uint64, uint64, int64, uint64, uint8[::1], int64)")
 def _describe_square(
-    own: Bitboard, other: Bitboard, square: Int, region: Bitboard, node: Any
+    own: Bitboard, other: Bitboard, square: Int, region: Bitboard, node: Any, size: Int
 ) -> None:
     for direction in range(8):
         for distance in range(7):
-            seen = _RAYS[square, direction, distance]
-            if seen == 64:
+            seen = _RAYS[size, square, direction, distance]
+            if seen == _NO_SQUARE:
                 break
             content = 0 if own & bit(seen) else 1 if other & bit(seen) else 2
             node[3 * (7 * direction + distance) + content] = ON
@@ -110,9 +118,11 @@ def _describe_square(
     node[_REGION + 8] = ON * (popcount(region) & 1)
 
 
-@kernel("void(uint64, uint64, uint64, uint8[::1])")
-def _describe_board(own: Bitboard, other: Bitboard, stable: Bitboard, inputs: Any) -> None:
-    empty = ~(own | other)
+@kernel("void(uint64, uint64, uint64, uint8[::1], int64)")
+def _describe_board(
+    own: Bitboard, other: Bitboard, stable: Bitboard, inputs: Any, size: Int
+) -> None:
+    empty = rules.empty_squares(own, other, size)
     inputs[0] = ON * (popcount(empty) & 1)
     inputs[1] = popcount(empty) // 8
     inputs[2] = ON * (popcount(empty) > _ALL_ARE_NODES)
@@ -121,93 +131,109 @@ def _describe_board(own: Bitboard, other: Bitboard, stable: Bitboard, inputs: An
         inputs[at] = popcount(discs) // 4
         inputs[at + 1] = 16 // (1 + popcount(discs))  # how near the side is to having none
         inputs[at + 2] = popcount(discs & stable) // 2
-        inputs[at + 3] = popcount(discs & around(empty, 8)) // 2
-        inputs[at + 4] = popcount(rules.legal_moves(discs, rival, 8)) // 2
+        inputs[at + 3] = popcount(discs & around(empty, size)) // 2
+        inputs[at + 4] = popcount(rules.legal_moves(discs, rival, size)) // 2
 
 
-@kernel("void(uint64, uint64, int64, uint64, uint64, uint8[::1])")
+@kernel("void(uint64, uint64, int64, uint64, uint64, uint8[::1], int64)")
 def _describe_move(
-    own: Bitboard, other: Bitboard, square: Int, region: Bitboard, stable: Bitboard, inputs: Any
+    own: Bitboard,
+    other: Bitboard,
+    square: Int,
+    region: Bitboard,
+    stable: Bitboard,
+    inputs: Any,
+    size: Int,
 ) -> None:
-    theirs, ours = rules.play(own, other, square, 8)
+    theirs, ours = rules.play(own, other, square, size)
     flipped, occupied = other ^ theirs, ours | theirs
-    replies, follow_ups = rules.legal_moves(theirs, ours, 8), rules.legal_moves(ours, theirs, 8)
+    replies, follow_ups = (
+        rules.legal_moves(theirs, ours, size),
+        rules.legal_moves(ours, theirs, size),
+    )
     inputs[0] = ON
     inputs[1] = popcount(flipped)
-    inputs[2] = 2 * popcount(flipped & around(~occupied, 8))
-    inputs[3] = 2 * popcount(flipped & EDGES[8])
+    inputs[2] = 2 * popcount(flipped & around(AREA[size] ^ occupied, size))
+    inputs[3] = 2 * popcount(flipped & EDGES[size])
     inputs[4] = ON * (replies == 0)
     for side, (discs, moves) in enumerate(((ours, follow_ups), (theirs, replies))):
         at = 5 + 6 * side
-        inputs[at] = popcount(stable_discs(discs, occupied) & ~stable)
+        inputs[at] = popcount(stable_discs(discs, occupied, size) & ~stable)
         inputs[at + 1] = 16 // (1 + popcount(discs))
         inputs[at + 2] = popcount(moves)
-        inputs[at + 3] = ON * popcount(moves & CORNERS[8])
+        inputs[at + 3] = ON * popcount(moves & CORNERS[size])
         inputs[at + 4] = 2 * popcount(moves & (replies ^ follow_ups))
         inputs[at + 5] = 2 * min(popcount(moves & region), 4)
 
 
-@kernel("void(uint64, uint64, int64, int64[::1], uint8[:, ::1], int64)")
+@kernel("void(uint64, uint64, int64, int64[::1], uint8[:, ::1], int64, int64)")
 def _describe_effects(
-    own: Bitboard, other: Bitboard, square: Int, targets: Any, links: Any, at: Int
+    own: Bitboard, other: Bitboard, square: Int, targets: Any, links: Any, at: Int, size: Int
 ) -> None:
     """What a move on `square` does to each of the other nodes."""
-    theirs, ours = rules.play(own, other, square, 8)
+    theirs, ours = rules.play(own, other, square, size)
     flipped = other ^ theirs
-    replies, follow_ups = rules.legal_moves(theirs, ours, 8), rules.legal_moves(ours, theirs, 8)
-    changed_replies = replies ^ rules.legal_moves(other, own, 8)
-    changed_follow_ups = follow_ups ^ rules.legal_moves(own, other, 8)
+    replies, follow_ups = (
+        rules.legal_moves(theirs, ours, size),
+        rules.legal_moves(ours, theirs, size),
+    )
+    changed_replies = replies ^ rules.legal_moves(other, own, size)
+    changed_follow_ups = follow_ups ^ rules.legal_moves(own, other, size)
     for k, target in enumerate(targets):
         if target != square:
-            lines = _LINES[target, 0] | _LINES[target, 1] | _LINES[target, 2] | _LINES[target, 3]
-            answer = rules.flips(theirs, ours, target, 8)
+            through = _LINES[size, target]
+            lines = through[0] | through[1] | through[2] | through[3]
+            answer = rules.flips(theirs, ours, target, size)
             links[k, at] = ON * (replies >> target & 1)
             links[k, at + 1] = ON * (follow_ups >> target & 1)
             links[k, at + 2] = ON * (changed_replies >> target & 1)
             links[k, at + 3] = ON * (changed_follow_ups >> target & 1)
-            links[k, at + 4] = ON * ((flipped & rules.flips(own, other, target, 8)) != 0)
+            links[k, at + 4] = ON * ((flipped & rules.flips(own, other, target, size)) != 0)
             links[k, at + 5] = ON * ((flipped & lines) != 0)
             links[k, at + 6] = popcount(answer)
             links[k, at + 7] = 2 * popcount(answer & ~own)
 
 
-@kernel("void(int64, uint64, int64[::1], uint8[:, ::1])")
-def _describe_bearings(square: Int, region: Bitboard, targets: Any, links: Any) -> None:
+@kernel("void(int64, uint64, int64[::1], uint8[:, ::1], int64)")
+def _describe_bearings(square: Int, region: Bitboard, targets: Any, links: Any, size: Int) -> None:
     """How each node lies from `square`."""
-    row, column = _LINES[square, 0], _LINES[square, 1]
-    straight, diagonal = row | column, _LINES[square, 2] | _LINES[square, 3]
-    same_edge = row if square < 8 or square >= 56 else rules.NO_SQUARES
-    same_edge |= column if square % 8 in (0, 7) else rules.NO_SQUARES
-    beside = around(bit(square), 8)
+    row, column = _LINES[size, square, 0], _LINES[size, square, 1]
+    straight, diagonal = row | column, _LINES[size, square, 2] | _LINES[size, square, 3]
+    same_edge = row if square // size in (0, size - 1) else rules.NO_SQUARES
+    same_edge |= column if square % size in (0, size - 1) else rules.NO_SQUARES
+    beside = around(bit(square), size)
     kinds = (bit(square), region, beside & straight, beside & diagonal, straight, diagonal)
     for k, target in enumerate(targets):
         for kind, squares in enumerate(kinds):
             links[k, kind] = ON * (squares >> target & 1)
         links[k, 6] = ON * (same_edge >> target & 1)
-        links[k, 7] = max(abs(square // 8 - target // 8), abs(square % 8 - target % 8))
+        links[k, 7] = max(abs(square // size - target // size), abs(square % size - target % size))
 
 
-@kernel("void(uint64[:, ::1], int64[:, ::1], uint8[:, :, ::1], uint8[:, :, :, ::1])")
-def _describe(boards: Boards, squares: Any, nodes: Any, links: Any) -> None:
+@kernel("void(uint64[:, ::1], int64[:, ::1], uint8[:, :, ::1], uint8[:, :, :, ::1], int64)")
+def _describe(boards: Boards, squares: Any, nodes: Any, links: Any, size: Int) -> None:
     for i in range(len(boards)):
         own, other = boards[i, 0], boards[i, 1]
-        left, size = _node_squares(own, other), 0
+        left, count = _node_squares(own, other, size), 0
         while left:
-            squares[i, size] = lowest_square(left)
-            left, size = without_lowest(left), size + 1
-        targets = squares[i, :size]
-        stable = stable_discs(own, own | other) | stable_discs(other, own | other)
+            squares[i, count] = lowest_square(left)
+            left, count = without_lowest(left), count + 1
+        targets = squares[i, :count]
+        stable = stable_discs(own, own | other, size) | stable_discs(other, own | other, size)
         for j, square in enumerate(targets):
-            node, region = nodes[i, j], joined(bit(square), ~(own | other), 8)
-            _describe_square(own, other, square, region, node)
-            _describe_board(own, other, stable, node[_BOARD:])
-            _describe_bearings(square, region, targets, links[i, j])
+            node, region = (
+                nodes[i, j],
+                joined(bit(square), rules.empty_squares(own, other, size), size),
+            )
+            _describe_square(own, other, square, region, node, size)
+            _describe_board(own, other, stable, node[_BOARD:], size)
+            _describe_bearings(square, region, targets, links[i, j], size)
             for side, (mover, waiter) in enumerate(((own, other), (other, own))):
-                if rules.flips(mover, waiter, square, 8):
+                if rules.flips(mover, waiter, square, size):
                     move, effect = _MOVE + side * _MOVE_INPUTS, _EFFECT + side * _EFFECT_INPUTS
-                    _describe_move(mover, waiter, square, region, stable, node[move:])
-                    _describe_effects(mover, waiter, square, targets, links[i, j], effect)
-        for j in range(size):
-            for k in range(size):
+                    _describe_move(mover, waiter, square, region, stable, node[move:], size)
+                    _describe_effects(mover, waiter, square, targets, links[i, j], effect, size)
+        for j in range(count):
+            for k in range(count):
                 for each in range(2 * _EFFECT_INPUTS):
                     links[i, k, j, _REVERSE + each] = links[i, j, k, _EFFECT + each]

@@ -1,4 +1,4 @@
-"""The MLP and the CNN, which read all 64 squares.
+"""The MLP and the CNN, which read every square.
 
 A trunk gives each square a short vector, and the position a value. A small head then scores each
 legal move from its square's vector, the sum of those of the discs that it flips, and its features.
@@ -8,6 +8,7 @@ alike and learns from each position as from eight. Its hidden layers are eight e
 each way to turn the board; `untied` spreads the stored weights into ordinary dense layers.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -20,52 +21,55 @@ from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
 _SQUARE_VECTOR = 4  # of the MLP
 _HEAD_WIDTH = 32
-# A square's vector has inputs from each symmetry, and not from each of the 64 stored blocks.
-GAINS = {"squares_weight": (64 / SYMMETRIES) ** 0.5, "square_class_bias": 2.0}
-
-_SQUARE_IMAGES = ACTION_IMAGES[8][:, :64]
-_SQUARE_CLASSES = np.unique(_SQUARE_IMAGES.min(axis=0), return_inverse=True)[1]
 
 
-def _quotients() -> NDArray[np.int64]:
-    """[a, b] is the symmetry that gives a when it follows b."""
-    composed = _SQUARE_IMAGES[:, _SQUARE_IMAGES]  # [k, b] is k after b
-    matches = (composed[None] == _SQUARE_IMAGES[:, None, None]).all(axis=-1)  # [a, k, b]
-    quotients: NDArray[np.int64] = matches.argmax(axis=1)
-    return quotients
+def gains(size: int) -> dict[str, float]:
+    """A square's vector has inputs from each symmetry, and not from each stored block."""
+    return {"squares_weight": (size * size / SYMMETRIES) ** 0.5, "square_class_bias": 2.0}
 
 
-# For each tied layer, the stored block that joins input block i to output block j.
-_TIES = {"stem": _SQUARE_IMAGES.T, "hidden": _quotients(), "squares": _SQUARE_IMAGES}
+@functools.cache
+def _square_classes(size: int) -> NDArray[np.int64]:
+    """What each square is under symmetry: a corner, an X-square and so on."""
+    return np.unique(ACTION_IMAGES[size][:, :-1].min(axis=0), return_inverse=True)[1]
 
 
-def shapes(kind: str, width: int, depth: int, features: bool) -> Shapes:
+@functools.cache
+def _ties(size: int) -> dict[str, NDArray[np.int64]]:
+    """For each tied layer, the stored block that joins input block i to output block j."""
+    images = ACTION_IMAGES[size][:, :-1]
+    composed = images[:, images]  # [k, b] is k after b
+    matches = (composed[None] == images[:, None, None]).all(axis=-1)  # [a, k, b]
+    # Between hidden layers, [a, b] is the symmetry that gives a when it follows b.
+    return {"stem": images.T, "hidden": matches.argmax(axis=1), "squares": images}
+
+
+def shapes(kind: str, width: int, depth: int, features: bool, size: int) -> Shapes:
     """The stored tensors."""
     planes, moves = (PLANES, MOVE_FEATURES) if features else (OBSERVED_PLANES, 0)
     layers: Shapes
     if kind == "mlp":
         units, vector = width // SYMMETRIES, _SQUARE_VECTOR
-        layers = {"stem": (64, planes, units)}
+        layers = {"stem": (size * size, planes, units)}
         layers |= {f"hidden{i}": (SYMMETRIES, units, units) for i in range(1, depth)}
-        layers["squares"] = (64, units, vector)
+        layers["squares"] = (size * size, units, vector)
     else:
         units = vector = width
         layers = {"stem": (3, 3, planes + moves, units)}
         layers |= {f"block{i}{j}": (3, 3, units, units) for i in range(depth) for j in "ab"}
     layers["head"] = ((2 if features else 1) * vector + moves, _HEAD_WIDTH)
     layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
-    # What a square is, by its class under symmetry: corner, X-square and so on.
-    classes = int(_SQUARE_CLASSES.max()) + 1
+    classes = int(_square_classes(size).max()) + 1
     return with_biases(layers) | {"square_class_bias": (classes, _HEAD_WIDTH)}
 
 
-def untied(kind: str, stored: Parameters, ops: Operations) -> Parameters:
+def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Parameters:
     """The weights that `forward` takes."""
     weights = dict(stored)
-    weights["square_class_bias"] = ops.take(stored["square_class_bias"], _SQUARE_CLASSES)
+    weights["square_class_bias"] = ops.take(stored["square_class_bias"], _square_classes(size))
     for name in stored if kind == "mlp" else ():
         layer, _, part = name.rpartition("_")
-        ties = _TIES.get(layer.rstrip("0123456789"))
+        ties = _ties(size).get(layer.rstrip("0123456789"))
         if ties is not None and part == "weight":
             (rows, columns), (_, inputs, outputs) = ties.shape, stored[name].shape
             blocks = ops.take(stored[name], ties.ravel()).reshape(rows, columns, inputs, outputs)
@@ -76,7 +80,13 @@ def untied(kind: str, stored: Parameters, ops: Operations) -> Parameters:
 
 
 def forward(
-    weights: Parameters, kind: str, depth: int, features: bool, boards: Boards, ops: Operations
+    weights: Parameters,
+    kind: str,
+    depth: int,
+    features: bool,
+    size: int,
+    boards: Boards,
+    ops: Operations,
 ) -> Scores:
     """Score the legal squares and the boards."""
 
@@ -86,8 +96,8 @@ def forward(
     def convolve(layer: str, array: Any) -> Any:
         return ops.convolve(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
 
-    planes, places, moves, flipped, flippers = map(ops.adopt, encode(boards, features))
-    count = len(planes)
+    planes, places, moves, flipped, flippers = map(ops.adopt, encode(boards, features, size))
+    count, area = len(planes), size * size
     if kind == "mlp":
         hidden = ops.relu(dense("stem", planes.reshape(count, -1)))
         for i in range(1, depth):
@@ -95,15 +105,17 @@ def forward(
         vectors = dense("squares", hidden)
         pooled = hidden.reshape(count, SYMMETRIES, -1).mean(1)
     else:
-        spread = ops.put(count * 64, places, moves, 0.0).reshape(count, 64, moves.shape[1])
-        vectors = ops.relu(convolve("stem", ops.join(planes, spread).reshape(count, 8, 8, -1)))
+        spread = ops.put(count * area, places, moves, 0.0).reshape(count, area, moves.shape[1])
+        vectors = ops.relu(
+            convolve("stem", ops.join(planes, spread).reshape(count, size, size, -1))
+        )
         for i in range(depth):
             inner = ops.relu(convolve(f"block{i}a", vectors))
             vectors = ops.relu(vectors + convolve(f"block{i}b", inner))
-        pooled = vectors.reshape(count, 64, -1).mean(1)
-    vectors = vectors.reshape(count * 64, -1)
+        pooled = vectors.reshape(count, area, -1).mean(1)
+    vectors = vectors.reshape(count * area, -1)
     parts = [ops.take(vectors, places), moves]
     if features:
         parts.append(ops.sum_by(len(places), flippers, ops.take(vectors, flipped)))
-    head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places & 63)
+    head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places % area)
     return Scores(dense("logit", ops.relu(head)), places, dense("value", pooled)[:, 0])

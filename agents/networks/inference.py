@@ -41,11 +41,12 @@ class _NumpyOperations:
         return product
 
     def convolve(self, array: Any, weight: Any, bias: Any) -> Any:
-        padded = np.zeros((len(array), 10, 10, array.shape[3]), np.float32)
-        padded[:, 1:9, 1:9] = array
+        count, size, _, channels = array.shape
+        padded = np.zeros((count, size + 2, size + 2, channels), np.float32)
+        padded[:, 1:-1, 1:-1] = array
         windows = sliding_window_view(padded, (3, 3), axis=(1, 2)).transpose(0, 1, 2, 4, 5, 3)
-        flat = windows.reshape(len(array) * 64, -1), weight.reshape(-1, weight.shape[3])
-        return self.dense(*flat, bias).reshape(len(array), 8, 8, -1)
+        flat = windows.reshape(count * size * size, -1), weight.reshape(-1, weight.shape[3])
+        return self.dense(*flat, bias).reshape(count, size, size, -1)
 
 
 _OPS = _NumpyOperations()
@@ -58,17 +59,21 @@ class Network:
         self.architecture = architecture
         self._weights = architecture.prepared(stored, _OPS)
 
+    @property
+    def size(self) -> int:
+        return self.architecture.size
+
     def evaluate(self, boards: Boards) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The logits of the actions, (N, 65), and the values for the mover, (N,)."""
-        logits, values = np.empty((len(boards), 65), np.float32), np.empty(len(boards), np.float32)
-        size = _CHUNK[self.architecture.kind]
-        for start in range(0, len(boards), size):
-            rows = slice(start, start + size)
+        """The logits of the actions, (N, actions), and the values for the mover, (N,)."""
+        logits = np.empty((len(boards), self.size**2 + 1), np.float32)
+        values, chunk = np.empty(len(boards), np.float32), _CHUNK[self.architecture.kind]
+        for start in range(0, len(boards), chunk):
+            rows = slice(start, start + chunk)
             logits[rows], values[rows] = self.architecture.evaluate(
                 self._weights, boards[rows], _OPS
             )
         return logits, values
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:
-        """The logits of the actions, (N, 65)."""
+        """The logits of the actions, (N, actions)."""
         return self.evaluate(boards)[0]

@@ -1,6 +1,5 @@
 """The networks as a torch module, for training."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from agents.networks.architecture import Architecture
-from agents.networks.operations import Parameters
+from agents.networks.inference import Network
+from agents.networks.operations import Floats, Parameters
 from othello_env.game.boards import Boards
 
 
@@ -54,7 +54,7 @@ class _TorchOperations:
 
 
 class NetworkModule(torch.nn.Module):
-    """Takes boards, and gives the actions' logits, (N, 65), and the values, (N,)."""
+    """Takes boards, and gives the actions' logits, (N, actions), and the values, (N,)."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -63,10 +63,9 @@ class NetworkModule(torch.nn.Module):
             {name: _initial(name, shape) for name, shape in architecture.shapes().items()}
         )
 
-    def forward(self, boards: Boards, weights: Parameters | None = None) -> tuple[Any, Any]:
-        """Evaluate with the present weights, or with frozen ones."""
+    def forward(self, boards: Boards) -> tuple[Any, Any]:
         ops = _TorchOperations(self.stored["logit_bias"].device)
-        weights = weights or self.architecture.prepared(dict(self.stored), ops)
+        weights = self.architecture.prepared(dict(self.stored), ops)
         logits, values = self.architecture.evaluate(weights, boards, ops)
         return logits, values.float()
 
@@ -78,18 +77,26 @@ class NetworkModule(torch.nn.Module):
         """Take weights of the right shapes."""
         self.stored.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()})
 
-    def frozen(self, tensors: Parameters | None = None) -> Callable[[Boards], NDArray[np.float32]]:
-        """A function from boards to logits, on a copy of the present weights or of those given."""
+    def frozen(self, tensors: Parameters | None = None) -> "FrozenNetwork":
+        """A copy of the present weights, or those given, ready to play on the module's device."""
         device = self.stored["logit_bias"].device
-        stored = {k: torch.tensor(v, device=device) for k, v in (tensors or self.tensors()).items()}
-        weights = self.architecture.prepared(stored, _TorchOperations(device))
+        return FrozenNetwork(self.architecture, tensors or self.tensors(), device)
 
-        def logits(boards: Boards) -> NDArray[np.float32]:
-            with torch.inference_mode():
-                result: NDArray[np.float32] = self(boards, weights)[0].cpu().numpy()
-            return result
 
-        return logits
+class FrozenNetwork(Network):
+    """A network that plays in torch."""
+
+    def __init__(
+        self, architecture: Architecture, stored: Parameters, device: torch.device
+    ) -> None:
+        self.architecture, self._ops = architecture, _TorchOperations(device)
+        tensors = {name: torch.tensor(each, device=device) for name, each in stored.items()}
+        self._weights = architecture.prepared(tensors, self._ops)
+
+    def evaluate(self, boards: Boards) -> tuple[Floats, Floats]:
+        with torch.inference_mode():
+            logits, values = self.architecture.evaluate(self._weights, boards, self._ops)
+        return logits.cpu().numpy(), values.cpu().numpy()
 
 
 def _initial(name: str, shape: tuple[int, ...]) -> torch.nn.Parameter:

@@ -1,19 +1,25 @@
 """The few operations that NumPy and torch spell differently, so that a network is written once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
+
+from othello_env.game.boards import Boards
 
 Parameters: TypeAlias = Mapping[str, Any]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
+Floats: TypeAlias = NDArray[np.float32]
+# From boards to the actions' logits, (N, actions), and the values for the mover, (N,).
+Assess: TypeAlias = Callable[[Boards], tuple[Floats, Floats]]
 
 
 class Scores(NamedTuple):
     """What a network makes of N boards with M legal squares in all."""
 
     logits: Any  # (M, 1)
-    places: Any  # (M,): each move's 64 * board + square
+    places: Any  # (M,): each move's squares * board + square
     values: Any  # (N,), for the mover
 
 
@@ -49,7 +55,7 @@ class Operations(Protocol):
         ...
 
     def convolve(self, array: Any, weight: Any, bias: Any) -> Any:
-        """A zero-padded 3x3 convolution of (N, 8, 8, channels)."""
+        """A zero-padded 3x3 convolution of (N, size, size, channels)."""
         ...
 
 

@@ -12,7 +12,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,11 @@ from agents.networks.architecture import Architecture
 from agents.networks.features import PLANES
 from agents.networks.files import require_shapes
 from agents.networks.inference import Network
+from agents.networks.operations import Floats
 from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of, plain_planes
-from othello_env.envs.observations import space_of
 from othello_env.errors import InputError, excerpt
 from othello_env.game.boards import Boards, observations_of
-from othello_env.game.squares import ACTIONS
+from othello_env.game.sizes import board_name
 from othello_env.release import install_command
 from othello_env.tensors import Tensors
 
@@ -56,21 +56,29 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True)
 class PlainMlp:
-    """The actor of an `MlpPolicy`, or DQN's Q-network."""
+    """The actor of an `MlpPolicy`, with its critic; or DQN's Q-network, which has none."""
 
-    layers: list[tuple[NDArray[np.float32], NDArray[np.float32]]]
+    layers: list[tuple[Floats, Floats]]
     activation: str
-    inputs: Callable[[Boards], NDArray[Any]]
+    inputs: Inputs
+    size: int = 8
+    critic: "PlainMlp | None" = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"inputs": plain_planes, **state})  # the first release had no other
 
-    def logits(self, boards: Boards) -> NDArray[np.float32]:
-        """The logits of the actions, (N, 65)."""
-        values = self.inputs(boards).reshape(len(boards), -1).astype(np.float32)
+    def logits(self, boards: Boards) -> Floats:
+        """The last layer's outputs: for the actor, the logits of the actions, (N, actions)."""
+        shown = self.inputs(boards, self.size)
+        values = shown.reshape(len(boards), self.layers[0][0].shape[1]).astype(np.float32)
         for index, (weight, bias) in enumerate(self.layers):
             values = (_ACTIVATIONS[self.activation](values) if index else values) @ weight.T + bias
         return values
+
+    def evaluate(self, boards: Boards) -> tuple[Floats, Floats]:
+        """The logits, and the critic's values for the mover, (N,)."""
+        assert self.critic is not None
+        return self.logits(boards), self.critic.logits(boards)[:, 0]
 
 
 @dataclass(frozen=True)
@@ -79,25 +87,26 @@ class _Extracted:
 
     module: Any
 
-    def __call__(self, boards: Boards) -> NDArray[Any]:
+    def __call__(self, boards: Boards, size: int) -> NDArray[Any]:
         import torch
 
         with torch.inference_mode():
-            return np.asarray(self.module(torch.from_numpy(observations_of(boards, 8))))
+            return np.asarray(self.module(torch.from_numpy(observations_of(boards, size))))
 
 
 def read_archive(path: Path) -> Network | PlainMlp:
     """The policy of a model that was trained on one of our envs."""
-    tensors, policy, arguments, inputs = _read(path)
+    tensors, policy, arguments, shown = _read(path)
     if policy not in _POLICIES:
         raise InputError(f"{path}: its policy is code of its own, in {excerpt(policy)}. {_REMEDY}")
-    if inputs is None:
+    if shown is None:
         raise InputError(
             f"{path}: this is not an MlpPolicy on Othello-v0's observations: it saw other ones, "
             f"or normalised or stacked ones. {_REMEDY}"
         )
+    inputs, size = shown
     if _OWN + "stem_weight" not in tensors:
-        network = _stock_policy(path, tensors, arguments, inputs)
+        network = _stock_policy(path, tensors, arguments, inputs, size)
         if not _POLICIES[policy]:
             _say_that_it_gets_masks(str(path))
         return network
@@ -106,7 +115,7 @@ def read_archive(path: Path) -> Network | PlainMlp:
     if inputs is not plain_planes or "features_extractor_class" in arguments:
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
     own = _below(_OWN, tensors)
-    architecture = _architecture_of(path, own)
+    architecture = _architecture_of(path, own, size)
     require_shapes(path, own, architecture, _REMEDY)
     return Network(architecture, own)
 
@@ -126,8 +135,9 @@ def _below(prefix: str, tensors: Tensors) -> Tensors:
     }
 
 
-def _extractor(path: Path, tensors: Tensors) -> _Extracted:
+def _extractor(path: Path, tensors: Tensors, size: int) -> _Extracted:
     import torch
+    from gymnasium.spaces import MultiBinary
 
     from agents.networks.sb3_features import OthelloFeatures
 
@@ -135,7 +145,7 @@ def _extractor(path: Path, tensors: Tensors) -> _Extracted:
         depth = (len(tensors) - 2) // 2
         sizes = len(tensors["linear.bias"]), len(tensors["convolutions.0.bias"]), depth
         with torch.device("meta"):  # which neither allocates nor draws from the user's generator
-            module = OthelloFeatures(space_of("binary"), *sizes)
+            module = OthelloFeatures(MultiBinary((3, size, size)), *sizes)
         module.load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, assign=True)
     except (KeyError, RuntimeError, TypeError, InputError):
         raise InputError(f"{path}: its OthelloFeatures is not this release's. {_REMEDY}") from None
@@ -143,20 +153,47 @@ def _extractor(path: Path, tensors: Tensors) -> _Extracted:
 
 
 def _stock_policy(
-    path: Path, tensors: Tensors, policy_arguments: dict[str, Any], shown: Inputs
+    path: Path, tensors: Tensors, policy_arguments: dict[str, Any], shown: Inputs, size: int
 ) -> PlainMlp:
     is_dqn = "q_net.q_net.0.weight" in tensors
     extractor = policy_arguments.get("features_extractor_class")
-    features: Callable[[Boards], NDArray[Any]] = shown
-    if extractor == _FEATURES and shown is not channels_last:
-        features = _extractor(path, _below("q_net." * is_dqn + "features_extractor.", tensors))
-    elif extractor or any("features_extractor" in name for name in tensors):
+    is_ours = extractor == _FEATURES and shown is not channels_last
+    if not is_ours and (extractor or any("features_extractor" in name for name in tensors)):
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
-    stack = r"q_net\.q_net\.(\d{1,3})" if is_dqn else r"mlp_extractor\.policy_net\.(\d{1,3})"
-    found = filter(None, (re.fullmatch(rf"({stack})\.weight", name) for name in tensors))
-    names = [match[1] for match in sorted(found, key=lambda match: int(match[2]))]
-    layers, inputs = [], features(np.zeros((1, 2), np.uint64)).size
-    for name in names if is_dqn else [*names, "action_net"]:
+    named = str(policy_arguments.get("activation_fn", "ReLU" if is_dqn else "Tanh"))
+    activation = named.removeprefix("<class 'torch.nn.modules.activation.").removesuffix("'>")
+    if activation not in _ACTIVATIONS:
+        known = ", ".join(_ACTIVATIONS)
+        raise InputError(f"{path}: its activation is none of {known}. {_REMEDY}")
+
+    def network(features: str, stack: str, last: list[str], outputs: int) -> PlainMlp:
+        inputs = _extractor(path, _below(features, tensors), size) if is_ours else shown
+        width = inputs(np.zeros((1, 2), np.uint64), size).size
+        found = (re.fullmatch(r"(\d{1,3})\.weight", name) for name in _below(stack, tensors))
+        numbers = sorted((match[1] for match in found if match), key=int)
+        layers = _layers(path, tensors, [stack + number for number in numbers] + last, width)
+        if len(layers[-1][1]) != outputs:
+            raise InputError(
+                f"{path}: a network in it has {len(layers[-1][1])} outputs, "
+                f"where Othello-v0 on {board_name(size)} needs {outputs}"
+            )
+        return PlainMlp(layers, activation, inputs, size)
+
+    actions = size * size + 1
+    if is_dqn:
+        return network("q_net.features_extractor.", "q_net.q_net.", [], actions)
+    actor = network("features_extractor.", "mlp_extractor.policy_net.", ["action_net"], actions)
+    if "value_net.weight" not in tensors:
+        return actor
+    critic = network("vf_features_extractor.", "mlp_extractor.value_net.", ["value_net"], 1)
+    return replace(actor, critic=critic)
+
+
+def _layers(
+    path: Path, tensors: Tensors, names: list[str], inputs: int
+) -> list[tuple[Floats, Floats]]:
+    layers = []
+    for name in names:
         weight, bias = tensors.get(f"{name}.weight"), tensors.get(f"{name}.bias")
         if weight is None or bias is None or bias.ndim != 1 or weight.shape != (len(bias), inputs):
             raise InputError(
@@ -165,17 +202,10 @@ def _stock_policy(
             )
         layers.append((weight, bias))
         inputs = len(bias)
-    if inputs != ACTIONS:
-        raise InputError(f"{path}: it has {inputs} actions, and Othello-v0 has {ACTIONS}")
-    named = str(policy_arguments.get("activation_fn", "ReLU" if is_dqn else "Tanh"))
-    activation = named.removeprefix("<class 'torch.nn.modules.activation.").removesuffix("'>")
-    if activation not in _ACTIVATIONS:
-        known = ", ".join(_ACTIVATIONS)
-        raise InputError(f"{path}: its activation is none of {known}. {_REMEDY}")
-    return PlainMlp(layers, activation, features)
+    return layers
 
 
-def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], Inputs | None]:
+def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], tuple[Inputs, int] | None]:
     """The weights, the module of the policy's class, its arguments, and what it was shown."""
     try:
         import torch
@@ -204,16 +234,17 @@ def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], Inputs | None]:
     return tensors, policy, arguments, inputs
 
 
-def _architecture_of(path: Path, tensors: Tensors) -> Architecture:
+def _architecture_of(path: Path, tensors: Tensors, size: int) -> Architecture:
     def count(pattern: str) -> int:
         return sum(bool(re.fullmatch(pattern, name)) for name in tensors)
 
     try:
         *_, planes, units = shape = tensors["stem_weight"].shape
+        blocks, features = count(r"block\d+a_weight"), planes >= PLANES
         if len(shape) == 2:
-            return Architecture("graph", units, count(r"block\d+a_weight"))
+            return Architecture("graph", units, blocks, size=size)
         if len(shape) == 3:
-            return Architecture("mlp", 8 * units, 1 + count(r"hidden\d+_weight"), planes >= PLANES)
-        return Architecture("cnn", units, count(r"block\d+a_weight"), planes >= PLANES)
+            return Architecture("mlp", 8 * units, 1 + count(r"hidden\d+_weight"), features, size)
+        return Architecture("cnn", units, blocks, features, size)
     except (KeyError, ValueError):
         raise InputError(f"{path}: its network is not one of this release. {_REMEDY}") from None

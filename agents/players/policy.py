@@ -1,4 +1,4 @@
-"""A network as a player. It chooses the move alone, with no search."""
+"""A network as a player, alone or with tree search."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,51 +6,112 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents.networks.files import is_archive, load_model, model_path
+from agents.networks.files import MARGIN, OUTCOME, is_archive, load_model, model_path
 from agents.networks.inference import Network
+from agents.networks.operations import Assess, Floats
+from agents.tree.simulation import MAX_NODES, Search
+from othello_env.errors import InputError
 from othello_env.game import rules
-from othello_env.game.boards import Boards
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards, as_boards
 from othello_env.game.intrinsics import lowest_square, without_lowest
-from othello_env.game.jit import kernel
+from othello_env.game.jit import Int, kernel
+from othello_env.game.sizes import require_same_size
 from othello_env.game.streams import Streams, random_fraction
 from othello_env.play.players import Actions, Player, Turns
+
+_NODES_AT_ONCE = MAX_NODES // 20
 
 
 @dataclass(frozen=True)
 class PolicyPlayer(Player):
-    """Plays the legal action with the highest logit, or draws one at a `temperature` above 0."""
+    """Plays the legal action with the highest logit, or draws one at a `temperature` above 0.
 
-    logits: Callable[[Boards], NDArray[np.float32]]
+    With `simulations` it plays the search's move, or draws from the search's policy.
+    """
+
+    logits: Callable[[Boards], Floats]
     temperature: float = 0.0
+    size: int = 8
+    name: str = "the network"
+    assess: Assess | None = None  # None if it has no value head
+    value_meaning: str = MARGIN
+    simulations: int = 0
+
+    def __post_init__(self) -> None:
+        if self.simulations and self.assess is None:
+            raise InputError(f"{self.name} has no value head, which simulations need")
+
+    @classmethod
+    def of(cls, network: Network, value_meaning: str, **others: Any) -> "PolicyPlayer":
+        """The player of one of our networks."""
+        own = {"size": network.size, "assess": network.evaluate, "value_meaning": value_meaning}
+        return cls(network.logits, **own | others)
 
     def choose(self, turns: Turns) -> Actions:
-        actions = np.empty(len(turns), np.int64)
+        boards, actions = self._boards(turns.positions), np.empty(len(turns), np.int64)
         if len(turns):
-            logits = np.require(self.logits(turns.boards), np.float32, ["C", "W"])
-            _choose(turns.boards, logits, self.temperature, turns.streams, actions)
+            logits = self._searched(boards) if self.simulations else self.logits(boards)
+            logits = np.require(logits, np.float32, ["C", "W"])
+            _choose(boards, logits, self.temperature, turns.streams, actions, self.size)
         return actions
 
+    def values(self, batch: PositionBatch) -> Floats | None:
+        """The value head's answers for the mover, (N,), as `value_meaning` says; None with none."""
+        return None if self.assess is None else self._assessed(self._boards(batch))[1]
 
-def load_policy_player(name: str | Path) -> PolicyPlayer:
-    """The shipped `ppo` or `distilled`, a model that `train.py` saved, or an SB3 `.zip`."""
-    path = model_path(name)
-    if is_archive(path):
-        from agents.networks.sb3_archives import read_archive
+    def search(self, **options: Any) -> Search:
+        """The search on its network."""
+        return Search(self._assessed, self.size, self.simulations, self.value_meaning, **options)
 
-        return PolicyPlayer(read_archive(path).logits)
-    model = load_model(path)
-    return PolicyPlayer(Network(model.architecture, model.tensors).logits)
+    def _boards(self, batch: PositionBatch) -> Boards:
+        require_same_size(self.name, self.size, "the position", batch.size)
+        return as_boards(batch, self.size)
+
+    def _assessed(self, boards: Boards) -> tuple[Floats, Floats]:
+        assert self.assess is not None
+        logits, values = self.assess(boards)
+        return np.ascontiguousarray(logits), values.clip(-1, 1)
+
+    def _searched(self, boards: Boards) -> Floats:
+        """Logits that stand for the search's result."""
+        logits = np.zeros((len(boards), self.size**2 + 1), np.float32)
+        step = max(1, _NODES_AT_ONCE // self.simulations)
+        for first in range(0, len(boards), step):
+            found, rows = self.search().run(boards[first : first + step]), logits[first:][:step]
+            if self.temperature:
+                rows[:] = np.log(found.policy.clip(1e-38))
+            else:
+                rows[np.arange(len(rows)), found.actions] = 1
+        return logits
 
 
-@kernel("void(uint64[:, ::1], float32[:, ::1], float64, uint64[::1], int64[::1])")
+def load_policy_player(name: str | Path, size: int = 8) -> PolicyPlayer:
+    """A shipped network, a model that `train.py` saved, or an SB3 `.zip`.
+
+    `size` chooses among the shipped networks of one name.
+    """
+    path = model_path(name, size)
+    if not is_archive(path):
+        model = load_model(path)
+        network = Network(model.architecture, model.tensors)
+        return PolicyPlayer.of(network, model.value_meaning, name=str(name))
+    from agents.networks.sb3_archives import read_archive
+
+    # An archive does not say what it was rewarded with, so this is the env's default.
+    policy = read_archive(path)
+    assess = policy.evaluate if isinstance(policy, Network) or policy.critic else None
+    return PolicyPlayer(policy.logits, 0.0, policy.size, str(name), assess, OUTCOME)
+
+
+@kernel("void(uint64[:, ::1], float32[:, ::1], float64, uint64[::1], int64[::1], int64)")
 def _choose(
-    boards: Boards, logits: Any, temperature: float, streams: Streams, actions: Actions
+    boards: Boards, logits: Any, temperature: float, streams: Streams, actions: Actions, size: Int
 ) -> None:
     for i in range(len(boards)):
-        squares = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
-        actions[i], highest = lowest_square(squares), -np.inf
+        squares = rules.legal_moves(boards[i, 0], boards[i, 1], size)
+        actions[i], highest = min(lowest_square(squares), size * size), -np.inf
         while squares:
             square = lowest_square(squares)
             squares = without_lowest(squares)

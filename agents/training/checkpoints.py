@@ -17,7 +17,7 @@ from othello_env.errors import InputError
 from othello_env.storage import checked
 from othello_env.tensors import Tensors, read_tensors, write_tensors
 
-FORMAT, VERSION = "othello-checkpoint", 1
+FORMAT, VERSION = "othello-checkpoint", 2
 CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -74,8 +74,9 @@ def save_checkpoint(folder: Path, learner: Learner, headway: Headway) -> None:
     }
     tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())
     header = {"architecture": asdict(learner.network.architecture), "tally": asdict(headway)}
+    version = 1 if learner.network.architecture.size == 8 else VERSION
     write_tensors(
-        folder / CHECKPOINT, tensors | moments, {"format": FORMAT, "version": VERSION, **header}
+        folder / CHECKPOINT, tensors | moments, {"format": FORMAT, "version": version, **header}
     )
 
 

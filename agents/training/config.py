@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from agents.networks.architecture import Architecture
+from agents.networks.files import MARGIN, OUTCOME
 from agents.specs import parse_spec
 from othello_env.errors import InputError, excerpt, require_choice, require_int
+from othello_env.game.sizes import require_same_size, require_size
 from othello_env.storage import checked, read_json
 from othello_env.work.folders import FolderFormat
 
 _REMEDY = "Restore it from a copy, or give its folder as init to a run in a new one."
-RUN = FolderFormat("config.json", "othello-training", 1, _REMEDY, key="settings")
+RUN = FolderFormat("config.json", "othello-training", 2, _REMEDY, key="settings")
 SELF = "self"
 
 
@@ -24,7 +26,7 @@ def _number(default: Any, low: float, high: float = math.inf) -> Any:
 
 @dataclass(frozen=True)
 class RunConfig:
-    """What both trainers share."""
+    """What the trainers share."""
 
     # These may change when a run is resumed.
     ADJUSTABLE: ClassVar = frozenset(
@@ -43,7 +45,7 @@ class RunConfig:
     depth: int | None = _number(None, 1)
     # Whether it sees the facts of agents/networks/features.py, or the observation alone.
     features: bool | None = None
-    # A model to start from: a folder, ppo or distilled. It decides the network.
+    # A model to start from: a folder, or a shipped one's name. It decides the network.
     init: str | None = None
     # The step size at first. It falls to zero in a straight line over the run. By default it
     # is 0.05, or 0.01 from a trained model.
@@ -62,8 +64,11 @@ class RunConfig:
         "search:depth=1,exact=0",
     )
     games: int = _number(200, 2, 100_000)
+    # The board's: 4, 6 or 8.
+    size: int = 8
 
     def __post_init__(self) -> None:
+        require_size(self.size)
         for setting in fields(self):
             value = getattr(self, setting.name)
             if value is not None or setting.default is not None:
@@ -84,11 +89,17 @@ class RunConfig:
             require_choice("setting", name, [setting.name for setting in fields(cls)])
         return cls(**settings)
 
+    @property
+    def value_meaning(self) -> str:
+        """What the network's value learns."""
+        return MARGIN
+
     def architecture(self, inherited: Architecture | None = None) -> Architecture:
         """The network that the settings ask for. It must be the one inherited, if there is one."""
         if inherited is None:
-            features = self.features is not False
-            return Architecture.sized(self.network or "mlp", self.width, self.depth, features)
+            kind, features = self.network or "mlp", self.features is not False
+            return Architecture.sized(kind, self.width, self.depth, features, self.size)
+        require_same_size(str(self.init), inherited.size, "the run", self.size)
         asked = {"kind": self.network, "width": self.width, "depth": self.depth}
         for name, value in (asked | {"features": self.features}).items():
             if value is not None and value != getattr(inherited, name):
@@ -113,8 +124,8 @@ class PpoConfig(RunConfig):
     pool_size: int = _number(16, 1, 1000)
     snapshot_every: int = _number(4, 1)
     rivals: int = _number(1, 1, 64)
-    # The env's arguments of the same names.
-    opening_plies: int = _number(6, 0, 59)
+    # The env's arguments of the same names. The opening is 6 plies on 8x8, 4 on 6x6 and 2 on 4x4.
+    opening_plies: int = _number(None, 0, 59)
     reward: str = "discs"
     solve_at: int = _number(0, 0, 36)
     regret_at: int = _number(0, 0, 36)
@@ -130,6 +141,9 @@ class PpoConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.opening_plies is None:
+            object.__setattr__(self, "opening_plies", self.size - 2)
+        require_int("opening_plies", self.opening_plies, 0, self.size**2 - 5)
         require_choice("reward", self.reward, ("outcome", "discs"))
         if not 1 <= len(self.opponents) <= self.envs:
             raise InputError(f"name from 1 to {self.envs} opponents, not {len(self.opponents)}")
@@ -142,6 +156,10 @@ class PpoConfig(RunConfig):
                 f"envs * rollout ({self.envs * self.rollout}) must be a multiple of batch_size "
                 f"({self.batch_size}), and at most {2**24}"
             )
+
+    @property
+    def value_meaning(self) -> str:
+        return OUTCOME if self.reward == "outcome" else MARGIN
 
 
 @dataclass(frozen=True)
@@ -187,7 +205,11 @@ class DistillConfig(RunConfig):
 
 def write_config(folder: Path, config: RunConfig) -> None:
     """Save a run's settings in its folder."""
-    RUN.write(folder, {"method": config.METHOD, "settings": asdict(config)})
+    settings, form = asdict(config), RUN
+    if config.size == 8 and isinstance(config, PpoConfig | DistillConfig):
+        del settings["size"]
+        form = replace(RUN, version=1)
+    form.write(folder, {"method": config.METHOD, "settings": settings})
 
 
 def read_config(path: Path) -> tuple[object, dict[str, Any]]:

@@ -18,7 +18,7 @@ from othello_env.game.symmetry import SYMMETRIES
 from othello_env.tensors import Tensors
 from solvers.datasets.loader import load_dataset
 
-# They are held in memory, at 147 bytes each.
+# They are held in memory, at up to 147 bytes each.
 MAX_DATASET_POSITIONS = 20_000_000
 _BATCHES = 4  # the purpose of the seeds that draw them
 _POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048, "graph": 4096}
@@ -70,7 +70,7 @@ class DistillLearner:
         )
         if self.network.architecture.kind != "mlp":  # whose tied weights see every symmetry at once
             symmetries = rng.integers(SYMMETRIES, size=len(boards))
-            boards = transform_boards(boards, symmetries)
+            boards = transform_boards(boards, symmetries, self._config.size)
             move_scores = transform_masks(move_scores, symmetries)
         scores = torch.from_numpy(move_scores).to(self._device).float().nan_to_num(-torch.inf)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._config.bfloat16):
@@ -106,7 +106,7 @@ def _losses(config: DistillConfig, logits: Any, values: Any, scores: Any) -> tup
     """The whole loss, the policy's and the value's. An illegal action scores minus infinity."""
     best = scores.amax(1)
     policy = functional.cross_entropy(logits, (scores / config.temperature).softmax(1))
-    value = functional.mse_loss(values, best / 64)
+    value = functional.mse_loss(values, best / config.size**2)
     regret = (logits.softmax(1) * (best[:, None] - scores).nan_to_num(posinf=0)).sum(1).mean()
     legal = scores.isfinite()
     errors = (_DISCS_A_LOGIT * logits - scores).where(legal, 0)

@@ -12,6 +12,7 @@ import numpy as np
 
 from agents.arena.study import STUDY_AGENTS
 from agents.networks.files import Model, save_model
+from agents.players.policy import PolicyPlayer
 from agents.training.checkpoints import Headway, save_checkpoint
 from agents.training.config import RunConfig
 from agents.training.learner import Learner
@@ -32,7 +33,7 @@ class Loop:
         self._config, self._folder, self._learner, self._headway = config, folder, learner, headway
         self._watch = Stopwatch(headway.totals)
         self._recent: list[Mapping[str, float]] = []
-        self._probe = EndgameProbe()
+        self._probe = EndgameProbe(config.size)
 
     def run(self, progress: Progress, note: Note) -> dict[str, Any]:
         """Train until the run's end or Ctrl-C, and return the summary."""
@@ -94,10 +95,10 @@ class Loop:
 
     def _report(self, logs: Logs) -> None:
         """Add a point to the learning curve."""
-        headway, logits = self._headway, self._learner.network.frozen()
-        scores = match_scores(logits, self._config.ladder, self._config.games)
+        headway, player = self._headway, self._player()
+        scores = match_scores(player, self._config.ladder, self._config.games)
         figures = {SCORE + spec: score for spec, score in scores.items()}
-        figures |= self._probe.measure(logits)
+        figures |= self._probe.measure(player)
         logs.record(headway.steps, "endgame", figures)
         for name in dict.fromkeys(name for each in self._recent for name in each):
             figures[name] = float(np.mean([each[name] for each in self._recent if name in each]))
@@ -107,13 +108,17 @@ class Loop:
         self._save()
         logs.rewrite(headway.history)
 
+    def _player(self) -> PolicyPlayer:
+        return PolicyPlayer.of(self._learner.network.frozen(), self._config.value_meaning)
+
     def _save(self) -> None:
         self._watch.lap()
         network, headway = self._learner.network, self._headway
         save_checkpoint(self._folder, self._learner, headway)
         training = {"method": self._config.METHOD, "steps": headway.steps, **self._times()}
         training["settings"] = asdict(self._config)
-        save_model(self._folder, Model(network.architecture, network.tensors(), training))
+        meaning = self._config.value_meaning
+        save_model(self._folder, Model(network.architecture, network.tensors(), training, meaning))
 
     def _times(self) -> dict[str, float]:
         return {name: round(seconds, 2) for name, seconds in self._headway.totals.items()}
@@ -129,7 +134,7 @@ class Loop:
             "steps": self._headway.steps,
             **{name: value for name, value in self._times().items() if name in _REPORTED_TIMES},
             "games": self._config.games,
-            "scores": scores | match_scores(network.frozen(), STUDY_AGENTS, self._config.games),
+            "scores": scores | match_scores(self._player(), STUDY_AGENTS, self._config.games),
             "discs_lost": last["discs_lost"],
             "optimal_rate": last["optimal_rate"],
         }

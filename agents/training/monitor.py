@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from agents.arena.tally import round_points
 from agents.players.policy import PolicyPlayer
 from agents.training.teacher import labelled_games
 from othello_env.envs.resolve import resolve_player
-from othello_env.game.boards import Boards, empties_of
+from othello_env.game.boards import empties_of
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Player
@@ -22,17 +22,15 @@ _PROBE_GAMES = 250
 # Every run is measured on the same openings and endgames, so that curves can be compared.
 _SEED = 2**63
 
-Logits = Callable[[Boards], NDArray[np.float32]]
 
-
-def match_scores(logits: Logits, opponents: Sequence[str], games: int) -> dict[str, float]:
+def match_scores(network: PolicyPlayer, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
-    network, openings = PolicyPlayer(logits), _openings(games // 2)
+    openings = _openings(games // 2, network.size)
     return {spec: _points(network, spec, openings) for spec in opponents}
 
 
 @functools.cache
-def _openings(count: int) -> Games:
+def _openings(count: int, size: int) -> Games:
     return of_rounds(load_openings("balanced", _SEED, count), range(count))
 
 
@@ -51,14 +49,14 @@ def _points(network: Player, spec: str, openings: Games) -> float:
 class EndgameProbe:
     """About 750 solved positions with 10-12 empties."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: int) -> None:
         low, high = PROBE_EMPTIES
-        examples = labelled_games(_PROBE_GAMES, depth=1, exact_at=high, seed=_SEED)
-        self._examples = examples.rows(examples.exact & (empties_of(examples.boards, 8) >= low))
+        examples = labelled_games(_PROBE_GAMES, depth=1, exact_at=high, seed=_SEED, size=size)
+        self._examples = examples.rows(examples.exact & (empties_of(examples.boards, size) >= low))
 
-    def measure(self, logits: Logits) -> dict[str, float]:
+    def measure(self, network: PolicyPlayer) -> dict[str, float]:
         """The discs lost a move against perfect play, and the share of moves that lose none."""
         scores = self._examples.move_scores.astype(np.float64)
-        actions = logits(self._examples.boards).argmax(axis=1)
+        actions = network.logits(self._examples.boards).argmax(axis=1)
         losses = np.nanmax(scores, axis=1) - scores[np.arange(len(scores)), actions]
         return {"discs_lost": float(losses.mean()), "optimal_rate": float((losses == 0).mean())}

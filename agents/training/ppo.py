@@ -35,6 +35,7 @@ class PpoLearner:
         self._envs = _TimedEnvs(
             sb3_vec_env(
                 config.envs,
+                size=config.size,
                 opening_plies=config.opening_plies,
                 reward=config.reward,
                 illegal="raise",
@@ -111,7 +112,7 @@ class PpoLearner:
         first, second = np.array_split(self._own_lanes, 2)
         shares = [first, *np.array_split(second, len(rivals))]
         for tensors, lanes in zip([present, *rivals], shares, strict=True):
-            player = PolicyPlayer(self.network.frozen(tensors), temperature=1.0)
+            player = PolicyPlayer(self.network.frozen(tensors).logits, 1.0, self._config.size)
             opponent = _TimedPlayer(player, self._envs.times)
             self._envs.env_method("set_opponent", opponent, indices=lanes.tolist())
 

@@ -19,6 +19,7 @@ from agents.training.loop import Loop
 from agents.training.ppo import PpoLearner
 from agents.training.teacher import teacher_examples
 from othello_env.errors import InputError, excerpt
+from othello_env.game.sizes import require_same_size
 from othello_env.work.folders import exclusive_folder
 from othello_env.work.progress import Note, Progress, ignore, timed
 
@@ -41,7 +42,7 @@ def train(
     device = _device(config.device)
     _require_same_run(folder, config)
     begun = (folder / CHECKPOINT).exists()
-    start = _starting_model(config.init) if config.init and not begun else None
+    start = _starting_model(config.init, config.size) if config.init and not begun else None
     architecture = config.architecture(start.architecture if start else None) if not begun else None
     opponents = config.opponents if isinstance(config, PpoConfig) else ()
     for spec in {*config.ladder, *(spec for spec in opponents if spec != SELF)}:
@@ -53,6 +54,7 @@ def train(
         checkpoint = load_checkpoint(folder)
         if checkpoint:
             architecture = checkpoint.architecture
+            require_same_size(str(folder / CHECKPOINT), architecture.size, "the run", config.size)
             note(f"Resuming {folder} after {checkpoint.headway.steps:,} steps.")
         elif (folder / DESCRIPTION).exists() or architecture is None:
             raise InputError(
@@ -81,9 +83,9 @@ def train(
                 return Loop(config, folder, learner, headway).run(progress, note)
 
 
-def _starting_model(name: str) -> Model:
+def _starting_model(name: str, size: int) -> Model:
     """A model of the user's own comes before a shipped one of the same name."""
-    return load_model(Path(name) if Path(name, DESCRIPTION).exists() else model_path(name))
+    return load_model(Path(name) if Path(name, DESCRIPTION).exists() else model_path(name, size))
 
 
 def _require_same_run(folder: Path, config: PpoConfig | DistillConfig) -> None:

@@ -3,15 +3,17 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from agents.networks.architecture import Architecture
 from agents.networks.module import NetworkModule
+from agents.networks.sb3_inputs import boards_in
 from othello_env.errors import InputError
-from othello_env.game.squares import ACTIONS
+from othello_env.game.sizes import SIZES
+
+_SIZE_OF: dict[object, int] = {(3, size, size): size for size in SIZES}
 
 
 class OthelloPolicy(MaskableActorCriticPolicy):
@@ -31,11 +33,12 @@ class OthelloPolicy(MaskableActorCriticPolicy):
         features: bool = True,
         **others: Any,
     ) -> None:
-        if observation_space.shape != (3, 8, 8):
+        size = _SIZE_OF.get(observation_space.shape)
+        if size is None:
             raise InputError(
                 f"expected Othello-v0's binary or box observations, not {observation_space}"
             )
-        architecture = Architecture.sized(network, width, depth, features)
+        architecture = Architecture.sized(network, width, depth, features, size)
         own: dict[str, Any] = {
             "net_arch": [],
             "ortho_init": False,
@@ -57,20 +60,18 @@ class OthelloPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Any:
-        return _LegalActions(latent_pi[:, :ACTIONS])
+        return _LegalActions(latent_pi[:, :-1])
 
 
 class _Extractor(BaseFeaturesExtractor):
     """Gives the logits and then the value."""
 
     def __init__(self, observation_space: gymnasium.Space[Any], architecture: Architecture) -> None:
-        super().__init__(observation_space, ACTIONS + 1)
+        super().__init__(observation_space, architecture.size**2 + 2)
         self.network = NetworkModule(architecture)
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        discs = observations[:, :2].cpu().numpy() != 0
-        boards = np.packbits(discs, bitorder="little").view("<u8").reshape(-1, 2)
-        logits, values = self.network(boards)
+        logits, values = self.network(boards_in(observations.flatten(2).cpu().numpy()))
         return torch.cat([logits, values[:, None]], dim=1)
 
 
@@ -87,7 +88,9 @@ class _LegalActions:
 
     def apply_masking(self, masks: Any) -> None:
         if masks is not None:
-            allowed = torch.as_tensor(masks, device=self._logits.device).reshape(-1, ACTIONS)
+            allowed = torch.as_tensor(masks, device=self._logits.device).reshape(
+                -1, self._logits.shape[1]
+            )
             self._logits = self._logits.masked_fill(allowed == 0, -1e8)
 
     def log_prob(self, actions: torch.Tensor) -> torch.Tensor:

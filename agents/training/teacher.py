@@ -13,7 +13,7 @@ from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards, legal_squares
-from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.game.squares import ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, Rows, Turns
@@ -22,10 +22,9 @@ from othello_env.work.executors import open_pool
 from othello_env.work.progress import Progress
 from solvers.analysis.values import appraise
 
-FORMAT, VERSION = "othello-examples", 1
+FORMAT, VERSION = "othello-examples", 2
 _GAMES_A_SHARD = 500
 _TEACHER = 3  # the purpose of its seeds
-_RANDOM_PLIES = 4
 # Each side of a game draws its moves from softmax(score / t) with one of these t, in discs, so that
 # the learner sees close games and also the lopsided ones that weak opponents bring.
 _TEMPERATURES = (0.5, 1.0, 2.0, 4.0, 8.0, 64.0)
@@ -35,7 +34,7 @@ class Examples(NamedTuple):
     """N positions with a score for every legal action."""
 
     boards: Boards  # (N, 2)
-    move_scores: NDArray[np.float16]  # (N, 65), in discs for the mover; NaN where illegal
+    move_scores: NDArray[np.float16]  # (N, actions), in discs for the mover; NaN where illegal
     exact: NDArray[np.bool_]  # (N,), False where the scores are a search's estimates
 
     @classmethod
@@ -73,9 +72,16 @@ def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
     if not path.exists():
         seed = derived_seed(config.seed, _TEACHER, games[0])
         examples = labelled_games(
-            len(games), config.teacher_depth, config.exact_at, seed, config.greedy_share
+            len(games),
+            config.teacher_depth,
+            config.exact_at,
+            seed,
+            config.greedy_share,
+            config.size,
         )
-        write_tensors(path, examples._asdict(), {"format": FORMAT, "version": VERSION})
+        version = 1 if config.size == 8 else VERSION
+        header = {"format": FORMAT, "version": version, "size": config.size}
+        write_tensors(path, examples._asdict(), header)
     remedy = "Delete it, and it will be made again."
     tensors, _ = read_tensors(path, FORMAT, VERSION, remedy)
     count = max(1, np.size(tensors.get("exact", ())))
@@ -84,14 +90,15 @@ def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
         tensors,
         remedy,
         boards=(np.uint64, (count, 2)),
-        move_scores=(np.float16, (count, ACTIONS)),
+        move_scores=(np.float16, (count, config.size**2 + 1)),
         exact=(np.bool_, (count,)),
     )
-    return Examples(as_boards(tensors["boards"]), tensors["move_scores"], tensors["exact"])
+    boards = as_boards(tensors["boards"], config.size)
+    return Examples(boards, tensors["move_scores"], tensors["exact"])
 
 
 def labelled_games(
-    count: int, depth: int, exact_at: int, seed: int, greedy_share: float = 0.0
+    count: int, depth: int, exact_at: int, seed: int, greedy_share: float = 0.0, size: int = 8
 ) -> Examples:
     """Every position of `count` games, in which a side plays by the labels or else greedily."""
     rng = np.random.default_rng(seed)
@@ -101,15 +108,15 @@ def labelled_games(
     plies: list[Examples] = []
 
     def choose(turns: Turns, rows: Rows) -> Actions:
-        values = appraise(turns.boards, exact_at, depth, all_moves=True)
+        values = appraise(turns.positions, exact_at, depth, all_moves=True)
         plies.append(Examples(turns.boards, values.move_scores.astype(np.float16), values.exact))
-        side, opened = len(plies) % 2, len(plies) > _RANDOM_PLIES
+        side, opened = len(plies) % 2, len(plies) > size // 2
         heat = temperatures[rows, side, None] if opened else np.inf
         scores = plies[-1].move_scores.astype(np.float32)
         actions = np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1)
         grabs = greedy.choose(Turns(turns.positions, streams[: len(rows)]))
         return np.where(is_greedy[rows, side] & opened, grabs, actions)
 
-    play_in_step(Games.at(PositionBatch.initial(count)), choose, choose, streams.copy())
+    play_in_step(Games.at(PositionBatch.initial(count, size)), choose, choose, streams.copy())
     examples = Examples.joined(plies)
-    return examples.rows(legal_squares(examples.boards, 8) != 0)
+    return examples.rows(legal_squares(examples.boards, size) != 0)

@@ -51,16 +51,19 @@ def plant(node: Any, player: Bitboard, opponent: Bitboard, parent: Int) -> None:
     node.edges = node.visits = node.value = 0
 
 
-@kernel(int64(FOREST, EDGES, int64, int64[::1], int64[::1], float32[:, ::1]))
-def add_edges(forest: Nodes, edges: Edges, used: Int, trees: Any, leaves: Any, logits: Any) -> Int:
+@kernel(int64(FOREST, EDGES, int64, int64[::1], int64[::1], float32[:, ::1], int64))
+def add_edges(
+    forest: Nodes, edges: Edges, used: Int, trees: Any, leaves: Any, logits: Any, size: Int
+) -> Int:
     """Give some trees' leaves their legal moves, from edge `used` on. Returns the edges in use."""
     for row in range(len(trees)):
         node = forest[trees[row], leaves[trees[row]]]
-        squares = rules.legal_moves(node.player, node.opponent, 8)
+        squares = rules.legal_moves(node.player, node.opponent, size)
         node.first_edge, node.edges = used, max(1, popcount(squares))
         own, highest, total = edges[used : used + node.edges], _LOWEST_LOGIT, 0.0
         for edge in own:
-            edge.action, edge.child = lowest_square(squares), 0  # the pass, if there is no square
+            # The pass, if there is no square.
+            edge.action, edge.child = min(lowest_square(squares), size * size), 0
             edge.logit = max(logits[row, edge.action], _LOWEST_LOGIT)
             highest, squares = max(highest, edge.logit), without_lowest(squares)
         for edge in own:

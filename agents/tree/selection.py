@@ -3,6 +3,7 @@
 The constants are those papers', and mctx's defaults.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -24,6 +25,7 @@ _TINY = 1e-8
 _FLOATS, _SCHEDULE = float64[::1], int32[:, ::1]
 
 
+@functools.lru_cache(maxsize=2)
 def halving_schedule(simulations: int) -> NDArray[np.int32]:
     """Sequential halving: [m, s] is the visits so far of the move that simulation s tries.
 
@@ -138,7 +140,7 @@ def add_noise(forest: Nodes, edges: Edges, gumbel: bool, streams: Streams, noise
 
 
 @kernel(
-    void(FOREST, EDGES, int64, boolean, _SCHEDULE, float64[:, ::1], _FLOATS, int64[::1]),
+    void(FOREST, EDGES, int64, boolean, _SCHEDULE, float64[:, ::1], _FLOATS, int64[::1], int64),
 )
 def descend(
     forest: Nodes,
@@ -149,6 +151,7 @@ def descend(
     noise: Any,
     scratch: Any,
     leaves: Any,
+    size: Int,
 ) -> None:
     """Walk each tree down to a settled node, or plant node `simulation + 1` at an untried move."""
     for t in range(len(forest)):
@@ -165,7 +168,9 @@ def descend(
                 edge = own[_gumbel_at_root(tree, own, noise[t], visits, merits)]
             if not edge.child:
                 edge.child = simulation + 1
-                mover, waiter = rules.play(tree[index].player, tree[index].opponent, edge.action, 8)
+                mover, waiter = rules.play(
+                    tree[index].player, tree[index].opponent, edge.action, size
+                )
                 plant(tree[edge.child], mover, waiter, index)
             index = edge.child
         leaves[t] = index
@@ -182,6 +187,7 @@ def descend(
         int64[::1],
         float32[:, ::1],
         int32[:, ::1],
+        float32[:, ::1],
     )
 )
 def conclude(
@@ -194,15 +200,17 @@ def conclude(
     actions: Any,
     policy: Any,
     visits: Any,
+    move_values: Any,
 ) -> None:
-    """Each root's move, target policy and visits. PUCT's move is a draw, unless that is NaN."""
+    """Each root's results. PUCT's move is a draw, unless that is NaN."""
     for t in range(len(forest)):
         tree, own = forest[t], edges[forest[t, 0].first_edge :][: forest[t, 0].edges]
         if not len(own):
             continue
         merits, most = scratch[: len(own)], 0
         for edge in own:
-            visits[t, edge.action] = _outcome(tree, edge.child)[0]
+            visits[t, edge.action], value = _outcome(tree, edge.child)
+            move_values[t, edge.action] = value if edge.child else np.nan
             most = max(most, visits[t, edge.action])
         if gumbel:
             chosen = _gumbel_at_root(tree, own, noise[t], most, merits)

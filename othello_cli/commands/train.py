@@ -38,9 +38,13 @@ Out = Annotated[
 Minutes = Annotated[float | None, typer.Option(help="Learn for this long in all.")]
 Steps = Annotated[int | None, typer.Option(help="Learn for this many steps in all.")]
 Seed = Annotated[int | None, typer.Option(help="Seed of everything random.  [default: 0]")]
+Size = Annotated[
+    int | None, typer.Option(metavar="N", help="The board's size: 4, 6 or 8.  [default: 8]")
+]
 Network = Annotated[str | None, typer.Option(metavar="mlp|cnn|graph", help="[default: mlp]")]
 Init = Annotated[
-    str | None, typer.Option(metavar="MODEL", help="Start from a run's folder, ppo or distilled.")
+    str | None,
+    typer.Option(metavar="MODEL", help="Start from a run's folder, or a shipped network."),
 ]
 Device = Annotated[str | None, typer.Option(help="A torch device.  [default: a GPU if any]")]
 Threads = Annotated[int | None, typer.Option(help="[default: every core for the cnn, else 1]")]
@@ -59,6 +63,7 @@ def ppo(
     minutes: Minutes = None,
     steps: Steps = None,
     seed: Seed = None,
+    size: Size = None,
     opponent: Annotated[
         list[str] | None,
         typer.Option(metavar="AGENT", help="An agent, or self. Repeat for a mix.  [default: self]"),
@@ -83,7 +88,11 @@ def ppo(
     """MaskablePPO by self-play against a pool of its own past snapshots."""
     shared = {"minutes": minutes, "steps": steps, "seed": seed, "network": network, "init": init}
     solver = {"solve_at": solve_at, "regret_at": regret_at, "regret_weight": regret_weight}
-    given = shared | solver | {"opponents": opponent, "device": device, "threads": threads}
+    given = (
+        shared
+        | solver
+        | {"opponents": opponent, "size": size, "device": device, "threads": threads}
+    )
     _run("ppo", out, config, assignments, given, as_json)
 
 
@@ -93,6 +102,7 @@ def distill(
     minutes: Minutes = None,
     steps: Steps = None,
     seed: Seed = None,
+    size: Size = None,
     dataset: Annotated[
         list[str] | None,
         typer.Option(metavar="DIR", help="Also learn from this exact dataset. Repeatable."),
@@ -107,7 +117,7 @@ def distill(
 ) -> None:
     """Learn policy and value from the solver's scores and the search's estimates."""
     shared = {"minutes": minutes, "steps": steps, "seed": seed, "network": network, "init": init}
-    given = shared | {"datasets": dataset, "device": device, "threads": threads}
+    given = shared | {"datasets": dataset, "size": size, "device": device, "threads": threads}
     _run("distill", out, config, assignments, given, as_json)
 
 
@@ -135,7 +145,8 @@ def _run(
     from agents.training.run import train as run
 
     with long_run(json=as_json), progress_bar(method, 1.0) as update:
-        folder = out or Path("runs", f"{method}-{config.seed}")
+        board = "" if config.size == 8 else f"-{config.size}x{config.size}"
+        folder = out or Path("runs", f"{method}{board}-{config.seed}")
         summary = run(config, folder, progress=update, note=warn)
     if as_json:
         print_json(summary)

@@ -45,7 +45,7 @@ def test_missing_later_and_diverged_models_are_explained(folder):
     (folder / "model.safetensors").unlink()
     with pytest.raises(InputError, match="damaged or unreadable"):
         load_model(folder)
-    (folder / "model.json").write_text('{"format": "othello-model", "version": 2}')
+    (folder / "model.json").write_text('{"format": "othello-model", "version": 3}')
     with pytest.raises(InputError, match="upgrade the package"):
         load_model(folder)
 

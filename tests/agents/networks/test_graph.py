@@ -13,7 +13,7 @@ from tests import oracle
 from tests.agents.networks.test_networks import BOARDS, POSITIONS, random_weights
 from tests.solvers.plain_search import scattered
 
-GRAPHS = encode_graphs(BOARDS)
+GRAPHS = encode_graphs(BOARDS, 8)
 
 
 def node_squares(position):
@@ -25,7 +25,7 @@ def node_squares(position):
 
 def test_the_nodes_and_the_legal_moves_agree_with_the_oracle():
     expected = [len(node_squares(position)) for position in POSITIONS]
-    assert node_counts(BOARDS).tolist() == GRAPHS.present.sum(1).tolist() == expected
+    assert node_counts(BOARDS, 8).tolist() == GRAPHS.present.sum(1).tolist() == expected
     legal = [(i, move) for i, p in enumerate(POSITIONS) for move in p.legal_moves() if move < 64]
     assert [divmod(place, 64) for place in GRAPHS.places.tolist()] == legal
 
@@ -33,7 +33,7 @@ def test_the_nodes_and_the_legal_moves_agree_with_the_oracle():
 def test_a_node_sees_along_its_rays():
     squares = list("-" * 64)
     squares[9], squares[27], squares[7] = "X", "O", "O"  # b2, d4 and h1, seen from a1
-    node = encode_graphs(as_boards(["".join(squares) + " X"])).nodes[0, 0]
+    node = encode_graphs(as_boards(["".join(squares) + " X"]), 8).nodes[0, 0]
     rays = ["".join("XO-"[k] for k in seen.nonzero()[1]) for seen in node[:168].reshape(8, 7, 3)]
     assert rays == ["------O", "", "-------", "", "X-O----", "", "", ""]
 
@@ -73,5 +73,5 @@ def test_a_boards_result_does_not_depend_on_its_batch():
 def test_the_stable_discs_that_saved_networks_see_never_change():
     makers = oracle.random_position, scattered
     positions = [make(seed, 1 + seed % 40) for seed in range(300) for make in makers]
-    stable = [stable_discs(each.player, each.player | each.opponent) for each in positions]
+    stable = [stable_discs(each.player, each.player | each.opponent, 8) for each in positions]
     assert zlib.crc32(repr(stable).encode()) == 646_143_630

@@ -86,7 +86,7 @@ def test_the_mlp_treats_symmetric_positions_alike():
 
 
 def test_move_features_agree_with_the_oracle():
-    planes, places, moves, flipped, flippers = encode(BOARDS, features=True)
+    planes, places, moves, flipped, flippers = encode(BOARDS, True, 8)
     expected = [(i, m) for i, p in enumerate(POSITIONS) for m in p.legal_moves() if m < PASS]
     assert [divmod(place, 64) for place in places.tolist()] == expected
     for index, (row, move) in enumerate(expected):
@@ -104,7 +104,7 @@ def test_odd_regions_do_not_wrap_round_the_edge():
     squares = ["X"] * 64
     for empty in (7, 8, 17, 61, 62, 63):  # h1; a2 and b3; f8 to h8
         squares[empty] = "-"
-    planes = encode(as_boards(["".join(squares) + " X"]), features=True).planes
+    planes = encode(as_boards(["".join(squares) + " X"]), True, 8).planes
     assert np.flatnonzero(planes[0, :, 4]).tolist() == [7, 61, 62, 63]
 
 

@@ -69,7 +69,12 @@ def test_a_short_run_in_full(othello, tmp_path):
 
     positions = [oracle.random_position(seed, 5 + 2 * seed) for seed in range(25)]
     model = load_model(tmp_path)
-    here = NetworkModule(model.architecture).frozen(model.tensors)(as_boards(positions)).argmax(1)
+    here = (
+        NetworkModule(model.architecture)
+        .frozen(model.tensors)
+        .logits(as_boards(positions))
+        .argmax(1)
+    )
     code = "import sys, agents; print(list(map(agents.make_agent(sys.argv[1]).act, sys.argv[2:])))"
     assert (
         json.loads(run_python("-c", code, f"model:{tmp_path}", *positions).stdout) == here.tolist()
