@@ -69,9 +69,9 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
-def files_of(name: str | Path) -> dict[str, Path]:
+def files_of(name: str | Path, size: int) -> dict[str, Path]:
     """The file that decides how a model plays. It leaves the description no freedom."""
-    path = model_path(name)
+    path = model_path(name, size)
     return {"network": path if is_archive(path) else _folder_of(path) / WEIGHTS}
 
 

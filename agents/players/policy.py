@@ -1,6 +1,6 @@
 """A network as a player, alone or with tree search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,8 @@ from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards
 from othello_env.game.intrinsics import lowest_square, without_lowest
 from othello_env.game.jit import Int, kernel
-from othello_env.game.sizes import require_same_size
 from othello_env.game.streams import Streams, random_fraction
-from othello_env.play.players import Actions, Player, Turns
+from othello_env.play.players import Actions, Player, Turns, require_plays_on
 
 _NODES_AT_ONCE = MAX_NODES // 20
 
@@ -49,6 +48,10 @@ class PolicyPlayer(Player):
         own = {"size": network.size, "assess": network.evaluate, "value_meaning": value_meaning}
         return cls(network.logits, **own | others)
 
+    @property
+    def sizes(self) -> tuple[int, ...]:  # type: ignore[override]
+        return (self.size,)
+
     def choose(self, turns: Turns) -> Actions:
         boards, actions = self._boards(turns.positions), np.empty(len(turns), np.int64)
         if len(turns):
@@ -61,12 +64,16 @@ class PolicyPlayer(Player):
         """The value head's answers for the mover, (N,), as `value_meaning` says; None with none."""
         return None if self.assess is None else self._assessed(self._boards(batch))[1]
 
-    def search(self, **options: Any) -> Search:
-        """The search on its network."""
-        return Search(self._assessed, self.size, self.simulations, self.value_meaning, **options)
+    def warm_up(self) -> None:
+        """Load the search's kernels, so that no move is charged for it."""
+        if self.simulations:
+            self._search(1).run(PositionBatch.initial(1, self.size).boards)
+
+    def _search(self, simulations: int) -> Search:
+        return Search(self._assessed, self.size, simulations, self.value_meaning)
 
     def _boards(self, batch: PositionBatch) -> Boards:
-        require_same_size(self.name, self.size, "the position", batch.size)
+        require_plays_on(self.name, self.sizes, batch.size)
         return as_boards(batch, self.size)
 
     def _assessed(self, boards: Boards) -> tuple[Floats, Floats]:
@@ -77,14 +84,41 @@ class PolicyPlayer(Player):
     def _searched(self, boards: Boards) -> Floats:
         """Logits that stand for the search's result."""
         logits = np.zeros((len(boards), self.size**2 + 1), np.float32)
-        step = max(1, _NODES_AT_ONCE // self.simulations)
+        search, step = self._search(self.simulations), max(1, _NODES_AT_ONCE // self.simulations)
         for first in range(0, len(boards), step):
-            found, rows = self.search().run(boards[first : first + step]), logits[first:][:step]
+            found, rows = search.run(boards[first : first + step]), logits[first:][:step]
             if self.temperature:
                 rows[:] = np.log(found.policy.clip(1e-38))
             else:
                 rows[np.arange(len(rows)), found.actions] = 1
         return logits
+
+
+@dataclass(frozen=True)
+class PolicyBySize(Player):
+    """A network for each of some boards."""
+
+    players: Mapping[int, PolicyPlayer]
+
+    @property
+    def sizes(self) -> tuple[int, ...]:  # type: ignore[override]
+        return tuple(self.players)
+
+    @property
+    def value_meaning(self) -> str:
+        (meaning,) = {player.value_meaning for player in self.players.values()}
+        return meaning
+
+    def choose(self, turns: Turns) -> Actions:
+        return self._for(turns.size).choose(turns)
+
+    def values(self, batch: PositionBatch) -> Floats | None:
+        """As `PolicyPlayer.values`."""
+        return self._for(batch.size).values(batch)
+
+    def _for(self, size: int) -> PolicyPlayer:
+        require_plays_on("the network", self.sizes, size)
+        return self.players[size]
 
 
 def load_policy_player(name: str | Path, size: int = 8) -> PolicyPlayer:

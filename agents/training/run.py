@@ -46,7 +46,7 @@ def train(
     architecture = config.architecture(start.architecture if start else None) if not begun else None
     opponents = config.opponents if isinstance(config, PpoConfig) else ()
     for spec in {*config.ladder, *(spec for spec in opponents if spec != SELF)}:
-        make_agent(spec).close()
+        make_agent(spec, size=config.size).close()
     sources = dataset_examples(config) if isinstance(config, DistillConfig) else []
 
     with exclusive_folder(folder, RUN.manifest):
