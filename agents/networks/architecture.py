@@ -1,4 +1,4 @@
-"""The three kinds of network behind one description, for NumPy and for torch."""
+"""The kinds of network behind one description, for NumPy and for torch."""
 
 import math
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ from othello_env.game.boards import Boards
 from othello_env.game.sizes import board_name, require_size
 from othello_env.game.symmetry import SYMMETRIES
 
-DEFAULT_SIZES = {"mlp": (128, 2), "cnn": (32, 3), "graph": (96, 4)}
+DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (128, 2), "cnn": (32, 3), "graph": (96, 4)}
 _ILLEGAL_LOGIT, _PASS_LOGIT = -2e4, -1e4
 # Graphs in one pass. Each is padded to the largest, so they go in order of size.
 _GRAPHS_A_PASS = 128
+_SCALES = {"bias": 0.25, "table": 0.05}  # a matrix's follows from its inputs
 _OUTPUT_GAINS = {"logit_weight": 2.0, "value_weight": 0.25, "value_bias": 0.2}
 
 
@@ -32,8 +33,8 @@ class Architecture:
     size: int = 8  # of the board
 
     def __post_init__(self) -> None:
-        is_mlp = require_choice("network", self.kind, DEFAULT_SIZES) == "mlp"
-        require_int("width", self.width, SYMMETRIES, 4096 if is_mlp else 512)
+        require_choice("network", self.kind, DEFAULT_SIZES)
+        require_int("width", self.width, SYMMETRIES, 4096 if self.is_tied else 512)
         require_size(self.size)
         require_int("depth", self.depth, 1, 32)
         if self.width % SYMMETRIES:
@@ -57,6 +58,16 @@ class Architecture:
         extent = usual[0] if width is None else width, usual[1] if depth is None else depth
         return cls(kind, *extent, features, size)
 
+    @property
+    def is_tied(self) -> bool:
+        """Whether it treats symmetric positions exactly alike."""
+        return self.kind in ("mlp", "ntuple")
+
+    @property
+    def is_of_version_1(self) -> bool:
+        """Whether the first version of the stored formats can describe it."""
+        return self.size == 8 and self.kind != "ntuple"
+
     def __str__(self) -> str:
         extra = "" if self.features else " with no features"
         extra += "" if self.size == 8 else f" for {board_name(self.size)}"
@@ -76,7 +87,7 @@ class Architecture:
         gains = _OUTPUT_GAINS | (graph.GAINS if self.kind == "graph" else grid.gains(self.size))
         weights = {}
         for name, each in stored.items():
-            usual = 0.25 if name.endswith("_bias") else math.prod(each.shape[:-1]) ** -0.5
+            usual = _SCALES.get(name.rpartition("_")[2]) or math.prod(each.shape[:-1]) ** -0.5
             weights[name] = each * (usual * gains.get(name, 1.0))
         return weights if self.kind == "graph" else grid.untied(self.kind, self.size, weights, ops)
 

@@ -33,7 +33,7 @@ class Model:
 def save_model(folder: Path, model: Model) -> None:
     """Write a model, each file atomically."""
     size, meaning = model.architecture.size, model.value_meaning
-    is_first = (size, meaning) == (8, _first_meaning(model.training))
+    is_first = model.architecture.is_of_version_1 and meaning == _first_meaning(model.training)
     heading = {"format": FORMAT, "version": 1 if is_first else VERSION, "value": meaning}
     write_tensors(folder / WEIGHTS, model.tensors, {**heading, "size": size})
     description = {"architecture": asdict(model.architecture), "training": model.training}

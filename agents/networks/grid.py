@@ -1,4 +1,4 @@
-"""The MLP and the CNN, which read every square.
+"""The MLP, the n-tuple network and the CNN, which read every square.
 
 A trunk gives each square a short vector, and the position a value. A small head then scores each
 legal move from its square's vector, the sum of those of the discs that it flips, and its features.
@@ -6,6 +6,9 @@ legal move from its square's vector, the sum of those of the discs that it flips
 The MLP's weights are tied across the eight symmetries, so it treats symmetric positions exactly
 alike and learns from each position as from eight. Its hidden layers are eight equal blocks, one for
 each way to turn the board; `untied` spreads the stored weights into ordinary dense layers.
+
+The n-tuple network is that MLP, with a table's rows added to its first layer: to each block, those
+of the lines and corners of its image of the board. They are many weights at little cost.
 """
 
 import functools
@@ -14,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.networks import tuples
 from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, encode
 from agents.networks.operations import Operations, Parameters, Scores, Shapes, with_biases
 from othello_env.game.boards import Boards
@@ -48,7 +52,7 @@ def shapes(kind: str, width: int, depth: int, features: bool, size: int) -> Shap
     """The stored tensors."""
     planes, moves = (PLANES, MOVE_FEATURES) if features else (OBSERVED_PLANES, 0)
     layers: Shapes
-    if kind == "mlp":
+    if kind != "cnn":
         units, vector = width // SYMMETRIES, _SQUARE_VECTOR
         layers = {"stem": (size * size, planes, units)}
         layers |= {f"hidden{i}": (SYMMETRIES, units, units) for i in range(1, depth)}
@@ -60,14 +64,15 @@ def shapes(kind: str, width: int, depth: int, features: bool, size: int) -> Shap
     layers["head"] = ((2 if features else 1) * vector + moves, _HEAD_WIDTH)
     layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
     classes = int(_square_classes(size).max()) + 1
-    return with_biases(layers) | {"square_class_bias": (classes, _HEAD_WIDTH)}
+    table = {"tuples_table": (tuples.table_rows(size), units)} if kind == "ntuple" else {}
+    return with_biases(layers) | table | {"square_class_bias": (classes, _HEAD_WIDTH)}
 
 
 def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Parameters:
     """The weights that `forward` takes."""
     weights = dict(stored)
     weights["square_class_bias"] = ops.take(stored["square_class_bias"], _square_classes(size))
-    for name in stored if kind == "mlp" else ():
+    for name in stored if kind != "cnn" else ():
         layer, _, part = name.rpartition("_")
         ties = _ties(size).get(layer.rstrip("0123456789"))
         if ties is not None and part == "weight":
@@ -96,10 +101,15 @@ def forward(
     def convolve(layer: str, array: Any) -> Any:
         return ops.convolve(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
 
-    planes, places, moves, flipped, flippers = map(ops.adopt, encode(boards, features, size))
+    inputs = encode(boards, features, size)
+    planes, places, moves, flipped, flippers = map(ops.adopt, inputs)
     count, area = len(planes), size * size
-    if kind == "mlp":
-        hidden = ops.relu(dense("stem", planes.reshape(count, -1)))
+    if kind != "cnn":
+        hidden = dense("stem", planes.reshape(count, -1))
+        if kind == "ntuple":
+            rows = ops.adopt(tuples.rows_of(inputs.planes, size))
+            hidden = hidden + ops.look_up(weights["tuples_table"], rows).reshape(count, -1)
+        hidden = ops.relu(hidden)
         for i in range(1, depth):
             hidden = hidden + ops.relu(dense(f"hidden{i}", hidden))
         vectors = dense("squares", hidden)

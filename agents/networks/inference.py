@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from agents.networks.architecture import Architecture
 from agents.networks.operations import Parameters
 from othello_env.game.boards import Boards
+from othello_env.game.jit import kernel
 
 # Boards in one pass: enough for fast products, few enough for the processor's cache.
-_CHUNK = {"mlp": 512, "cnn": 32, "graph": 1024}
+_CHUNK = {"mlp": 512, "ntuple": 512, "cnn": 32, "graph": 1024}
 
 
 class _NumpyOperations:
@@ -28,6 +29,11 @@ class _NumpyOperations:
 
     def sum_by(self, count: int, groups: Any, values: Any) -> Any:
         return np.add.reduceat(values, np.searchsorted(groups, np.arange(count)))
+
+    def look_up(self, table: Any, rows: Any) -> Any:
+        sums = np.zeros((len(rows), table.shape[1]), np.float32)
+        _add_rows(table, rows, sums)
+        return sums
 
     def join(self, *parts: Any, axis: int = -1) -> Any:
         return np.concatenate(parts, axis=axis)
@@ -47,6 +53,16 @@ class _NumpyOperations:
         windows = sliding_window_view(padded, (3, 3), axis=(1, 2)).transpose(0, 1, 2, 4, 5, 3)
         flat = windows.reshape(count * size * size, -1), weight.reshape(-1, weight.shape[3])
         return self.dense(*flat, bias).reshape(count, size, size, -1)
+
+
+@kernel("void(float32[:, ::1], int64[:, ::1], float32[:, ::1])")
+def _add_rows(table: Any, rows: Any, sums: Any) -> None:
+    for i in range(len(rows)):
+        total = sums[i]
+        for row in rows[i]:
+            entry = table[row]
+            for unit in range(len(total)):
+                total[unit] += entry[unit]
 
 
 _OPS = _NumpyOperations()

@@ -38,6 +38,9 @@ class _TorchOperations:
         sums = values.new_zeros((count, values.shape[1]))
         return sums.scatter_add_(0, groups[:, None].expand_as(values), values)
 
+    def look_up(self, table: Any, rows: Any) -> Any:
+        return functional.embedding_bag(rows, table, mode="sum")
+
     def join(self, *parts: Any, axis: int = -1) -> Any:
         return torch.cat(parts, dim=axis)
 
@@ -100,7 +103,7 @@ class FrozenNetwork(Network):
 
 
 def _initial(name: str, shape: tuple[int, ...]) -> torch.nn.Parameter:
-    if name.endswith("_bias"):
+    if name.endswith(("_bias", "_table")):
         return torch.nn.Parameter(torch.zeros(shape))
     # Small last layers begin with a near-uniform policy, and blocks that change little.
     is_last = name.startswith(("logit", "value")) or name.endswith("b_weight")

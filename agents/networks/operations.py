@@ -42,6 +42,10 @@ class Operations(Protocol):
         """The sum of the rows in each of `count` groups. Groups come in order and none is empty."""
         ...
 
+    def look_up(self, table: Any, rows: Any) -> Any:
+        """`table[rows].sum(1)`, for a matrix of row numbers."""
+        ...
+
     def join(self, *parts: Any, axis: int = -1) -> Any:
         """Concatenate."""
         ...

@@ -244,7 +244,8 @@ def _architecture_of(path: Path, tensors: Tensors, size: int) -> Architecture:
         if len(shape) == 2:
             return Architecture("graph", units, blocks, size=size)
         if len(shape) == 3:
-            return Architecture("mlp", 8 * units, 1 + count(r"hidden\d+_weight"), features, size)
+            kind = "ntuple" if "tuples_table" in tensors else "mlp"
+            return Architecture(kind, 8 * units, 1 + count(r"hidden\d+_weight"), features, size)
         return Architecture("cnn", units, blocks, features, size)
     except (KeyError, ValueError):
         raise InputError(f"{path}: its network is not one of this release. {_REMEDY}") from None

@@ -62,7 +62,7 @@ class PolicyPlayer(Player):
 
     def values(self, batch: PositionBatch) -> Floats | None:
         """The value head's answers for the mover, (N,), as `value_meaning` says; None with none."""
-        return None if self.assess is None else self._assessed(self._boards(batch))[1]
+        return None if self.assess is None else self.assessed(self._boards(batch))[1]
 
     def warm_up(self) -> None:
         """Load the search's kernels, so that no move is charged for it."""
@@ -70,13 +70,14 @@ class PolicyPlayer(Player):
             self._search(1).run(PositionBatch.initial(1, self.size).boards)
 
     def _search(self, simulations: int) -> Search:
-        return Search(self._assessed, self.size, simulations, self.value_meaning)
+        return Search(self.assessed, self.size, simulations, self.value_meaning)
 
     def _boards(self, batch: PositionBatch) -> Boards:
         require_plays_on(self.name, self.sizes, batch.size)
         return as_boards(batch, self.size)
 
-    def _assessed(self, boards: Boards) -> tuple[Floats, Floats]:
+    def assessed(self, boards: Boards) -> tuple[Floats, Floats]:
+        """The logits and the values, as the search takes them."""
         assert self.assess is not None
         logits, values = self.assess(boards)
         return np.ascontiguousarray(logits), values.clip(-1, 1)

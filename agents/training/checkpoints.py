@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from agents.networks.files import require_shapes
-from agents.training.learner import Learner, prefixed, unprefixed
+from agents.training.learner import REPLAY, Learner, prefixed, unprefixed
+from agents.training.selfplay import Experience
 from othello_env.errors import InputError
+from othello_env.game.boards import as_boards
 from othello_env.storage import checked
-from othello_env.tensors import Tensors, read_tensors, write_tensors
+from othello_env.tensors import Tensors, read_tensors, require_arrays, write_tensors
 
 FORMAT, VERSION = "othello-checkpoint", 2
 CHECKPOINT = "checkpoint.safetensors"
+_REPLAY = f"memory/{REPLAY}"
 
 
 _Whole = Annotated[int, Meta(ge=0, le=2**62)]
@@ -74,7 +77,8 @@ def save_checkpoint(folder: Path, learner: Learner, headway: Headway) -> None:
     }
     tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())
     header = {"architecture": asdict(learner.network.architecture), "tally": asdict(headway)}
-    version = 1 if learner.network.architecture.size == 8 else VERSION
+    is_first = learner.network.architecture.is_of_version_1 and not unprefixed(_REPLAY, tensors)
+    version = 1 if is_first else VERSION
     write_tensors(
         folder / CHECKPOINT, tensors | moments, {"format": FORMAT, "version": version, **header}
     )
@@ -92,7 +96,9 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
     architecture = checked(path, header.get("architecture"), Architecture, remedy)
     headway = checked(path, header.get("tally"), Headway, remedy)
     networks = {name.rpartition("/")[0] for name in tensors if not name.startswith("optimiser/")}
-    for prefix in networks | {"network"}:
+    if _REPLAY in networks:
+        _require_replay(path, unprefixed(_REPLAY, tensors), architecture.size, remedy)
+    for prefix in (networks - {_REPLAY}) | {"network"}:
         require_shapes(path, unprefixed(prefix, tensors), architecture, remedy)
     # A fused optimiser checks no shapes.
     for name, shape in architecture.shapes().items():
@@ -104,6 +110,18 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
         if found not in ({}, adam, muon):
             raise InputError(f"{path}: its optimiser does not fit {name}. {remedy}")
     return Checkpoint(architecture, headway, tensors)
+
+
+def _require_replay(path: Path, replay: Tensors, size: int, remedy: str) -> None:
+    count = np.size(replay.get("values", ()))
+    forms = {
+        name: (column.dtype, (count, *column.shape[1:]))
+        for name, column in Experience.empty(size)._asdict().items()
+    }
+    require_arrays(path, replay, remedy, **forms, unlearned=(np.int64, ()))
+    if not 0 <= replay["unlearned"] <= (2**32 if count else 0):
+        raise InputError(f"{path}: its replay buffer is damaged. {remedy}")
+    as_boards(replay["boards"], size)
 
 
 def _optimised(learner: Learner) -> Iterator[tuple[torch.optim.Optimizer, list[str]]]:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from agents.networks.architecture import Architecture
-from agents.networks.files import MARGIN, OUTCOME
+from agents.networks.files import MARGIN, OUTCOME, VALUE_MEANINGS
 from agents.specs import parse_spec
+from agents.tree.simulation import MAX_NODES, METHODS
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.sizes import require_same_size, require_size
 from othello_env.storage import checked, read_json
@@ -39,7 +40,7 @@ class RunConfig:
     # The run ends at whichever of the two comes first; with neither, after DEFAULT_STEPS.
     steps: int | None = _number(None, 1)
     minutes: float | None = _number(None, 0.001)
-    # The network: mlp, cnn or graph; its units or channels; its layers, blocks or rounds.
+    # The network: mlp, ntuple, cnn or graph; its units or channels; its layers, blocks or rounds.
     network: str | None = None
     width: int | None = _number(None, 8)
     depth: int | None = _number(None, 1)
@@ -141,9 +142,7 @@ class PpoConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.opening_plies is None:
-            object.__setattr__(self, "opening_plies", self.size - 2)
-        require_int("opening_plies", self.opening_plies, 0, self.size**2 - 5)
+        _settle_opening(self)
         require_choice("reward", self.reward, ("outcome", "discs"))
         if not 1 <= len(self.opponents) <= self.envs:
             raise InputError(f"name from 1 to {self.envs} opponents, not {len(self.opponents)}")
@@ -203,10 +202,71 @@ class DistillConfig(RunConfig):
             raise InputError("there is nothing to learn from: give a dataset, or teacher_games")
 
 
+@dataclass(frozen=True)
+class AlphaZeroConfig(RunConfig):
+    """Self-play with tree search. A step is one new position in the replay buffer."""
+
+    ADJUSTABLE: ClassVar = RunConfig.ADJUSTABLE | {"workers", "cluster"}
+    DEFAULT_STEPS: ClassVar[int] = 2_000_000
+    METHOD: ClassVar[str] = "alphazero"
+
+    # What the value means: the final margin in discs, or the outcome alone.
+    value: str = MARGIN
+    # The search for each move: gumbel or puct, and its simulations.
+    search: str = "gumbel"
+    simulations: int = _number(16, 1, 10_000)
+    # The solver values the search's leaves from `exact` empties. From `solve_at` empties it takes
+    # the search's place, and gives exact targets for the value and the policy.
+    exact: int = _number(0, 0, 24)
+    solve_at: int = _number(0, 0, 24)
+    # The first plies are random: 6 on 8x8, 4 on 6x6 and 2 on 4x4. So is this share of the others.
+    opening_plies: int = _number(None, 0, 59)
+    explore: float = _number(0.1, 0.0, 1.0)
+    # A value's target is the search's at 0, and at 1 the result, as far as the policy was followed.
+    trace: float = _number(0.8, 0.0, 1.0)
+    # A round is so many shards of so many games. They run on `workers` threads, by default one a
+    # core, or on the workers of the Dask scheduler at `cluster`; neither changes what is played.
+    shards: int = _number(2, 1, 4096)
+    shard_games: int = _number(256, 1, 65_536)
+    workers: int | None = _number(None, 1, 1024)
+    cluster: str | None = None
+    # The buffer keeps this many positions, and each is learned from `reuse` times on average.
+    replay_size: int = _number(200_000, 1, 10_000_000)
+    reuse: float = _number(4.0, 0.01, 1000.0)
+    # Beside the search's policy, the loss counts the value's squared error, and the value that the
+    # policy expects to give up: that tells a slip from a blunder.
+    value_weight: float = _number(20.0, 0.0)
+    regret_weight: float = _number(10.0, 0.0)
+    weight_decay: float = _number(0.01, 0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("value", self.value, VALUE_MEANINGS)
+        require_choice("search", self.search, METHODS)
+        _settle_opening(self)
+        if self.shard_games * self.simulations > MAX_NODES:
+            raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")
+
+    @property
+    def value_meaning(self) -> str:
+        return self.value
+
+
+CONFIGS: dict[str, type[RunConfig]] = {
+    kind.METHOD: kind for kind in (PpoConfig, DistillConfig, AlphaZeroConfig)
+}
+
+
+def _settle_opening(config: PpoConfig | AlphaZeroConfig) -> None:
+    if config.opening_plies is None:
+        object.__setattr__(config, "opening_plies", config.size - 2)
+    require_int("opening_plies", config.opening_plies, 0, config.size**2 - 5)
+
+
 def write_config(folder: Path, config: RunConfig) -> None:
     """Save a run's settings in its folder."""
     settings, form = asdict(config), RUN
-    if config.size == 8 and isinstance(config, PpoConfig | DistillConfig):
+    if config.size == 8 and config.network != "ntuple" and not isinstance(config, AlphaZeroConfig):
         del settings["size"]
         form = replace(RUN, version=1)
     form.write(folder, {"method": config.METHOD, "settings": settings})

@@ -21,7 +21,7 @@ from solvers.datasets.loader import load_dataset
 # They are held in memory, at up to 147 bytes each.
 MAX_DATASET_POSITIONS = 20_000_000
 _BATCHES = 4  # the purpose of the seeds that draw them
-_POSITIONS_AN_ADVANCE = {"mlp": 16_384, "cnn": 2048, "graph": 4096}
+_POSITIONS_AN_ADVANCE = {"mlp": 16_384, "ntuple": 16_384, "cnn": 2048, "graph": 4096}
 _DISCS_A_LOGIT = 4
 _WIDEST_OUTPUT_LAYER = 8  # Muon suits hidden layers, so a matrix this narrow stays with Adam
 
@@ -68,7 +68,7 @@ class DistillLearner:
             source.rows(rng.integers(len(source.boards), size=count))
             for source, count in zip(self._sources, self._counts, strict=True)
         )
-        if self.network.architecture.kind != "mlp":  # whose tied weights see every symmetry at once
+        if not self.network.architecture.is_tied:  # tied weights see every symmetry at once
             symmetries = rng.integers(SYMMETRIES, size=len(boards))
             boards = transform_boards(boards, symmetries, self._config.size)
             move_scores = transform_masks(move_scores, symmetries)
@@ -91,8 +91,9 @@ def _optimisers(network: NetworkModule, config: DistillConfig) -> list[torch.opt
     """Adam, and with `config.muon` Muon for the hidden layers that are plain matrices."""
     matrices: list[torch.nn.Parameter] = []
     others: list[torch.nn.Parameter] = []
-    for weight in network.parameters():
-        is_hidden_matrix = weight.ndim == 2 and min(weight.shape) > _WIDEST_OUTPUT_LAYER
+    for name, weight in network.stored.items():
+        is_wide = weight.ndim == 2 and min(weight.shape) > _WIDEST_OUTPUT_LAYER
+        is_hidden_matrix = is_wide and name != "tuples_table"
         (matrices if config.muon and is_hidden_matrix else others).append(weight)
     decay = config.weight_decay
     adam = torch.optim.AdamW(others, weight_decay=decay, betas=(0.9, 0.99), fused=True)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from agents.networks.module import NetworkModule
 from othello_env.tensors import Tensors
 
+REPLAY = "replay"  # the part of a memory that is positions; any other is a network's weights
+
 
 class Learner(Protocol):
     """Improves a network a little at a time."""

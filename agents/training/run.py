@@ -12,7 +12,16 @@ import torch
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path
 from agents.specs import make_agent
 from agents.training.checkpoints import CHECKPOINT, Headway, load_checkpoint
-from agents.training.config import RUN, SELF, DistillConfig, PpoConfig, read_config, write_config
+from agents.training.config import (
+    RUN,
+    SELF,
+    AlphaZeroConfig,
+    DistillConfig,
+    PpoConfig,
+    RunConfig,
+    read_config,
+    write_config,
+)
 from agents.training.distill import DistillLearner, dataset_examples
 from agents.training.learner import Learner, derived_seed
 from agents.training.loop import Loop
@@ -20,6 +29,7 @@ from agents.training.ppo import PpoLearner
 from agents.training.teacher import teacher_examples
 from othello_env.errors import InputError, excerpt
 from othello_env.game.sizes import require_same_size
+from othello_env.work.executors import open_pool
 from othello_env.work.folders import exclusive_folder
 from othello_env.work.progress import Note, Progress, ignore, timed
 
@@ -27,7 +37,7 @@ _LIBRARIES = 5  # the purpose of the seed of torch's and NumPy's global generato
 
 
 def train(
-    config: PpoConfig | DistillConfig,
+    config: RunConfig,
     out: str | Path,
     *,
     progress: Progress = ignore,
@@ -43,13 +53,19 @@ def train(
     _require_same_run(folder, config)
     begun = (folder / CHECKPOINT).exists()
     start = _starting_model(config.init, config.size) if config.init and not begun else None
+    if start and start.value_meaning != config.value_meaning:
+        note(
+            f"{config.init}'s value is the {start.value_meaning}, "
+            f"and must now learn the {config.value_meaning}."
+        )
     architecture = config.architecture(start.architecture if start else None) if not begun else None
     opponents = config.opponents if isinstance(config, PpoConfig) else ()
     for spec in {*config.ladder, *(spec for spec in opponents if spec != SELF)}:
         make_agent(spec, size=config.size).close()
     sources = dataset_examples(config) if isinstance(config, DistillConfig) else []
+    workers = (config.workers, config.cluster) if isinstance(config, AlphaZeroConfig) else (1, None)
 
-    with exclusive_folder(folder, RUN.manifest):
+    with open_pool(*workers) as pool, exclusive_folder(folder, RUN.manifest):
         _require_same_run(folder, config)
         checkpoint = load_checkpoint(folder)
         if checkpoint:
@@ -68,7 +84,14 @@ def train(
             learner: Learner
             if isinstance(config, PpoConfig):
                 learner = PpoLearner(config, architecture, device)
+            elif isinstance(config, AlphaZeroConfig):
+                from agents.training.alphazero import (
+                    AlphaZeroLearner,  # only it needs threadpoolctl
+                )
+
+                learner = AlphaZeroLearner(config, architecture, device, pool)
             else:
+                assert isinstance(config, DistillConfig)
                 if config.teacher_games:
                     with timed(headway.totals, "label_"):
                         sources.append(teacher_examples(config, folder / "examples", progress))
@@ -88,7 +111,7 @@ def _starting_model(name: str, size: int) -> Model:
     return load_model(Path(name) if Path(name, DESCRIPTION).exists() else model_path(name, size))
 
 
-def _require_same_run(folder: Path, config: PpoConfig | DistillConfig) -> None:
+def _require_same_run(folder: Path, config: RunConfig) -> None:
     path = folder / RUN.manifest
     if path.is_file() and (method := read_config(path)[0]) != config.METHOD:
         raise InputError(f"{folder} holds a run of {excerpt(method)}; choose another folder")

@@ -1,4 +1,4 @@
-"""`othello train`: a policy by PPO or by distillation, or the search's patterns."""
+"""`othello train`: a policy by PPO, distillation or AlphaZero, or the search's patterns."""
 
 import importlib.util
 import json
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from othello_cli.options import Json
+from othello_cli.options import Cluster, Json, Workers
 from othello_cli.output import long_run, print_json, progress_bar, warn
 from othello_cli.train_patterns import patterns
 
@@ -41,7 +41,10 @@ Seed = Annotated[int | None, typer.Option(help="Seed of everything random.  [def
 Size = Annotated[
     int | None, typer.Option(metavar="N", help="The board's size: 4, 6 or 8.  [default: 8]")
 ]
-Network = Annotated[str | None, typer.Option(metavar="mlp|cnn|graph", help="[default: mlp]")]
+Network = Annotated[
+    str | None,
+    typer.Option(metavar="mlp|ntuple|cnn|graph", help="[default: ntuple for alphazero, else mlp]"),
+]
 Init = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="Start from a run's folder, or a shipped network."),
@@ -105,7 +108,7 @@ def distill(
     size: Size = None,
     dataset: Annotated[
         list[str] | None,
-        typer.Option(metavar="DIR", help="Also learn from this exact dataset. Repeatable."),
+        typer.Option(metavar="DIR", help="Also learn from this dataset. Repeatable."),
     ] = None,
     network: Network = None,
     init: Init = None,
@@ -121,6 +124,39 @@ def distill(
     _run("distill", out, config, assignments, given, as_json)
 
 
+@train.command()
+def alphazero(
+    out: Out = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    size: Size = None,
+    simulations: Annotated[
+        int | None, typer.Option(help="Of the search for each move.  [default: 8]")
+    ] = None,
+    exact: Annotated[
+        int | None, typer.Option(help="Solve the search's leaves with this many empties or fewer.")
+    ] = None,
+    solve_at: Annotated[
+        int | None, typer.Option(help="Learn from exact scores with this many empties or fewer.")
+    ] = None,
+    network: Network = None,
+    init: Init = None,
+    device: Device = None,
+    threads: Threads = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    config: Config = None,
+    assignments: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Self-play with tree search and a replay buffer."""
+    shared = {"minutes": minutes, "steps": steps, "seed": seed, "network": network, "init": init}
+    search = {"size": size, "simulations": simulations, "exact": exact, "solve_at": solve_at}
+    machines = {"device": device, "threads": threads, "workers": workers, "cluster": cluster}
+    _run("alphazero", out, config, assignments, shared | search | machines, as_json)
+
+
 train.command()(patterns)
 
 
@@ -132,13 +168,13 @@ def _run(
     given: dict[str, Any],
     as_json: bool,
 ) -> None:
-    from agents.training.config import DistillConfig, PpoConfig
+    from agents.training.config import CONFIGS
     from othello_env.errors import InputError
     from othello_env.release import install_command
 
-    kind = PpoConfig if method == "ppo" else DistillConfig
-    config = kind.from_settings(_settings(method, file, assignments or [], given))
-    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
+    config = CONFIGS[method].from_settings(_settings(method, file, assignments or [], given))
+    needed = (*_EXTRA, "threadpoolctl") if method == "alphazero" else _EXTRA
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise InputError(
             f"training needs the train extra ({missing[0]} is missing): {install_command('train')}"
         )
@@ -176,6 +212,8 @@ def _settings(
     settings |= {name: value for name, value in given.items() if value is not None}
     if settings.keys() & {"steps", "minutes"}:  # a new length replaces the file's
         stored |= {"steps": None, "minutes": None}
+    if "cluster" in stored:  # where another run worked is no part of its recipe
+        stored |= {"workers": None, "cluster": None}
     return stored | settings
 
 

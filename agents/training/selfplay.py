@@ -1,0 +1,123 @@
+"""A network's games against itself, as examples to learn from. It needs no torch."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.networks.inference import Network
+from agents.networks.operations import Floats
+from agents.players.policy import PolicyPlayer
+from agents.training.config import AlphaZeroConfig
+from agents.tree.simulation import Search, as_values
+from othello_env.game import boards as board_rules
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards
+from othello_env.game.squares import ILLEGAL_SCORE
+from othello_env.game.streams import game_streams
+from solvers.endgame.batch import solve_batch
+
+
+class Experience(NamedTuple):
+    """N positions, and what the network should make of them."""
+
+    boards: Boards  # (N, 2)
+    policy: NDArray[np.float16]  # (N, actions)
+    regrets: NDArray[np.float16]  # (N, actions): the value that each gives up; 0 where illegal
+    values: Floats  # (N,), for the mover
+
+    @classmethod
+    def empty(cls, size: int) -> "Experience":
+        policy, regrets = np.empty((2, 0, size * size + 1), np.float16)
+        return cls(np.empty((0, 2), np.uint64), policy, regrets, np.empty(0, np.float32))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Experience"]) -> "Experience":
+        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def rows(self, chosen: Any) -> "Experience":
+        return Experience(*(column[chosen] for column in self))
+
+
+class _Ply(NamedTuple):
+    """One move of the G games still going."""
+
+    seen: Experience  # their distinct positions, with the search's own values
+    rows: NDArray[np.intp]  # (G,), each game's row there
+    expected: Floats  # (G,), the value that the search gave the move played
+    trace: Floats  # (G,), how far what really followed corrects that
+    results: Floats  # (G,), for the mover, where the move ended the game; else NaN
+
+
+def play_games(config: AlphaZeroConfig, network: Network, seed: int) -> Experience:
+    """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
+    size, rng = config.size, np.random.default_rng(seed)
+    assess = PolicyPlayer.of(network, config.value).assessed
+    search = Search(assess, size, config.simulations, config.value, config.search, config.exact)
+    boards = PositionBatch.initial(config.shard_games, size).boards.copy()
+    # Each side has its own rate of random moves, so that games are both close and lopsided.
+    wandering = config.explore * rng.exponential(size=(len(boards), 2))
+    plies: list[_Ply] = []
+    while len(boards):
+        images = board_rules.canonical_boards(boards, size)
+        distinct, rows = np.unique(images, axis=0, return_inverse=True)
+        rows, solved = rows.ravel(), board_rules.empties_of(distinct, size) <= config.solve_at
+        policy, worths = np.empty((2, len(distinct), size * size + 1), np.float32)
+        if solved.any():
+            policy[solved], worths[solved] = _solved(distinct[solved], config)
+        if not solved.all():
+            streams = game_streams(seed, range(np.count_nonzero(~solved)), len(plies))
+            found = search.run(distinct[~solved], streams)
+            policy[~solved], worths[~solved] = found.policy, found.move_values
+        legal = board_rules.masks_of(distinct, size)
+        seen, worths = _summed_up(distinct, policy, worths, legal)
+
+        # A move is drawn from the search's policy, or now and then from all the legal ones.
+        rate = wandering[:, len(plies) % 2] + (len(plies) < config.opening_plies)
+        chances = np.where((rng.random(len(rows)) < rate)[:, None], legal[rows], policy[rows])
+        actions = (chances / rng.exponential(size=chances.shape)).argmax(axis=1)
+        boards = board_rules.played(distinct[rows], actions, size)
+        over = board_rules.finished(boards, size)
+        results = -as_values(board_rules.final_scores(boards, size), config.value, size)
+        trace = config.trace * policy[rows, actions] * ~solved[rows]
+        plies.append(
+            _Ply(seen, rows, worths[rows, actions], trace, np.where(over, results, np.nan))
+        )
+        boards, wandering = boards[~over], wandering[~over]
+    return Experience.joined(_with_returns(plies))
+
+
+def _solved(boards: Boards, config: AlphaZeroConfig) -> tuple[Floats, Floats]:
+    """Equal shares for the best moves, and every move's exact value."""
+    scores = solve_batch(PositionBatch(boards, size=config.size), all_moves=True).move_scores
+    assert scores is not None
+    worths = np.where(scores == ILLEGAL_SCORE, np.nan, as_values(scores, config.value, config.size))
+    best = worths == np.nanmax(worths, axis=1, keepdims=True)
+    return best / best.sum(axis=1, keepdims=True), worths
+
+
+def _summed_up(
+    boards: Boards, policy: Floats, worths: Floats, legal: NDArray[np.int8]
+) -> tuple[Experience, Floats]:
+    """A position is worth the policy's mean of its tried moves, and so is an untried move."""
+    tried = ~np.isnan(worths)
+    values = np.average(np.nan_to_num(worths), axis=1, weights=tried * (policy + 1e-20))
+    worths = np.where(tried, worths, values[:, None])
+    regrets = (worths.max(axis=1, keepdims=True) - worths) * legal
+    return Experience(boards, policy.astype(np.float16), regrets.astype(np.float16), values), worths
+
+
+def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:
+    """The values' targets, by Tree Backup(lambda) (Precup et al., 2000).
+
+    What followed a move counts as far as the search's policy favoured it. A random move therefore
+    spoils no earlier target, as it would spoil the game's result.
+    """
+    returns = np.empty(0, np.float32)
+    for seen, rows, expected, trace, results in reversed(plies):
+        followed = results.copy()
+        followed[np.isnan(results)] = -returns
+        returns = seen.values[rows] + trace * (followed - expected)
+        means = np.bincount(rows, returns) / np.bincount(rows)
+        yield seen._replace(values=means.clip(-1, 1).astype(np.float32))
