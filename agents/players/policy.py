@@ -43,10 +43,9 @@ class PolicyPlayer(Player):
             raise InputError(f"{self.name} has no value head, which simulations need")
 
     @classmethod
-    def of(cls, network: Network, value_meaning: str, **others: Any) -> "PolicyPlayer":
+    def of(cls, network: Network, value_meaning: str, name: str = name) -> "PolicyPlayer":
         """The player of one of our networks."""
-        own = {"size": network.size, "assess": network.evaluate, "value_meaning": value_meaning}
-        return cls(network.logits, **own | others)
+        return cls(network.logits, 0.0, network.size, name, network.evaluate, value_meaning)
 
     @property
     def sizes(self) -> tuple[int, ...]:  # type: ignore[override]

@@ -74,3 +74,15 @@ def test_the_shipped_policies_play_without_torch():
         "print(all(make_agent(n).act(start) in start.legal_moves() for n in ('ppo', 'distilled')))"
     )
     assert run_python("-c", code).stdout == "True\n"
+
+
+@pytest.mark.parametrize(("reward", "meaning"), [("discs", "margin"), ("outcome", "outcome")])
+def test_a_first_release_model_keeps_its_meaning_and_its_version(folder, reward, meaning):
+    description = json.loads((folder / "model.json").read_text())
+    description["training"]["settings"]["reward"] = reward
+    (folder / "model.json").write_text(json.dumps(description))
+    model = load_model(folder)
+    assert (model.architecture.size, model.value_meaning) == (8, meaning)
+    save_model(folder, model)
+    assert json.loads((folder / "model.json").read_text())["version"] == 1
+    assert make_agent(f"model:{folder}").player.value_meaning == meaning

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from othello_env import InputError, sb3_vec_env
+from othello_env import InputError, PositionBatch, sb3_vec_env
 from othello_env.game.boards import as_boards, masks_of, observations_of
 from tests import oracle
 from tests.support import ROOT
@@ -21,6 +21,12 @@ OBSERVATIONS, MASKS = observations_of(as_boards(POSITIONS), 8), masks_of(as_boar
 
 def moves_of(path):
     return list(map(make_agent(f"model:{path}").act, POSITIONS))
+
+
+def assert_same_values(model, folder, shown, batch):
+    theirs = model.policy.predict_values(model.policy.obs_to_tensor(shown)[0]).detach()[:, 0]
+    ours = make_agent(f"model:simulations=2:{folder / 'model.zip'}").player.values(batch)
+    np.testing.assert_allclose(ours, theirs.clamp(-1, 1).numpy(), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +53,7 @@ def test_a_trained_zip_plays_its_own_moves(tmp_path, own_policy, arguments):
     model.learn(64).save(tmp_path / "model.zip")
     expected = model.predict(OBSERVATIONS, action_masks=MASKS, deterministic=True)[0].tolist()
     assert moves_of(tmp_path / "model.zip") == expected
+    assert_same_values(model, tmp_path, OBSERVATIONS, PositionBatch(POSITIONS))
     reloaded = sb3_contrib.MaskablePPO.load(tmp_path / "model.zip")
     assert (
         reloaded.predict(OBSERVATIONS, action_masks=MASKS, deterministic=True)[0].tolist()
@@ -62,6 +69,9 @@ def test_a_dqn_plays_its_best_legal_action(othello, tmp_path):
     assert (
         moves_of(tmp_path / "dqn.zip") == np.where(MASKS, values, -np.inf).argmax(axis=1).tolist()
     )
+    assert make_agent(f"model:{tmp_path / 'dqn.zip'}").player.values(PositionBatch([])) is None
+    with pytest.raises(InputError, match=r"dqn\.zip has no value head"):
+        make_agent(f"model:simulations=8:{tmp_path / 'dqn.zip'}")
 
 
 def trained(path, env, policy="MlpPolicy", **arguments):
