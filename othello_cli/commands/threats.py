@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.inputs import open_input
+from othello_cli.inputs import InputSize, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def threats(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
+    size: InputSize = None,
 ) -> None:
     """Prove or refute that the side to move can force a goal.
 
@@ -72,6 +73,8 @@ def threats(
     if game == "phutball":
         if output is not None:
             raise InputError("tactics suites are for Othello only")
+        if size is not None:
+            raise InputError("--size is for Othello only; a Phutball diagram sets its own")
         bad: list[str] = []
         diagrams = read_diagrams(source, bad.append if skip_bad else None)
         try:
@@ -84,7 +87,7 @@ def threats(
         return
     if output is not None and output.is_file() and not overwrite:
         raise InputError(f"{output} exists; name another file, or add --overwrite")
-    with open_input(source, skip_bad) as reader:
+    with open_input(source, skip_bad, size) as reader:
         rest = iter(reader)
         first = next(rest)
         records = chain([first], rest)

@@ -9,7 +9,9 @@ import numpy as np
 from othello_env.errors import InputError, excerpt
 from othello_env.game.position import Position
 from othello_env.game.regions import CORNERS
+from othello_env.game.sizes import board_name
 from othello_env.game.squares import MOVE_TEXTS, PASS, squares_of
+from othello_env.game.symmetry import centred, packed
 from solvers.threats import othello_rules, phutball_rules, search
 from solvers.threats.phutball import Phutball, Point
 from solvers.threats.phutball_rules import STRIDE
@@ -36,7 +38,7 @@ class Adapter(Protocol):
 
 
 class OthelloAdapter:
-    """The goal is `corner`, `wipeout` or a square's name."""
+    """The goal is `corner`, `wipeout` or a square's name. The kernels see every board centred."""
 
     searches = search.OTHELLO
     board_fields: np.dtype[Any] = othello_rules.BOARD_FIELDS
@@ -44,30 +46,40 @@ class OthelloAdapter:
 
     def __init__(self, goal: str | None) -> None:
         self.goal = "corner" if goal is None else str(goal).strip().lower().replace("-", "")
-        targets = {"corner": int(CORNERS[8]), "wipeout": 0}
-        targets |= {name: 1 << square for square, name in enumerate(MOVE_TEXTS[8][:PASS])}
-        if self.goal not in targets:
+        self._targets: dict[int, int] = {}  # by size, for the boards that have the goal
+        for size, texts in MOVE_TEXTS.items():
+            targets = {"corner": int(CORNERS[size]), "wipeout": 0}
+            targets |= {name: 1 << square for square, name in enumerate(texts[:-1])}
+            if self.goal in targets:
+                self._targets[size] = targets[self.goal]
+        if not self._targets:
             raise InputError(
                 f"unknown goal {excerpt(goal)}. Choose corner, wipeout, or a square from a1 to h8."
             )
-        self._targets = targets[self.goal]
 
     def is_goal(self, position: Position, action: int) -> bool:
         """Whether a legal action reaches the goal."""
         if self.goal == "wipeout":
-            return action != PASS and not position.play(action).player
-        return bool(self._targets >> action & 1)
+            return action != position.pass_action and not position.play(action).player
+        return bool(self._targets[position.size] >> action & 1)
 
     def load(self, board: Board, position: Position, mover: int) -> None:
-        board["targets"], board["wipeout"] = self._targets, self.goal == "wipeout"
+        size = position.size
+        if size not in self._targets:
+            raise InputError(f"the goal {self.goal} is no square of {board_name(size)}")
+        planes = (1 << size * size) - 1, self._targets[size], position.player, position.opponent
+        area, targets, own, other = planes if size == 8 else (centred(p, size) for p in planes)
+        board["area"], board["targets"], board["wipeout"] = area, targets, self.goal == "wipeout"
         discs = board["discs"]
-        discs[0, mover], discs[0, 1 - mover] = position.player, position.opponent
+        discs[0, mover], discs[0, 1 - mover] = own, other
 
     def move(self, position: Position, spelled: Sequence[int], mover: int) -> int:
-        return spelled[0]
+        if spelled[0] == PASS:
+            return position.pass_action
+        return self.zone(position, 1 << spelled[0])[0]
 
     def zone(self, position: Position, bits: int) -> tuple[int, ...]:
-        return tuple(squares_of(bits))
+        return tuple(squares_of(bits if position.size == 8 else packed(bits, position.size)))
 
 
 class PhutballAdapter:

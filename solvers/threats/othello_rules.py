@@ -1,5 +1,7 @@
 """Othello behind the search's protocol. A move is an action, and a zone is one bitboard.
 
+A small board lies in the middle of 8x8, as the `area` at which moves and rays stop.
+
 Why the zones are sound, by induction on the proof. The *reach* of a square in one direction is the
 run of discs that a move there would flip, and the square that ends it; whether the run is flipped
 depends on the reach alone.
@@ -32,6 +34,7 @@ from solvers.threats.state import ATTACKER, DEFENDER, FRAMES, NO_MOVE, STATE, St
 
 BOARD_FIELDS = np.dtype(
     [
+        ("area", np.uint64),
         ("targets", np.uint64),  # the attacker wins by playing on one of these
         ("wipeout", np.bool_),  # or, with this, by taking every disc
         ("discs", np.uint64, (FRAMES, 2)),  # by side
@@ -50,29 +53,36 @@ _STEPS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
 _RAYS = np.array([[ray(square, c, r, 8) for r, c in _STEPS] for square in range(64)], np.uint64)
 
 
-@kernel(uint64(int64, int64, uint64), inline=True)
-def _reach(square: Int, direction: Int, discs: Bitboard) -> Bitboard:
+@kernel(uint64(BOARD, uint64, uint64), inline=True)
+def _moves(board: Board, own: Bitboard, other: Bitboard) -> Bitboard:
+    return rules.legal_moves(own, other, 8) & board.area
+
+
+@kernel(uint64(BOARD, int64, int64, uint64), inline=True)
+def _reach(board: Board, square: Int, direction: Int, discs: Bitboard) -> Bitboard:
     """The run of `discs` beside a square, and the square that ends it if the edge does not."""
-    line = _RAYS[square, direction]
+    line = _RAYS[square, direction] & board.area
     ends = line & ~discs
     if not ends:
         return line
     while direction >= 4 and without_lowest(ends):
         ends = without_lowest(ends)
-    return line ^ _RAYS[lowest_square(ends), direction]
+    return line & ~_RAYS[lowest_square(ends), direction]
 
 
-@kernel(uint64(uint64, uint64, int64, uint64))
-def _move_zone(own: Bitboard, other: Bitboard, square: Int, after: Bitboard) -> Bitboard:
+@kernel(uint64(BOARD, uint64, uint64, int64, uint64))
+def _move_zone(
+    board: Board, own: Bitboard, other: Bitboard, square: Int, after: Bitboard
+) -> Bitboard:
     """The squares that settle that a move is legal, and what it leaves on `after`."""
     zone, witness = after | bit(square), _EVERYWHERE
     for direction in range(8):
-        reach = _reach(square, direction, other)
+        reach = _reach(board, square, direction, other)
         if _RAYS[square, direction] & after & other:
             zone |= reach
     # One flanked run shows that the move is legal: take the one that adds least.
     for direction in range(8):
-        reach = _reach(square, direction, other)
+        reach = _reach(board, square, direction, other)
         is_flanked = reach & own and reach & other
         if is_flanked and (witness == _EVERYWHERE or popcount(reach & ~zone) < popcount(witness)):
             witness = reach & ~zone
@@ -85,10 +95,10 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
     if side == DEFENDER:
         return False
     own, other = board.discs[at, ATTACKER], board.discs[at, DEFENDER]
-    moves = rules.legal_moves(own, other, 8)
+    moves = _moves(board, own, other)
     if moves & board.targets:
         state.move[at] = lowest_square(moves & board.targets)
-        state.zone[at, 0] = _move_zone(own, other, state.move[at], _NOWHERE)
+        state.zone[at, 0] = _move_zone(board, own, other, state.move[at], _NOWHERE)
         return True
     while board.wipeout and moves:
         if rules.flips(own, other, lowest_square(moves), 8) == other:
@@ -103,7 +113,7 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
 def start_moves(board: Board, at: Int, side: Int) -> None:
     """A side with no square passes, even in a finished game, where the attacker then fails."""
     own, other = board.discs[at, side], board.discs[at, 1 - side]
-    board.untried[at] = rules.legal_moves(own, other, 8)
+    board.untried[at] = _moves(board, own, other)
     board.may_pass[at] = not board.untried[at]
     if side == ATTACKER and not (board.wipeout or board.targets & ~(own | other)):
         board.untried[at], board.may_pass[at] = _NOWHERE, False
@@ -133,7 +143,7 @@ def next_move(state: State, board: Board, at: Int, side: Int, focused: bool) -> 
 @kernel(boolean(BOARD, int64, int64, int64), inline=True)
 def try_move(board: Board, at: Int, side: Int, move: Int) -> bool:
     """The pass is legal here whenever `start_moves` would offer it."""
-    moves = rules.legal_moves(board.discs[at, side], board.discs[at, 1 - side], 8)
+    moves = _moves(board, board.discs[at, side], board.discs[at, 1 - side])
     is_legal = not moves if move == PASS else bool(moves & bit(move))
     if is_legal:
         _play(board, at, side, move)
@@ -155,7 +165,8 @@ def watch_focus(state: State, board: Board, at: Int) -> None:
         square = lowest_square(changeable)
         changeable = without_lowest(changeable)
         for axis in range(4):
-            ahead, behind = _reach(square, axis, attacker), _reach(square, axis + 4, attacker)
+            ahead = _reach(board, square, axis, attacker)
+            behind = _reach(board, square, axis + 4, attacker)
             # A run that reaches the edge cannot be flanked, whatever lies at its other end.
             if attacker & bit(square) and not ahead & ~attacker:
                 zone |= ahead
@@ -170,7 +181,7 @@ def watch_focus(state: State, board: Board, at: Int) -> None:
 def pull_back(state: State, board: Board, at: Int, side: Int) -> None:
     """Never for a pass: the attacker's is no threat, and the defender's touches nothing."""
     own, other = board.discs[at, side], board.discs[at, 1 - side]
-    state.zone[at, 0] |= _move_zone(own, other, state.move[at], state.zone[at + 1, 0])
+    state.zone[at, 0] |= _move_zone(board, own, other, state.move[at], state.zone[at + 1, 0])
 
 
 @kernel(void(STATE, BOARD, int64), inline=True)

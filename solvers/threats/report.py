@@ -4,7 +4,7 @@ from typing import Any
 
 from othello_env.game.drawing import board_text
 from othello_env.game.position import Position
-from othello_env.game.squares import MOVE_TEXTS, PASS
+from othello_env.game.squares import MOVE_TEXTS
 from solvers.threats.phutball import Phutball
 from solvers.threats.prover import Verdict
 
@@ -21,8 +21,8 @@ _GOALS = {"corner": "take a corner", "wipeout": "take every disc", "score": "sco
 def as_json(position: Position | Phutball, verdict: Verdict) -> dict[str, Any]:
     """Squares and moves by name; a Phutball move is a list of points."""
     if isinstance(position, Position):
-        line: list[Any] = [MOVE_TEXTS[8][action] for action in verdict.line]
-        zone = [MOVE_TEXTS[8][square] for square in verdict.zone or ()]
+        line: list[Any] = [MOVE_TEXTS[position.size][action] for action in verdict.line]
+        zone = [MOVE_TEXTS[position.size][square] for square in verdict.zone or ()]
     else:
         line = [[str(point) for point in move] for move in verdict.line]
         zone = [str(point) for point in verdict.zone or ()]
@@ -46,7 +46,7 @@ def as_text(position: Position | Phutball, verdict: Verdict, goal: str, depth: i
         marks = {
             action: f"[{ply}]" if action in zone and ply < 10 else str(ply)
             for ply, action in numbered
-            if action != PASS
+            if action != position.pass_action
         }
         board = board_text(position, marks=marks, highlight=zone, legal=False)
     else:

@@ -98,3 +98,16 @@ def test_bad_input(othello, arguments, cause):
     outcome = othello("threats", *arguments)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_small_boards(othello, tmp_path):
+    out = othello("threats", "-OX------------- X").out
+    assert out.startswith("   a  b  c  d\n1 [1][O][X] .\n")
+    games = [random_game(seed, Position.initial(6)) for seed in range(3)]
+    text, suite = "".join(game.transcript + "\n" for game in games), tmp_path / "suite.jsonl"
+    assert "--size 6 reads" in othello("threats", "-", stdin=text).err
+    assert othello("threats", "-", "--size", 6, "--depth", 2, "-o", suite, stdin=text).status == 0
+    judge = Judge(NaiveOthello("corner", 6))
+    forced = {each for game in games for each in game.positions() if judge.attack(each, 2)}
+    assert {record.position for record in Reader(suite)} == forced
+    assert othello("threats", PHUTBALL, "--game", "phutball", "--size", 6).status == 2

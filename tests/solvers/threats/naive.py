@@ -4,25 +4,28 @@ import functools
 import random
 from dataclasses import replace
 
-from othello_env import PASS, Position
+from othello_env import Position
 from solvers.threats.phutball import Phutball, Point
 from tests.oracle import DIRECTIONS
 
 
 class NaiveOthello:
-    def __init__(self, goal):
-        names = {"corner": (0, 7, 56, 63), "wipeout": (), "c1": (2,), "g7": (54,)}
+    def __init__(self, goal, size=8):
+        corners = (0, size - 1, size * size - size, size * size - 1)
+        names = {"corner": corners, "wipeout": (), "c1": (2,), "g7": (54,)}
         self.targets, self.wipeout = names[goal], goal == "wipeout"
 
     def moves(self, position):
         return position.legal_moves()
 
     def wins(self, position, move, attacking):
-        wipes_out = self.wipeout and move != PASS and not position.play(move).player
+        wipes_out = self.wipeout and move != position.pass_action and not position.play(move).player
         return attacking and (move in self.targets or wipes_out)
 
     def passed(self, position):
-        return Position(position.opponent, position.player, not position.black_to_move)
+        return Position(
+            position.opponent, position.player, not position.black_to_move, position.size
+        )
 
 
 class NaivePhutball:

@@ -4,31 +4,33 @@ from dataclasses import replace
 
 import pytest
 
-from othello_env import PASS, Position
+from othello_env import PASS, InputError, Position
 from solvers.threats.phutball import Point
 from solvers.threats.prover import Prover, prove
 from tests import oracle
 from tests.solvers.threats.naive import Judge, NaiveOthello, NaivePhutball, random_phutball
 
 
-def othello_positions(count):
+def othello_positions(count, size=8):
     """Positions of every stage in which no corner can be taken at once."""
     rng, positions = random.Random(0), []
+    corners = set(NaiveOthello("corner", size).targets)
     while len(positions) < count:
-        position = Position.initial()
+        position = Position.initial(size)
         while not position.is_over:
             moves = position.legal_moves()
-            if position.empties < 45 and not {0, 7, 56, 63} & set(moves) and rng.random() < 0.4:
+            if position.empties < 45 and not corners & set(moves) and rng.random() < 0.4:
                 positions.append(position)
             position = position.play(rng.choice(moves))
     return positions[:count]
 
 
-def sparse_position(seed):
+def sparse_position(seed, size=8):
     """A few discs close together, where wipe-outs and passes are common."""
     rng = random.Random(seed)
-    squares = rng.sample([8 * row + column for row in range(4) for column in range(5)], 8)
-    return Position(sum(1 << s for s in squares[:5]), sum(1 << s for s in squares[5:]))
+    patch = [size * row + column for row in range(4) for column in range(min(size, 5))]
+    squares = rng.sample(patch, 8)
+    return Position(sum(1 << s for s in squares[:5]), sum(1 << s for s in squares[5:]), True, size)
 
 
 def phutball_positions(count):
@@ -38,6 +40,7 @@ def phutball_positions(count):
 
 CASES = {
     "corner": ("othello", "corner", 4, lambda: othello_positions(3000)),
+    "corner on 6x6": ("othello", "corner", 4, lambda: othello_positions(1000, 6)),
     "square": ("othello", "g7", 3, lambda: othello_positions(600)),
     "wipeout": ("othello", "wipeout", 3, lambda: [*map(sparse_position, range(600))]),
     "phutball": ("phutball", "score", 3, lambda: phutball_positions(2000)),
@@ -78,7 +81,7 @@ def test_full_width_confirms_and_no_option_changes_an_answer(case):
 
 def test_every_line_is_legal_and_ends_with_the_goal(case):
     game, goal, depth, verdicts = case
-    rules = NaiveOthello(goal) if game == "othello" else NaivePhutball()
+    rules = NaiveOthello(goal, verdicts[0][0].size) if game == "othello" else NaivePhutball()
     for position, verdict in verdicts:
         if verdict.result != "proved":
             assert (verdict.line, verdict.order, verdict.zone) == ((), None, None)
@@ -96,10 +99,10 @@ def scrambled(position, zone, rng):
     if isinstance(position, Position):
         kept = sum(1 << square for square in zone)
         discs = rng.getrandbits(64) | rng.getrandbits(64) * rng.randrange(2)
+        discs &= (1 << position.size**2) - 1
         own = discs & rng.getrandbits(64)
-        return Position(
-            position.player & kept | own & ~kept, position.opponent & kept | (discs ^ own) & ~kept
-        )
+        other = position.opponent & kept | (discs ^ own) & ~kept
+        return Position(position.player & kept | own & ~kept, other, True, position.size)
     points = (Point(r + 1, c) for r in range(position.rows) for c in range(position.columns))
     outside = {point for point in points if point not in zone and rng.random() < 0.5}
     return replace(position, men=position.men & set(zone) | outside)
@@ -117,11 +120,12 @@ def test_a_proof_holds_whatever_lies_outside_its_zone(case):
     assert changed > 30 or goal == "wipeout"
 
 
+@pytest.mark.parametrize("size", [4, 6, 8])
 @pytest.mark.parametrize("goal", ["corner", "c1", "wipeout"])
-def test_othello_against_the_definitions(goal):
-    judge, prover, kinds = Judge(NaiveOthello(goal)), Prover("othello", goal, 3), Counter()
-    late = [position for position in othello_positions(900) if position.empties < 12]
-    for position in late if goal == "corner" else map(sparse_position, range(80)):
+def test_othello_against_the_definitions(goal, size):
+    judge, prover, kinds = Judge(NaiveOthello(goal, size)), Prover("othello", goal, 3), Counter()
+    late = [position for position in othello_positions(900, size) if position.empties < 12]
+    for position in late if goal == "corner" else (sparse_position(s, size) for s in range(80)):
         verdict = prover.prove(position, all_moves=True)
         assert (verdict.result, verdict.order) == judge.verdict(position, 3), position
         kinds[verdict.result, verdict.order] += 1
@@ -159,6 +163,16 @@ def test_a_forced_pass_uses_up_a_turn():
     verdict = prove(position, "a1", 2, all_moves=True)
     assert (verdict.line[::2], verdict.first_moves) == ((PASS, 0), (PASS,))
     assert prove(position, "a1", 1).result == "refuted"
+
+
+def test_one_prover_serves_every_size_that_has_its_goal():
+    corner, far = Prover("othello", "corner", 1), Prover("othello", "f6", 1)
+    for size in (8, 4, 6):
+        verdict = corner.prove("XO-".rjust(size * size, "-") + " X")
+        assert (verdict.line, verdict.zone) == ((size**2 - 1,), tuple(range(size**2 - 3, size**2)))
+    assert far.prove("XO-".rjust(36, "-") + " X").line == (35,)
+    with pytest.raises(InputError, match="the goal f6 is no square of 4x4"):
+        far.prove(Position.initial(4))
 
 
 def test_finished_games_and_taken_squares_are_refuted():
