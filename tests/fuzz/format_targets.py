@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+from functools import partial
 
 from othello_env import Position, Record, board_text, move_text, parse_move
 from othello_env.formats import obf
@@ -25,6 +26,8 @@ GAMES = [
     game_of(WIPEOUT, Event="x"),
 ]
 ROWS = [str(START)[first : first + 8] for first in range(0, 64, 8)]
+SIX = game_of("c2b2b3d2", Position.initial(6), Black="a")
+FOUR = game_of("b1a1a2", Position.initial(4)).final
 PHUTBALL = Phutball("b5", ["b4", "c4", "b2"], False, 7, 4)
 
 
@@ -39,18 +42,23 @@ def position_or_move(data, _):
         assert obf.parse_position(obf.write_fen(position)) == position
 
 
-def game_file(data, folder):
-    records = list(reader_of(folder, data, skip_bad=True))
+def game_file(data, folder, size=None):
+    records = list(reader_of(folder, data, skip_bad=True, size=size))
+    for each in {record.position.size for record in records}:
+        _read_back([record for record in records if record.position.size == each], folder, each)
+
+
+def _read_back(records, folder, size):
     for format in FORMATS:
         with no_refusal():
-            again = list(reader_of(folder, _text(records, format)))
+            again = list(reader_of(folder, _text(records, format), size=size))
             if format in ("obf", "jsonl"):
                 assert list(map(_claims, again)) == list(map(_claims, records))
             if format != "obf":
                 assert _plays(again, format) == _plays(records, format)
             # The first reading may correct a tag, such as a result that the board belies.
             text = _text(again, format)
-            assert _text(reader_of(folder, text), format) == text
+            assert _text(reader_of(folder, text, size=size), format) == text
 
 
 def _text(records, format):
@@ -109,6 +117,21 @@ TARGETS = {
         "White to move\n" + "\n".join(ROWS),
         "\n".join(f"{n} |{'|'.join(row)}| {n}" for n, row in enumerate(ROWS, 1)) + " X; F5:+0",
         "".join(ROWS) + "\nturn: O\n",
+    ),
+    "small positions": _files(
+        f"{SIX.final}; A1:+2;\n7. {FOUR}\n{obf.write_fen(FOUR)}\nX {str(SIX.final)[:36]}\n",
+        f"{board_text(SIX.final)}\n{board_text(FOUR)}",
+        "\n".join([*obf.rows_of(SIX.final), "X", *obf.rows_of(FOUR)]) + " O",
+        f"board,side\n{str(FOUR)[:16]},O\n",
+    ),
+    "small games": Target(
+        partial(game_file, size=6),
+        _encoded(
+            *(game_text(SIX, format) for format in FORMATS),
+            (SAMPLES / "records-v2.jsonl").read_bytes(),
+            "size,moves\n6,c2b2\n4,b1a1\n8,f5d6\n",
+            "a = c2 b2\n8 7 13 9\nf5d6\n+c2-b2: +2 10\n",
+        ),
     ),
     "table": _files(
         'id,black,moves,result\n1,"a,\nb",f5d6c3,1-0\n2,c,f5f6,\n',
