@@ -12,14 +12,14 @@ from othello_env.game.squares import MOVE_TEXTS
 DISC = r"[-._XOBW*]"
 SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"
 # The squares of a small board, run together. With no letter they would be a rule or an ornament.
-SMALL_BOARD = rf"(?=[-._*]{{0,35}}[XOBW]){DISC}{{16}}(?:{DISC}{{20}})?"
+SMALL_BOARD = rf"(?=[-._*]{{0,35}}[XOBW]){DISC}{{16}}(?:{DISC}{{20}})?(?![^\s,;])"
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _SQUARE = rf"(?:[\s/|]*+{DISC})"
 _SMALL = "|".join(rf"(?!(?:[\s/|]*+[-._*]){{{count}}}){_SQUARE}{{{count}}}" for count in (36, 16))
 # A small board must not be the first part of a larger one that is damaged.
 _BOARD = re.compile(
-    rf"(?P<squares>{_SQUARE}{{64}}|(?P<small>{_SMALL}))[\s,;]*+{SIDE}"
+    rf"(?P<squares>{_SQUARE}{{64}}|(?P<small>{_SMALL})(?=[\s,;]))[\s,;]*+{SIDE}"
     rf"(?(small)(?!{_SQUARE}++(?![^\s,;])))",
     _FLAGS,
 )
@@ -32,9 +32,9 @@ _SIDE_FIRST = re.compile(
     rf"\s*+{SIDE}[\s:,;]++(?=(?:(?:{DISC}{{8}}[\s/|]?){{7}}{DISC}{{8}}|{SMALL_BOARD})(?![^\s,;]))",
     _FLAGS,
 )
-_SQUARES = re.compile(rf"{_SQUARE}{{64}}|\s*+{SMALL_BOARD}(?![^\s,;])", _FLAGS)
+_SQUARES = re.compile(rf"{_SQUARE}{{64}}|\s*+{SMALL_BOARD}", _FLAGS)
 _UNBROKEN_SQUARES = re.compile(rf"\s*+({DISC}{{64}}|{SMALL_BOARD})(?=[\s,;]|$)", _FLAGS)
-_SMALL_SQUARES = re.compile(rf"\s*+{SMALL_BOARD}{DISC}?(?![^\s,;])", _FLAGS)
+_SMALL_SQUARES = re.compile(rf"\s*+{SMALL_BOARD}", _FLAGS)
 _DISC_WORDS = re.compile(rf"(?:\s*+{DISC}++(?![^\s;]))++", _FLAGS)
 _SCORE = re.compile(
     rf"[\s;,]*+(?:(?P<move>{MOVE})(?:\s*+[:=]|\s)\s*+)?"
@@ -91,7 +91,13 @@ def split_position(text: str) -> tuple[Position, str]:
     # What follows a board that is a few squares out is no part of the fault.
     words = _DISC_WORDS.match(text)
     head = words[0] if words and len(words[0]) > 56 else text.partition(";")[0]
-    return Position.parse(head), text[len(head) :]
+    position = Position.parse(head)
+    if position.size < 8 and len(head.split()[-1]) > 1:
+        raise InvalidPositionError(
+            f"{position.size**2 + 1} letters could be a position that is cut short; if it is one "
+            f"of {board_name(position.size)}, put a space before the side to move"
+        )
+    return position, text[len(head) :]
 
 
 def stated_position(size: int, text: str) -> Position:
