@@ -8,6 +8,8 @@ import typer
 
 from othello_cli import options
 from othello_cli.output import long_run, print_json, progress_bar
+from othello_env.errors import InputError
+from othello_env.game.sizes import require_size
 
 
 def patterns(
@@ -18,24 +20,29 @@ def patterns(
     scale: Annotated[
         float, typer.Option(min=0.01, max=100, help="Multiplies the games of every round.")
     ] = 1.0,
+    size: Annotated[int, typer.Option(metavar="N", help="The board's size: 6 or 8.")] = 8,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
-    from solvers.fitting.run import ROUNDS, train_patterns
+    from solvers.fitting.run import ROUNDS, ROUNDS_OF_SIX, train_patterns
 
-    rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in ROUNDS]
+    if require_size(size) == 4:
+        raise InputError("4x4 is solved at once and has no evaluator; --size must be 6 or 8")
+    plan = ROUNDS if size == 8 else ROUNDS_OF_SIX
+    rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in plan]
     with long_run(out), progress_bar("Training", 1.0) as update:
         record = train_patterns(
             out,
             rounds,
             seed=seed,
+            size=size,
             minutes=minutes,
             workers=workers,
             cluster=cluster,
-            command=f"othello train patterns --scale {scale:g} --seed {seed}",
+            command=f"othello train patterns --size {size} --scale {scale:g} --seed {seed}",
             progress=update,
         )
     planned = len(record["parameters"]["rounds"])
@@ -51,4 +58,5 @@ def patterns(
         errors = "".join(f"{error:7.2f}" for error in report["held_out_rmse"].values())
         print(f"{report['round']:>5} {errors}")
     print(f"{len(done)} of {planned} rounds, {record['cpu_seconds']:.0f} processor seconds.")
-    print(f"To use the weights, set OTHELLO_WEIGHTS={weights}")
+    use = f"set OTHELLO_WEIGHTS={weights}" if size == 8 else f"play search:weights={weights}"
+    print(f"To use the weights, {use}")

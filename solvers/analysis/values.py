@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.boards import BoardsLike, as_boards, empties_of, finished
+from othello_env.game.batch import as_batch
+from othello_env.game.boards import BoardsLike
 from othello_env.game.position import Position
-from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.game.squares import ILLEGAL_SCORE
 from solvers.endgame.batch import solve_batch
 from solvers.endgame.single import solve
 from solvers.midgame.estimates import estimate_batch
@@ -22,7 +23,9 @@ class Values(NamedTuple):
 
     scores: NDArray[np.float32]  # (N,)
     moves: NDArray[np.int64]  # (N,), a best action; -1 where the game is over
-    move_scores: NDArray[np.float32]  # (N, 65) with `all_moves`, NaN where illegal; else (N, 0)
+    move_scores: NDArray[
+        np.float32
+    ]  # (N, actions) with `all_moves`, NaN where illegal; else (N, 0)
     exact: NDArray[np.bool_]  # (N,), true only for a proof
 
 
@@ -32,19 +35,20 @@ def appraise(
     depth: int,
     all_moves: bool = False,
     weights: Weights | None = None,
+    size: int | None = None,
 ) -> Values:
     """Solve the boards with at most `exact_at` empties, and search the others to `depth`."""
-    boards = as_boards(boards)
-    exact = (empties_of(boards, 8) <= exact_at) | finished(boards, 8)
-    scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int64)
-    move_scores = np.empty((len(boards), ACTIONS if all_moves else 0), np.float32)
+    batch = as_batch(boards, size)
+    exact = (batch.empties <= exact_at) | batch.is_over
+    scores, moves = np.empty(len(batch), np.float32), np.empty(len(batch), np.int64)
+    move_scores = np.empty((len(batch), batch.size**2 + 1 if all_moves else 0), np.float32)
     if exact.any():
-        solved = solve_batch(boards[exact], all_moves, weights=weights)
+        solved = solve_batch(batch[exact], all_moves, weights=weights)
         scores[exact], moves[exact] = solved.scores, solved.moves
         if (proved := solved.move_scores) is not None:
             move_scores[exact] = np.where(proved == ILLEGAL_SCORE, np.nan, proved)
     if not exact.all():
-        guessed = estimate_batch(boards[~exact], depth, all_moves, weights=weights)
+        guessed = estimate_batch(batch[~exact], depth, all_moves, weights=weights)
         scores[~exact], moves[~exact] = guessed.scores, guessed.moves
         if all_moves:
             move_scores[~exact] = guessed.move_scores

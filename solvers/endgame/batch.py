@@ -3,20 +3,24 @@
 import queue
 import threading
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.errors import require_choice
-from othello_env.game.boards import BoardsLike, as_boards, empties_of, finished
+from othello_env.game.batch import PositionBatch, as_batch
+from othello_env.game.boards import BoardsLike
+from othello_env.game.frame import ACTION_AT, BITS, framed
 from othello_env.game.jit import prepare
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from othello_env.work.stopping import new_stop_flag, supervise
-from solvers.endgame.drivers import ALGORITHMS
-from solvers.endgame.entry import LINE, LOWER, MOVE, NODES, run_member
+from solvers.endgame.book import look_up_rows
+from solvers.endgame.drivers import ALGORITHMS, AUTO
+from solvers.endgame.entry import LINE, LOWER, MOVE, NODES, SCORE, SIGN, TIES, run_member
 from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights
+from solvers.patterns.weights import Weights, default_weights, require_weights
 
 # The tree grows by about this much with each empty square; 2.2 ** 12 is under a millisecond.
 _GROWTH = 2.2
@@ -29,7 +33,7 @@ class BatchSolution:
 
     scores: NDArray[np.int8]  # (N,), for the mover
     moves: NDArray[np.int8]  # (N,), a best action, or -1 where the game is over
-    move_scores: NDArray[np.int8] | None  # (N, 65), -128 where illegal; with `all_moves`
+    move_scores: NDArray[np.int8] | None  # (N, actions), -128 where illegal; with `all_moves`
     nodes: NDArray[np.int64]  # (N,)
 
 
@@ -45,19 +49,54 @@ def solve_batch(
     force: bool = False,
     cancel: threading.Event | None = None,
     weights: Weights | None = None,
+    size: int | None = None,
+    book: bool = True,
 ) -> BatchSolution:
     """Solve a uint64 array of shape (N, 2), the mover's discs first, or a list of positions.
 
     A board's result does not depend on the others. Every result is exact, so when `timeout`
     seconds run out this raises `TimeoutError`, and once `cancel` is set `CancelledError`.
     The threads share `memory` megabytes. Past 36 empties it needs a `timeout` or `force`.
+    An array is of 8x8 boards unless `size` is given. `book` is as in `solve`.
     """
-    boards = as_boards(boards)
+    batch = as_batch(boards, size)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
     threads, memory = require_resources(threads, memory)
-    empties = np.where(finished(boards, 8), 0, empties_of(boards, 8))
+    weights = require_weights(weights, batch.size)
+    require_feasible(int(batch.empties[~batch.is_over].max(initial=0)), timeout, force)
+    question = _Question(driver, SIGN if wld else SCORE, bool(all_moves), book and driver == AUTO)
+    return _answer(batch, question, weights, threads, memory, timeout, cancel)
+
+
+def solve_ties(batch: PositionBatch) -> BatchSolution:
+    """As with `all_moves`, but any move short of the best may be left at -128, which is quicker."""
+    return _answer(batch, _Question(AUTO, TIES, True, True), default_weights(batch.size))
+
+
+class _Question(NamedTuple):
+    driver: int
+    goal: int
+    all_moves: bool
+    book: bool
+
+
+def _answer(
+    batch: PositionBatch,
+    question: _Question,
+    weights: Weights,
+    threads: int = 1,
+    memory: int = DEFAULT_MEMORY,
+    timeout: float | None = None,
+    cancel: threading.Event | None = None,
+) -> BatchSolution:
+    driver, goal, all_moves, book = question
+    boards, bits = framed(batch), BITS[batch.size]
+    empties = np.where(batch.is_over, 0, batch.empties)
+    listed = look_up_rows(batch, all_moves) if book else {}
+    if listed:
+        # An empty board is a finished game, which the kernel passes over at once.
+        boards[list(listed)] = empties[list(listed)] = 0
     most_empties = int(empties.max(initial=0))
-    require_feasible(most_empties, timeout, force)
 
     results = np.full((len(boards), LINE), -1, np.int64)
     move_scores = np.full((len(boards) if all_moves else 0, ACTIONS), ILLEGAL_SCORE, np.int8)
@@ -73,16 +112,8 @@ def solve_batch(
     def solve_chunks() -> None:
         workspace = Workspace(most_empties, 1, memory / threads, weights, stop)
         while (rows := chunks.get()) is not None and not stop[0]:
-            run_member(
-                workspace.solvers,
-                0,
-                boards[rows],
-                driver,
-                bool(wld),
-                True,
-                results[rows],
-                move_scores[rows],
-            )
+            found = results[rows], move_scores[rows]
+            run_member(workspace.solvers, 0, boards[rows], driver, goal, True, *found)
 
     prepare(run_member)
     if not work.any() and timeout is None:
@@ -91,10 +122,14 @@ def solve_batch(
         supervise([solve_chunks] * threads, stop, timeout=timeout, cancel=cancel)
     if unsolved := np.count_nonzero(results[:, NODES] < 0):
         raise TimeoutError(f"{unsolved} of {len(boards)} boards were unsolved after {timeout} s")
-    scores = np.sign(results[:, LOWER]) if wld else results[:, LOWER]
+    for row, known in listed.items():
+        results[row, LOWER], results[row, MOVE] = known.score, bits[known.line[0]]
+        for move, score in known.moves.items():
+            move_scores[row, bits[move]] = np.sign(score) if goal == SIGN else score
+    scores = np.sign(results[:, LOWER]) if goal == SIGN else results[:, LOWER]
     return BatchSolution(
         scores.astype(np.int8),
-        results[:, MOVE].astype(np.int8),
-        move_scores if all_moves else None,
+        ACTION_AT[batch.size][results[:, MOVE]].astype(np.int8),
+        move_scores.take(bits, axis=1) if all_moves else None,
         results[:, NODES].copy(),
     )

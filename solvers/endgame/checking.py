@@ -30,9 +30,8 @@ def disagreements(record: Record, solution: Solution, wld: bool) -> list[str]:
     scored: Mapping[Any, Any] = solution.moves or {solution.move: solution.score}
     for action, claimed in record.move_scores.items():
         if action in scored and scored[action] != stated(claimed):
-            found.append(
-                f"{move_text(action)} scores {scored[action]:+}, the file says {stated(claimed):+}"
-            )
+            move = move_text(action, record.position.size)
+            found.append(f"{move} scores {scored[action]:+}, the file says {stated(claimed):+}")
     end = Game.from_moves(solution.pv, record.position).final
     if not end.is_over or stated(end.score * (-1) ** len(solution.pv)) != solution.score:
         found.append("the principal variation does not lead to the score")

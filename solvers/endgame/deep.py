@@ -3,10 +3,16 @@
 import numpy as np
 from numba import int64, types, uint64
 
+from othello_env.game.frame import (
+    count_empties,
+    empty_squares,
+    final_score,
+    legal_moves,
+    play,
+)
 from othello_env.game.intrinsics import bit, popcount
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import WORDS
-from othello_env.game.rules import final_score, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.endgame import team
 from solvers.endgame.last_squares import odd_quadrants
@@ -39,18 +45,18 @@ def _transposition_cutoff(
 def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, cut: Int) -> Int:
     """Search DEEP or more empties about a cut from -63 to 63. May return ±ABORTED."""
     solver.nodes += 1
-    empties = popcount(~(player | opponent))
+    empties = count_empties(solver.frame, player, opponent)
     if team.must_leave(solver, empties):
         return ABORTED
 
     # Step 1: stable discs, and passes.
-    ceiling = ceiling_for_cut(player, opponent, cut, empties)
+    ceiling = ceiling_for_cut(solver.frame, player, opponent, cut, empties)
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player, 8)
+        moves = legal_moves(solver.frame, opponent, player)
         if not moves:
-            return final_score(player, opponent, 8)
+            return final_score(solver.frame, player, opponent)
         return -deep(solver, opponent, player, moves, -cut)
 
     # Step 2: the table, and in a selective pass ProbCut.
@@ -76,8 +82,8 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
     while untried and best < cut:
         if hinted and untried == total:
             # Step 3: the table's move, before the others are even made.
-            mover, waiter = play(player, opponent, square, 8)
-            replies = legal_moves(mover, waiter, 8)
+            mover, waiter = play(player, opponent, square)
+            replies = legal_moves(solver.frame, mover, waiter)
         else:
             if not count:
                 # Step 4: a child's record may settle this node. If none does, order them.
@@ -103,7 +109,7 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
         if empties > DEEP:
             score = -deep(solver, mover, waiter, replies, -cut)
         else:
-            odd = odd_quadrants(~(mover | waiter))
+            odd = odd_quadrants(empty_squares(solver.frame, mover, waiter))
             score = -shallow(solver, mover, waiter, replies, -cut, empties - 1, odd)
         if abs(score) == ABORTED:
             if shared:

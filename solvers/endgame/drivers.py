@@ -6,7 +6,9 @@ exact score. Each driver leaves its result in the solver's `lower`, `upper` and 
 
 from numba import boolean, int64, uint64, void
 
-from othello_env.game.intrinsics import popcount
+from othello_env.game.frame import (
+    count_empties,
+)
 from othello_env.game.jit import Bitboard, Int, kernel
 from solvers.endgame.principal import principal
 from solvers.endgame.selective import is_worth_a_pass
@@ -15,7 +17,9 @@ from solvers.midgame.search import deepen
 from solvers.patterns.evaluator import DISC
 
 ALGORITHMS = ("auto", "mtdf", "pvs")
-AUTO, MTDF, PVS = range(3)
+# ONE_PASS plus a level is MTD(f) at that level alone, from the caller's guess. Below EXACT it
+# leaves an estimate in place of both bounds, and so does any level that is stopped.
+AUTO, MTDF, PVS, ONE_PASS = range(4)
 
 
 @kernel(int64(SOLVER), inline=True)
@@ -59,14 +63,21 @@ def _converge(
     return guess
 
 
-@kernel(void(SOLVER, uint64, uint64, int64, boolean))
-def drive(solver: Solver, player: Bitboard, opponent: Bitboard, algorithm: Int, wld: bool) -> None:
+@kernel(void(SOLVER, uint64, uint64, int64, boolean, int64))
+def drive(
+    solver: Solver, player: Bitboard, opponent: Bitboard, algorithm: Int, wld: bool, guess: Int
+) -> None:
     """Solve a board: only as far as the sign of its score if `wld`."""
-    solver.lower, solver.upper, solver.move, solver.level = -64, 64, -1, EXACT
+    most = solver.frame.squares
+    solver.lower, solver.upper, solver.move, solver.level = -most, most, -1, EXACT
+    if algorithm >= ONE_PASS:
+        solver.level = algorithm - ONE_PASS
+        solver.lower = solver.upper = _converge(solver, player, opponent, guess, -most, most, False)
+        return
     if algorithm == AUTO:
         # MTD(f), from a guess that a search and then ever surer selective passes refine.
-        empties = popcount(~(player | opponent))
-        guess, span = 0, 2 if wld else 64
+        empties = count_empties(solver.frame, player, opponent)
+        guess, span = 0, 2 if wld else most
         if not wld:
             estimate, _ = deepen(solver.midgame, player, opponent, max(0, empties // 2 - 3))
             guess = (estimate + DISC) // (2 * DISC) * 2

@@ -9,14 +9,20 @@ from numba import boolean, int8, int64, uint64, void
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import popcount
+from othello_env.game.frame import (
+    count_empties,
+    final_score,
+    is_among,
+    is_over,
+    legal_moves,
+    play,
+)
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.rules import final_score, is_legal, is_over, play
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import drive, nodes_of
 from solvers.endgame.jobs import assist
 from solvers.endgame.principal import principal
-from solvers.endgame.state import ABORTED, EXACT, SOLVER, Solver
+from solvers.endgame.state import ABORTED, SOLVER, Solver
 from solvers.endgame.workspace import forget
 from solvers.midgame.state import is_stopped
 
@@ -24,6 +30,8 @@ from solvers.midgame.state import is_stopped
 # NODES is written last, and only if the search was not stopped.
 LOWER, UPPER, MOVE, NODES, FIRST_STAGE_NODES, LINE = range(6)
 LONGEST_LINE = 130
+# What is asked: the score, its sign, or the score and in `move_scores` only the best moves.
+SCORE, SIGN, TIES = range(3)
 
 
 @kernel(void(SOLVER, uint64, uint64, int64, boolean, int64[::1], int8[::1]), pasted=True)
@@ -38,11 +46,12 @@ def _score_moves(
 ) -> None:
     """Solve every child in one table, so that siblings share their transpositions."""
     lower, upper, first_stage = -66, -64, 0
+    legal = legal_moves(solver.frame, player, opponent)
     for action in range(ACTIONS):
-        if is_legal(player, opponent, action, 8):
-            mover, waiter = play(player, opponent, action, 8)
+        if is_among(legal, action):
+            mover, waiter = play(player, opponent, action)
             solver.first_stage_nodes = before = nodes_of(solver)
-            drive(solver, mover, waiter, algorithm, wld)
+            drive(solver, mover, waiter, algorithm, wld, -np.int64(move_scores[action]))
             first_stage += solver.first_stage_nodes - before
             least, most = -solver.upper, -solver.lower
             if least == most or (wld and np.sign(least) == np.sign(most)):
@@ -53,18 +62,34 @@ def _score_moves(
     result[LOWER], result[UPPER], result[FIRST_STAGE_NODES] = lower, upper, first_stage
 
 
+@kernel(void(SOLVER, uint64, uint64, int64[::1], int8[::1]), pasted=True)
+def _mark_ties(
+    solver: Solver,
+    player: Bitboard,
+    opponent: Bitboard,
+    result: NDArray[np.int64],
+    move_scores: NDArray[np.int8],
+) -> None:
+    """Give the proved score to every move that reaches it, at the cost of one probe each."""
+    legal, cut = legal_moves(solver.frame, player, opponent), 1 - result[LOWER]
+    for action in range(ACTIONS):
+        if is_among(legal, action):
+            mover, waiter = play(player, opponent, action)
+            if action == result[MOVE] or principal(solver, mover, waiter, cut, cut) < cut:
+                move_scores[action] = result[LOWER]
+
+
 @kernel(void(SOLVER, uint64, uint64, int64[::1]), pasted=True)
 def _trace_line(
     solver: Solver, player: Bitboard, opponent: Bitboard, result: NDArray[np.int64]
 ) -> None:
     """Follow moves that hold each side to its proved bound. The table has most of the proofs."""
-    solver.level = EXACT
     action, own_bound, other_bound = result[MOVE], result[LOWER], -result[UPPER]
     for ply in range(LINE, len(result)):
         result[ply] = action
-        player, opponent = play(player, opponent, action, 8)
+        player, opponent = play(player, opponent, action)
         own_bound, other_bound = other_bound, own_bound
-        if is_over(player, opponent, 8):
+        if is_over(solver.frame, player, opponent):
             return
         if abs(principal(solver, player, opponent, own_bound - 1, own_bound - 1)) == ABORTED:
             return
@@ -72,38 +97,43 @@ def _trace_line(
 
 
 @kernel(
-    void(SOLVER[::1], int64, uint64[:, ::1], int64, boolean, boolean, int64[:, ::1], int8[:, ::1])
+    void(SOLVER[::1], int64, uint64[:, ::1], int64, int64, boolean, int64[:, ::1], int8[:, ::1])
 )
 def run_member(
     solvers: Solver,
     member: Int,
     boards: Boards,
     algorithm: Int,
-    wld: bool,
+    goal: Int,
     afresh: bool,
     results: NDArray[np.int64],
     move_scores: NDArray[np.int8],
 ) -> None:
-    """Member 0 solves the boards, and every move if `move_scores` has rows; the others assist."""
-    solver = solvers[member]
+    """Member 0 solves the boards, and every move if `move_scores` has rows; the others assist.
+
+    Boards and moves are in the frame. ONE_PASS finds its guesses where it leaves the scores.
+    """
+    solver, wld = solvers[member], goal == SIGN
     if member:
         assist(solver)
         return
     for row in range(len(boards)):
         player, opponent, result = boards[row, 0], boards[row, 1], results[row]
         solver.first_stage_nodes = before = nodes_of(solver)
-        if is_over(player, opponent, 8):
-            result[LOWER] = result[UPPER] = final_score(player, opponent, 8)
+        if is_over(solver.frame, player, opponent):
+            result[LOWER] = result[UPPER] = final_score(solver.frame, player, opponent)
             result[MOVE], result[NODES], result[FIRST_STAGE_NODES] = -1, 1, 0
             continue
         if afresh:
-            forget(solver, popcount(~(player | opponent)))
-        if len(move_scores):
+            forget(solver, count_empties(solver.frame, player, opponent))
+        if len(move_scores) and goal != TIES:
             _score_moves(solver, player, opponent, algorithm, wld, result, move_scores[row])
         else:
-            drive(solver, player, opponent, algorithm, wld)
+            drive(solver, player, opponent, algorithm, wld, result[LOWER])
             result[LOWER], result[UPPER], result[MOVE] = solver.lower, solver.upper, solver.move
             result[FIRST_STAGE_NODES] = solver.first_stage_nodes - before
+        if goal == TIES and not is_stopped(solver.midgame):
+            _mark_ties(solver, player, opponent, result, move_scores[row])
         if len(result) > LINE and not is_stopped(solver.midgame):
             _trace_line(solver, player, opponent, result)
         if is_stopped(solver.midgame):

@@ -3,10 +3,13 @@
 import numpy as np
 from numba import int64, uint64, void
 
+from othello_env.game.frame import (
+    empty_squares,
+    legal_moves,
+)
 from othello_env.game.intrinsics import advanced, atomic_load, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.memory import atomic_store, fence
-from othello_env.game.rules import legal_moves
 from solvers.endgame import team
 from solvers.endgame.deep import deep
 from solvers.endgame.last_squares import last_five, last_four, odd_quadrants
@@ -24,8 +27,8 @@ def probe(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) -> Int
     """A fail-soft search of four or more empties about any odd cut. ±ABORTED once stopped."""
     if abs(cut) > 64:
         return 64 if cut > 0 else -64
-    empty = ~(player | opponent)
-    empties, moves = popcount(empty), legal_moves(player, opponent, 8)
+    empty = empty_squares(solver.frame, player, opponent)
+    empties, moves = popcount(empty), legal_moves(solver.frame, player, opponent)
     if empties < DEEP:
         odd = odd_quadrants(empty)
         if empties == 4:
@@ -65,6 +68,6 @@ def assist(solver: Solver) -> None:
         cut, solver.level = np.int64(job[_CUT]), job[_LEVEL]
         fence()
         if atomic_load(advanced(job, _SERIAL)) == serial:
-            score = deep(solver, player, opponent, legal_moves(player, opponent, 8), cut)
+            score = deep(solver, player, opponent, legal_moves(solver.frame, player, opponent), cut)
             if abs(score) != ABORTED:
                 finished = serial

@@ -3,10 +3,17 @@
 import numpy as np
 from numba import int64, uint64
 
+from othello_env.game.frame import (
+    FRAME,
+    Frame,
+    empty_squares,
+    final_score,
+    flips,
+    legal_moves,
+    play,
+)
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import CORNERS, X_SQUARES
-from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.vector_rules import ray
 from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import SOLVER, WORST, Solver
@@ -59,14 +66,14 @@ def _count_last_flips(player: Bitboard, square: Bitboard) -> Int:
     )
 
 
-@kernel("int64(uint64, int64)", inline=True)
-def _last_one(player: Bitboard, square: Int) -> Int:
+@kernel(int64(FRAME, uint64, int64), inline=True)
+def _last_one(frame: Frame, player: Bitboard, square: Int) -> Int:
     """The exact score with one square left; every other that is not the mover's is taken."""
-    margin = 2 * popcount(player) - 63
+    margin = 2 * popcount(player) + 1 - frame.squares
     flipped = _count_last_flips(player, np.uint64(square))
     if flipped:
         return margin + 1 + 2 * flipped
-    flipped = _count_last_flips(~player, np.uint64(square))
+    flipped = _count_last_flips(frame.area ^ player, np.uint64(square))
     return margin - 1 - 2 * flipped if flipped or margin < 0 else margin + 1
 
 
@@ -76,35 +83,35 @@ def _better_of_two(
 ) -> Int:
     """The score with two squares left, or WORST if the mover can take neither."""
     best = WORST
-    flipped = flips(player, opponent, first, 8)
-    other = flips(player, opponent, second, 8)
+    flipped = flips(player, opponent, first)
+    other = flips(player, opponent, second)
     if flipped:
         solver.nodes += 1
-        best = -_last_one(opponent ^ flipped, second)
+        best = -_last_one(solver.frame, opponent ^ flipped, second)
     if best < cut and other:
         solver.nodes += 1
-        best = max(best, -_last_one(opponent ^ other, first))
+        best = max(best, -_last_one(solver.frame, opponent ^ other, first))
     return best
 
 
 @kernel(int64(SOLVER, uint64, uint64, int64), inline=True)
 def _last_two(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int) -> Int:
     solver.nodes += 1
-    empty = ~(player | opponent)
+    empty = empty_squares(solver.frame, player, opponent)
     first, second = lowest_square(empty), lowest_square(without_lowest(empty))
     best = _better_of_two(solver, player, opponent, cut, first, second)
     if best != WORST:
         return best
     best = _better_of_two(solver, opponent, player, -cut, first, second)
     if best == WORST:
-        return final_score(player, opponent, 8)
+        return final_score(solver.frame, player, opponent)
     solver.nodes += 1
     return -best
 
 
-@kernel("int64(uint64, uint64)", inline=True)
-def _next_by_parity(moves: Bitboard, odd: Bitboard) -> Int:
-    for preferred in (odd, ~X_SQUARES[8], CORNERS[8]):
+@kernel(int64(FRAME, uint64, uint64), inline=True)
+def _next_by_parity(frame: Frame, moves: Bitboard, odd: Bitboard) -> Int:
+    for preferred in (odd, ~frame.x_squares, frame.corners):
         moves = moves & preferred if moves & preferred else moves
     return lowest_square(moves)
 
@@ -115,18 +122,18 @@ def _last_three(
 ) -> Int:
     """A pass is no call, so that this can be part of its caller, which saves 5% of the time."""
     solver.nodes += 1
-    moves, sign = legal_moves(player, opponent, 8), 1
+    moves, sign = legal_moves(solver.frame, player, opponent), 1
     if not moves:
-        moves = legal_moves(opponent, player, 8)
+        moves = legal_moves(solver.frame, opponent, player)
         if not moves:
-            return final_score(player, opponent, 8)
+            return final_score(solver.frame, player, opponent)
         solver.nodes += 1
         player, opponent, cut, sign = opponent, player, -cut, -1
     best = WORST
     while True:
         square = lowest_square(moves & odd if moves & odd else moves)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square, 8)
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         best = max(best, -_last_two(solver, mover, waiter, -cut))
         if best > cut or not moves:
@@ -137,19 +144,19 @@ def _last_three(
 def last_four(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, odd: Bitboard) -> Int:
     """Search four empties. `odd` has the quadrants with an odd number of them."""
     solver.nodes += 1
-    ceiling = ceiling_for_cut(player, opponent, cut, 4)
+    ceiling = ceiling_for_cut(solver.frame, player, opponent, cut, 4)
     if ceiling < cut:
         return ceiling
-    moves = legal_moves(player, opponent, 8)
+    moves = legal_moves(solver.frame, player, opponent)
     if not moves:
-        if not legal_moves(opponent, player, 8):
-            return final_score(player, opponent, 8)
+        if not legal_moves(solver.frame, opponent, player):
+            return final_score(solver.frame, player, opponent)
         return -last_four(solver, opponent, player, -cut, odd)
     best = WORST
     while True:
-        square = _next_by_parity(moves, odd)
+        square = _next_by_parity(solver.frame, moves, odd)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square, 8)
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
         best = max(best, -_last_three(solver, mover, waiter, -cut, left))
@@ -163,19 +170,19 @@ def last_five(
 ) -> Int:
     """Search five empties. `moves` are the mover's legal squares."""
     solver.nodes += 1
-    ceiling = ceiling_for_cut(player, opponent, cut, 5)
+    ceiling = ceiling_for_cut(solver.frame, player, opponent, cut, 5)
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player, 8)
+        moves = legal_moves(solver.frame, opponent, player)
         if not moves:
-            return final_score(player, opponent, 8)
+            return final_score(solver.frame, player, opponent)
         return -last_five(solver, opponent, player, moves, -cut, odd)
     best = WORST
     while moves and best < cut:
-        square = _next_by_parity(moves, odd)
+        square = _next_by_parity(solver.frame, moves, odd)
         moves ^= bit(square)
-        mover, waiter = play(player, opponent, square, 8)
+        mover, waiter = play(player, opponent, square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
         best = max(best, -last_four(solver, mover, waiter, -cut, left))
     return best

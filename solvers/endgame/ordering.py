@@ -6,11 +6,16 @@ The weights here and in `shallow` were fitted to the measured cost of every chil
 import numpy as np
 from numba import int64, uint64, void
 
+from othello_env.game.frame import (
+    count_empties,
+    empty_squares,
+    legal_moves,
+    play,
+)
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import WORDS, prefetch
-from othello_env.game.regions import BESIDE_CORNERS, CORNERS, around
-from othello_env.game.rules import legal_moves, play
+from othello_env.game.regions import around
 from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
 from solvers.midgame.children import child_at, rank_child, set_child
@@ -24,6 +29,9 @@ _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)
 _CORNER_REPLY, _IN_RESERVE, _REPLY_TO_COME, _BESIDE_CORNER, _FLIP = 36, -40, 12, 24, 8
 # The expense that offsets a disc of value, and more while the cut is in doubt, which saves 3%.
 _PER_DISC, _PER_DOUBTFUL_DISC = 13, 6
+# In discs from the cut: the window of a child's search, the value from which it gets one, and
+# where doubt ends.
+_LOST, _WON, _HOPEFUL, _SAFE = -8, 10, -6, 8
 
 
 @kernel(int64(SOLVER, WORDS, uint64, uint64, uint64, int64), inline=True)
@@ -40,26 +48,31 @@ def list_children(
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        mover, waiter = play(player, opponent, square, 8)
+        mover, waiter = play(player, opponent, square)
         if empties > DEEP:
             prefetch(bucket_of(solver, mover, waiter))
-        set_child(children, count, mover, waiter, legal_moves(mover, waiter, 8))
+        set_child(children, count, mover, waiter, legal_moves(solver.frame, mover, waiter))
         rank_child(children, count, square, 0)
         count += 1
     return count
 
 
-@kernel("int64(int64, uint64, uint64, uint64, uint64)", inline=True)
+@kernel(int64(SOLVER, int64, uint64, uint64, uint64, uint64), inline=True)
 def _expense(
-    square: Int, flipped: Bitboard, mover: Bitboard, waiter: Bitboard, replies: Bitboard
+    solver: Solver,
+    square: Int,
+    flipped: Bitboard,
+    mover: Bitboard,
+    waiter: Bitboard,
+    replies: Bitboard,
 ) -> Int:
     """How large a child's tree looks."""
     return (
         _REPLY_EXPENSE[np.uint64(popcount(replies))]
-        + _CORNER_REPLY * popcount(replies & CORNERS[8])
-        + _IN_RESERVE * popcount(legal_moves(waiter, mover, 8) & ~replies)
-        + _REPLY_TO_COME * popcount(around(waiter, 8) & ~(mover | waiter))
-        + _BESIDE_CORNER * popcount(bit(square) & BESIDE_CORNERS[8])
+        + _CORNER_REPLY * popcount(replies & solver.frame.corners)
+        + _IN_RESERVE * popcount(legal_moves(solver.frame, waiter, mover) & ~replies)
+        + _REPLY_TO_COME * popcount(around(waiter, 8) & empty_squares(solver.frame, mover, waiter))
+        + _BESIDE_CORNER * popcount(bit(square) & solver.frame.beside_corners)
         + _FLIP * popcount(flipped)
     )
 
@@ -72,16 +85,16 @@ def order_children(
     if count < 2:
         return
     searcher = solver.midgame
-    depth = (popcount(~(player | opponent)) - _SEARCHED_FROM) // 2 + 1
-    low, safe, high = (cut - 8) * DISC, (cut + 8) * DISC, (cut + 10) * DISC
+    depth = (count_empties(solver.frame, player, opponent) - _SEARCHED_FROM) // 2 + 1
+    low, safe, high = (cut + _LOST) * DISC, (cut + _SAFE) * DISC, (cut + _WON) * DISC
     family = new_family()
-    set_parent(family, player, opponent)
+    set_parent(searcher.evaluator, family, player, opponent)
     for index in range(count):
         square, mover, waiter, replies = child_at(children, index)
         flipped = opponent ^ mover
-        expense = _expense(square, flipped, mover, waiter, replies)
+        expense = _expense(solver, square, flipped, mover, waiter, replies)
         value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
-        if depth > 0 and value > (cut - 6) * DISC:
+        if depth > 0 and value > (cut + _HOPEFUL) * DISC:
             value = -search(searcher, mover, waiter, -value, depth, -high, -low)
         else:
             searcher.nodes += 1

@@ -3,14 +3,24 @@
 Gains here were measured on the searches that 40 generated positions with 20 empties make from ten.
 """
 
+import functools
+
 import numpy as np
 from numba import int64, uint64
+from numpy.typing import NDArray
 
+from othello_env.game.frame import (
+    FRAME_FIELDS,
+    empty_squares,
+    final_score,
+    flips,
+    frame_of,
+    legal_moves,
+)
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.memory import prefetch, stack_buffer, words_at
-from othello_env.game.regions import BESIDE_CORNERS, CORNERS, EDGES, X_SQUARES, around
-from othello_env.game.rules import final_score, flips, legal_moves
+from othello_env.game.regions import around
 from solvers.endgame.last_squares import QUADRANT_OF, last_five
 from solvers.endgame.ranks import MOST, clear_ranks, new_ranks, top_rank
 from solvers.endgame.stability import ceiling_for_cut
@@ -26,13 +36,17 @@ _new_children = stack_buffer(uint64, _CHILD_WORDS * MOST)
 # Telling X-squares from the others beside a corner saves 4% of the nodes. The base keeps every
 # priority positive.
 _BASE, _CORNER, _BESIDE_CORNER, _X_SQUARE = 1024, 18, 6, -6
-_SQUARES = np.uint64(1) << np.arange(64, dtype=np.uint64)
-_SQUARE_PRIORITY = _BASE + np.select(
-    [_SQUARES & region != 0 for region in (CORNERS[8], X_SQUARES[8], BESIDE_CORNERS[8])],
-    [_CORNER, _X_SQUARE, _BESIDE_CORNER],
-).astype(np.int64)
 _ODD_QUADRANT, _FLIPPED_EDGE = 6, 3  # the latter saves 1%
 _REPLY, _CORNER_REPLY, _HOLE_REPLY = -32, -24, -16  # the last saves 4%
+
+
+@functools.cache
+def square_priorities(size: int) -> NDArray[np.int64]:
+    """The part of a move's priority that its square alone decides, for each bit."""
+    frame = np.array(frame_of(size), FRAME_FIELDS)
+    squares = np.uint64(1) << np.arange(64, dtype=np.uint64)
+    kinds = [squares & frame[name] != 0 for name in ("corners", "x_squares", "beside_corners")]
+    return _BASE + np.select(kinds, [_CORNER, _X_SQUARE, _BESIDE_CORNER]).astype(np.int64)
 
 
 @kernel(int64(SOLVER, uint64, uint64), inline=True)
@@ -42,17 +56,22 @@ def _entry_of(solver: Solver, player: Bitboard, opponent: Bitboard) -> Int:
     return solver.cache + CACHE_ENTRY_BYTES * np.int64(mixed >> solver.cache_shift)
 
 
-@kernel("int64(int64, uint64, uint64, uint64, uint64)", inline=True)
+@kernel(int64(SOLVER, int64, uint64, uint64, uint64, uint64), inline=True)
 def _priority(
-    square: Int, flipped: Bitboard, replies: Bitboard, holes: Bitboard, odd: Bitboard
+    solver: Solver,
+    square: Int,
+    flipped: Bitboard,
+    replies: Bitboard,
+    holes: Bitboard,
+    odd: Bitboard,
 ) -> Int:
     """Few replies above all, and fewest of those that take a corner or fill a lone hole."""
     return (
-        _SQUARE_PRIORITY[np.uint64(square)]
+        solver.square_priorities[np.uint64(square)]
         + _ODD_QUADRANT * np.int64(odd >> square & np.uint64(1))
-        + _FLIPPED_EDGE * popcount(flipped & EDGES[8])
+        + _FLIPPED_EDGE * popcount(flipped & solver.frame.edges)
         + _REPLY * popcount(replies)
-        + _CORNER_REPLY * popcount(replies & CORNERS[8])
+        + _CORNER_REPLY * popcount(replies & solver.frame.corners)
         + _HOLE_REPLY * popcount(replies & holes)
     )
 
@@ -70,13 +89,13 @@ def shallow(
     """Search from six to under DEEP empties. `odd` has the quadrants with an odd number."""
     # Step 1: stable discs, passes and the cache.
     solver.nodes += 1
-    ceiling = ceiling_for_cut(player, opponent, cut, empties)
+    ceiling = ceiling_for_cut(solver.frame, player, opponent, cut, empties)
     if ceiling < cut:
         return ceiling
     if not moves:
-        moves = legal_moves(opponent, player, 8)
+        moves = legal_moves(solver.frame, opponent, player)
         if not moves:
-            return final_score(player, opponent, 8)
+            return final_score(solver.frame, player, opponent)
         return -shallow(solver, opponent, player, moves, -cut, empties, odd)
     entry = words_at(_entry_of(solver, player, opponent))
     lower, upper = np.int64(-64), np.int64(64)
@@ -88,18 +107,18 @@ def shallow(
     # Step 2: make and rank the children. Prefetching their entries saves 5% of the time.
     children, ranks, count, top = _new_children(), new_ranks(), 0, 0
     clear_ranks(ranks)
-    holes = ~around(~(player | opponent), 8)
+    holes = ~around(empty_squares(solver.frame, player, opponent), 8)
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square, 8)
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter, 8)
+        replies = legal_moves(solver.frame, mover, waiter)
         prefetch(_entry_of(solver, mover, waiter))
         at = _CHILD_WORDS * count
         children[at], children[at + 1] = mover, waiter
         children[at + 2], children[at + 3] = replies, QUADRANT_OF[np.uint64(square)]
-        rank = MOST * _priority(square, flipped, replies, holes, odd) + count
+        rank = MOST * _priority(solver, square, flipped, replies, holes, odd) + count
         ranks[count], top, count = rank, max(top, rank), count + 1
 
     # Step 3: search them, best first.

@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 
 from othello_env.errors import require_choice
+from othello_env.game.batch import PositionBatch
+from othello_env.game.frame import ACTION_AT, BITS, framed
 from othello_env.game.jit import prepare
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
 from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.endgame import entry
+from solvers.endgame.book import look_up
 from solvers.endgame.drivers import ALGORITHMS, AUTO
 from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights
+from solvers.patterns.weights import Weights, require_weights
 
 # Up to here a search takes milliseconds: too little to repay a thread, or to need stopping.
 QUICK_EMPTIES = 15
@@ -26,7 +29,7 @@ QUICK_EMPTIES = 15
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` proved. Moves are actions: 0-63, or 64 for the pass."""
+    """What `solve` proved. Moves are actions: squares, or `size * size` for the pass."""
 
     score: int | None  # for the side to move; -1, 0 or 1 with `wld`; None if stopped before
     move: int | None  # a best move; if stopped, the best so far, which reaches `lower`
@@ -70,6 +73,7 @@ def solve(
     progress: Callable[[int, int, int], None] | None = None,
     cancel: threading.Event | None = None,
     weights: Weights | None = None,
+    book: bool = True,
 ) -> Solution:
     """Find the exact score of a position, or with `wld` only its sign.
 
@@ -77,13 +81,17 @@ def solve(
     seconds the result is `stopped` and holds the bounds proved; past 36 empties a timeout or
     `force` is required. The tables take at most `memory` megabytes. A long search calls
     `progress(nodes, lower, upper)` now and then, and raises `CancelledError` once `cancel` is set.
-    `weights` change the order of search, never a score.
+    `weights` change the order of search, never a score. The first moves of 6x6 are looked up in
+    the opening table, unless `book` is false.
     """
     position = as_position(position)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
     threads, memory = require_resources(threads, memory)
     empties = 0 if position.is_over else position.empties
     require_feasible(empties, timeout, force)
+    weights = require_weights(weights, position.size)
+    if book and driver == AUTO and (known := _from_book(position, bool(wld), bool(all_moves))):
+        return known
     prepare(entry.run_member)
 
     quick = empties <= QUICK_EMPTIES
@@ -106,6 +114,18 @@ def solve(
     return search.solution()
 
 
+def _from_book(position: Position, wld: bool, all_moves: bool) -> Solution | None:
+    began = time.perf_counter()
+    if (known := look_up(position, all_moves)) is None:
+        return None
+    stated = (lambda score: int(np.sign(score))) if wld else int
+    moves = {move: stated(score) for move, score in known.moves.items()} if all_moves else None
+    score, seconds = known.score, time.perf_counter() - began
+    return Solution(
+        stated(score), known.line[0], known.line, 1, seconds, score, score, False, moves
+    )
+
+
 class _Search:
     """The arrays of one call into the kernel, and their meaning."""
 
@@ -113,9 +133,12 @@ class _Search:
         self, workspace: Workspace, position: Position, driver: int, wld: bool, all_moves: bool
     ) -> None:
         self._workspace, self._driver, self._wld = workspace, driver, wld
-        self._board = np.array([[position.player, position.opponent]], np.uint64)
+        self._board, self._size = framed(PositionBatch([position])), position.size
         self._results = np.full((1, entry.LINE + entry.LONGEST_LINE), -1, np.int64)
-        self._results[0, [entry.LOWER, entry.UPPER]] = -64, 64
+        self._results[0, [entry.LOWER, entry.UPPER]] = self._widest = (
+            -(position.size**2),
+            position.size**2,
+        )
         self._move_scores = np.full((int(all_moves), ACTIONS), ILLEGAL_SCORE, np.int8)
         self._began = time.perf_counter()
 
@@ -126,7 +149,7 @@ class _Search:
                 member,
                 self._board,
                 self._driver,
-                self._wld,
+                entry.SIGN if self._wld else entry.SCORE,
                 False,
                 self._results,
                 self._move_scores,
@@ -137,16 +160,19 @@ class _Search:
     def standing(self) -> tuple[int, int, int]:
         """The nodes so far, and the bounds of the position unless its children are being solved."""
         leader = self._workspace.solvers[0]
-        bounds = (-64, 64) if len(self._move_scores) else (leader["lower"], leader["upper"])
+        bounds = self._widest if len(self._move_scores) else (leader["lower"], leader["upper"])
         return self._workspace.nodes, int(bounds[0]), int(bounds[1])
 
     def solution(self) -> Solution:
-        lower, upper, move, counted, first_stage, *line = self._results[0].tolist()
+        lower, upper, _, counted, first_stage = self._results[0, : entry.LINE].tolist()
+        actions = ACTION_AT[self._size]
+        move = int(actions[self._results[0, entry.MOVE]])
+        line = actions[self._results[0, entry.LINE :]].tolist()
         least, most = (int(np.sign(bound)) if self._wld else bound for bound in (lower, upper))
         nodes = max(self._workspace.nodes, 1)
         moves = None
         if len(self._move_scores):
-            scores = enumerate(self._move_scores[0].tolist())
+            scores = enumerate(self._move_scores[0, BITS[self._size]].tolist())
             moves = {action: score for action, score in scores if score != ILLEGAL_SCORE}
         stopped = counted < 0
         return Solution(

@@ -4,6 +4,7 @@ from typing import Any
 
 from numba import types
 
+from othello_env.game.frame import FRAME, Frame
 from othello_env.game.intrinsics import operation, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.lanes import Lanes
@@ -24,15 +25,16 @@ _WALLS = [up | down for up, down in zip(_near_wall(1, 1), _near_wall(-1, 1), str
 _Anchors = types.UniTuple(types.uint64, 4)
 
 
-@operation(_Anchors(types.uint64))
-def _safe_lines(builder: Any, occupied: Any) -> Any:
+@operation(_Anchors(types.uint64, types.uint64))
+def _safe_lines(builder: Any, occupied: Any, border: Any) -> Any:
     """For each line, the squares that no move along it can flip: it is full, or ends there."""
-    up = down = Lanes.repeat(builder, occupied)
+    up = down = Lanes.repeat(builder, builder.or_(occupied, border))
     for distance in (1, 2, 4):
         shift = [distance * step for step in STEP]
         up &= (up >> shift) | _near_wall(1, distance)
         down &= (down << shift) | _near_wall(-1, distance)
-    return ((up & down) | _WALLS).as_tuple()
+    outside = Lanes.repeat(builder, border)
+    return ((up & down) | _WALLS | (outside << STEP) | (outside >> STEP)).as_tuple()
 
 
 @operation(types.uint64(_Anchors, types.uint64))
@@ -45,26 +47,28 @@ def _safe_on_all_lines(builder: Any, safe: Any, stable: Any) -> Any:
     )
 
 
-@kernel("int64(uint64, uint64)", inline=True)
-def score_ceiling(player: Bitboard, opponent: Bitboard) -> Int:
+@kernel(types.int64(FRAME, types.uint64, types.uint64), inline=True)
+def score_ceiling(frame: Frame, player: Bitboard, opponent: Bitboard) -> Int:
     """The most that the mover can score, given the other side's stable discs."""
-    safe = _safe_lines(player | opponent)
+    safe = _safe_lines(player | opponent, ~frame.area)
     stable = opponent & _safe_on_all_lines(safe, 0)
     while stable:
         grown = opponent & _safe_on_all_lines(safe, stable)
         if grown == stable:
             break
         stable = grown
-    return 64 - 2 * popcount(stable)
+    return frame.squares - 2 * popcount(stable)
 
 
-@kernel("int64(uint64, uint64, int64, int64)", inline=True)
-def ceiling_for_cut(player: Bitboard, opponent: Bitboard, cut: Int, empties: Int) -> Int:
+@kernel(types.int64(FRAME, types.uint64, types.uint64, types.int64, types.int64), inline=True)
+def ceiling_for_cut(
+    frame: Frame, player: Bitboard, opponent: Bitboard, cut: Int, empties: Int
+) -> Int:
     """`score_ceiling`, or 64 where counting would seldom repay.
 
     About one of the other side's discs for each empty square turns out not to be stable. Counting
     saves a fifth of the nodes from six empties up, and another fifth at five and four. At three it
     costs what it saves.
     """
-    worthwhile = cut > 64 + 2 * empties - 2 * popcount(opponent)
-    return score_ceiling(player, opponent) if worthwhile else 64
+    worthwhile = cut > frame.squares + 2 * empties - 2 * popcount(opponent)
+    return score_ceiling(frame, player, opponent) if worthwhile else 64

@@ -5,12 +5,14 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 
+from othello_env.game.frame import FRAME_FIELDS
 from solvers.midgame.state import SEARCHER_FIELDS
 
 Solver: TypeAlias = Any
 SOLVER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),  # those of `midgame` are counted there
+        ("frame", FRAME_FIELDS),
         ("table", np.int64),  # shared by a team
         ("table_capacity", np.int64),  # in buckets
         ("table_buckets", np.int64),  # in use
@@ -29,6 +31,7 @@ SOLVER_FIELDS = np.dtype(
         ("move", np.int64),
         ("first_stage_nodes", np.int64),
         ("best_move", np.int64),  # of the `principal` search that returned last
+        ("square_priorities", np.int16, (64,)),  # at shallow nodes
         ("midgame", SEARCHER_FIELDS),
         ("padding", np.int8, (64,)),  # keeps two threads' records off one cache line
     ],

@@ -13,7 +13,7 @@ from othello_env.game.intrinsics import advanced, atomic_load
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import WORDS, atomic_store, words_at
 from solvers.endgame.state import SOLVER, Solver
-from solvers.midgame.state import board_hash, is_stopped
+from solvers.midgame.state import board_hash, must_stop
 
 # Smaller nodes are finished sooner than another thread could help.
 SHARED = 13
@@ -76,4 +76,5 @@ def finish(solver: Solver, empties: Int, name: Bitboard) -> None:
 @kernel(boolean(SOLVER, int64), inline=True)
 def must_leave(solver: Solver, empties: Int) -> bool:
     """Whether the search was stopped, or this member recalled to above a node."""
-    return is_stopped(solver.midgame) or recalled_to(solver, solver.member) > empties
+    stopped = must_stop(solver.midgame, solver.nodes + solver.midgame.nodes)
+    return stopped or recalled_to(solver, solver.member) > empties

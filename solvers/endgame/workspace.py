@@ -8,13 +8,13 @@ from othello_env.errors import InputError
 from othello_env.game.intrinsics import popcount
 from othello_env.game.jit import Int, kernel
 from othello_env.game.memory import clear_bytes
-from solvers.endgame.shallow import CACHE_ENTRY_BYTES
+from solvers.endgame.shallow import CACHE_ENTRY_BYTES, square_priorities
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
 from solvers.midgame.state import ENTRY_BYTES, equip, start_afresh
 from solvers.patterns.alignment import aligned_zeros
-from solvers.patterns.weights import Weights, require_weights
+from solvers.patterns.weights import Weights
 
 # 512 KB: 2% quicker than a quarter of that, or than four times it.
 _CACHE_BITS = 14
@@ -35,10 +35,10 @@ class Workspace:
         empties: int,
         threads: int,
         memory: float,
-        weights: Weights | None,
+        weights: Weights,
         stop: NDArray[np.uint64],
     ) -> None:
-        self.weights = require_weights(weights)
+        self.weights = weights
         self.stop = stop
         self.solvers = np.zeros(threads, SOLVER_FIELDS)
         budget = int(memory * 2**20)
@@ -62,6 +62,8 @@ class Workspace:
             equip(solver["midgame"], self.weights, self.stop, midgame_table, cheap=True)
             solver["midgame"]["table_mask"] = entries - 1
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
+            solver["frame"] = solver["midgame"]["frame"]
+            solver["square_priorities"] = square_priorities(weights.size)
             solver["table"] = table.ctypes.data
             solver["table_capacity"] = solver["table_buckets"] = buckets
             solver["cache"] = cache.ctypes.data

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.boards import Boards, empties_of
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import Boards
 from solvers.endgame.batch import solve_batch
-from solvers.fitting.games import PLIES
+from solvers.fitting.games import plies_of
 from solvers.midgame.estimates import estimate_batch
 from solvers.midgame.search import predictor_depth
 from solvers.patterns.network import EMPTIES
@@ -28,10 +29,11 @@ def gains(weights: Weights, boards: Boards, labels: NDArray[np.float32]) -> NDAr
     """
     terms, truths = [], []
     for empties in range(EMPTIES.start, _SETTLED_EMPTIES + 1):
-        live = ~np.isnan(labels[PLIES - empties])
-        values = estimate_batch(boards[PLIES - empties, live], 0, weights=weights).scores
+        ply = plies_of(8) - empties
+        live = ~np.isnan(labels[ply])
+        values = estimate_batch(boards[ply, live], 0, weights=weights).scores
         terms.append(np.outer(values, np.vander([empties], 3)))
-        truths.append(labels[PLIES - empties, live])
+        truths.append(labels[ply, live])
     parabola = np.linalg.lstsq(np.concatenate(terms), np.concatenate(truths))[0]
     return np.asarray(np.polyval(parabola, np.minimum(EMPTIES, _SETTLED_EMPTIES)).clip(0.5, 2))
 
@@ -41,32 +43,32 @@ def calibrated(weights: Weights, boards: Boards, samples: int, deepest: int) -> 
 
     Searches go to `deepest` plies and solves to twice as many empties; a model covers the rest.
     """
-    empties = empties_of(boards, 8)
+    positions = PositionBatch(boards, size=weights.size)
     observed: Observed = []
     for count in ENDGAME_EMPTIES[: max(3, 2 * deepest - 10)]:
-        batch = boards[empties == count][:samples]
+        batch = positions[positions.empties == count][:samples]
         exact = solve_batch(batch, weights=weights).scores.astype(np.float32)
         for depth in range(min(deepest, count - 8) + 1):
             values = estimate_batch(batch, depth, confidence=0, weights=weights).scores
             observed.append((count, depth, exact - values))
     midgame = midgame_spreads(weights, boards, samples, deepest)
-    return Weights(weights.tables, midgame, _endgame_model(observed))
+    return Weights(weights.tables, midgame, _endgame_model(observed), size=weights.size)
 
 
 def midgame_spreads(
     weights: Weights, boards: Boards, samples: int, deepest: int
 ) -> NDArray[np.int16]:
     """The deviations of searches to `deepest` plies about their predictors, and a model's after."""
-    empties, few = empties_of(boards, 8), max(2, samples // _COSTLY_SHARE)
+    positions, few = PositionBatch(boards, size=weights.size), max(2, samples // _COSTLY_SHARE)
 
-    def values(batch: Boards, depth: int) -> NDArray[np.float32]:
+    def values(batch: PositionBatch, depth: int) -> NDArray[np.float32]:
         if depth <= _CHEAP_DEPTH:
             return estimate_batch(batch, depth, confidence=0, weights=weights).scores
         return estimate_batch(batch[:few], depth, weights=weights).scores
 
     observed: Observed = []
     for count in MIDGAME_EMPTIES:
-        batch = boards[empties == count][:samples]
+        batch = positions[positions.empties == count][:samples]
         at = [values(batch, depth) for depth in range(deepest + 1)]
         for depth in range(2, min(deepest, count) + 1):
             shallow = at[predictor_depth(depth)][: len(at[depth])]

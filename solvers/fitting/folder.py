@@ -22,11 +22,11 @@ from othello_env.storage import checked
 from othello_env.tensors import read_tensors, require_arrays, write_tensors
 from othello_env.work.folders import FolderFormat
 from solvers.fitting.descent import Learner
-from solvers.fitting.games import PLIES, Games, labelled
+from solvers.fitting.games import Games, labelled, plies_of
 from solvers.fitting.regression import parameter_map
 from solvers.fitting.selfplay import AnyRound, Round
 from solvers.patterns.network import EMPTIES, HEAD_SIZE, UNITS, row_count
-from solvers.patterns.shapes import PHASES
+from solvers.patterns.shapes import PHASES_OF
 from solvers.patterns.weights import Weights
 
 _REMEDY = "Train into a new folder."
@@ -35,6 +35,11 @@ _HEADER = {"format": RUN.name, "version": RUN.version}
 _CHUNK_GAMES = 5_000
 
 Chunk = tuple[int, range]  # a round's number, and some of its games
+
+
+@dataclasses.dataclass
+class _Defaults:
+    size: int = 8
 
 
 class _Report(TypedDict):
@@ -54,13 +59,14 @@ class RunFolder:
     A run that was begun with the tables' rounds alone, as all of version 1 were, ends with them.
     """
 
-    def __init__(self, path: Path, rounds: Sequence[AnyRound], seed: int) -> None:
+    def __init__(self, path: Path, rounds: Sequence[AnyRound], seed: int, size: int = 8) -> None:
         self._path, self._clock = path, time.process_time()
-        self.rounds = rounds
+        self.rounds, self.size = rounds, size
         if _was_begun_without_network(path):
             self.rounds = [each for each in rounds if isinstance(each, Round)]
         parameters = {"seed": seed, "rounds": [dataclasses.asdict(each) for each in self.rounds]}
-        stored = RUN.reopen(path, parameters, Round) or {"cpu_seconds": 0.0, "rounds": []}
+        parameters["size"] = size
+        stored = RUN.reopen(path, parameters, _Defaults) or {"cpu_seconds": 0.0, "rounds": []}
         self.record: dict[str, Any] = {"parameters": parameters}
         self.record |= checked(path / RUN.manifest, stored, _Record, _REMEDY)
         done = [report["round"] - 1 for report in self.record["rounds"]]
@@ -98,8 +104,9 @@ class RunFolder:
         return Weights.load(self._file("round", number))
 
     def table_fit(self, number: int) -> NDArray[np.float32]:
-        """The tables' parameters after a round, (PHASES, parameters)."""
-        return self._read_fit(number, parameters=(PHASES, parameter_map().shape[1]))["parameters"]
+        """The tables' parameters after a round, (phases, parameters)."""
+        shape = PHASES_OF[self.size], parameter_map(self.size).shape[1]
+        return self._read_fit(number, parameters=shape)["parameters"]
 
     def learner(self, number: int) -> Learner:
         """The network after a round."""
@@ -119,7 +126,7 @@ class RunFolder:
 
     def _read_chunk(self, chunk: Chunk) -> tuple[Boards, NDArray[np.float32]]:
         (number, games), path = chunk, self._chunk_file(chunk)
-        shape = (PLIES, len(games))
+        shape = (plies_of(self.size), len(games))
         arrays, header = read_tensors(path, RUN.name, RUN.version, _REMEDY)
         if header["version"] == 1:
             forms = {"boards": (np.uint64, (*shape, 2)), "labels": (np.float32, shape)}
@@ -131,7 +138,7 @@ class RunFolder:
         dtypes = {"squares": np.int8, "values": np.int16, "followed": np.bool_}
         require_arrays(path, arrays, _REMEDY, **{name: (dtypes[name], shape) for name in dtypes})
         try:
-            return labelled(Games(**arrays), self.rounds[number].carry)
+            return labelled(Games(**arrays), self.rounds[number].carry, self.size)
         except InputError as error:
             raise InputError(f"{path}: {error}. {_REMEDY}") from None
 

@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import advanced, pointer_to
-from othello_env.game.jit import Pointer, kernel
+from othello_env.game.jit import Int, Pointer, kernel
 from othello_env.game.memory import prefetch
 from othello_env.game.rules import legal_moves
 from solvers.fitting.floats import FLOATS, vector_operations
 from solvers.patterns.access import ACCESS_STARTS, new_access, set_access
-from solvers.patterns.features import new_indices, set_indices
+from solvers.patterns.features import feature_rows, new_indices, set_indices
 from solvers.patterns.network import (
     BIASES,
     HEAD_SIZE,
@@ -35,13 +35,17 @@ _new_hidden, _add_hidden, _dot_hidden = vector_operations(HIDDEN)
 _MATRIX = float32[:, ::1]
 
 
-@kernel("void(uint64[:, ::1], int32[:, ::1])")
 def fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
     """The network's entry for each feature of each board."""
+    _fill_entries(feature_rows(8).ctypes.data, boards, entries)
+
+
+@kernel("void(int64, uint64[:, ::1], int32[:, ::1])")
+def _fill_entries(rows: Int, boards: Boards, entries: NDArray[np.int32]) -> None:
     indices, access = new_indices(), new_access()
     for board in range(len(boards)):
         player, opponent = boards[board, 0], boards[board, 1]
-        set_indices(indices, player, opponent)
+        set_indices(rows, indices, player, opponent)
         moves, waiting = legal_moves(player, opponent, 8), legal_moves(opponent, player, 8)
         set_access(access, ~(player | opponent), moves, waiting)
         for lane in range(_PATTERNS):

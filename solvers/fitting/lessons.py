@@ -10,11 +10,11 @@ from othello_env.game.boards import Boards
 from solvers.fitting.calibration import calibrated, gains, midgame_spreads
 from solvers.fitting.descent import Learner
 from solvers.fitting.folder import Chunk, RunFolder
-from solvers.fitting.games import PLIES
+from solvers.fitting.games import plies_of
 from solvers.fitting.regression import fit_phase, parameter_map, quantised
 from solvers.fitting.selfplay import NetworkRound, Round, TrialRound
 from solvers.midgame.estimates import estimate_batch
-from solvers.patterns.shapes import PHASES, PLIES_PER_PHASE
+from solvers.patterns.shapes import PHASE_AT, PHASES_OF
 from solvers.patterns.weights import Weights
 
 Fit = dict[str, NDArray[np.float32]]
@@ -22,7 +22,6 @@ Fit = dict[str, NDArray[np.float32]]
 # Of a round's first games, one in so many is never learned from.
 _HELD_OUT_EVERY, _HELD_OUT_AMONG = 25, 100_000
 _SHUFFLED_CHUNKS = 4
-_PHASE_OF_PLY = np.minimum((PLIES - np.arange(PLIES)) // PLIES_PER_PHASE, PHASES - 1)
 
 
 def fit_tables(run: RunFolder, number: int, plan: Round) -> tuple[Weights, Fit]:
@@ -30,13 +29,15 @@ def fit_tables(run: RunFolder, number: int, plan: Round) -> tuple[Weights, Fit]:
     boards, labels = _lessons(run, run.chunks(number) + (run.chunks(number - 1) if number else []))
 
     # From the end of the game backwards, each phase is pulled towards the one after it.
-    fitted = np.zeros((PHASES, parameter_map().shape[1]))
+    size = run.size
+    fitted = np.zeros((PHASES_OF[size], parameter_map(size).shape[1]))
     starts = run.table_fit(number - 1) if number else fitted
-    for phase in range(PHASES):
+    for phase in range(len(fitted)):
         prior = fitted[phase - 1] if phase else np.zeros_like(fitted[0])
-        data = _of_phase(phase, boards, labels)
-        fitted[phase] = fit_phase(*data, prior, starts[phase] if number else prior, plan.iterations)
-    weights = Weights(np.stack([quantised(each) for each in fitted]))
+        data = _of_phase(phase, size, boards, labels)
+        start = starts[phase] if number else prior
+        fitted[phase] = fit_phase(*data, prior, start, plan.iterations, size)
+    weights = Weights(np.stack([quantised(each, size) for each in fitted]), size=size)
 
     boards, labels = _held_out(run, number)
     samples, deepest = max(10, plan.games // 2000), 2 * max(plan.depth, 2)
@@ -79,10 +80,10 @@ def fit_scale(
 def held_out_errors(run: RunFolder, number: int, weights: Weights) -> dict[str, float]:
     """For each phase's empties, the root mean square of the error in discs."""
     held_out, errors = _held_out(run, number), {}
-    for phase in range(PHASES):
-        boards, labels = _of_phase(phase, *held_out)
-        misses = estimate_batch(boards, 0, weights=weights).scores - labels
-        empties = PLIES - np.flatnonzero(phase == _PHASE_OF_PLY)
+    for phase in range(PHASES_OF[run.size]):
+        boards, labels = _of_phase(phase, run.size, *held_out)
+        misses = estimate_batch(boards, 0, weights=weights, size=run.size).scores - labels
+        empties = plies_of(run.size) - np.flatnonzero(_plies_in(phase, run.size))
         errors[f"{empties.min()}-{empties.max()}"] = round(float(np.sqrt(np.mean(misses**2))), 2)
     return errors
 
@@ -105,8 +106,12 @@ def _held_out(run: RunFolder, number: int) -> tuple[Boards, NDArray[np.float32]]
     return boards[:, chosen], labels[:, chosen]
 
 
+def _plies_in(phase: int, size: int) -> NDArray[np.bool_]:
+    return np.equal(PHASE_AT[size][plies_of(size) : 0 : -1], phase)
+
+
 def _of_phase(
-    phase: int, boards: Boards, labels: NDArray[np.float32]
+    phase: int, size: int, boards: Boards, labels: NDArray[np.float32]
 ) -> tuple[Boards, NDArray[np.float32]]:
-    wanted = np.equal(_PHASE_OF_PLY, phase)[:, None] & ~np.isnan(labels)
+    wanted = _plies_in(phase, size)[:, None] & ~np.isnan(labels)
     return boards[wanted], labels[wanted]

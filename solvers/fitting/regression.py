@@ -5,21 +5,36 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numba import int32, int64, uint64, void
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, cg
 
+from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import kernel
-from othello_env.game.rules import legal_moves
-from solvers.patterns.features import LANES, new_indices, phase_and_mobility, set_indices
+from othello_env.game.frame import (
+    FRAME,
+    FRAME_FIELDS,
+    Frame,
+    count_empties,
+    frame_of,
+    framed,
+    legal_moves,
+)
+from othello_env.game.jit import Int, kernel
+from solvers.patterns.features import (
+    LANES,
+    feature_rows,
+    mobility_entries,
+    new_indices,
+    set_indices,
+)
 from solvers.patterns.shapes import (
     DISC,
     FEATURES,
     MOVER_MOBILITY,
     PHASE_ENTRIES,
     SHAPE_STARTS,
-    SHAPES,
+    SHAPES_OF,
     images_of,
 )
 
@@ -32,7 +47,7 @@ _MOBILITY_SCALE = 30
 
 
 @functools.cache
-def parameter_map() -> Any:
+def parameter_map(size: int = 8) -> Any:
     """The sparse matrix that turns parameters into one phase's table.
 
     An entry is the sum of its own parameter and those of its shorter runs of squares, so an
@@ -40,7 +55,7 @@ def parameter_map() -> Any:
     same parameters, which makes the table symmetric.
     """
     blocks: list[Any] = []
-    for shape, start, end in zip(SHAPES, SHAPE_STARTS, SHAPE_STARTS[1:], strict=False):
+    for shape, start, end in zip(SHAPES_OF[size], SHAPE_STARTS, SHAPE_STARTS[1:], strict=False):
         entries = np.arange(end - start)
         digits = entries[:, None] // 3 ** np.arange(len(shape)) % 3
         mirrors = {tuple(image) for image in images_of(shape) if set(image) == set(shape)}
@@ -62,19 +77,26 @@ def parameter_map() -> Any:
     return scipy.sparse.csr_array(scipy.sparse.block_diag(blocks))
 
 
-def entries_of(boards: Boards) -> NDArray[np.int32]:
+def entries_of(boards: Boards, size: int = 8) -> NDArray[np.int32]:
     """The entries of its phase's table that each board adds up, (N, LANES)."""
     entries = np.empty((len(boards), LANES), np.int32)
-    _fill_entries(boards, entries)
+    in_frame = framed(PositionBatch(boards, size=size))
+    frames = np.array([frame_of(size)], FRAME_FIELDS)
+    _fill_entries(frames, feature_rows(size).ctypes.data, in_frame, entries)
     return entries
 
 
 def fit_phase(
-    boards: Boards, labels: NDArray[np.float32], prior: Floats, start: Floats, iterations: int
+    boards: Boards,
+    labels: NDArray[np.float32],
+    prior: Floats,
+    start: Floats,
+    iterations: int,
+    size: int = 8,
 ) -> Floats:
     """The parameters that best predict the labels, pulled towards `prior`, sought from `start`."""
-    expand = parameter_map()
-    entries = entries_of(boards)
+    expand = parameter_map(size)
+    entries = entries_of(boards, size)
     no_labels = np.zeros_like(labels)
 
     def error_sums(parameters: Floats, targets: NDArray[np.float32]) -> Floats:
@@ -93,22 +115,22 @@ def fit_phase(
     return start + change
 
 
-def quantised(parameters: Floats) -> NDArray[np.int16]:
+def quantised(parameters: Floats, size: int = 8) -> NDArray[np.int16]:
     """One phase's table."""
-    table = np.rint(DISC * (parameter_map() @ parameters))
+    table = np.rint(DISC * (parameter_map(size) @ parameters))
     return np.asarray(np.clip(table, -(2**15), 2**15 - 1), np.int16)
 
 
-@kernel("void(uint64[:, ::1], int32[:, ::1])")
-def _fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
-    indices = new_indices()
+@kernel(void(FRAME[::1], int64, uint64[:, ::1], int32[:, ::1]))
+def _fill_entries(frames: Frame, rows: Int, boards: Boards, entries: NDArray[np.int32]) -> None:
+    frame, indices = frames[0], new_indices()
     for row in range(len(boards)):
         player, opponent = boards[row, 0], boards[row, 1]
-        set_indices(indices, player, opponent)
+        set_indices(rows, indices, player, opponent)
         for lane in range(len(_STARTS)):
             entries[row, lane] = _STARTS[lane] + indices[lane]
-        moves, waiting = legal_moves(player, opponent, 8), legal_moves(opponent, player, 8)
-        _, mover, waiter = phase_and_mobility(popcount(~(player | opponent)), moves, waiting)
+        moves, waiting = legal_moves(frame, player, opponent), legal_moves(frame, opponent, player)
+        mover, waiter = mobility_entries(count_empties(frame, player, opponent), moves, waiting)
         entries[row, LANES - 2], entries[row, LANES - 1] = mover, waiter
 
 

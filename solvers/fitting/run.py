@@ -32,6 +32,13 @@ ROUNDS = (
     NetworkRound(games=500_000, depth=2, exact=10, carry=0.9, window=3, blunders=0.5),
     TrialRound(games=2_400, depth=6, exact=16, deepest=12),
 )
+# The tables alone: on 6x6 the evaluator mostly serves the exact solver.
+ROUNDS_OF_SIX = (
+    Round(games=10_000, depth=1, exact=8, carry=1.0, iterations=15),
+    Round(games=30_000, depth=2, exact=10, carry=0.95, iterations=15),
+    Round(games=100_000, depth=3, exact=11, carry=0.9, iterations=20),
+    Round(games=250_000, depth=4, exact=12, carry=0.9, iterations=30),
+)
 
 
 def train_patterns(
@@ -39,6 +46,7 @@ def train_patterns(
     rounds: Sequence[AnyRound] = ROUNDS,
     *,
     seed: int = 0,
+    size: int = 8,
     minutes: float | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -52,11 +60,11 @@ def train_patterns(
     """
     deadline = time.monotonic() + (float("inf") if minutes is None else 60 * minutes)
     with open_pool(workers, cluster) as pool, exclusive_folder(folder, RUN.manifest):
-        run = RunFolder(folder, rounds, seed)
+        run = RunFolder(folder, rounds, seed, size)
         total = sum(each.games for each in run.rounds)
         for number in range(len(run.record["rounds"]), len(run.rounds)):
             plan, before = run.rounds[number], sum(each.games for each in run.rounds[:number])
-            weights = run.weights(number - 1) if number else Weights.zeros()
+            weights = run.weights(number - 1) if number else Weights.zeros(size)
             play = partial(_play_chunk, seed, plan, weights)
             for chunk, games, seconds in pool.map(play, run.missing_chunks(number), ahead=1):
                 run.save_games(chunk, games)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards, legal_squares, masks_of, played
 from solvers.analysis.values import appraise
-from solvers.fitting.games import PLIES, Games, first_boards
+from solvers.fitting.games import Games, first_boards, plies_of
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.shapes import DISC
 from solvers.patterns.weights import Weights
 
-_OPENING_PLIES = (6, 20)
+_OPENING_PLIES = {8: (6, 20), 6: (4, 12)}
 # In discs: how far from the best an opening move may stray. Each game draws one.
 _TEMPERATURES = (1.5, 3.0, 8.0)
 # A search mostly sees positions that follow a blunder, so the games must have some too.
@@ -66,15 +66,16 @@ AnyRound: TypeAlias = Round | NetworkRound | TrialRound
 
 def play_games(count: int, plan: AnyRound, weights: Weights, rng: np.random.Generator) -> Games:
     """Play from noisy openings to the end."""
-    shape = (PLIES, count)
+    size = weights.size
+    shape = (plies_of(size), count)
     games = Games(np.full(shape, -1, np.int8), np.zeros(shape, np.int16), np.zeros(shape, bool))
-    opening = rng.integers(*_OPENING_PLIES, count, endpoint=True)
+    opening = rng.integers(*_OPENING_PLIES[size], count, endpoint=True)
     temperatures = rng.choice(_TEMPERATURES, count)
-    boards, live = first_boards(count), np.arange(count)
+    boards, live = first_boards(count, size), np.arange(count)
 
-    for ply in range(PLIES):
+    for ply in range(plies_of(size)):
         distinct, copies = _distinct(boards) if ply < 8 else (boards, np.arange(len(boards)))
-        values = appraise(distinct, plan.exact, plan.depth, weights=weights)
+        values = appraise(distinct, plan.exact, plan.depth, weights=weights, size=size)
         scores, best = values.scores[copies], values.moves[copies]
 
         squares = best.copy()
@@ -83,15 +84,15 @@ def play_games(count: int, plan: AnyRound, weights: Weights, rng: np.random.Gene
         if plan.blunders:
             rates = plan.blunders * np.where(scores > 4, _BLUNDER_RATE_AHEAD, _BLUNDER_RATE_BEHIND)
             astray = np.flatnonzero(rng.random(len(live)) < rates)
-            masks = masks_of(boards[astray], 8)
+            masks = masks_of(boards[astray], size)
             squares[astray] = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
 
         games.squares[ply, live], games.values[ply, live] = squares, DISC * scores
         games.followed[ply, live] = (squares == best) & ~values.exact[copies]
-        boards = played(boards, squares, 8)
-        passes = legal_squares(boards, 8) == 0
+        boards = played(boards, squares, size)
+        passes = legal_squares(boards, size) == 0
         boards[passes] = boards[passes, ::-1]
-        going = legal_squares(boards, 8) != 0
+        going = legal_squares(boards, size) != 0
         boards, live = boards[going], live[going]
     return games
 
@@ -100,7 +101,7 @@ def _noisy_squares(
     boards: Boards, temperatures: NDArray[np.float64], weights: Weights, rng: np.random.Generator
 ) -> NDArray[np.intp]:
     """A sample from the softmax of each board's evaluations after one move."""
-    guesses = estimate_batch(boards, 1, True, weights=weights).move_scores
+    guesses = estimate_batch(boards, 1, True, weights=weights, size=weights.size).move_scores
     assert guesses is not None
     rows, squares = np.nonzero(~np.isnan(guesses))
     noisy = np.full(guesses.shape, -np.inf, np.float32)

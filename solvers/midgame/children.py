@@ -9,6 +9,7 @@ from othello_env.game.memory import WORDS, stack_buffer
 # Four words a child: its rank (priority, then square), its two bitboards and its legal squares.
 CHILD_WORDS = 4
 LAST = -(1 << 62)
+_PUT_OFF = 1 << 56
 new_children = stack_buffer(uint64, CHILD_WORDS * 64)
 
 
@@ -58,3 +59,13 @@ def take(children: Pointer, index: Int) -> tuple[Int, Bitboard, Bitboard, Bitboa
     child = child_at(children, index)
     children[CHILD_WORDS * index] = LAST
     return child
+
+
+@kernel(types.boolean(WORDS, int64), inline=True)
+def put_off(children: Pointer, index: Int) -> bool:
+    """Rank a child below those that were never put off. False if it was before."""
+    rank = np.int64(children[CHILD_WORDS * index])
+    if rank < -_PUT_OFF // 2:
+        return False
+    children[CHILD_WORDS * index] = rank - _PUT_OFF
+    return True

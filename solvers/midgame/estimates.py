@@ -7,9 +7,10 @@ from numba import float32, int8, int64, uint64, void
 from numpy.typing import NDArray
 
 from othello_env.errors import require_int
-from othello_env.game.boards import Boards, BoardsLike, as_boards
+from othello_env.game.batch import as_batch
+from othello_env.game.boards import Boards, BoardsLike
+from othello_env.game.frame import ACTION_AT, BITS, framed, is_among, is_over, legal_moves, play
 from othello_env.game.jit import Int, kernel, prepare
-from othello_env.game.rules import is_legal, is_over, play
 from othello_env.game.squares import ACTIONS
 from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.midgame.search import deepen
@@ -36,7 +37,7 @@ class Estimates:
 
     scores: NDArray[np.float32]  # (N,), in discs for the mover
     moves: NDArray[np.int8]  # (N,), -1 where the game is over or the depth is 0
-    move_scores: NDArray[np.float32] | None  # (N, 65), NaN where illegal
+    move_scores: NDArray[np.float32] | None  # (N, actions), NaN where illegal
     nodes: int
 
 
@@ -48,17 +49,19 @@ def estimate_batch(
     seconds: float | None = None,
     confidence: int = CONFIDENCE,
     weights: Weights | None = None,
+    size: int | None = None,
 ) -> Estimates:
     """Search each board to `depth`, each independently of the others.
 
     Once `seconds` have passed, the deepest finished searches stand. `confidence` is ProbCut's
     margin in hundredths of a standard deviation, and 0 turns ProbCut off.
     """
-    boards = as_boards(boards)
+    batch = as_batch(boards, size)
+    bits, size = framed(batch), batch.size
     depth = require_int("depth", depth, 1 if all_moves else 0, MAX_DEPTH)
-    weights = require_weights(weights)
-    scores, moves = np.empty(len(boards), np.float32), np.empty(len(boards), np.int8)
-    move_scores = np.full((len(boards) if all_moves else 0, ACTIONS), np.nan, np.float32)
+    weights = require_weights(weights, size)
+    scores, moves = np.empty(len(batch), np.float32), np.empty(len(batch), np.int8)
+    move_scores = np.full((len(batch) if all_moves else 0, ACTIONS), np.nan, np.float32)
 
     table_bits = min(depth + 5, 20)
     if seconds is not None:
@@ -69,14 +72,16 @@ def estimate_batch(
     searchers["confidence"] = confidence
 
     def run() -> None:
-        _estimate(searchers, boards, depth, table_bits, scores, moves, move_scores)
+        _estimate(searchers, bits, depth, table_bits, scores, moves, move_scores)
 
     prepare(_estimate)
-    if seconds is None and len(boards) * 3**depth < 100_000:
+    if seconds is None and len(batch) * 3**depth < 100_000:
         run()
     else:
         supervise([run], stop, timeout=seconds)
-    return Estimates(scores, moves, move_scores if all_moves else None, int(searchers["nodes"][0]))
+    by_action = move_scores.take(BITS[size], axis=1) if all_moves else None
+    actions = ACTION_AT[size][moves].astype(np.int8)
+    return Estimates(scores, actions, by_action, int(searchers["nodes"][0]))
 
 
 @kernel(void(SEARCHER[::1], uint64[:, ::1], int64, int64, float32[::1], int8[::1], float32[:, ::1]))
@@ -94,11 +99,13 @@ def _estimate(
         player, opponent = boards[row, 0], boards[row, 1]
         if not is_stopped(searcher):
             start_afresh(searcher, table_bits)
-        if len(move_scores) and not is_over(player, opponent, 8):
+        going = not is_over(searcher.frame, player, opponent)
+        if len(move_scores) and going:
+            legal = legal_moves(searcher.frame, player, opponent)
             best, best_move = -65 * DISC, -1
             for action in range(ACTIONS):
-                if is_legal(player, opponent, action, 8):
-                    mover, waiter = play(player, opponent, action, 8)
+                if is_among(legal, action):
+                    mover, waiter = play(player, opponent, action)
                     value = -deepen(searcher, mover, waiter, depth - 1)[0]
                     move_scores[row, action] = value / DISC
                     if value > best:
@@ -106,4 +113,4 @@ def _estimate(
         else:
             best, best_move = deepen(searcher, player, opponent, depth)
         scores[row] = best / DISC
-        moves[row] = best_move if depth and not is_over(player, opponent, 8) else -1
+        moves[row] = best_move if depth and going else -1

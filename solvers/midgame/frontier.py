@@ -3,10 +3,15 @@
 import numpy as np
 from numba import int64, uint64
 
-from othello_env.game.intrinsics import bit, lowest_square, popcount
+from othello_env.game.frame import (
+    count_empties,
+    final_score,
+    flips,
+    legal_moves,
+    play,
+)
+from othello_env.game.intrinsics import bit, lowest_square
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.regions import BESIDE_CORNERS, CORNERS
-from othello_env.game.rules import final_score, flips, legal_moves, play
 from othello_env.game.squares import PASS
 from solvers.midgame.state import SEARCHER, Searcher
 from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
@@ -14,10 +19,11 @@ from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_par
 INFINITE = 65 * DISC
 
 
-@kernel("int64(uint64, int64)", inline=True)
-def _likeliest(moves: Bitboard, killer: Int) -> Int:
+@kernel(int64(SEARCHER, uint64, int64), inline=True)
+def _likeliest(searcher: Searcher, moves: Bitboard, empties: Int) -> Int:
     """The killer, else a corner, else a square that gives no corner away, else any."""
-    for preferred in (~BESIDE_CORNERS[8], CORNERS[8], bit(killer)):
+    frame = searcher.frame
+    for preferred in (~frame.beside_corners, frame.corners, bit(searcher.killers[empties])):
         moves = moves & preferred if moves & preferred else moves
     return lowest_square(moves)
 
@@ -26,21 +32,21 @@ def _likeliest(moves: Bitboard, killer: Int) -> Int:
 def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int) -> Int:
     """The best evaluation after one move, or the first that reaches `beta`."""
     searcher.nodes += 1
-    moves = legal_moves(player, opponent, 8)
+    moves = legal_moves(searcher.frame, player, opponent)
     if not moves:
-        if not legal_moves(opponent, player, 8):
-            return DISC * final_score(player, opponent, 8)
+        if not legal_moves(searcher.frame, opponent, player):
+            return DISC * final_score(searcher.frame, player, opponent)
         return -one_ply(searcher, opponent, player, np.int64(INFINITE))
-    empties = popcount(~(player | opponent))
+    empties = count_empties(searcher.frame, player, opponent)
     family = new_family()
-    set_parent(family, player, opponent)
+    set_parent(searcher.evaluator, family, player, opponent)
     best, best_move = -INFINITE, PASS
     while moves and best < beta:
-        square = _likeliest(moves, searcher.killers[empties])
+        square = _likeliest(searcher, moves, empties)
         moves ^= bit(square)
-        flipped = flips(player, opponent, square, 8)
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter, 8)
+        replies = legal_moves(searcher.frame, mover, waiter)
         searcher.nodes += 1
         value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         if value > best:
@@ -54,12 +60,12 @@ def two_plies(
     searcher: Searcher, player: Bitboard, opponent: Bitboard, moves: Bitboard, alpha: Int, beta: Int
 ) -> Int:
     """Alpha-beta to depth two, for a side that has `moves`."""
-    empties = popcount(~(player | opponent))
+    empties = count_empties(searcher.frame, player, opponent)
     best, best_move = -INFINITE, PASS
     while moves and best < beta:
-        square = _likeliest(moves, searcher.killers[empties])
+        square = _likeliest(searcher, moves, empties)
         moves ^= bit(square)
-        mover, waiter = play(player, opponent, square, 8)
+        mover, waiter = play(player, opponent, square)
         value = -one_ply(searcher, mover, waiter, -max(alpha, best))
         if value > best:
             best, best_move = value, square

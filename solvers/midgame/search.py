@@ -4,16 +4,31 @@ Its values are estimates. Its table is its own, so none of them can pass for a p
 """
 
 import numpy as np
-from numba import int64, types, uint64, void
+from numba import int64, types, uint64
 
+from othello_env.game.frame import (
+    count_empties,
+    final_score,
+    flips,
+    legal_moves,
+    play,
+)
 from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, stack_buffer, words_at
-from othello_env.game.rules import final_score, flips, legal_moves, play
+from othello_env.game.memory import WORDS, stack_buffer
 from othello_env.game.squares import PASS
-from solvers.midgame.children import best_index, child_at, new_children, rank_child, set_child, take
+from solvers.midgame.children import (
+    best_index,
+    child_at,
+    new_children,
+    put_off,
+    rank_child,
+    set_child,
+    take,
+)
 from solvers.midgame.frontier import INFINITE, one_ply, two_plies
-from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher, board_hash, is_stopped
+from solvers.midgame.state import SEARCHER, Searcher, board_hash, is_stopped, must_stop
+from solvers.midgame.table import claim, is_claimed, recall, remember
 from solvers.patterns.evaluator import (
     DISC,
     evaluate,
@@ -28,11 +43,14 @@ from solvers.patterns.evaluator import (
 # A quarter of this, or twice it, is within 2%.
 _REPLY_COST = DISC // 2
 _KILLER_BONUS = DISC
+_ASPIRATION = 2 * DISC
 # From this depth on, a shallow search of each child orders the moves; from 7 it costs 4% more.
 # It does not tell apart the moves that fall so far below the window.
 _SEARCHED_FROM, _HOPELESS = 9, 8 * DISC
 # A sharp static value so many of ProbCut's margins from the window needs no search: 9% fewer.
 _STATIC_MARGINS = 2
+# Smaller nodes are finished sooner than another thread could help.
+_SHARED_FROM = 4
 # In place of a static value that the caller does not have.
 UNKNOWN = np.int64(INFINITE)
 
@@ -45,30 +63,13 @@ def predictor_depth(depth: Int) -> Int:
     return (depth - 2) // 4 * 2 + (depth & 1)
 
 
-@kernel(WORDS(SEARCHER, uint64), inline=True)
-def _entry(searcher: Searcher, key: Bitboard) -> Pointer:
-    return words_at(searcher.table + ENTRY_BYTES * (np.int64(key >> 32) & searcher.table_mask))
-
-
-@kernel(types.UniTuple(int64, 3)(SEARCHER, uint64, int64), inline=True)
-def _recall(searcher: Searcher, key: Bitboard, depth: Int) -> tuple[Int, Int, Int]:
-    """The bounds known at `depth` or deeper, and the best move known at any depth."""
-    entry = _entry(searcher, key)
-    if entry[0] != key or not entry[1]:
-        return -INFINITE, INFINITE, PASS
-    known = np.int64(entry[1])
-    if known >> 8 & 255 < depth:
-        return -INFINITE, INFINITE, known & 255
-    return (known >> 16 & 0xFFFF) - INFINITE, (known >> 32) - INFINITE, known & 255
-
-
-@kernel(void(SEARCHER, uint64, int64, int64, int64, int64), inline=True)
-def _remember(
-    searcher: Searcher, key: Bitboard, depth: Int, lower: Int, upper: Int, move: Int
-) -> None:
-    entry = _entry(searcher, key)
-    entry[0] = key
-    entry[1] = (upper + INFINITE) << 32 | (lower + INFINITE) << 16 | depth << 8 | move
+@kernel(int64(SEARCHER, WORDS, int64), inline=True)
+def _best_unclaimed(searcher: Searcher, children: Pointer, count: Int) -> Int:
+    while True:
+        index = best_index(children, count)
+        _, mover, waiter, _ = child_at(children, index)
+        if not (is_claimed(searcher, board_hash(mover, waiter)) and put_off(children, index)):
+            return index
 
 
 @kernel(int64(SEARCHER, WORDS, WORDS, uint64, uint64, uint64), inline=True)
@@ -80,16 +81,16 @@ def _list_by_evaluation(
     opponent: Bitboard,
     moves: Bitboard,
 ) -> Int:
-    killer = searcher.killers[popcount(~(player | opponent))]
+    killer = searcher.killers[count_empties(searcher.frame, player, opponent)]
     family = new_family()
-    set_parent(family, player, opponent)
+    set_parent(searcher.evaluator, family, player, opponent)
     count = 0
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
-        flipped = flips(player, opponent, square, 8)
+        flipped = flips(player, opponent, square)
         mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(mover, waiter, 8)
+        replies = legal_moves(searcher.frame, mover, waiter)
         value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
         guesses[count] = -value
         value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
@@ -120,19 +121,19 @@ def search(
     searcher.nodes += 1
     if depth == 0:
         return evaluate(searcher.evaluator, player, opponent)
-    moves = legal_moves(player, opponent, 8)
+    moves = legal_moves(searcher.frame, player, opponent)
     if not moves:
-        if not legal_moves(opponent, player, 8):
-            return DISC * final_score(player, opponent, 8)
+        if not legal_moves(searcher.frame, opponent, player):
+            return DISC * final_score(searcher.frame, player, opponent)
         return -search(searcher, opponent, player, UNKNOWN, depth, -beta, -alpha)
 
     # Step 1: the table.
-    key, empties = board_hash(player, opponent), popcount(~(player | opponent))
+    key, empties = board_hash(player, opponent), count_empties(searcher.frame, player, opponent)
     null_window, hint = beta == alpha + 1, PASS
     if depth > 2:
-        if is_stopped(searcher):
+        if must_stop(searcher, searcher.nodes):
             return alpha
-        lower, upper, hint = _recall(searcher, key, depth)
+        lower, upper, hint = recall(searcher, key, depth)
         if null_window and (lower >= beta or upper <= alpha):
             return lower if lower >= beta else upper
 
@@ -160,10 +161,11 @@ def search(
     children, guesses = new_children(), _new_guesses()
     hinted = moves & bit(hint) if hint != PASS else np.uint64(0)
     best, best_move, count = -INFINITE, hint, 0
+    shared = searcher.claims != 0 and depth >= _SHARED_FROM
     for tried in range(popcount(moves)):
         if hinted and not tried:
             square, guess = hint, UNKNOWN
-            mover, waiter = play(player, opponent, square, 8)
+            mover, waiter = play(player, opponent, square)
         else:
             if not count:
                 others = moves ^ hinted
@@ -175,14 +177,25 @@ def search(
                         guess = np.int64(guesses[index])
                         value = -search(searcher, mover, waiter, guess, reach, low, high)
                         rank_child(children, index, square, value - _REPLY_COST * popcount(replies))
-            index = best_index(children, count)
+            if shared and tried:
+                # A teammate may have settled this node meanwhile.
+                lower, upper, _ = recall(searcher, key, depth)
+                if null_window and (lower >= beta or upper <= alpha):
+                    return lower if lower >= beta else upper
+                index = _best_unclaimed(searcher, children, count)
+            else:
+                index = best_index(children, count)
             square, mover, waiter, _ = take(children, index)
             guess = np.int64(guesses[index])
         floor = max(alpha, best)
         ceiling = floor + 1 if tried else beta
+        if shared:
+            claim(searcher, board_hash(mover, waiter), True)
         value = -search(searcher, mover, waiter, guess, depth - 1, -ceiling, -floor)
         if ceiling <= value < beta:
             value = -search(searcher, mover, waiter, guess, depth - 1, -beta, -floor)
+        if shared:
+            claim(searcher, board_hash(mover, waiter), False)
         if value > best:
             best = value
             if value > alpha or not tried:
@@ -191,33 +204,41 @@ def search(
                 searcher.killers[empties] = square
                 break
 
+    if is_stopped(searcher):
+        return alpha
     lower = best if best > alpha else -INFINITE
-    _remember(searcher, key, depth, lower, best if best < beta else INFINITE, best_move)
+    remember(searcher, key, depth, lower, best if best < beta else INFINITE, best_move)
     searcher.best_move = best_move
     return best
+
+
+@kernel(int64(SEARCHER, uint64, uint64, int64, int64), pasted=True)
+def aspire(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int, last: Int) -> Int:
+    """`search` in a window about the `last` value, which widens until it holds the new one."""
+    alpha, beta = -INFINITE, INFINITE
+    if depth > 4:
+        alpha, beta = max(last - _ASPIRATION, alpha), min(last + _ASPIRATION, beta)
+    while True:
+        found = search(searcher, player, opponent, UNKNOWN, depth, alpha, beta)
+        if alpha < found < beta or is_stopped(searcher):
+            return found
+        if found <= alpha:
+            alpha = max(found - 2 * (beta - alpha), -INFINITE)
+        else:
+            beta = min(found + 2 * (beta - alpha), INFINITE)
 
 
 @kernel(types.UniTuple(int64, 2)(SEARCHER, uint64, uint64, int64))
 def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int) -> tuple[Int, Int]:
     """The value and move of the deepest search finished, going two plies further each time."""
-    depth = min(depth, popcount(~(player | opponent)))
+    depth = min(depth, count_empties(searcher.frame, player, opponent))
     value, move = 0, PASS
     first = depth if depth <= 2 else 2 - (depth & 1)
     for reach in range(first, depth + 1, 2):
-        alpha, beta = -INFINITE, INFINITE
-        if reach > 4:
-            alpha, beta = max(value - 2 * DISC, alpha), min(value + 2 * DISC, beta)
-        while True:
-            found = search(searcher, player, opponent, UNKNOWN, reach, alpha, beta)
-            if reach > 2 and is_stopped(searcher):
-                return value, move
-            if found <= alpha:
-                alpha = max(found - 2 * (beta - alpha), -INFINITE)
-            elif found >= beta:
-                beta = min(found + 2 * (beta - alpha), INFINITE)
-            else:
-                break
+        found = aspire(searcher, player, opponent, reach, value)
+        if reach > 2 and is_stopped(searcher):
+            break
         value = found
-        if reach and legal_moves(player, opponent, 8):
+        if reach and legal_moves(searcher.frame, player, opponent):
             move = searcher.best_move
     return value, move

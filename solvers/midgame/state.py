@@ -6,9 +6,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env.game.frame import FRAME_FIELDS
 from othello_env.game.intrinsics import atomic_load
 from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.memory import clear_bytes, words_at
+from othello_env.game.memory import atomic_store, clear_bytes, words_at
 from solvers.patterns.evaluator import EVALUATOR_FIELDS, point_at
 from solvers.patterns.weights import Weights
 
@@ -16,11 +17,14 @@ Searcher: TypeAlias = Any
 SEARCHER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),
+        ("node_limit", np.int64),  # past it, the thread raises the stop flag
+        ("frame", FRAME_FIELDS),
         ("evaluator", EVALUATOR_FIELDS),
         ("stop", np.int64),
         ("table", np.int64),
         ("table_capacity", np.int64),  # in entries, a power of two
         ("table_mask", np.int64),
+        ("claims", np.int64),  # of the threads that share the table, or 0 for a lone one
         ("confidence", np.int64),  # ProbCut's margin in hundredths of a deviation; 0 is off
         ("best_move", np.int64),  # of the search that returned last
         ("killers", np.int8, (72,)),  # by empties: the last move that cut off
@@ -29,6 +33,7 @@ SEARCHER_FIELDS = np.dtype(
 )
 SEARCHER = numba.from_dtype(SEARCHER_FIELDS)
 ENTRY_BYTES = 16
+NO_LIMIT = 2**62
 
 
 def equip(
@@ -44,6 +49,8 @@ def equip(
     empties, but costs 17% more time.
     """
     point_at(searcher["evaluator"], weights, cheap)
+    searcher["frame"] = searcher["evaluator"]["frame"]
+    searcher["node_limit"] = NO_LIMIT
     searcher["stop"] = stop.ctypes.data
     searcher["table"] = table.ctypes.data
     searcher["table_capacity"] = len(table) // ENTRY_BYTES
@@ -63,6 +70,14 @@ def start_afresh(searcher: Searcher, table_bits: Int) -> None:
 def is_stopped(searcher: Searcher) -> bool:
     """Whether another thread has asked every search to end."""
     return bool(atomic_load(words_at(searcher.stop)))
+
+
+@kernel(numba.boolean(SEARCHER, numba.int64), inline=True)
+def must_stop(searcher: Searcher, nodes: Int) -> bool:
+    """`is_stopped`, after stopping every thread if this one's `nodes` are past its limit."""
+    if nodes > searcher.node_limit:
+        atomic_store(words_at(searcher.stop), np.uint64(1))
+    return is_stopped(searcher)
 
 
 @kernel("uint64(uint64, uint64)", inline=True)

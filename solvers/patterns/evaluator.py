@@ -10,23 +10,30 @@ import numba
 import numpy as np
 from numba import int64, uint64, void
 
+from othello_env.game.frame import (
+    FRAME_FIELDS,
+    empty_squares,
+    final_score,
+    frame_of,
+    legal_moves,
+)
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import shorts_at
-from othello_env.game.rules import final_score, legal_moves
 from solvers.patterns.access import new_access, set_access
 from solvers.patterns.features import (
     INDICES,
     copy_with_new_disc,
+    feature_rows,
     flip_disc,
+    mobility_entries,
     new_indices,
-    phase_and_mobility,
     set_indices,
     weight_sum,
 )
 from solvers.patterns.layers import network_value
 from solvers.patterns.network import EMPTIES
-from solvers.patterns.shapes import DISC, PHASE_ENTRIES, SPREADS
+from solvers.patterns.shapes import DISC, PHASE_AT, PHASE_ENTRIES, SPREADS
 from solvers.patterns.weights import Weights
 
 __all__ = [
@@ -42,22 +49,30 @@ __all__ = [
 ]
 
 Evaluator: TypeAlias = Any
-# Addresses. That of the network is 0 where the tables serve alone.
-EVALUATOR_FIELDS = np.dtype([(name, np.int64) for name in ("tables", "network", "spreads")])
+EVALUATOR_FIELDS = np.dtype(
+    [
+        ("frame", FRAME_FIELDS),
+        # Addresses. That of the network is 0 where the tables serve alone.
+        ("rows", np.int64),
+        ("network", np.int64),
+        ("spreads", np.int64),
+        ("tables", np.int64, (65,)),  # by empties
+    ]
+)
 _EVALUATOR = numba.from_dtype(EVALUATOR_FIELDS)
 
 # Room on the caller's stack for what siblings share.
 new_family = new_indices
 
-# An estimate never claims a wipe-out, so a real one always outranks it.
-_LIMIT = 63 * DISC
 _NETWORK_FROM, _NETWORK_UNTIL = EMPTIES.start, EMPTIES.stop
 
 
 def point_at(evaluator: Evaluator, weights: Weights, cheap: bool) -> None:
     """Use weights that the caller keeps alive: if `cheap`, only their tables."""
     network = None if cheap else weights.network
-    evaluator["tables"] = weights.tables.ctypes.data
+    evaluator["frame"] = frame_of(weights.size)
+    evaluator["rows"] = feature_rows(weights.size).ctypes.data
+    evaluator["tables"] = weights.tables.ctypes.data + 2 * PHASE_ENTRIES * PHASE_AT[weights.size]
     evaluator["network"] = network.memory.ctypes.data if network else 0
     evaluator["spreads"] = (network.spreads if network else weights.midgame_spreads).ctypes.data
 
@@ -78,33 +93,40 @@ def spread(evaluator: Evaluator, empties: Int, depth: Int) -> Int:
 def _value(
     evaluator: Evaluator, indices: Pointer, player: Bitboard, opponent: Bitboard, moves: Bitboard
 ) -> Int:
-    waiting, empty = legal_moves(opponent, player, 8), ~(player | opponent)
+    waiting, empty = (
+        legal_moves(evaluator.frame, opponent, player),
+        empty_squares(evaluator.frame, player, opponent),
+    )
     if not moves | waiting:
-        return DISC * final_score(player, opponent, 8)
+        return DISC * final_score(evaluator.frame, player, opponent)
     empties = popcount(empty)
     if evaluator.network and _NETWORK_FROM <= empties < _NETWORK_UNTIL:
         access = new_access()
         set_access(access, empty, moves, waiting)
         value = network_value(evaluator.network, empties, indices, access)
     else:
-        phase, mover, waiter = phase_and_mobility(empties, moves, waiting)
-        table = shorts_at(evaluator.tables + 2 * PHASE_ENTRIES * phase)
+        mover, waiter = mobility_entries(empties, moves, waiting)
+        table = shorts_at(evaluator.tables[np.uint64(empties)])
         value = weight_sum(table, indices) + table[mover] + table[waiter]
-    return max(-_LIMIT, min(value, _LIMIT))
+    # An estimate never claims a wipe-out, so a real one always outranks it.
+    limit = DISC * (evaluator.frame.squares - 1)
+    return max(-limit, min(value, limit))
 
 
 @kernel(int64(_EVALUATOR, uint64, uint64))
 def evaluate(evaluator: Evaluator, player: Bitboard, opponent: Bitboard) -> Int:
     """The value for the mover. Exact if the game is over."""
     indices = new_indices()
-    set_indices(indices, player, opponent)
-    return _value(evaluator, indices, player, opponent, legal_moves(player, opponent, 8))
+    set_indices(evaluator.rows, indices, player, opponent)
+    return _value(
+        evaluator, indices, player, opponent, legal_moves(evaluator.frame, player, opponent)
+    )
 
 
-@kernel(void(INDICES, uint64, uint64), inline=True)
-def set_parent(family: Pointer, player: Bitboard, opponent: Bitboard) -> None:
+@kernel(void(_EVALUATOR, INDICES, uint64, uint64), inline=True)
+def set_parent(evaluator: Evaluator, family: Pointer, player: Bitboard, opponent: Bitboard) -> None:
     """Get ready to evaluate a board's children, in which its sides are exchanged."""
-    set_indices(family, opponent, player)
+    set_indices(evaluator.rows, family, opponent, player)
 
 
 @kernel(int64(_EVALUATOR, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
@@ -119,8 +141,8 @@ def evaluate_child(
 ) -> Int:
     """`evaluate` for the board that a move on `square` made, whose legal squares are `moves`."""
     indices = new_indices()
-    copy_with_new_disc(indices, family, square)
+    copy_with_new_disc(evaluator.rows, indices, family, square)
     while flipped:
-        flip_disc(indices, lowest_square(flipped))
+        flip_disc(evaluator.rows, indices, lowest_square(flipped))
         flipped = without_lowest(flipped)
     return _value(evaluator, indices, player, opponent, moves)

@@ -10,17 +10,21 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numpy.typing import NDArray
 
 from othello_env.game.intrinsics import I16, I32, I64, operation, popcount
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.lanes import Lanes
 from othello_env.game.memory import stack_buffer
+from solvers.patterns.alignment import aligned_zeros
 from solvers.patterns.shapes import (
     FEATURES,
     MOVER_MOBILITY,
-    PHASES,
     PLIES_PER_PHASE,
+    SHAPE_STARTS,
+    SHAPES_OF,
     WAITER_MOBILITY,
+    placements,
 )
 
 LANES = 48
@@ -32,29 +36,34 @@ _PART = ir.VectorType(I16, 16)
 new_indices = stack_buffer(types.uint16, LANES)
 
 
+# A board's rows are those of each square, then those of each set of discs on four squares.
+_GROUP_ROWS = 64
+
+
 @functools.cache
-def _rows(squares: int) -> list[list[int]]:
-    """What every set of discs, within each group of so many squares, adds to each part."""
+def feature_rows(size: int) -> NDArray[np.uint16]:
+    """What discs add to the indices. Kernels take this array's address as `rows`."""
     place_values = np.zeros((64, LANES), np.int64)
-    for lane, (_, feature) in enumerate(FEATURES):
+    for lane, (_, feature) in enumerate(placements(SHAPES_OF[size], SHAPE_STARTS)):
         place_values[feature, lane] = 3 ** np.arange(len(feature))
-    discs = np.arange(2**squares)[:, None] >> np.arange(squares) & 1
-    sums = discs @ place_values.reshape(-1, squares, LANES)
-    rows: list[list[int]] = (sums[:, 1] if squares == 1 else sums).reshape(-1, _PART.count).tolist()
+    sums = (np.arange(16)[:, None] >> np.arange(4) & 1) @ place_values.reshape(-1, 4, LANES)
+    rows = aligned_zeros(2 * (place_values.size + sums.size)).view(np.uint16)
+    rows[:] = np.append(place_values, sums)
     return rows
 
 
-def _row(builder: Any, squares: int, row: Any, part: int) -> Lanes:
+def _row(builder: Any, rows: Any, row: Any, part: int) -> Lanes:
     index = builder.add(builder.mul(row, I64(len(_PARTS))), I64(part))
-    return Lanes.lookup(builder, f"othello_feature_rows_{squares}", _rows(squares), index, I16)
+    address = builder.gep(builder.inttoptr(rows, _PART.as_pointer()), [index])
+    return Lanes(builder, builder.load(address))
 
 
-def _disc_sum(builder: Any, discs: Any, part: int) -> Lanes:
+def _disc_sum(builder: Any, rows: Any, discs: Any, part: int) -> Lanes:
     """Four squares to a look-up: no branch, and a table that fits the first-level cache."""
     terms = []
     for group in range(16):
         nibble = builder.and_(builder.lshr(discs, I64(4 * group)), I64(15))
-        terms.append(_row(builder, 4, builder.add(nibble, I64(16 * group)), part))
+        terms.append(_row(builder, rows, builder.add(nibble, I64(_GROUP_ROWS + 16 * group)), part))
     return sum(terms[1:], terms[0])
 
 
@@ -66,27 +75,28 @@ def _load(builder: Any, indices: Any, part: int) -> Lanes:
     return Lanes(builder, builder.load(_address(builder, indices, part)))
 
 
-@operation(types.void(INDICES, types.uint64, types.uint64))
-def set_indices(builder: Any, indices: Any, player: Any, opponent: Any) -> None:
+@operation(types.void(types.int64, INDICES, types.uint64, types.uint64))
+def set_indices(builder: Any, rows: Any, indices: Any, player: Any, opponent: Any) -> None:
     """Compute a board's indices from nothing."""
     for part in _PARTS:
-        total = _disc_sum(builder, player, part) + (_disc_sum(builder, opponent, part) << 1)
+        total = _disc_sum(builder, rows, player, part)
+        total += _disc_sum(builder, rows, opponent, part) << 1
         builder.store(total.value, _address(builder, indices, part))
 
 
-@operation(types.void(INDICES, INDICES, types.int64))
-def copy_with_new_disc(builder: Any, indices: Any, source: Any, square: Any) -> None:
+@operation(types.void(types.int64, INDICES, INDICES, types.int64))
+def copy_with_new_disc(builder: Any, rows: Any, indices: Any, source: Any, square: Any) -> None:
     """Copy `source`, with a disc of the waiting side on an empty square."""
     for part in _PARTS:
-        total = _load(builder, source, part) + (_row(builder, 1, square, part) << 1)
+        total = _load(builder, source, part) + (_row(builder, rows, square, part) << 1)
         builder.store(total.value, _address(builder, indices, part))
 
 
-@operation(types.void(INDICES, types.int64))
-def flip_disc(builder: Any, indices: Any, square: Any) -> None:
+@operation(types.void(types.int64, INDICES, types.int64))
+def flip_disc(builder: Any, rows: Any, indices: Any, square: Any) -> None:
     """Turn one of the mover's discs over to the waiting side."""
     for part in _PARTS:
-        total = _load(builder, indices, part) + _row(builder, 1, square, part)
+        total = _load(builder, indices, part) + _row(builder, rows, square, part)
         builder.store(total.value, _address(builder, indices, part))
 
 
@@ -108,12 +118,11 @@ def weight_sum(builder: Any, weights: Any, indices: Any) -> Any:
     return builder.sext(total, I64)
 
 
-@kernel("UniTuple(int64, 3)(int64, uint64, uint64)", inline=True)
-def phase_and_mobility(empties: Int, moves: Bitboard, waiting: Bitboard) -> tuple[Int, Int, Int]:
-    """The tables' phase, and the entries in it for the mover's and the waiter's legal squares."""
+@kernel("UniTuple(int64, 2)(int64, uint64, uint64)", inline=True)
+def mobility_entries(empties: Int, moves: Bitboard, waiting: Bitboard) -> tuple[Int, Int]:
+    """The entries of a phase's table for the mover's and the waiter's legal squares."""
     ply = empties % PLIES_PER_PHASE
     return (
-        min(empties // PLIES_PER_PHASE, PHASES - 1),
         MOVER_MOBILITY + PLIES_PER_PHASE * popcount(moves) + ply,
         WAITER_MOBILITY + PLIES_PER_PHASE * popcount(waiting) + ply,
     )

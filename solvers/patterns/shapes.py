@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from othello_env.errors import InputError, excerpt
+from othello_env.game.frame import BITS
 from othello_env.game.squares import parse_move
 from othello_env.game.symmetry import ACTION_IMAGES
 
@@ -29,6 +30,26 @@ SHAPES = tuple(
         "d1 e2 f3 g4 h5",
     )
 )
+
+# Those of 6x6 have the same lengths and numbers of placements, so the same code adds them up.
+_SHAPES_OF_SIX = tuple(
+    tuple(int(BITS[6][parse_move(square, 6)]) for square in squares.split())
+    for squares in (
+        "c2 c1 b1 a1 b2 a2 a3 b3 c3",  # a quadrant
+        "c2 b2 a1 b1 c1 d1 e1 f1 e2 d2",  # an edge with the four squares inside it
+        "a1 a2 b1 b2 c1 c2 d1 d2 e1 e2",
+        "d1 c1 c2 b1 a1 b2 a2 b3 a3 a4",
+        "a1 a2 b2 c2 d2 e2 f2 f1",
+        "a3 b3 c3 c2 d2 d3 e3 f3",
+        "b2 b3 c2 c3 d3 d2 e3 e2",
+        "a6 a1 b2 c3 d4 e5 f6 f1",
+        "a1 b1 c2 d3 e4 f5 f6",
+        "b1 c1 d2 e3 f4 f5",
+        "b2 c3 d3 c4 d4",
+    )
+)
+# In the frame's bits. 4x4 is solved in a millisecond, and has no patterns.
+SHAPES_OF = {8: SHAPES, 6: _SHAPES_OF_SIX, 4: ()}
 
 # The network also reads who may play on these squares, in base 5: 0 a disc, 1 empty and open to
 # neither side, 2 to the mover, 3 to the other side, 4 to both.
@@ -63,6 +84,12 @@ FEATURES = placements(SHAPES, SHAPE_STARTS)
 # an entry for each ply of the phase, so that these also learn what having the move is worth.
 PLIES_PER_PHASE = 4
 PHASES = 14
+# For each size, the phase of each number of empties. On 6x6 the first two are one, to save room.
+PHASE_AT = {
+    size: (np.arange(65) // PLIES_PER_PHASE - merged).clip(0, phases - 1)
+    for size, merged, phases in ((8, 0, PHASES), (6, 1, 6), (4, 0, 1))
+}
+PHASES_OF = {size: int(phases[-1]) + 1 for size, phases in PHASE_AT.items()}
 _MOBILITY_ENTRIES = 64 * PLIES_PER_PHASE
 MOVER_MOBILITY = SHAPE_STARTS[-1]
 WAITER_MOBILITY = MOVER_MOBILITY + _MOBILITY_ENTRIES

@@ -8,34 +8,34 @@ from othello_env.game.jit import kernel
 from othello_env.game.rules import final_score, legal_moves, play
 
 
-@kernel("int64(uint64, uint64, int64, int64)")
-def _negamax(player, opponent, alpha, beta):
-    moves = legal_moves(player, opponent, 8)
+@kernel("int64(uint64, uint64, int64, int64, int64)")
+def _negamax(player, opponent, alpha, beta, size):
+    moves = legal_moves(player, opponent, size)
     if not moves:
-        if not legal_moves(opponent, player, 8):
-            return final_score(player, opponent, 8)
-        return -_negamax(opponent, player, -beta, -alpha)
+        if not legal_moves(opponent, player, size):
+            return final_score(player, opponent, size)
+        return -_negamax(opponent, player, -beta, -alpha, size)
     while moves and alpha < beta:
-        mover, waiter = play(player, opponent, lowest_square(moves), 8)
-        alpha = max(alpha, -_negamax(mover, waiter, -beta, -alpha))
+        mover, waiter = play(player, opponent, lowest_square(moves), size)
+        alpha = max(alpha, -_negamax(mover, waiter, -beta, -alpha, size))
         moves = without_lowest(moves)
     return alpha
 
 
 def plain_score(position):
-    return _negamax(position.player, position.opponent, -64, 64)
+    return _negamax(position.player, position.opponent, -64, 64, position.size)
 
 
 def plain_move_scores(position):
     return {action: -plain_score(position.play(action)) for action in position.legal_moves()}
 
 
-def scattered(seed, empties):
+def scattered(seed, empties, size=8):
     """Discs strewn at random, mostly one side's: rich in passes, wipe-outs and early ends."""
     rng = np.random.default_rng([seed, empties])
     share = rng.choice([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])
-    squares = np.where(rng.random(64) < share, "X", "O")
-    squares[rng.choice(64, empties, replace=False)] = "-"
+    squares = np.where(rng.random(size * size) < share, "X", "O")
+    squares[rng.choice(size * size, empties, replace=False)] = "-"
     return Position.parse("".join(squares) + " " + rng.choice(["X", "O"]))
 
 

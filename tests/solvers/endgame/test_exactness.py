@@ -9,11 +9,10 @@ from othello_env.work.stopping import new_stop_flag
 from solvers import solve, solve_batch
 from solvers.endgame import entry
 from solvers.endgame.drivers import ALGORITHMS
-from solvers.endgame.stability import score_ceiling
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights
+from solvers.patterns.weights import Weights, default_weights
 from tests import oracle
-from tests.solvers.endgame.windows import search_window
+from tests.solvers.endgame.windows import ceiling_of, search_window
 from tests.solvers.plain_search import plain_move_scores, plain_score, scattered, score_of_line
 
 
@@ -93,7 +92,7 @@ def test_auto_agrees_with_a_published_driver_where_every_selective_pass_runs(emp
 @pytest.mark.parametrize("megabytes", [0.0002, 0.01, 16])
 def test_tiny_and_warm_tables_agree(megabytes):
     positions, scores = cases(11, 13, 150)
-    workspace = Workspace(20, 1, megabytes, None, new_stop_flag())
+    workspace = Workspace(20, 1, megabytes, default_weights(), new_stop_flag())
     boards, no_moves = as_boards(positions), np.zeros((0, 65), np.int8)
     for driver in range(len(ALGORITHMS)):
         results = np.zeros((len(boards), entry.LINE), np.int64)
@@ -103,7 +102,7 @@ def test_tiny_and_warm_tables_agree(megabytes):
 
 def test_every_window_fails_soft_on_the_right_side():
     positions, scores = cases(3, 13, 44)
-    workspace = Workspace(14, 1, 1, None, new_stop_flag())
+    workspace = Workspace(14, 1, 1, default_weights(), new_stop_flag())
     rng = np.random.default_rng(0)
     windows = [(low, high) for low in range(-65, 66, 2) for high in range(low, 66, 2)]
     for position, score in zip(positions, scores, strict=True):
@@ -137,10 +136,10 @@ def test_a_row_depends_on_neither_its_batch_nor_the_threads():
 
 def test_stable_discs_never_cap_the_true_score():
     positions, scores = cases(1, 10, 3000)
-    ceilings = np.array([score_ceiling(p.player, p.opponent) for p in positions])
+    ceilings = np.array([ceiling_of(p) for p in positions])
     assert (ceilings >= scores).all()
     edge = Position.parse("OOOOOOOO" + "OO------" + "-" * 24 + "---OX---" + "-" * 16 + " X")
-    assert score_ceiling(edge.player, edge.opponent) == 64 - 2 * 10
+    assert ceiling_of(edge) == 64 - 2 * 10
 
 
 def test_finished_and_must_pass_roots():
