@@ -1,12 +1,17 @@
 """The exact scores behind `solve_at` and `regret_at`."""
 
 import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.batch import PositionBatch
+
+Scores: TypeAlias = NDArray[np.int8]
+# Solves differ much in length, so a thread that ends early must find more to do.
+_SHARES_A_THREAD = 4
 
 
 class Referee:
@@ -20,33 +25,35 @@ class Referee:
         self._threads = threads
         self._memory: Any = None
 
-    def scores(self, positions: PositionBatch) -> NDArray[np.int8]:
+    def scores(self, positions: PositionBatch) -> Scores:
         """Each position's score for its mover, (N,)."""
-        scores: NDArray[np.int8] = (
-            self._solve(positions, all_moves=False).scores
-            if positions.size == 8
-            else self._remembering().scores(positions)
-        )
-        return scores
+        return self._answer("scores", positions)
 
-    def move_scores(self, positions: PositionBatch) -> NDArray[np.int8]:
+    def move_scores(self, positions: PositionBatch) -> Scores:
         """Each action's score, (N, actions), with -128 where it is illegal."""
-        scores: NDArray[np.int8] = (
-            self._solve(positions, all_moves=True).move_scores
-            if positions.size == 8
-            else self._remembering().move_scores(positions)
-        )
-        return scores
+        return self._answer("move_scores", positions)
 
-    def _solve(self, positions: PositionBatch, all_moves: bool) -> Any:
-        solver = importlib.import_module("solvers.endgame.batch")
-        return solver.solve_batch(positions, all_moves=all_moves, threads=self._threads)
-
-    def _remembering(self) -> Any:
+    def _answer(self, question: str, positions: PositionBatch) -> Scores:
+        if positions.size == 8:
+            solve_batch = importlib.import_module("solvers.endgame.batch").solve_batch
+            found = solve_batch(positions, question == "move_scores", threads=self._threads)
+            scores: Scores = getattr(found, question)
+            return scores
         if self._memory is None:
             solver = importlib.import_module("solvers.endgame.remembering")
             self._memory = solver.RememberingSolver()
-        return self._memory
+        ask: Callable[[PositionBatch], Scores] = getattr(self._memory, question)
+        if len(positions) == 1:
+            return ask(positions)
+        boards = positions.boards.view("V16").ravel()
+        _, firsts, copies = np.unique(boards, return_index=True, return_inverse=True)
+        if self._threads == 1:
+            return ask(positions[firsts])[copies]
+        from othello_env.work.executors import open_pool
+
+        shares = np.array_split(firsts, min(len(firsts), _SHARES_A_THREAD * self._threads))
+        with open_pool(self._threads) as pool:
+            return np.concatenate([*pool.map(ask, (positions[rows] for rows in shares))])[copies]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Referee, (self._threads,)

@@ -1,7 +1,11 @@
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
+from solvers import solve_batch
 from tests import oracle
 
 
@@ -70,3 +74,44 @@ def test_an_illegal_move_has_no_regret():
     env.reset(options={"position": start})
     _, reward, _, _, info = env.step(27)
     assert (reward, "regret" in info) == (-1, False)
+
+
+@pytest.mark.parametrize(("size", "empties"), [(4, 7), (6, 6)])
+def test_small_boards_are_judged_by_minimax(size, empties):
+    env = make(size=size, opponent=None, regret_at=empties, regret_weight=1, solve_at=empties - 1)
+    for seed in range(6):
+        start = oracle.random_position(seed, empties, size)
+        env.reset(seed=seed, options={"position": start})
+        scores = np.full(size * size + 1, -128)
+        for move in start.legal_moves():
+            scores[move] = -oracle.minimax(str(start.play(move)))
+        action = env.sample_action()
+        _, reward, terminated, _, info = env.step(action)
+        assert info["move_scores"].tolist() == scores.tolist()
+        assert terminated == (action != start.pass_action)
+        assert reward == pytest.approx((terminated * scores[action] - info["regret"]) / size**2)
+        assert info["regret"] == scores.max() - scores[action]
+
+
+def test_what_is_solved_is_kept_while_the_env_lives(monkeypatch):
+    from solvers.endgame import remembering
+
+    def first_value(env, symmetry):
+        env.reset(options={"position": oracle.random_position(0, 15, 6).transform(symmetry)})
+        return env.step(env.sample_action())[4]["value"]
+
+    env = make(size=6, opponent=None, regret_at=32)
+    value = first_value(env, 0)
+    monkeypatch.setattr(remembering, "solve_batch", None)
+    assert first_value(env, 3) == first_value(copy.deepcopy(env), 5) == value
+    with pytest.raises(TypeError, match="not callable"):
+        first_value(pickle.loads(pickle.dumps(env)), 0)
+
+
+def test_threads_and_repeated_positions_change_no_answer():
+    starts = [oracle.random_position(seed % 7, 9 + seed % 7, 6) for seed in range(12)]
+    expected = solve_batch(starts, all_moves=True).move_scores
+    for threads in (1, 3):
+        envs = gym.make_vec("Othello-v0", 12, size=6, regret_at=32, solver_threads=threads)
+        envs.reset(options={"position": starts})
+        assert np.array_equal(envs.step(envs.sample_actions())[4]["move_scores"], expected)

@@ -102,6 +102,7 @@ def test_games_follow_the_naive_rules(size):
     [
         {"opening_plies": 3, "reward": "discs"},
         {"opponent": lambda position: position.legal_moves()[-1], "illegal": "replace"},
+        {"opponent": "greedy", "solve_at": 4, "regret_at": 7, "regret_weight": 2},
     ],
 )
 def test_the_vector_env_equals_single_envs(size, arguments):
@@ -190,7 +191,7 @@ def test_the_window_takes_each_envs_size(monkeypatch):
 
 @pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_alike(twin_of):
-    env = make(4, opponent="greedy:epsilon=0.5")
+    env = make(4, opponent="greedy:epsilon=0.5", regret_at=12)
     env.reset(seed=0)
     env.step(env.sample_action())
     twin = twin_of(env)
