@@ -10,7 +10,7 @@ from agents.network_kinds import NETWORK_KINDS
 from agents.players import mcts, table_search
 from agents.players.tables import TablePlayer, built_in
 from agents.players.user import load_user_player
-from agents.traits import MAX_EXACT, Files, Kind, Options, Place, Range, Spec, expanded
+from agents.traits import Files, Kind, Options, Place, Range, Spec, expanded
 from othello_env.game.sizes import SIZES
 from othello_env.play.guard import as_player
 from othello_env.play.players import Player, RandomPlayer
@@ -48,7 +48,13 @@ def _search(spec: Spec, _: float | None) -> Player:
 
     option = spec.options.get
     weights = Weights.load(spec.options["weights"]) if option("weights") else None
-    return SearchPlayer(option("depth"), option("time"), option("exact"), MAX_EXACT, weights)
+    return SearchPlayer(option("depth"), option("time"), option("exact"), 30, weights)
+
+
+def _perfect(spec: Spec, _: float | None) -> Player:
+    from agents.players.perfect import PerfectPlayer
+
+    return PerfectPlayer()
 
 
 def _python(spec: Spec, move_limit: float | None) -> Player:
@@ -84,7 +90,7 @@ def _named_files(spec: Spec, size: int) -> Files:
 _TABLE_DEPTH = {"depth": Range(1, table_search.MAX_DEPTH)}
 _MCTS_OPTIONS = {"playouts": Range(1, mcts.MAX_PLAYOUTS), "exploration": Range(0.0, 100.0)}
 _SEARCH_OPTIONS: Options = {
-    "depth": Range(1, 30),
+    "depth": Range(1, 60),
     "time": Range(0.001, 3600.0),
     "weights": Place("file"),
 }
@@ -97,7 +103,7 @@ KINDS = {
     "evaluation2": Kind("The study's second table", _table, _TABLE_DEPTH),
     "evaluation3": Kind("The study's third table", _table, _TABLE_DEPTH),
     "weights": Kind(
-        "Your own 8x8 table, from a CSV or text file",
+        "Your own table, from a CSV or text file",
         _table,
         _TABLE_DEPTH,
         "FILE",
@@ -111,6 +117,9 @@ KINDS = {
         batch_size=16,
         files=_named_files,
         searches=True,
+    ),
+    "perfect": Kind(
+        "A best move by the exact solver", _perfect, batch_size=4, sizes=(4, 6), solves=True
     ),
     **NETWORK_KINDS,
     "python": Kind(

@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 from agents.kinds import KINDS, AgentSpec
 from agents.players.agent import Agent
 from agents.players.tables import as_table
+from agents.players.user import load_the_rules
 from agents.traits import COMMON_OPTIONS, Kind, Options, Range, expanded
 from othello_env.envs.resolve import is_table
 from othello_env.errors import InputError, excerpt, require_choice
+from othello_env.game.position import Position
 from othello_env.game.sizes import require_size
 from othello_env.play.guard import as_player
 from othello_env.play.players import require_plays_on
@@ -23,12 +25,10 @@ from othello_env.work.folders import file_digest
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _DRIVE = re.compile(r"=[A-Za-z]$")  # On Windows, the colon after this parts nothing.
 _OPTION_LIST = re.compile(r"\s*[A-Za-z_]\w*\s*=")
+_EFFORTS = {"depth", "time", "nodes"}
 # The settings at which `warm_up` runs the same code in no time.
-_LEAST_EFFORT = {"depth": 2, "time": 0.05, "playouts": 2, "exact": 12}
-_WARM_UP_POSITIONS = (
-    "---------------------------OX------XO--------------------------- X",
-    "XOOOO---XOOO-XX-XOOOX-XXXOOXO-X-XXXXXXX-OXOOXOOOOXXXOOXOOX-XXXX- O",
-)
+_LEAST_EFFORT = {"depth": 2, "time": 0.05, "playouts": 2, "simulations": 2, "exact": 12}
+_WARM_UP_EMPTIES = (14, 10)  # before and after the solver takes over
 
 
 def make_agent(spec: str | ArrayLike, seed: int | None = None, size: int | None = None) -> Agent:
@@ -51,37 +51,56 @@ def build_agent(
     if size is not None:
         require_plays_on(spec.label, spec.kind.sizes, require_size(size))
     player = spec.kind.build(spec, move_limit)
-    if size is not None and size not in player.sizes:
-        player.close()
-        require_plays_on(spec.label, player.sizes, size)
-    exact = 0 if spec.kind.searches else spec.options.get("exact", 0)
-    return Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
+    exact = 0 if spec.kind.searches or spec.kind.solves else spec.options.get("exact", 0)
+    agent = Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
+    if size is not None:
+        agent.prepare(size)  # an engine that refuses has been ended
+    if spec.kind.searches and "time" in spec.options:
+        warm_up(
+            replace(spec, options={}), size or max(agent.sizes)
+        )  # or a first move would overrun
+    return agent
 
 
-def warm_up(spec: AgentSpec) -> None:
+def warm_up(spec: AgentSpec, size: int = 8) -> None:
     """Load the compiled code that an agent runs, so that its first move is not charged for it."""
-    asked = {"depth": 2, "exact": 12, **spec.options} if spec.kind.searches else spec.options
-    if spec.kind.is_outside:
+    if isinstance(spec.player, Agent) and (inner := spec.player._spec) is not None:
+        spec = inner
+    asked = spec.options
+    if spec.kind.searches or spec.kind.solves:
+        asked = {"depth": 2, "exact": 12, **asked}
+    elif spec.kind.is_outside:
+        load_the_rules(size)
         spec, asked = parse_spec("random"), {"exact": asked.get("exact", 0)}
     least = {key: min(asked[key], most) for key, most in _LEAST_EFFORT.items() if key in asked}
-    with build_agent(replace(spec, options=least)) as agent:
-        for position in _WARM_UP_POSITIONS:
-            agent.act(position)
+    with build_agent(replace(spec, options=least), size=size) as agent:
+        position = Position.initial(size)
+        while not position.is_over:
+            if position.empties in _WARM_UP_EMPTIES:
+                agent.act(position)
+            position = position.play(position.legal_moves()[0])
 
 
 def batch_size(spec: AgentSpec) -> int:
     """How many games to play in step: many if the agent's moves are cheap, and otherwise few."""
     option = ({} if spec.kind.is_user_code else spec.options).get
     depth, exact = option("depth", 0), spec.options.get("exact", 0)
-    if depth > 8 or exact > 18 or option("playouts", 0) > 10_000 or option("time"):
+    if (
+        depth > 8
+        or exact > 18
+        or option("playouts", 0) > 10_000
+        or option("time")
+        or option("nodes")
+    ):
         return 1
-    return 4 if depth > 4 or exact > 10 else 16 if depth else spec.kind.batch_size
+    is_dear = depth or option("simulations")
+    return 4 if depth > 4 or exact > 10 else 16 if is_dear else spec.kind.batch_size
 
 
 def at_depth(spec: AgentSpec, depth: int) -> AgentSpec:
     """The spec at the depth that a GUI asks for, if it is a search that was given no effort."""
     depths = spec.kind.options.get("depth")
-    if spec.kind.searches and isinstance(depths, Range) and not {"depth", "time"} & {*spec.options}:
+    if spec.kind.searches and isinstance(depths, Range) and not _EFFORTS & {*spec.options}:
         return replace(spec, options={**spec.options, "depth": min(depth, depths.high)})
     return spec
 
@@ -95,7 +114,8 @@ def fingerprint(spec: AgentSpec, size: int = 8) -> dict[str, str]:
     if "weights" not in files and (spec.kind.searches or spec.options.get("exact")):
         from solvers.patterns.weights import default_file
 
-        files["pattern weights"] = default_file()
+        if (shipped := default_file(size)) is not None:
+            files["pattern weights"] = shipped
     digests = {role: file_digest(path) for role, path in files.items()}
     if spec.player is not None and not spec.kind.is_user_code:
         digests["table"] = hashlib.sha256(spec.player.tobytes()).hexdigest()

@@ -10,7 +10,7 @@ from othello_env.errors import InputError, excerpt
 from othello_env.game.sizes import SIZES
 from othello_env.play.players import Player
 
-MAX_EXACT = 30
+MAX_EXACT = 36  # all of 6x6
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Range:
         return value
 
     def __str__(self) -> str:
-        return f"{self.low:.10g} to {self.high:.10g}"
+        return f"{self.low:.16g} to {self.high:.16g}"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,10 @@ Files: TypeAlias = dict[str, Path]  # by what each is to the agent
 
 @dataclass(frozen=True)
 class Kind:
-    """One name in the grammar. `build` takes the spec and the seconds allowed for a move."""
+    """One name in the grammar. `build` takes the spec and the seconds allowed for a move.
+
+    Those are None if nothing is timed, and infinite under a clock alone.
+    """
 
     summary: str
     build: Callable[[Spec, float | None], Player]
@@ -95,6 +98,7 @@ class Kind:
     sizes: tuple[int, ...] = SIZES  # a built player may state fewer, as its file decides
     files: Callable[[Spec, int], Files] = lambda spec, size: {}  # those that decide its moves
     searches: bool = False  # it uses the pattern weights, and calls the solver by itself
+    solves: bool = False  # its every move is exact, so `exact` adds nothing
     is_user_code: bool = False  # options that are not ours are its own
     is_engine: bool = False  # it needs a process, which follows one game at a time
     needs_history: bool = False  # it can only be given the moves from the standard start

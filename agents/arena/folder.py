@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.arena.plan import Tournament
-from agents.arena.played import Ending, Played, PlayedGame
+from agents.arena.played import OUT_OF_TIME, Ending, Played, PlayedGame
 from agents.arena.report import render_report
 from agents.arena.results import Results
 from agents.arena.schedule import Schedule
@@ -24,6 +24,8 @@ from agents.specs import fingerprint
 from othello_env import storage
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import jsonl
+from othello_env.formats.results import TIME
+from othello_env.game.sizes import require_same_size
 from othello_env.work.folders import FolderFormat, exclusive_folder
 from othello_env.work.progress import Note
 
@@ -31,7 +33,7 @@ GAMES, REPORT = "games.jsonl", "report.html"
 _FORMAT = FolderFormat(
     "tournament.json",
     "othello-tournament",
-    2,
+    3,
     "Delete it together with games.jsonl to play anew, or restore it from a copy.",
     digests_key="files",
 )
@@ -48,10 +50,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def open_folder(path: Path, schedule: Schedule, note: Note) -> Iterator["Folder"]:
     """Begin a folder, or take up one that was begun with the same parameters and agents."""
     parameters = schedule.parameters()
-    prints = {spec.label: fingerprint(spec) for spec in schedule.specs}
+    prints = {spec.label: fingerprint(spec, schedule.settings.size) for spec in schedule.specs}
     with exclusive_folder(path, _FORMAT.manifest):
         if not _FORMAT.reopen(path, parameters, Tournament, fingerprints=prints, note=note):
-            _FORMAT.write(path, {"parameters": parameters, "fingerprints": prints})
+            written = _FORMAT
+            if schedule.is_classic:
+                written = replace(_FORMAT, version=2)
+                del parameters["size"], parameters["clock"]
+            written.write(path, {"parameters": parameters, "fingerprints": prints})
         (path / GAMES).touch()
         yield Folder(path, schedule)
 
@@ -75,7 +81,7 @@ class Folder:
                 if not line.endswith(b"\n") and not file.peek(1):
                     break
                 try:
-                    names, outcome = _read_line(line)
+                    names, outcome = _read_line(line, schedule.settings.size)
                     found = pair_of.get(names[::-1] if index % 2 else names)
                     if (
                         found is None
@@ -127,7 +133,7 @@ def _line(black: str, white: str, outcome: PlayedGame) -> str:
         "White": white,
         "Round": str(outcome.round),
         "Result": outcome.result,
-        "Termination": outcome.ending.name.lower(),
+        "Termination": TIME if outcome.reason == OUT_OF_TIME else outcome.ending.name.lower(),
         "Seconds": " ".join(map(repr, outcome.seconds)),
         "Turns": " ".join(map(str, outcome.turns)),
     }
@@ -136,15 +142,18 @@ def _line(black: str, white: str, outcome: PlayedGame) -> str:
     return jsonl.write_game(replace(outcome.game, tags=tags)) + "\n"
 
 
-def _read_line(line: bytes) -> tuple[tuple[str, str], PlayedGame]:
-    record = jsonl.parse_record(line.decode(errors="replace"))
+def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
+    record = jsonl.parse_record(line.decode(errors="replace"), size=size)
     game, final = record.as_game(), record.position
-    tags = game.tags
+    require_same_size("the game", game.size, "the tournament", size)
+    tags, area = game.tags, size * size
     try:
         black, white = map(int, tags["Result"].split("-"))
         black_seconds, white_seconds = map(float, tags["Seconds"].split())
         black_turns, white_turns = map(int, tags["Turns"].split())
-        ending = Ending[tags["Termination"].upper()]
+        ending = (
+            Ending.FORFEIT if tags["Termination"] == TIME else Ending[tags["Termination"].upper()]
+        )
         names, number = (tags["Black"], tags["White"]), int(tags["Round"])
     except (KeyError, ValueError):
         raise InputError(f"the tags are not those of a tournament: {excerpt(tags)}") from None
@@ -154,9 +163,12 @@ def _read_line(line: bytes) -> tuple[tuple[str, str], PlayedGame]:
         fits = not final.is_over
     else:
         fits = final.is_over and score == (final.score if final.black_to_move else -final.score)
-    if not fits or black + white != 64:
+    if not fits or black + white != area:
         raise InputError(f"the moves do not lead to the result {tags['Result']}")
-    if not all(0 <= each < math.inf for each in seconds) or not 0 <= min(turns) <= max(turns) <= 64:
+    if (
+        not all(0 <= each < math.inf for each in seconds)
+        or not 0 <= min(turns) <= max(turns) <= area
+    ):
         raise InputError("the seconds or the turns are out of range")
     return names, PlayedGame(number, game, score, ending, tags.get("Reason"), seconds, turns)
 

@@ -25,6 +25,8 @@ class Tournament:
         move_limit: The seconds after which an agent forfeits a game.
         sprt: Stop a match of two agents once this test ends.
         anchor: The agent that is rated 0, in place of the mean.
+        size: The squares along a side of the board: 4, 6 or 8.
+        clock: Each side's time for a game: seconds, `(seconds, increment)` or text such as `60+1`.
     """
 
     agents: Sequence[Any] | Mapping[str, Any] = ()
@@ -37,3 +39,5 @@ class Tournament:
     move_limit: float | None = None
     sprt: Sprt | None = None
     anchor: str | None = None
+    size: int = 8
+    clock: str | float | tuple[float, float] | None = None

@@ -1,5 +1,6 @@
 """Games that have been played: as arrays for counting, and one by one for keeping."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
@@ -8,13 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.formats.results import GameResult
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 from othello_env.play.games import NO_MOVE, Games
 
-_F5 = 37
+OUT_OF_TIME = "ran out of time"  # the reason of a forfeit on the clock
 
 
 class Ending(IntEnum):
@@ -33,7 +32,7 @@ class PlayedGame:
 
     round: int  # from 1
     game: Game
-    score: int  # Black's margin; 64 either way for a forfeit
+    score: int  # Black's margin; the whole board either way for a forfeit
     ending: Ending
     reason: str | None  # why it was forfeited
     seconds: tuple[float, float]
@@ -42,7 +41,8 @@ class PlayedGame:
     @property
     def result(self) -> str:
         """Black's discs and White's, such as `34-30`, the empty squares going to the winner."""
-        return GameResult.by(self.score).tags()["Result"]
+        half = self.game.size**2 // 2
+        return f"{half + self.score // 2}-{half - self.score // 2}"
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,9 @@ class Played:
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each game. Mirror images of a game from the standard start share theirs."""
         starts, moves = self.games.starts, self.games.moves
-        symmetries = np.where(self.games.is_standard, _TO_F5[moves[:, 0]], 0)
-        images = _IMAGES.take(symmetries[:, None] * _IMAGES.shape[1] + moves)
+        image_of, turning = _mirroring(starts.size)
+        symmetries = np.where(self.games.is_standard, turning[moves[:, 0]], 0)
+        images = image_of.take(symmetries[:, None] * image_of.shape[1] + moves)
         hashes = starts.black_to_move.astype(np.uint64)
         for word in (*starts.boards.T, *images.view(np.uint64).T):
             hashes = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
@@ -102,9 +103,10 @@ class Played:
         return hashes
 
 
-_IMAGES = np.full((SYMMETRIES, NO_MOVE + 1), NO_MOVE, np.uint8)
-_IMAGES[:, :ACTIONS] = ACTION_IMAGES[8]
-# For each first move, the symmetry of the standard start that takes it to f5.
-_TO_F5 = np.zeros(NO_MOVE + 1, np.intp)
-for _symmetry in (0, 3, 4, 7):
-    _TO_F5[_IMAGES[_symmetry] == _F5] = _symmetry
+@functools.cache
+def _mirroring(size: int) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
+    """Each move's images, and the symmetry of the start that gives all first moves one image."""
+    images = np.full((SYMMETRIES, NO_MOVE + 1), NO_MOVE, np.uint8)
+    images[:, : size * size + 1] = ACTION_IMAGES[size]
+    of_the_start = np.array([0, 3, 4, 7])
+    return images, of_the_start[images[of_the_start].argmin(axis=0)]

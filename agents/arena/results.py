@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.played import Ending
+from agents.arena.played import OUT_OF_TIME, Ending
 from agents.arena.ratings import Floats, fit_ratings, match_estimates
 from agents.arena.schedule import Schedule
 from agents.arena.tally import PairingTally, Tally, round_points
 from agents.grading.intervals import Estimate
 
-RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 1
+RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 2
 # With fewer openings than this, their variation cannot be estimated, and the round is the unit.
 _MIN_OPENINGS = 20
 # A pairing draws a warning if its distinct games fall short of both this number and this share.
@@ -35,6 +35,7 @@ class Pairing:
     adjudicated: int
     forfeits: int
     mean_margin: float | None  # Black's, in discs; forfeits are left out
+    time_losses: int = 0  # those of the forfeits that the clock decided
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Standing:
     games: int
     mean_margin: float | None
     forfeits: int
+    time_losses: int = 0  # part of the forfeits
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,10 @@ class Results:
 
     def as_json(self) -> dict[str, Any]:
         """The object that `othello evaluate --json` prints."""
-        return {"format": RESULTS_FORMAT, "version": RESULTS_VERSION, **asdict(self)}
+        # A reader of version 1 would take any margin for one of 8x8, played with no clock.
+        is_classic = self.settings.get("size", 8) == 8 and not self.settings.get("clock")
+        version = 1 if is_classic else RESULTS_VERSION
+        return {"format": RESULTS_FORMAT, "version": version, **asdict(self)}
 
 
 def summarise(schedule: Schedule, tally: Tally) -> Results:
@@ -146,6 +151,7 @@ class _Side:
             int(np.count_nonzero(np.sign(self.margins) == sign)) for sign in (1, 0, -1)
         )
         self.forfeits = int(np.count_nonzero(self.margins[forfeited] < 0))
+        self.time_losses = sum(int(each.time_losses[side]) for each, side in sides)
         self.mean_margin = None if forfeited.all() else float(self.margins[~forfeited].mean())
         turns = sum(int(each.turns[side]) for each, side in sides)
         seconds = float(sum(each.seconds[side] for each, side in sides))
@@ -168,6 +174,7 @@ def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
         endings[Ending.ADJUDICATED],
         endings[Ending.FORFEIT],
         side.mean_margin,
+        int(tally.time_losses.sum()),
     )
 
 
@@ -194,7 +201,14 @@ def _standing(agent: str, side: _Side, rating: Estimate) -> Standing:
     games = len(side.margins)
     score = (side.wins + side.draws / 2) / games
     return Standing(
-        agent, score, *rating, side.seconds_per_move, games, side.mean_margin, side.forfeits
+        agent,
+        score,
+        *rating,
+        side.seconds_per_move,
+        games,
+        side.mean_margin,
+        side.forfeits,
+        side.time_losses,
     )
 
 
@@ -212,9 +226,10 @@ def _repetition_warnings(schedule: Schedule, pairings: list[Pairing]) -> list[st
 
 
 def _forfeit_warnings(standings: list[Standing], forfeits: list[Forfeit]) -> list[str]:
-    first = {forfeit.agent: forfeit.reason for forfeit in reversed(forfeits)}
+    first = {each.agent: each.reason for each in reversed(forfeits) if each.reason != OUT_OF_TIME}
     return [
         f"{each.agent} forfeited {each.forfeits:,} of its {each.games:,} games"
+        + (f", {each.time_losses:,} of them on time" if each.time_losses else "")
         + (f"; in one it {first[each.agent]}" if each.agent in first else "")
         for each in standings
         if each.forfeits
@@ -246,4 +261,6 @@ def _settings(schedule: Schedule) -> dict[str, Any]:
         "anchor": None if schedule.anchor is None else schedule.labels[schedule.anchor],
         "study": schedule.is_study,
         "rated": schedule.labels[0] if schedule.is_ladder else None,
+        "size": settings.size,
+        "clock": schedule.clock and schedule.clock._asdict(),
     }

@@ -13,7 +13,10 @@ from agents.kinds import AgentSpec
 from agents.specs import as_spec
 from agents.traits import MAX_EXACT
 from othello_env.errors import InputError, excerpt, require_choice, require_int
+from othello_env.game.sizes import require_size
+from othello_env.play.clocks import TimeControl, as_time_control
 from othello_env.play.games import Games
+from othello_env.play.players import require_plays_on
 
 DEFAULT_GAMES = 100
 MAX_AGENTS = 64
@@ -49,10 +52,16 @@ class Schedule:
     anchor: int | None
     is_study: bool
     is_ladder: bool  # the first agent is rated against the rungs
+    clock: TimeControl | None
 
     @property
     def labels(self) -> list[str]:
         return [spec.label for spec in self.specs]
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether it is on 8x8 with no clock, which is all that older formats can hold."""
+        return self.settings.size == 8 and self.clock is None
 
     @property
     def total_games(self) -> int:
@@ -70,6 +79,8 @@ class Schedule:
             "adjudicate": settings.adjudicate,
             "move_limit": settings.move_limit,
             "sprt": settings.sprt and asdict(settings.sprt),
+            "size": settings.size,
+            "clock": self.clock,
         }
 
 
@@ -93,10 +104,15 @@ def make_schedule(settings: Tournament) -> Schedule:
         raise InputError(
             f"the move limit must be a positive number of seconds, not {excerpt(limit)}"
         )
+    clock = None if settings.clock is None else as_time_control(settings.clock)
+    size = require_size(settings.size)
+    for spec in specs:
+        require_plays_on(spec.label, spec.kind.sizes, size)
     source = settings.openings
     settings = replace(
         settings,
         openings=source if source is not None else "balanced" if named else "none",
+        size=size,
         seed=require_int("seed", settings.seed, 0),
         adjudicate=require_int("adjudicate", settings.adjudicate, 0, MAX_EXACT),
     )
@@ -109,8 +125,8 @@ def make_schedule(settings: Tournament) -> Schedule:
                     f"{spec.label} speaks GTP, which can begin only at the standard start; "
                     f"{source} holds other positions"
                 )
-    is_study = not named and settings.openings == "none" and not settings.adjudicate
-    return Schedule(settings, specs, pairs, rounds, openings, anchor, is_study, named == 1)
+    is_study = not named and size == 8 and settings.openings == "none" and not settings.adjudicate
+    return Schedule(settings, specs, pairs, rounds, openings, anchor, is_study, named == 1, clock)
 
 
 def _specs(agents: Sequence[Any] | Mapping[str, Any]) -> list[AgentSpec]:
@@ -149,7 +165,7 @@ def _rounds(settings: Tournament, named: int, most: int) -> tuple[int, Games]:
     usual = _SPRT_GAMES if settings.sprt else DEFAULT_GAMES if named else STUDY_GAMES
     rounds = usual if settings.games is None else require_int("games", settings.games, 1, most)
     assert settings.openings is not None
-    openings = load_openings(settings.openings, settings.seed, rounds)
+    openings = load_openings(settings.openings, settings.seed, rounds, settings.size)
     if settings.sprt and settings.games is None and len(openings) > 1:
         # An opening played again is no fresh evidence, which the test would take it for.
         rounds = len(openings)

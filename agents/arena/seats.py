@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.arena.played import OUT_OF_TIME
 from agents.kinds import AgentSpec
 from agents.players.agent import Agent
 from agents.specs import batch_size, build_agent, warm_up
 from othello_env.errors import InputError, PlayerError, RunError
+from othello_env.play.clocks import TimeControl
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns, choose_for
 from othello_env.play.user_code import user_code
 from othello_env.work.progress import Note
@@ -29,21 +31,34 @@ class Answer(NamedTuple):
     reasons: dict[int, str]  # by the row in `Turns`
 
 
-class Seat:
-    """One running copy of an agent."""
+class Terms(NamedTuple):
+    """What every agent of a tournament plays under."""
 
-    def __init__(self, spec: AgentSpec, move_limit: float | None) -> None:
-        self._spec = spec
-        self._move_limit = move_limit
+    size: int
+    move_limit: float | None = None
+    control: TimeControl | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.move_limit is not None or self.control is not None
+
+
+class Seat:
+    """One running copy of an agent, with its compiled code loaded."""
+
+    def __init__(self, spec: AgentSpec, terms: Terms) -> None:
+        self._spec, self.terms = spec, terms
+        self._move_limit = terms.move_limit or math.inf
         self.runs_user_code = spec.kind.is_user_code and (
-            move_limit is None or spec.player is not None
+            not terms.is_timed or spec.player is not None
         )
-        agent = build_agent(spec, move_limit=move_limit)
+        agent = self._built()
         self._agent: Agent | None = agent
+        warm_up(spec, terms.size)
         self.asked_at: float | None = None  # while it thinks, by `time.perf_counter`
         self._takes_batches = agent.player.takes_batches
         # An engine follows one game, and a limit applies to each move by itself.
-        self.one_game_at_a_time = move_limit is not None or spec.kind.is_engine
+        self.one_game_at_a_time = terms.is_timed or spec.kind.is_engine
 
     @property
     def batch_size(self) -> int:
@@ -80,31 +95,36 @@ class Seat:
         )
 
     def _attempt(self, turns: Turns, rows: Rows) -> Answer:
+        left = math.inf if turns.clock is None else turns.clock.left
         # Taken here, so that waiting for another thread is not charged to the agent.
         with user_code() if self.runs_user_code else contextlib.nullcontext():
-            began = time.perf_counter()
             try:
                 if self._agent is None:
                     self._agent = self._restarted()
-                    began = time.perf_counter()
-                self.asked_at = began
+                self.asked_at = began = time.perf_counter()
                 actions = choose_for(self._agent, turns, rows)
                 seconds = time.perf_counter() - began
-                if self._move_limit is None or seconds <= self._move_limit:
+                if seconds <= min(self._move_limit, left):
                     return Answer(actions, seconds, {})
                 reason = f"took {seconds:.3g} s, over the limit of {self._move_limit:g} s"
             except (RunError, InputError) as error:
-                seconds = time.perf_counter() - began
+                seconds = time.perf_counter() - began if self.asked_at else 0.0
                 reason = error.reason if isinstance(error, PlayerError) else str(error)
                 with contextlib.suppress(Exception):
                     self.close()
             finally:
                 self.asked_at = None
+        if seconds > left and left <= self._move_limit:
+            reason = OUT_OF_TIME
         return Answer(np.full(len(rows), NO_ACTION), seconds, {int(rows[0]): reason})
+
+    def _built(self) -> Agent:
+        limit = self._move_limit if self.terms.is_timed else None
+        return build_agent(self._spec, move_limit=limit, size=self.terms.size)
 
     def _restarted(self) -> Agent:
         try:
-            return build_agent(self._spec, move_limit=self._move_limit)
+            return self._built()
         except InputError as error:
             raise RunError(f"could not be restarted: {error}") from None
 
@@ -117,7 +137,7 @@ class Roster:
     """
 
     specs: Sequence[AgentSpec]
-    move_limit: float | None
+    terms: Terms
     _idle: dict[int, list[Seat]] | None = dataclasses.field(default_factory=dict)
     _lent: dict[Seat, AgentSpec] = dataclasses.field(default_factory=dict)
 
@@ -127,8 +147,7 @@ class Roster:
         try:
             seat = idle.pop()
         except IndexError:
-            warm_up(self.specs[agent])
-            seat = Seat(self.specs[agent], self.move_limit)
+            seat = Seat(self.specs[agent], self.terms)
         self._lent[seat] = self.specs[agent]
         try:
             yield seat
@@ -148,7 +167,7 @@ class Roster:
         over, named = threading.Event(), set()
 
         def watch() -> None:
-            while self.move_limit is None and not over.wait(STALL_SECONDS / 10):
+            while not self.terms.is_timed and not over.wait(STALL_SECONDS / 10):
                 for seat, spec in self._lent.copy().items():
                     waited = time.perf_counter() - (seat.asked_at or math.inf)
                     if spec.kind.is_outside and waited > STALL_SECONDS and spec.label not in named:
@@ -174,4 +193,4 @@ class Roster:
                     closing.callback(seats.pop().close)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Roster, (self.specs, self.move_limit, None)
+        return Roster, (self.specs, self.terms, None)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from agents.arena.results import Results
 from agents.arena.study import PUBLISHED, PUBLISHED_RANKING
 from agents.grading.intervals import wilson
+from othello_env.game.sizes import board_name
+from othello_env.play.clocks import TimeControl
 
 _RATES = ("black_wins", "white_wins", "draws", "ended_early")
 
@@ -21,10 +23,11 @@ class Table(NamedTuple):
 
 def headline(results: Results) -> str:
     """What was played, in a sentence."""
-    settings = results.settings
+    settings, size = results.settings, results.settings.get("size", 8)
     sources = {"none": "the standard start", "balanced": "balanced openings"}
     parts = [
-        f"{sum(each.games for each in results.pairings):,} games",
+        f"{sum(each.games for each in results.pairings):,} games"
+        + (f" on {board_name(size)}" if size != 8 else ""),
         f"{results.pairings[0].games:,} for each ordered pair",
         f"from {sources.get(settings['openings'], 'the openings in ' + settings['openings'])}",
         f"seed {settings['seed']}",
@@ -33,6 +36,8 @@ def headline(results: Results) -> str:
         parts.append(f"adjudicated at {settings['adjudicate']} empty squares")
     if settings["move_limit"]:
         parts.append(f"at most {settings['move_limit']:g} s a move")
+    if clock := settings.get("clock"):
+        parts.append(f"a clock of {TimeControl(**clock)}")
     return ", ".join(parts) + "."
 
 

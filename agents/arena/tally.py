@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.played import Ending, Played, PlayedGame
+from agents.arena.played import OUT_OF_TIME, Ending, Played, PlayedGame
 from agents.arena.ratings import Floats
 from agents.arena.schedule import Schedule
 from agents.arena.sprt import SprtState
@@ -29,6 +29,7 @@ class PairingTally:
     """The games of one Black against one White, in the order of the rounds."""
 
     games: int = 0
+    time_losses: NDArray[np.int64] = field(default_factory=lambda: np.zeros(2, np.int64))
     seconds: Floats = field(default_factory=lambda: np.zeros(2))
     turns: NDArray[np.int64] = field(default_factory=lambda: np.zeros(2, np.int64))
     forfeits: list[PlayedGame] = field(default_factory=list)
@@ -57,6 +58,8 @@ class PairingTally:
         self._endings += played.endings.tobytes()
         self._fingerprints += played.fingerprints().tobytes()
         forfeited = played.endings == Ending.FORFEIT
+        flagged = played.scores[forfeited][played.reasons[forfeited] == OUT_OF_TIME]
+        self.time_losses += np.bincount(flagged > 0, minlength=2)
         room = MAX_LISTED_FORFEITS - len(self.forfeits)
         self.forfeits += map(played.outcome, np.flatnonzero(forfeited)[:room])
         self._note(played, np.flatnonzero(~forfeited))

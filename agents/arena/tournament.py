@@ -1,6 +1,7 @@
 """Running a tournament: shards of rounds on an executor, counted and kept in order."""
 
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from os import PathLike
@@ -12,8 +13,9 @@ from agents.arena.openings import of_rounds
 from agents.arena.plan import Tournament
 from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, make_schedule
-from agents.arena.seats import Roster, Seat
+from agents.arena.seats import Roster, Seat, Terms
 from agents.arena.tally import Leg, Tally
+from agents.specs import parse_spec
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games
 from othello_env.work.executors import open_pool
@@ -47,7 +49,8 @@ def run_tournament(
     schedule = make_schedule(tournament)
     tally = Tally(schedule)
     with ExitStack() as stack:
-        roster = stack.enter_context(closing(Roster(schedule.specs, schedule.settings.move_limit)))
+        terms = Terms(schedule.settings.size, schedule.settings.move_limit, schedule.clock)
+        roster = stack.enter_context(closing(Roster(schedule.specs, terms)))
         # This starts every agent, so a bad one is found before anything is played or written.
         seats = [_first_seat(roster, agent) for agent in range(len(schedule.specs))]
         pool = stack.enter_context(open_pool(workers, cluster))
@@ -62,6 +65,8 @@ def run_tournament(
                 note(f"{out} already holds every game. To play anew, name another folder.")
             elif tally.games:
                 note(f"Resuming after {tally.games:,} games.")
+        if terms.is_timed:
+            _rehearse(schedule)
         stack.enter_context(roster.watched(note))
         play = functools.partial(
             _play, roster, schedule.settings.seed, schedule.settings.adjudicate
@@ -87,6 +92,15 @@ def run_tournament(
 def _first_seat(roster: Roster, agent: int) -> Seat:
     with roster.seat(agent) as seat:
         return seat
+
+
+def _rehearse(schedule: Schedule) -> None:
+    """Load the arena's own code and clear up, as either would stall another thread's timed move."""
+    settings, rounds = schedule.settings, range(1)
+    roster = Roster([parse_spec("random")] * 2, Terms(settings.size))
+    shard = _Shard((0, 1), rounds, of_rounds(schedule.openings, rounds))
+    Tally(schedule).add(_play(roster, 0, min(settings.adjudicate, 8), shard))
+    gc.collect()
 
 
 def _shards(schedule: Schedule, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:

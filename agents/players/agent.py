@@ -19,7 +19,7 @@ from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_f
 class Agent(Player):
     """A named player, which only `make_agent` builds.
 
-    `act` gives a move; `choose` is how the envs and the arena ask for many, and is not public.
+    `act` gives a move; `choose` and `prepare` serve the envs and the arena, and are not public.
     Close an agent that runs an outside engine, or use it in a `with` block. One agent serves one
     thread at a time.
     """
@@ -46,12 +46,7 @@ class Agent(Player):
 
     def act(self, position: Position | str | Game) -> int:
         """The action for a position, or for the end of a game; the pass where it is forced."""
-        game = position if isinstance(position, Game) else None
-        now = as_position(position) if game is None else game.final
-        if now.is_over:
-            raise InputError("the game is over, so there is no move to choose")
-        history = None if game is None else lambda _: game
-        return int(self.choose(Turns(PositionBatch([now]), self._stream, history))[0])
+        return ask(self, position)
 
     def choose(self, turns: Turns) -> Actions:
         """A legal action for each of many games, drawing on their random streams alone."""
@@ -68,6 +63,10 @@ class Agent(Player):
     @property
     def wants_history(self) -> bool:  # type: ignore[override]
         return self.player.wants_history
+
+    def prepare(self, size: int) -> None:
+        require_plays_on(self.name, self.sizes, size)
+        self.player.prepare(size)
 
     def close(self) -> None:
         """End the agent's process, if it has one."""
@@ -88,6 +87,16 @@ class Agent(Player):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
+
+
+def ask(agent: Agent, position: Position | str | Game, **conditions: Any) -> int:
+    """`Agent.act`, under the conditions that `Turns` can hold, such as a clock."""
+    game = position if isinstance(position, Game) else None
+    now = as_position(position) if game is None else game.final
+    if now.is_over:
+        raise InputError("the game is over, so there is no move to choose")
+    history = None if game is None else lambda _: game
+    return int(agent.choose(Turns(PositionBatch([now]), agent._stream, history, **conditions))[0])
 
 
 @kernel("void(uint64[:, ::1], uint64[::1], float64, int64[::1], int64)")

@@ -36,7 +36,7 @@ class SearchPlayer(Player):
 
     def choose(self, turns: Turns) -> Actions:
         if self._seconds is None:
-            return appraise(turns.boards, self._exact, self._depth, weights=self._weights).moves
+            return appraise(turns.positions, self._exact, self._depth, weights=self._weights).moves
         return np.array([self._in_time(each, self._seconds) for each in turns.positions], np.int64)
 
     def _in_time(self, position: Position, seconds: float) -> int:

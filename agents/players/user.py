@@ -10,11 +10,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from agents.players.agent import Agent
 from othello_env.errors import (
     InputError,
     excerpt,
     require_choice,
 )
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import as_boards, legal_squares
+from othello_env.game.position import Position
 from othello_env.play.guard import UserPlayer, accepts, as_player
 from othello_env.play.players import Player
 from othello_env.play.user_code import describe, user_code
@@ -47,6 +51,19 @@ def load_user_player(target: str, keywords: Mapping[str, Any], label: str) -> Pl
     except BaseException as error:
         raise_if_cancelled()
         raise InputError(f"cannot load {target}: it {describe(error)}") from error
+
+
+def load_the_rules(size: int) -> None:
+    """Use the kernels that a player is likely to, so that loading them costs it no time."""
+    start = Position.initial(size)
+    move = Agent(UserPlayer(lambda _: start.legal_moves()[0]), "", 0).act(start)
+    batch = PositionBatch([start.play(move).canonical().transform(0)])
+    _ = (
+        batch.observations,
+        batch.masks,
+        legal_squares(as_boards(batch, size), size),
+        Position(1, 0).score,
+    )
 
 
 def _needs_no_position(found: Any) -> bool:

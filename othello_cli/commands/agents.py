@@ -13,6 +13,7 @@ def agents(json: options.Json = False) -> None:
     """List the agents and their options."""
     from agents.kinds import KINDS
     from agents.traits import COMMON_OPTIONS
+    from othello_env.game.sizes import SIZES, board_name
 
     if json:
         for name, kind in KINDS.items():
@@ -22,12 +23,19 @@ def agents(json: options.Json = False) -> None:
             }
             argument = kind.argument or None
             print_json(
-                {"name": name, "argument": argument, "options": allowed, "summary": kind.summary}
+                {
+                    "name": name,
+                    "argument": argument,
+                    "options": allowed,
+                    "summary": kind.summary,
+                    "sizes": kind.sizes,
+                }
             )
         return
     print("An agent is written [label=]name[:key=value,...][:ARGUMENT]\n")
     for name, kind in KINDS.items():
-        print(f"  {name + (':' + kind.argument if kind.argument else ''):20}{kind.summary}")
+        only = "" if kind.sizes == SIZES else f" ({', '.join(map(board_name, kind.sizes))})"
+        print(f"  {name + (':' + kind.argument if kind.argument else ''):20}{kind.summary}{only}")
         if kind.options:
             print(" " * 24 + "; ".join(f"{key}: {values}" for key, values in kind.options.items()))
     print(

@@ -54,6 +54,14 @@ def evaluate(
         float | None,
         typer.Option(metavar="SECONDS", help="An agent that takes longer forfeits the game."),
     ] = None,
+    clock: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SECONDS[+INCREMENT]",
+            help="Each side's time for a game, and what it gains with each move.",
+        ),
+    ] = None,
+    size: options.Size = 8,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep the games, results and report here; resumes."),
@@ -81,6 +89,8 @@ def evaluate(
         move_limit=move_limit,
         sprt=None if sprt is None else _read_sprt(sprt),
         anchor=anchor,
+        size=size,
+        clock=clock,
     )
     with long_run(out, json), progress_bar("Playing", 1) as update:
         results = run_tournament(

@@ -23,6 +23,7 @@ from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
+from othello_env.game.sizes import SIZES
 from othello_env.game.squares import parse_move
 from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
 from othello_env.play.user_code import blame, describe, user_code
@@ -162,7 +163,7 @@ def _method_of(candidate: Any) -> str:
     if isinstance(candidate, type):
         raise InputError(f"{candidate.__name__} is a class; a player must be an instance of it")
     method = next((name for name in _METHODS if callable(getattr(candidate, name, None))), None)
-    if method is None or _fails_a_trial(candidate, method):
+    if method is None or all(_fails_a_trial(candidate, method, size) for size in SIZES[::-1]):
         raise InputError(f"{excerpt(candidate)} is not a player: {_EXPECTED}")
     function = candidate if method == "__call__" else getattr(candidate, method)
     if inspect.iscoroutinefunction(function) or not accepts(function, *_METHODS[method]):
@@ -183,16 +184,16 @@ def accepts(function: Callable[..., Any], *args: object, **kwargs: object) -> bo
     return True
 
 
-def _fails_a_trial(candidate: Any, method: str) -> bool:
+def _fails_a_trial(candidate: Any, method: str, size: int) -> bool:
     """Only a call shows whether a network takes a position, or a lone `choose` our own type."""
     try:
         if method == "choose":
-            start = Game(Position.initial(), ())
+            start = Game(Position.initial(size), ())
             candidate.choose(
-                Turns(PositionBatch.initial(1), np.zeros(1, np.uint64), lambda _: start)
+                Turns(PositionBatch.initial(1, size), np.zeros(1, np.uint64), lambda _: start)
             )
         elif method == "__call__" and hasattr(candidate, "forward"):
-            parse_move(candidate(Position.initial()))
+            parse_move(candidate(Position.initial(size)), size)
     except Exception:
         return True
     return False

@@ -1,5 +1,6 @@
 """The batch-first player protocol that the envs, the arena and the dataset sampler share."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.sizes import SIZES, board_name
 from othello_env.game.streams import Streams, random_square
+from othello_env.play.clocks import Clock
 
 Actions: TypeAlias = NDArray[np.int64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -31,6 +33,10 @@ class Turns:
     streams: Streams  # (N,); a player draws on these alone, advancing them in place
     game: Callable[[int], Game] | None = None  # row -> the moves so far, where they are known
     lenient: bool = False  # an illegal answer is then NO_ACTION, and no error
+    # The rest come with one game at a time, and are for the players that can heed them.
+    clock: Clock | None = None
+    stop: threading.Event | None = None  # once set, a search answers with what it has
+    on_score: Callable[[float], None] | None = None  # hears what a search makes of its move
 
     def __len__(self) -> int:
         return len(self.streams)
@@ -63,6 +69,9 @@ class Player(ABC):
     def choose(self, turns: Turns) -> Actions:
         """A legal action for each game, (N,); the pass where it is forced."""
 
+    def prepare(self, size: int) -> None:  # noqa: B027
+        """Do now what would delay the first move on a board. An engine may refuse the size."""
+
     def close(self) -> None:  # noqa: B027
         """End its process, if it has one."""
 
@@ -89,7 +98,15 @@ def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
         return player.choose(turns)
     game = turns.game
     history = None if game is None else lambda row: game(int(rows[row]))
-    chosen = Turns(turns.positions[rows], turns.streams[rows], history, turns.lenient)
+    chosen = Turns(
+        turns.positions[rows],
+        turns.streams[rows],
+        history,
+        turns.lenient,
+        turns.clock,
+        turns.stop,
+        turns.on_score,
+    )
     actions = player.choose(chosen)
     turns.streams[rows] = chosen.streams
     return actions

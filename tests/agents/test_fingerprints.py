@@ -9,10 +9,12 @@ import pytest
 
 from agents import Tournament, make_agent, run_tournament
 from agents.networks.files import SHIPPED
+from agents.specs import fingerprint, parse_spec
 from othello_env import InputError
-from othello_env.work.folders import FolderFormat
+from othello_env.work.folders import FolderFormat, file_digest
 from solvers import Weights, make_dataset
 from solvers.midgame.estimates import estimate_batch
+from solvers.patterns.weights import default_file
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.fuzz.harness import SAMPLES
@@ -34,8 +36,8 @@ def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
     model, weights = shutil.copytree(SHIPPED / "ppo", tmp_path / "ppo"), tmp_path / "weights"
     Weights.zeros().save(weights)
     monkeypatch.setattr("agents.networks.files.SHIPPED", tmp_path)
-    monkeypatch.setattr("solvers.patterns.weights.default_file", lambda: weights)
-    monkeypatch.setattr("solvers.patterns.weights.default_weights", made_weights)
+    monkeypatch.setattr("solvers.patterns.weights.default_file", lambda size=8: weights)
+    monkeypatch.setattr("solvers.patterns.weights.default_weights", lambda size=8: made_weights())
     (tmp_path / "bot.py").write_text("def f(position, file):\n    return position.legal_moves()[0]")
     spec = {
         "model": f"model:{model}",
@@ -52,6 +54,12 @@ def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
     shutil.copytree(SHIPPED / "distilled", model, dirs_exist_ok=True)
     with pytest.raises(InputError, match=r"changed after .* was begun"):
         run(tmp_path / "out", spec)
+
+
+def test_the_pattern_weights_are_those_of_the_size_played():
+    prints = [fingerprint(parse_spec("search"), size) for size in (4, 6, 8)]
+    assert prints == [{}, *({"pattern weights": file_digest(default_file(n))} for n in (6, 8))]
+    assert prints[1] != prints[2]
 
 
 @pytest.fixture

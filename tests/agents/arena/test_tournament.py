@@ -270,6 +270,8 @@ def test_time_is_charged_to_the_side_that_spent_it():
         ("--openings no-such.txt", "no-such.txt"),
         ("--adjudicate 60", "adjudicate must be"),
         ("--move-limit nan", "positive number of seconds"),
+        ("--clock 5+x", "clock must be"),
+        ("--size 10", "size must be 4, 6 or 8"),
         ("--anchor greedy", "unknown anchor"),
         ("--neighbors 0", "neighbors must be"),
         ("--sprt 0,5", "compares two agents"),

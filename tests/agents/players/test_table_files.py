@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -12,8 +14,27 @@ from tests.agents.helpers import choices
 TABLE = (np.arange(64) * 37 % 101 - 50).reshape(8, 8)
 
 
-def text_of(delimiter=",", cell=str, before=lambda row: "", order=range(8)):
-    return "".join(before(r) + delimiter.join(map(cell, TABLE[r].tolist())) + "\n" for r in order)
+def text_of(delimiter=",", cell=str, before=lambda row: "", order=None, size=8):
+    rows = TABLE[:size, :size].tolist()
+    return "".join(
+        before(r) + delimiter.join(map(cell, rows[r])) + "\n" for r in order or range(size)
+    )
+
+
+def small_forms(size):
+    letters, text = "abcdefgh"[:size], functools.partial(text_of, size=size)
+    return [
+        text(),
+        "Version 2, 2024\n" + text(";", lambda w: str(w / 10).replace(".", ",")),
+        f"  {' '.join(letters)}\n" + text(" ", before=lambda r: f"{r + 1} "),
+        text(before=lambda r: f"{r + 1},", order=range(size)[::-1]),
+        f",{','.join(map(str, range(size)))}\n" + text(before=lambda r: f"{r},"),
+        f"{','.join(letters)},sum,mean\n" + text().replace("\n", ",7,7\n"),
+        f"row,{','.join(letters)}\n" + text(before=lambda r: f"#{r + 1},"),
+        "#1,2,3,4,5,6,7,8,9\n" + text(),
+        f"# {' '.join(letters[::-1])}\n"
+        + "".join(" ".join(map(str, row[size - 1 :: -1])) + "\n" for row in TABLE[:size]),
+    ]
 
 
 FORMS = {
@@ -55,10 +76,30 @@ def test_each_way_of_saving_gives_the_same_table(tmp_path, form):
     assert np.array_equal(weights * TABLE[0, 0], TABLE.ravel() * weights[0])
 
 
+@pytest.mark.parametrize("size", [4, 6])
+def test_a_small_table_is_read_and_plays_on_its_own_board(tmp_path, size):
+    for content in small_forms(size):
+        (tmp_path / "t").write_text(content)
+        weights = read_table(tmp_path / "t")
+        assert np.array_equal(weights * TABLE[0, 0], TABLE[:size, :size].ravel() * weights[0]), (
+            content
+        )
+    position = oracle.random_position(0, 2 * size, size)
+    from_file, from_array = make_agent(f"weights:{tmp_path / 't'}"), make_agent(TABLE[:size, :size])
+    assert choices(from_file, position) == choices(from_array, position)
+    with pytest.raises(InputError, match=f"plays on {size}x{size}, but the board is 8x8"):
+        from_file.act(oracle.random_position(0, 9))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "found 0 rows"),
+        (text_of(order=range(6)), "expected 8 rows of 8 numbers, and found 6"),
+        (text_of(order=range(4)), "expected 8 rows of 8 numbers, and found 4"),
+        (text_of(size=6, order=range(4)), "expected 6 rows of 6 numbers, and found 4"),
+        (text_of(size=5), "expected 4 rows of 4 numbers, and found 5"),
+        (text_of(size=4).replace("-13,", "x,", 1), "line 1, column b: 'x'"),
         (text_of(order=range(7)), "found 7 rows, on lines 1 to 7"),
         (text_of() * 2, "found 16 rows"),
         (text_of().replace("-50,", "", 1), "line 1 has 7 cells"),
@@ -71,7 +112,7 @@ def test_each_way_of_saving_gives_the_same_table(tmp_path, form):
         ("PK\x03\x04", "save it as CSV"),
         ("1,2\n" * 20_000, "by line 12501 it is over the limit of 50,000"),
     ],
-    ids=range(12),
+    ids=range(17),
 )
 def test_a_bad_table_names_the_place(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(content)

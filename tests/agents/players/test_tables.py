@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from agents.players.tables import TABLES
+from agents.players.tables import TABLES, built_in
 from tests import oracle
 from tests.agents.helpers import choices
 
 POSITIONS = [
-    oracle.random_position(seed, empties) for seed in range(4) for empties in (58, 35, 6, 3)
+    *(oracle.random_position(seed, empties) for seed in range(4) for empties in (58, 35, 6, 3)),
+    *(oracle.random_position(seed, 3 + seed**2, 6) for seed in range(6)),
+    *(oracle.random_position(seed, 2 + 2 * seed, 4) for seed in range(6)),
 ]
 
 
@@ -17,14 +19,16 @@ def best_of(values):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_a_move_is_worth_its_square_and_each_flip_once(name):
-    weights = TABLES[name]
     for position in POSITIONS:
+        weights = built_in(name, position.size)
         squares, side = str(position).split()
         worth = {
             move: weights[[move, *oracle.flipped(squares, side, move)]].sum()
             for move in oracle.placements(squares, side)
         }
-        assert set(choices(make_agent(name), position)) == (best_of(worth) or {64})
+        assert set(choices(make_agent(name), position)) == (
+            best_of(worth) or {position.pass_action}
+        )
 
 
 def test_the_tables_are_symmetric():
@@ -32,6 +36,12 @@ def test_the_tables_are_symmetric():
         table = weights.reshape(8, 8)
         assert np.array_equal(table, table.T)
         assert np.array_equal(table, table[::-1])
+
+
+def test_a_small_board_takes_the_corner_quarter():
+    assert built_in("evaluation1", 4)[:8].tolist() == [120, -20, -20, 120, -20, -40, -40, -20]
+    assert built_in("evaluation3", 6)[12:24].tolist() == [4, -1, 2, 2, -1, 4] * 2
+    assert all(np.array_equal(built_in(name, 8), TABLES[name]) for name in TABLES)
 
 
 def table_minimax(text, weights, depth):
@@ -48,8 +58,9 @@ def table_minimax(text, weights, depth):
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
 def test_the_search_plays_exactly_the_moves_that_minimax_ties(depth):
-    agent, weights = make_agent(f"evaluation3:depth={depth}"), TABLES["evaluation3"].tolist()
+    agent = make_agent(f"evaluation3:depth={depth}")
     for position in POSITIONS:
+        weights = built_in("evaluation3", position.size).tolist()
         values = {
             move: -table_minimax(oracle.play(str(position), move), weights, depth - 1)
             for move in position.legal_moves()
