@@ -13,7 +13,7 @@ import numpy as np
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position
 from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES
-from othello_env.tensors import read_tensors, require_arrays, write_tensors
+from othello_env.tensors import Tensors, read_tensors, require_arrays, write_tensors
 
 FORMAT, VERSION = "othello-opening-table", 1
 SHIPPED = Path(__file__).with_name("book-6x6.safetensors")
@@ -86,7 +86,7 @@ def save(path: Path, book: Book, **notes: object) -> None:
     lines = np.full((len(book), _LINE), -1, np.int8)
     for row, board in zip(lines, boards, strict=True):
         row[: len(book[board].line)] = book[board].line
-    arrays = {
+    arrays: Tensors = {
         "boards": np.array(boards, np.uint64).reshape(-1, 2),
         "scores": np.array([book[board].score for board in boards], np.int8),
         "lines": lines,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from othello_env.game.batch import PositionBatch
 from othello_env.game.squares import ILLEGAL_SCORE
-from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES, canonical, transform
+from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES, transform
 from solvers.endgame.batch import solve_batch, solve_ties
 
 # Positions, at under 250 bytes each.
@@ -81,10 +81,9 @@ class RememberingSolver:
 
 def _key_of(one: PositionBatch) -> tuple[int, NDArray[np.int64]]:
     """A position's canonical image as a number, and what each of its actions becomes there."""
-    board, size = one.boards[0].tolist(), one.size
-    least = list(canonical(*board, size))
-    turn = next(k for k in range(SYMMETRIES) if [transform(b, k, size) for b in board] == least)
-    return (least[0] << 64 | least[1]) << 4 | size, ACTION_IMAGES[size][turn]
+    (own, other), size = one.boards[0].tolist(), one.size
+    keys = [transform(own, k, size) << 64 | transform(other, k, size) for k in range(SYMMETRIES)]
+    return min(keys) << 4 | size, ACTION_IMAGES[size][keys.index(min(keys))]
 
 
 def _solved(batch: PositionBatch, detail: int) -> _Rows:

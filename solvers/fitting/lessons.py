@@ -107,7 +107,7 @@ def _held_out(run: RunFolder, number: int) -> tuple[Boards, NDArray[np.float32]]
 
 
 def _plies_in(phase: int, size: int) -> NDArray[np.bool_]:
-    return np.equal(PHASE_AT[size][plies_of(size) : 0 : -1], phase)
+    return np.asarray(PHASE_AT[size][plies_of(size) : 0 : -1] == phase)
 
 
 def _of_phase(
