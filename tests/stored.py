@@ -24,16 +24,16 @@ def rows_in(folder):
     return sorted(rows, key=lambda row: row["game"])
 
 
-def position_of(row):
-    return Position(row["player"], row["opponent"], row["black_to_move"])
+def position_of(row, size=8):
+    return Position(row["player"], row["opponent"], row["black_to_move"], size)
 
 
-def random_game(seed):
-    rng, position, moves = random.Random(seed), Position.initial(), []
+def random_game(seed, size=8):
+    rng, position, moves = random.Random(seed), Position.initial(size), []
     while not position.is_over:
         moves.append(rng.choice(position.legal_moves()))
         position = position.play(moves[-1])
-    return Game.from_moves(moves)
+    return Game.from_moves(moves, size=size)
 
 
 def games_file(path, games):

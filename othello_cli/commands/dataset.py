@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from othello_cli.options import Cluster, Json, Seed, SkipBad, Workers
+from othello_cli.options import Cluster, Json, Seed, Size, SkipBad, Workers
 from othello_cli.output import counted, long_run, print_json, progress_bar, warn
 
 _SAMPLE = 200
@@ -24,7 +24,21 @@ def dataset(
         str | None, typer.Option(metavar="N", help="Positions to label; from files, also 'all'.")
     ] = None,
     empties: Annotated[
-        str | None, typer.Option(metavar="LOW-HIGH", help="Their empty squares.  [default: 10-14]")
+        str | None,
+        typer.Option(
+            metavar="LOW-HIGH", help="Their empty squares.  [default: 10-14; on 4x4, 1-12]"
+        ),
+    ] = None,
+    size: Size = 8,
+    depth: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Estimate what is not solved, by a search of N plies."),
+    ] = None,
+    exact: Annotated[
+        int | None,
+        typer.Option(
+            metavar="E", help="With --depth: solve from E empties.  [default: N + 8, in 12-26]"
+        ),
     ] = None,
     per_game: Annotated[
         int | None,
@@ -34,8 +48,11 @@ def dataset(
     ] = None,
     games: Annotated[
         str | None,
-        typer.Option(metavar="N", help="Store whole games as Othello-GPT's tokens instead."),
+        typer.Option(metavar="N", help="Store whole games as tokens instead."),
     ] = None,
+    tokens: Annotated[
+        str, typer.Option(help="With --games: othello-gpt, or on any board, squares.")
+    ] = "othello-gpt",
     plies: Annotated[
         bool, typer.Option("--plies", help="With --games: each ply's board and legal moves too.")
     ] = False,
@@ -71,14 +88,14 @@ def dataset(
     skip_bad: SkipBad = False,
     json: Json = False,
 ) -> None:
-    """Write a Parquet dataset of exactly solved positions.
+    """Write a Parquet dataset of solved positions, or with --depth of any positions.
 
     Every legal move gets its score. The same command resumes an interrupted run, and
     `othello dataset OUT --verify` checks a dataset.
     """
     from othello_env.errors import InputError
     from solvers import make_dataset
-    from solvers.datasets.plan import parse_empties
+    from solvers.datasets.plan import Plan, parse_empties
     from solvers.datasets.verify import verify_dataset
 
     if sample is not None and not verify:
@@ -87,6 +104,8 @@ def dataset(
     if not verify or positions is not None or games is not None:
         if games is not None and empties is not None:
             raise InputError("--empties belongs to positions; whole games take --solve-at E")
+        if exact is not None and (depth is None or games is not None):
+            raise InputError("--exact belongs to positions with --depth; games take --solve-at E")
         if (positions is None) == (games is None) and not source:
             raise InputError("give either --positions N or --games N")
         files = [each for each in source or [] if _names_a_file(each)]
@@ -100,7 +119,7 @@ def dataset(
                 out,
                 positions=_amount(positions),
                 games=_amount(games),
-                empties=parse_empties("10-14" if empties is None else empties),
+                empties=Plan.empties if empties is None else parse_empties(empties),
                 agent=agents[0] if agents else None,
                 files=files,
                 per_game=per_game,
@@ -117,13 +136,17 @@ def dataset(
                 skip_bad=skip_bad,
                 progress=progress,
                 note=warn,
+                size=size,
+                depth=depth,
+                exact_at=exact,
+                tokens=tokens,
             )
         if not json:
             _print_summary(report)
     checked = None
     if verify:
         rows = _SAMPLE if sample is None else sample
-        checked = verify_dataset(out, rows, seed=seed, workers=workers, cluster=cluster)
+        checked = verify_dataset(out, rows, seed=seed, workers=workers, cluster=cluster, note=warn)
         report |= checked
         if not json:
             _print_verdict(checked)
@@ -180,13 +203,18 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print("Empties  " + ", ".join(f"{e}: {n:,}" for e, n in summary["by_empties"].items()))
     else:
         print(f"Lengths  {min(summary['by_length'])} to {max(summary['by_length'])}")
+    if estimated := summary["estimated"] * (kind == "positions"):
+        print(f"Labels   {summary[kind] - estimated:,} exact, {estimated:,} estimated")
     if total := sum(scores["counts"].values()):
-        side = "Black" if kind == "games" else "the side to move"
+        side = (
+            "Black" if kind == "games" else "the side to move" + ", where exact" * bool(estimated)
+        )
         print(
             f"Scores   for {side}: mean {scores['mean']:+.1f}, deviation {scores['deviation']:.1f};"
             f" {scores['wins'] / total:.1%} won, {scores['draws'] / total:.1%} drawn"
         )
-        for low, high in _BANDS:
+        most = summary["size"] ** 2
+        for low, high in ((max(a, -most), min(b, most)) for a, b in _BANDS if a <= most >= -b):
             share = sum(n for s, n in scores["counts"].items() if low <= s <= high) / total
             band = f"{low:+} to {high:+}" if low else "0"
             print(f"{band:>19} {share:6.1%} {'#' * round(50 * share)}".rstrip())

@@ -17,14 +17,16 @@ import numpy as np
 import pyarrow as pa
 
 from othello_env.errors import InputError, excerpt
+from othello_env.game.sizes import require_same_size
 from othello_env.work.executors import Pool, open_pool
 from othello_env.work.folders import exclusive_folder
 from othello_env.work.progress import Note, ignore
-from solvers.datasets.plan import Plan
+from solvers.datasets.plan import LATER_PARAMETERS, Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
 from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play
 from solvers.datasets.store import DATASET, MANIFEST, SPLITS, Store
 from solvers.datasets.summary import RowCounts
+from solvers.datasets.vocabularies import OTHELLO_GPT
 
 # Short tasks keep threads evenly busy, but each call of the solver sets up its tables afresh.
 # A scheduler wants still fewer and longer ones.
@@ -54,17 +56,23 @@ def make_dataset(
     skip_bad: bool = False,
     progress: Callable[[int, int | None], None] = ignore,
     note: Note = ignore,
+    size: int = 8,
+    depth: int | None = None,
+    exact_at: int | None = None,
+    tokens: str = OTHELLO_GPT,
 ) -> dict[str, Any]:
     """Write a dataset as `othello dataset` does, and return its summary. The same call resumes it.
 
     Args:
-        positions: How many positions to label, each legal move with its exact score.
+        positions: How many positions to label, each legal move with its score.
         games: In its place, how many whole games to store. With `files`, either may be "all".
-        empties: The fewest and the most empty squares of a position.
+        empties: The fewest and the most empty squares of a position; on 4x4, by default, any.
         agent: The spec of the agent that plays the games, in place of the built-in player.
         files: A file of games or positions, or several, to read in place of playing.
         progress: Hears the rows done and the rows wanted, which is None for "all".
         note: Hears what a user should know, such as a source that ran dry.
+        depth: Of the search whose estimates label the positions that are not solved.
+        exact_at: With `depth`, the most empties of one that is; by default `depth + 8`, in 12-26.
 
     The others are the command's options of the same names.
     """
@@ -72,6 +80,8 @@ def make_dataset(
         raise InputError(f"empties must be a pair such as (10, 14), not {excerpt(empties)}")
     if not isinstance(agent, str | None):
         raise InputError(f"agent must be a spec such as 'search:depth=4', not {excerpt(agent)}")
+    if empties is Plan.empties and size == 4:
+        empties = (1, 12)
     plan = Plan(
         positions=_plain(positions),
         games=_plain(games),
@@ -87,6 +97,10 @@ def make_dataset(
         test=_plain(test),
         seed=_plain(seed),
         shard_size=_plain(shard_size),
+        size=_plain(size),
+        depth=_plain(depth),
+        exact_at=_plain(exact_at),
+        tokens=tokens,
     )
     return build_dataset(
         Path(folder),
@@ -153,8 +167,12 @@ def build_dataset(
 def _writing(folder: Path, plan: Plan, note: Note) -> Iterator[Store]:
     parameters, prints = plan.parameters(), plan.fingerprints()
     with exclusive_folder(folder, MANIFEST):
-        if DATASET.reopen(folder, parameters, Plan, fingerprints=prints, note=note):
+        if (folder / MANIFEST).exists():
             store = Store.open(folder)
+            require_same_size(str(folder), store.size, "this run", plan.size)
+            DATASET.reopen(
+                folder, LATER_PARAMETERS | parameters, Plan, fingerprints=prints, note=note
+            )
         else:
             store = Store(
                 folder, parameters, [file.name for file in plan.files], fingerprints=prints

@@ -19,10 +19,14 @@ def column(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> Any:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def list_column(values: Any, counts: NDArray[np.integer[Any]]) -> Any:
-    """A column whose rows hold `counts` consecutive entries of the column `values` each."""
+def list_column(
+    values: Any, counts: NDArray[np.integer[Any]], known: NDArray[np.bool_] | None = None
+) -> Any:
+    """A column whose rows hold `counts` consecutive entries of the column `values`, or null."""
     offsets = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-    return pa.ListArray.from_arrays(column(offsets), values)
+    return pa.ListArray.from_arrays(
+        column(offsets), values, mask=None if known is None else column(~known)
+    )
 
 
 def array_of(table: Any, name: str, nullable: bool = False) -> NDArray[Any]:
@@ -38,6 +42,24 @@ def array_of(table: Any, name: str, nullable: bool = False) -> NDArray[Any]:
         raise InputError(f"the dataset's column {name} holds a null")
     array = np.array(values)
     return array.reshape(len(stored), stored.type.list_size) if is_fixed else array
+
+
+def matrix_of(
+    table: Any, name: str, width: int, known: NDArray[np.bool_], filler: float
+) -> NDArray[Any]:
+    """A column with `width` entries in the `known` rows and null in the others, as (N, width)."""
+    stored = table[name].combine_chunks()
+    values = stored.flatten()
+    if (
+        values.null_count
+        or not np.array_equal(stored.is_valid(), known)
+        or (np.diff(stored.offsets)[known] != width).any()
+    ):
+        raise InputError(f"the dataset's column {name} has a list that does not fit its row")
+    entries = np.array(values).reshape(-1, width)
+    matrix = np.full((len(known), width), filler, entries.dtype)
+    matrix[known] = entries
+    return matrix
 
 
 def _bits(flags: NDArray[np.bool_]) -> Any:

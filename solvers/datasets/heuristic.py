@@ -12,7 +12,6 @@ from othello_env.game.boards import Boards
 from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.regions import CORNERS, X_SQUARES, around
-from othello_env.game.squares import PASS
 from othello_env.game.streams import Streams, random_below
 from othello_env.play.players import Actions, Player, Turns
 
@@ -24,33 +23,34 @@ class HeuristicPlayer(Player):
 
     def choose(self, turns: Turns) -> Actions:
         actions = np.empty(len(turns), np.int64)
-        _choose(turns.boards, turns.streams, actions)
+        _choose(turns.boards, turns.streams, actions, turns.size)
         return actions
 
 
-@kernel("int64(uint64, uint64)", inline=True)
-def _assets(own: Bitboard, other: Bitboard) -> Int:
-    empty = ~(own | other)
-    exposed = own & around(empty & CORNERS[8], 8)
+@kernel("int64(uint64, uint64, int64)", inline=True)
+def _assets(own: Bitboard, other: Bitboard, size: Int) -> Int:
+    empty = rules.empty_squares(own, other, size)
+    exposed = own & around(empty & CORNERS[size], size)
     return (
-        120 * popcount(own & CORNERS[8])
-        + 6 * popcount(rules.legal_moves(own, other, 8))
-        - 3 * popcount(own & around(empty, 8))
+        120 * popcount(own & CORNERS[size])
+        + 6 * popcount(rules.legal_moves(own, other, size))
+        - 3 * popcount(own & around(empty, size))
         - 15 * popcount(exposed)
-        - 35 * popcount(exposed & X_SQUARES[8])
+        - 35 * popcount(exposed & X_SQUARES[size])
     )
 
 
-@kernel("void(uint64[:, ::1], uint64[::1], int64[::1])")
-def _choose(boards: Boards, streams: Streams, actions: Actions) -> None:
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64)")
+def _choose(boards: Boards, streams: Streams, actions: Actions, size: Int) -> None:
     for i in range(len(boards)):
-        moves = rules.legal_moves(boards[i, 0], boards[i, 1], 8)
-        actions[i], best = PASS, -(2**31)
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
+        actions[i], best = size * size, -(2**31)
         while moves:
             square = lowest_square(moves)
-            other, own = rules.play(boards[i, 0], boards[i, 1], square, 8)
-            worth = _assets(own, other) - _assets(other, own) + random_below(streams, i, _NOISE)
-            worth -= 80 * popcount(rules.legal_moves(other, own, 8) & CORNERS[8])
+            other, own = rules.play(boards[i, 0], boards[i, 1], square, size)
+            worth = _assets(own, other, size) - _assets(other, own, size)
+            worth += random_below(streams, i, _NOISE)
+            worth -= 80 * popcount(rules.legal_moves(other, own, size) & CORNERS[size])
             if worth > best:
                 actions[i], best = square, worth
             moves = without_lowest(moves)

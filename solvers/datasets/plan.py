@@ -1,5 +1,6 @@
 """What a dataset is to hold: everything that decides its rows, checked before any work starts."""
 
+import importlib
 import math
 import numbers
 import re
@@ -7,18 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES, resolve_fingerprint
+from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, excerpt, require_int
+from othello_env.game.sizes import board_name, require_size
 from othello_env.work.folders import Fingerprints, file_digest
+from solvers.datasets.estimator import estimator_fingerprints
+from solvers.datasets.vocabularies import OTHELLO_GPT, require_vocabulary
 
 ALL = "all"
 MAX_ROWS = 10**11
 MAX_SHARD_SIZE = 2**21
 MAX_SHARDS = 10**5
+MAX_DEPTH = 60
 # Rises whenever the same plan would give other rows, so that no folder mixes two samplers.
 SAMPLER_VERSION = 1
 
+# The manifest leaves these out at their defaults, so that the first release can still resume it.
+LATER_PARAMETERS = {"size": 8, "depth": None, "exact_at": None, "tokens": OTHELLO_GPT}
+
 _SHARD_SECONDS = 30
+_SIX_TABLE = 27  # from so many empties, the opening table of 6x6 has every move's score
 _RANGE = re.compile(r"\s*(\d{1,3})\s*(?:(?:-|\u2013|\.\.|:)\s*(\d{1,3})\s*)?", re.ASCII)
 
 
@@ -43,13 +52,14 @@ class Plan:
     test: float = 0.1
     seed: int = 0
     shard_size: int | None = None
+    size: int = 8
+    depth: int | None = None
+    exact_at: int | None = None
+    tokens: str = OTHELLO_GPT
 
     def __post_init__(self) -> None:
         self._check_amount()
-        low, high = (require_int("empties", end, 1, MAX_SOLVED_EMPTIES) for end in self.empties)
-        if low > high:
-            raise InputError(f"the range of empties {low}-{high} is empty; write {high}-{low}")
-        require_int("solve_at", self.solve_at, 0, MAX_SOLVED_EMPTIES)
+        self._check_labels()
         require_int("opening_plies", self.opening_plies, 0, 60)
         require_int("seed", self.seed, 0)
         if self.per_game is not None:
@@ -80,6 +90,43 @@ class Plan:
         if self.kind == "games" and self.per_game is not None:
             raise InputError("per_game belongs to positions; give positions, not games")
 
+    def _check_labels(self) -> None:
+        require_size(self.size)
+        require_int("solve_at", self.solve_at, 0, MAX_SOLVED_EMPTIES)
+        if self.depth is not None:
+            require_int("depth", self.depth, 1, MAX_DEPTH)
+        if self.exact_at is not None:
+            require_int("exact_at", self.exact_at, 0, MAX_SOLVED_EMPTIES)
+            if self.depth is None or self.kind == "games":
+                raise InputError("exact_at belongs to positions with a depth; games take solve_at")
+        if self.kind == "games":
+            require_vocabulary(self.tokens, self.size)
+        elif self.tokens != OTHELLO_GPT:
+            raise InputError("tokens belong to whole games; give games, not positions")
+        else:
+            self._check_empties()
+
+    def _check_empties(self) -> None:
+        most, advice = self.size**2 - 4, f" on {board_name(self.size)}"
+        if self.depth is None and most > MAX_SOLVED_EMPTIES:
+            most, advice = MAX_SOLVED_EMPTIES, "; a depth gives estimates for more"
+        try:
+            low, high = (require_int("empties", end, 1, most) for end in self.empties)
+        except InputError as error:
+            raise InputError(f"{error}{advice}") from None
+        if low > high:
+            raise InputError(f"the range of empties {low}-{high} is empty; write {high}-{low}")
+
+    @property
+    def solved_from(self) -> int:
+        """The most empties of a position that is solved."""
+        if self.kind == "games":
+            return self.solve_at
+        if self.depth is None:
+            return MAX_SOLVED_EMPTIES
+        # Where solving costs about as much as the search, or next to nothing.
+        return min(max(self.depth + 8, 12), 26) if self.exact_at is None else self.exact_at
+
     @property
     def kind(self) -> str:
         """What a row is: "positions" or "games"."""
@@ -103,8 +150,19 @@ class Plan:
     @property
     def seconds_a_row(self) -> float:
         """A rough cost of labelling, which sizes shards and tasks."""
-        low, high = (self.solve_at, self.solve_at) if self.kind == "games" else self.empties
-        costs = [2e-4 * 2.0 ** (empties - 10) for empties in range(low, high + 1)]
+        search = 0.0 if self.depth is None else 2e-5 * 2.0**self.depth
+
+        def cost(empties: int) -> float:
+            if empties > self.solved_from:
+                return search
+            return 2e-4 * 2.0 ** (empties - 10) * (self.size != 6 or empties < _SIX_TABLE)
+
+        if self.kind == "games":
+            plies = self.size**2 - 4
+            hardest = min(self.solve_at, _SIX_TABLE - 1 if self.size == 6 else plies)
+            costs = [cost(hardest) + search * plies / 4]
+        else:
+            costs = [cost(empties) for empties in range(self.empties[0], self.empties[1] + 1)]
         return sum(costs) / len(costs) + (3e-5 if self.plies else 3e-6)
 
     @property
@@ -120,7 +178,7 @@ class Plan:
     @property
     def has_plies(self) -> bool:
         """Whether whole games carry each ply's board."""
-        return self.plies or self.solve_at > 0
+        return self.plies or self.solve_at > 0 or (self.kind == "games" and self.depth is not None)
 
     def parameters(self) -> dict[str, Any]:
         """The manifest's record. Files are known by their content, so they may be moved."""
@@ -136,9 +194,13 @@ class Plan:
                 "explore": self.explore,
                 "opening_plies": self.opening_plies,
             }
+        later = {name: getattr(self, name) for name in LATER_PARAMETERS}
+        if self.kind == "positions" and self.depth is not None:
+            later["exact_at"] = self.solved_from
         return {
             self.kind: getattr(self, self.kind),
             **rows,
+            **{name: value for name, value in later.items() if value != LATER_PARAMETERS[name]},
             **source,
             "validation": self.validation,
             "test": self.test,
@@ -148,8 +210,12 @@ class Plan:
         }
 
     def fingerprints(self) -> Fingerprints:
-        """What the source's spec does not say of it."""
-        return {} if self.source is None else {self.source: resolve_fingerprint(self.source)}
+        """What the source's spec does not say of it, nor the depth of the estimates."""
+        prints = estimator_fingerprints(self.size, self.depth)
+        if self.source is not None:
+            specs = importlib.import_module("agents.specs")  # which is built on this package
+            prints[self.source] = specs.fingerprint(specs.parse_spec(self.source), self.size)
+        return prints
 
 
 def parse_empties(text: str) -> tuple[int, int]:

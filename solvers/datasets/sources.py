@@ -65,7 +65,7 @@ def rows_from_files(
         while selector.missing and (
             block := list(itertools.islice(games, _FILE_BLOCK - first_game % _FILE_BLOCK))
         ):
-            candidates = rows.candidates(pack_games(block, first_game))
+            candidates = rows.candidates(pack_games(block, first_game, plan.size))
             first_game += len(block)
             fruitless += len(block) - len(np.unique(candidates["game"]))
             yield selector.select(candidates, plan.rows_a_game)
@@ -83,7 +83,7 @@ def _play(plan: Plan, rows: Rows, numbers: range) -> tuple[range, Candidates]:
 
 def _games_in(plan: Plan, skip_bad: bool, note: Note) -> Generator[Game, None, None]:
     for file in plan.files:
-        reader = Reader(file, skip_bad, on_bad=note)
+        reader = Reader(file, skip_bad, on_bad=note, size=plan.size)
         try:
             yield from reader.games()
         finally:

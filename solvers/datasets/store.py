@@ -24,13 +24,15 @@ from othello_env.storage import atomic_path, checked
 from othello_env.work.folders import Fingerprints, FolderFormat
 from solvers.datasets.blocks import Block
 from solvers.datasets.columns import column
-from solvers.datasets.plan import MAX_SHARD_SIZE
+from solvers.datasets.estimator import ESTIMATES, Estimator
+from solvers.datasets.plan import LATER_PARAMETERS, MAX_DEPTH, MAX_SHARD_SIZE
 from solvers.datasets.positions import PositionRows
 from solvers.datasets.selection import Candidates
 from solvers.datasets.sequences import GameRows
+from solvers.datasets.vocabularies import OTHELLO_GPT, Vocabulary, vocabulary
 
 _REMEDY = "Restore it from a copy, or build the dataset again in a new folder."
-DATASET = FolderFormat("manifest.json", "othello-dataset", 2, _REMEDY, digests_key="source_sha256")
+DATASET = FolderFormat("manifest.json", "othello-dataset", 3, _REMEDY, digests_key="source_sha256")
 MANIFEST = DATASET.manifest
 SPLITS = ("train", "validation", "test")
 SCORING = "final disc margin with perfect play; empty squares go to the winner"
@@ -42,17 +44,25 @@ _ROW_GROUP = 2**16
 _SHARDS_LISTED_AT_ONCE, _PATIENCE = 256, 10
 
 
-_Empties = Annotated[int, Meta(ge=1, le=MAX_SOLVED_EMPTIES)]
+_Empties = Annotated[int, Meta(ge=1, le=60)]
+_Solved = Annotated[int, Meta(ge=0, le=MAX_SOLVED_EMPTIES)]
 
 
-class _PositionParameters(TypedDict):
+class _Parameters(TypedDict, total=False):
+    size: Literal[4, 6, 8]
+    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)]
+
+
+class _PositionParameters(_Parameters):
     positions: int | str
     empties: tuple[_Empties, _Empties]
+    exact_at: NotRequired[_Solved]
 
 
-class _GameParameters(TypedDict):
+class _GameParameters(_Parameters):
     plies: bool
-    solve_at: Annotated[int, Meta(ge=0, le=MAX_SOLVED_EMPTIES)]
+    solve_at: _Solved
+    tokens: NotRequired[Literal["squares"]]
 
 
 class _File(TypedDict):
@@ -72,6 +82,7 @@ class Rows(Protocol):
     """What differs between a dataset of positions and one of whole games."""
 
     schema: Any
+    estimator: Estimator | None
     last_empties: int  # games need not be played beyond this
 
     def candidates(self, block: Block) -> Candidates:
@@ -84,6 +95,10 @@ class Rows(Protocol):
 
     def recover(self, table: Any) -> Candidates:
         """The candidates that stored rows came from, without their families."""
+        ...
+
+    def is_estimated(self, stored: Candidates) -> NDArray[np.bool_]:
+        """Which of them hold an estimate."""
         ...
 
 
@@ -111,10 +126,32 @@ class Store:
         store = cls(folder, **checked(path, document, _Manifest, _REMEDY))
         shape = _GameParameters if store.kind == "games" else _PositionParameters
         checked(path, store.parameters, shape, _REMEDY)
+        if not store._is_coherent():
+            raise InputError(f"{path} is damaged: its parameters do not fit together. {_REMEDY}")
         rows = [sum(file["rows"] for file in shard.values()) for shard in store.shards]
         if not all(rows) or sum(rows) != document.get("rows"):
             raise InputError(f"{path} is damaged: its shards do not add up to its rows. {_REMEDY}")
         return store
+
+    def _is_coherent(self) -> bool:
+        has = self.parameters.keys()
+        if ("depth" in has) != (ESTIMATES in (self.fingerprints or {})):
+            return False
+        if self.kind == "games":
+            return self.size == 8 or "tokens" in has
+        if "depth" in has:
+            return "exact_at" in has
+        return bool(self.parameters["empties"][1] <= MAX_SOLVED_EMPTIES)
+
+    @property
+    def size(self) -> int:
+        """The squares along a side of the board."""
+        return int(self.parameters.get("size", 8))
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The tokens of a dataset of games."""
+        return vocabulary(self.parameters.get("tokens", OTHELLO_GPT), self.size)
 
     @property
     def kind(self) -> str:
@@ -123,9 +160,13 @@ class Store:
 
     def row_kind(self) -> Rows:
         """How this dataset's rows are found and labelled."""
+        given, estimator = self.parameters, None
+        if "depth" in given and self.fingerprints is not None:
+            exact_at = given["solve_at" if self.kind == "games" else "exact_at"]
+            estimator = Estimator(given["depth"], exact_at, self.fingerprints[ESTIMATES])
         if self.kind == "games":
-            return GameRows(self.parameters["plies"], self.parameters["solve_at"])
-        return PositionRows(self.parameters["empties"])
+            return GameRows(self.vocabulary, given["plies"], given["solve_at"], estimator)
+        return PositionRows(self.size, given["empties"], estimator)
 
     def count(self, splits: Sequence[str] = SPLITS) -> int:
         """The rows stored in these splits."""
@@ -145,11 +186,13 @@ class Store:
         return self.folder / split / f"part-{shard:05}.parquet"
 
     def save(self) -> None:
-        """Write the manifest."""
+        """Write the manifest, in the oldest version that can hold it."""
         began = time.monotonic()
         stored = {name: getattr(self, name) for name in _Manifest.__annotations__}
         if self.fingerprints is None:
             stored = {"version": 1} | {k: v for k, v in stored.items() if v is not None}
+        elif not self.parameters.keys() & LATER_PARAMETERS.keys():
+            stored = {"version": 2} | stored
         DATASET.write(self.folder, {"scoring": SCORING, "rows": self.count(), **stored})
         ended = time.monotonic()
         self.unlisted, self._save_due = 0, ended + _PATIENCE * (ended - began)

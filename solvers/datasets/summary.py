@@ -17,6 +17,7 @@ class RowCounts:
     scores: Counter[int] = field(default_factory=Counter)
     # By empties for positions, and by length for whole games.
     levels: Counter[int] = field(default_factory=Counter)
+    estimated: int = 0  # the rows that hold an estimate
 
     def add(self, table: Any) -> None:
         """Count the rows of a table."""
@@ -24,6 +25,8 @@ class RowCounts:
         for counts, name in ((self.scores, "score"), (self.levels, level)):
             found = pc.value_counts(table[name].drop_null())
             counts.update({pair["values"]: pair["counts"] for pair in found.to_pylist()})
+        if "estimate" in table.column_names:
+            self.estimated += len(table) - table["estimate"].null_count
 
     def summary(self, store: Store) -> dict[str, Any]:
         """The dataset's part of the closing summary, fit for JSON."""
@@ -37,6 +40,8 @@ class RowCounts:
         return {
             "folder": str(store.folder),
             store.kind: store.count(),
+            "size": store.size,
+            "estimated": self.estimated,
             "requested": store.parameters[store.kind],
             "splits": {split: store.count([split]) for split in SPLITS},
             "shards": len(store.shards),

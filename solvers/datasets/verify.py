@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from othello_env.errors import InputError, require_int
 from othello_env.work.executors import Pool, open_pool
+from othello_env.work.progress import Note, ignore
 from solvers.datasets.columns import array_of
 from solvers.datasets.selection import Selector
 from solvers.datasets.store import Store
@@ -24,6 +25,7 @@ def verify_dataset(
     seed: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
+    note: Note = ignore,
 ) -> dict[str, Any]:
     """Check every file, and label `sample` rows again. `problems` is empty if all is well."""
     store = Store.open(Path(folder))
@@ -35,6 +37,9 @@ def verify_dataset(
         problems.append("the dataset is unfinished; the command that began it resumes it")
 
     rows, selector = store.row_kind(), Selector(total)
+    can_estimate = rows.estimator is None or rows.estimator.is_available(store.size)
+    if not can_estimate:
+        note("Other pattern weights or another release made the estimates, so none is checked.")
     first_row = relabelled = 0
     last_game = -1
     with open_pool(workers, cluster) as pool:
@@ -47,6 +52,8 @@ def verify_dataset(
                 try:
                     table = store.read(number, split)
                     stored = rows.recover(table)
+                    if not can_estimate:
+                        picked = picked[~rows.is_estimated(stored[picked])]
                     problems += _wrong_labels(store, table, picked, pool, path)
                 except InputError as error:
                     problems.append(str(error) if str(path) in str(error) else f"{path}: {error}")
@@ -77,5 +84,6 @@ def _wrong_labels(store: Store, table: Any, picked: Any, pool: Pool, path: Path)
     fresh = pa.concat_tables(list(pool.map(rows.label, tasks)))
     if not fresh.equals(stored):
         for row, found, right in zip(picked, stored.to_pylist(), fresh.to_pylist(), strict=True):
-            if columns := [name for name in right if found[name] != right[name]]:
+            # As text, the NaN of an illegal move equals itself.
+            if columns := [name for name in right if repr(found[name]) != repr(right[name])]:
                 yield f"{path}, row {row}: wrong {', '.join(columns)}"

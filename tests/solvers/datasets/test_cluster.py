@@ -13,13 +13,14 @@ from othello_env.errors import RunError
 from othello_env.work import cluster
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
-from tests.stored import rows_in, shards_in, wait_until
+from solvers.datasets.store import Store
+from tests.stored import shards_in, wait_until
 from tests.support import environment
 
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-PLAN = Plan(positions=2000, empties=(5, 8), shard_size=50)
+PLAN = Plan(positions=2000, empties=(5, 8), shard_size=50, depth=2, exact_at=6)
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
 
     build_dataset(tmp_path / "remote", PLAN, cluster=address, progress=killing(workers[0], 200))
     assert workers[0].poll() is not None
-    assert rows_in(tmp_path / "remote") == rows_in(tmp_path / "local")
+    assert Store.open(tmp_path / "remote").shards == Store.open(tmp_path / "local").shards
     assert not list((tmp_path / "b").rglob("*.parquet"))
 
     with pytest.raises(InputError, match="unknown agent"):
@@ -71,7 +72,7 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
         build_dataset(tmp_path / "cut", PLAN, cluster=address, progress=killing(scheduler, 200))
     assert 0 < shards_in(tmp_path / "cut") < 40
     build_dataset(tmp_path / "cut", PLAN)
-    assert rows_in(tmp_path / "cut") == rows_in(tmp_path / "local")
+    assert Store.open(tmp_path / "cut").shards == Store.open(tmp_path / "local").shards
 
 
 def test_an_address_without_a_scheduler_is_named(tmp_path, othello, monkeypatch):
