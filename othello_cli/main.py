@@ -22,6 +22,7 @@ from othello_cli.commands import (
     openings,
     play,
     solve,
+    suite,
     threats,
     train,
 )
@@ -40,6 +41,7 @@ for _command in (
     evaluate.evaluate,
     agents.agents,
     grade.grade,
+    suite.suite,
     solve.solve,
     compare.compare,
     threats.threats,

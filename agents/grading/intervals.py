@@ -27,7 +27,7 @@ def wilson(count: int, total: int) -> Estimate:
     return Estimate(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))
 
 
-def mean_loss(total: int, squares: int, count: int) -> Estimate:
+def mean_loss(total: float, squares: float, count: int) -> Estimate:
     """The mean of independent losses, from their sum and their squares', with Student's t."""
     mean = total / count
     variance = (squares - total * mean + _IMAGINED_LOSS**2) / count

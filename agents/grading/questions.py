@@ -1,6 +1,6 @@
 """The positions on which an agent is graded, with whatever is already known about them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from agents.grading.suites import Suite
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
-from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
+from othello_env.game.sizes import require_same_size
+from othello_env.play.games import Games
 from othello_env.work.progress import Note
 
-UNKNOWN = ILLEGAL_SCORE
-# Whole games are graded where a dataset's positions lie, unless a range is given.
-GAME_EMPTIES = (10, 14)
+# For each size, where the games of a file are graded, unless a range is given.
+GAME_EMPTIES = {8: (10, 14), 6: (10, 14), 4: (1, 12)}
 _BATCH = 256
 # The solver's work doubles with each empty square. A batch holds about 256 positions' worth at 12.
 _BATCH_WORK = _BATCH * 2**12
@@ -32,10 +32,38 @@ class Questions:
 
     first: int  # the first one's number, which fixes the agent's random streams
     positions: PositionBatch
-    scores: NDArray[np.int8]  # (N,), or UNKNOWN
-    move_scores: NDArray[np.int8]  # (N, 65), or UNKNOWN
-    goal_moves: NDArray[np.bool_] | None = None  # (N, 65); in a tactics suite alone
+    scores: NDArray[np.float32]  # (N,), or NaN
+    move_scores: NDArray[np.float32]  # (N, actions), or NaN
+    estimated: NDArray[np.bool_]  # (N,), true where those are no proofs
+    goal_moves: NDArray[np.bool_] | None = None  # (N, actions); in a tactics suite alone
     records: Sequence[Record] = ()  # where they come from a file
+    histories: Games | None = None  # where they come from a suite
+    games: NDArray[np.intp] | None = None  # (N,), the game's number, in the agent's own games
+
+    @classmethod
+    def unscored(cls, first: int, positions: PositionBatch, **others: Any) -> "Questions":
+        move_scores = np.full((len(positions), positions.size**2 + 1), np.nan, np.float32)
+        estimated = np.zeros(len(positions), np.bool_)
+        return cls(first, positions, move_scores[:, 0].copy(), move_scores, estimated, **others)
+
+    @property
+    def history(self) -> Callable[[int], Game] | None:
+        """From a row to the moves that led to it."""
+        if self.histories is not None:
+            return self.histories.game
+        return (lambda row: self.records[row].as_game()) if self.records else None
+
+
+def from_suite(
+    suite: Suite, empties: tuple[int, int] | None, limit: int | None
+) -> Iterator[Questions]:
+    """The positions of a suite, with their histories."""
+    chosen = _in_range(suite.games.ends.empties, empties)[:limit]
+    for first in range(0, len(chosen), _BATCH):
+        rows = chosen[first : first + _BATCH]
+        games, move_scores = suite.games[rows], suite.move_scores[rows]
+        scores = np.nanmax(move_scores, axis=1)
+        yield Questions(first, games.ends, scores, move_scores, ~suite.exact[rows], histories=games)
 
 
 def from_dataset(
@@ -48,18 +76,21 @@ def from_dataset(
     if Store.open(folder).kind == "games":
         yield from from_records(records_of(folder, split), empties, limit, note)
         return
-    low, high = empties or (0, 64)
     count = 0
     for batch in load_dataset(folder, split, _BATCH):
-        rows = np.flatnonzero((low <= batch.empties) & (batch.empties <= high))
-        rows = rows if limit is None else rows[: limit - count]
+        rows = _in_range(batch.empties, empties)[: None if limit is None else limit - count]
         if rows.size:
-            yield Questions(
-                count, batch.positions[rows], batch.scores[rows], batch.move_scores[rows]
-            )
+            move_scores = batch.move_labels[rows]
+            scores = np.nanmax(move_scores, axis=1)
+            yield Questions(count, batch.positions[rows], scores, move_scores, ~batch.exact[rows])
         count += rows.size
         if count == limit:
             return
+
+
+def _in_range(levels: NDArray[Any], empties: tuple[int, int] | None) -> NDArray[np.intp]:
+    low, high = empties or (0, 64)
+    return np.flatnonzero((low <= levels) & (levels <= high))
 
 
 def from_records(
@@ -68,13 +99,13 @@ def from_records(
     limit: int | None,
     note: Note,
 ) -> Iterator[Questions]:
-    """The positions of a suite, and those that games pass through."""
+    """The positions of a file or a list, and those that its games pass through."""
     held: list[Record] = []
     count = work = 0
     for record in _positions(records, empties, note):
         held.append(record)
         if record.tactic is None and not _is_fully_scored(record):
-            work += 2**record.position.empties
+            work += 2 ** min(record.position.empties, 16)
         if count + len(held) == limit:
             break
         if len(held) == _BATCH or work >= _BATCH_WORK:
@@ -84,10 +115,10 @@ def from_records(
         yield _pack(count, held)
 
 
-def as_records(items: Any) -> Iterator[Record]:
+def as_records(items: Any, size: int | None) -> Iterator[Record]:
     """Positions, their texts, games or records, or one of them, as a file would give them."""
     if isinstance(items, np.ndarray):
-        items = PositionBatch(items)
+        items = PositionBatch(items, size=size)
     elif isinstance(items, Position | Game | Record):
         items = [items]
     elif not isinstance(items, Iterable):
@@ -98,7 +129,7 @@ def as_records(items: Any) -> Iterator[Record]:
         place = f"item {number}"
         try:
             if isinstance(item, str) and item[1:2].isdigit():  # a transcript
-                (item,) = Reader(f"{item}\n").games()
+                (item,) = Reader(f"{item}\n", size=size).games()
             if isinstance(item, Game):
                 item = Record(item.final, item, place=place)
             yield item if isinstance(item, Record) else Record(as_position(item), place=place)
@@ -109,14 +140,16 @@ def as_records(items: Any) -> Iterator[Record]:
 def _positions(
     records: Iterable[Record], empties: tuple[int, int] | None, note: Note
 ) -> Iterator[Record]:
-    kinds, finished = set(), 0
+    first, finished = None, 0
     for record in records:
-        kinds.add(record.tactic is None)
-        if len(kinds) > 1:
+        position, game, first = record.position, record.game, first or record
+        if (record.tactic is None) != (first.tactic is None):
             raise InputError(f"{record.place}: tactics and other positions are graded separately")
-        position, game = record.position, record.game
+        require_same_size(
+            record.place or "one record", position.size, "the first", first.position.size
+        )
         if game is not None and game.moves:
-            low, high = empties or GAME_EMPTIES
+            low, high = empties or GAME_EMPTIES[position.size]
             for ply, earlier in enumerate(game.positions()):
                 if low <= earlier.empties <= high and not earlier.is_over:
                     yield Record(earlier, Game(game.start, game.moves[:ply]), place=record.place)
@@ -133,22 +166,16 @@ def _is_fully_scored(record: Record) -> bool:
 
 
 def _pack(first: int, records: list[Record]) -> Questions:
-    scores = np.full(len(records), UNKNOWN, np.int8)
-    move_scores = np.full((len(records), ACTIONS), UNKNOWN, np.int8)
-    goal_moves = None if records[0].tactic is None else np.zeros(move_scores.shape, np.bool_)
+    positions = PositionBatch(record.position for record in records)
+    goal_moves = None if records[0].tactic is None else np.zeros_like(positions.masks, np.bool_)
+    batch = Questions.unscored(first, positions, goal_moves=goal_moves, records=records)
     for row, record in enumerate(records):
-        move_scores[row, list(record.move_scores)] = list(record.move_scores.values())
+        batch.move_scores[row, list(record.move_scores)] = list(record.move_scores.values())
         if goal_moves is not None and record.tactic is not None:
             goal_moves[row, list(record.tactic.moves)] = True
         elif _is_fully_scored(record):
-            scores[row] = max(record.move_scores.values())
-        elif record.position.empties > MAX_SOLVED_EMPTIES:
-            raise InputError(
-                f"{record.place}: {record.position.empties} empties are beyond the solver's "
-                f"{MAX_SOLVED_EMPTIES}; choose a range of empties"
-            )
+            batch.scores[row] = max(record.move_scores.values())
         # The best of a partial list need not be the position's score.
         elif record.score is not None and record.score not in record.move_scores.values():
-            scores[row] = record.score
-    positions = PositionBatch(record.position for record in records)
-    return Questions(first, positions, scores, move_scores, goal_moves, records)
+            batch.scores[row] = record.score
+    return batch

@@ -1,4 +1,4 @@
-"""What the package stores and opens again: datasets, tournaments and pattern weights."""
+"""What the package stores and opens again: datasets, suites, tournaments and pattern weights."""
 
 import hashlib
 import json
@@ -7,9 +7,13 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import safetensors.numpy
 
-from agents import Tournament, run_tournament
+from agents import Tournament, grade, run_tournament
+from agents.grading import suite_making
+from agents.grading.suites import Suite
 from othello_env import InputError
+from othello_env.tensors import write_tensors
 from solvers import Weights, load_dataset, load_games
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
@@ -55,6 +59,40 @@ def rows_of(sample):
     return Target(check, [json.dumps(table.to_pylist()).encode()])
 
 
+def suite(folder):
+    path = folder / suite_making.RESULT
+    count = len(Suite.load(path).exact)
+    if count:
+        with no_refusal():
+            json.dumps(report := grade("greedy", path, worst=2, workers=1), allow_nan=False)
+        assert report["positions"] == count
+
+
+def suite_content():
+    """A target for a suite's header and arrays, given as JSON, behind a true checksum."""
+    arrays = safetensors.numpy.load_file(SAMPLES / "suite-v1" / suite_making.RESULT)
+    header = {"format": "othello-suite", "version": 1, "size": 4, "depth": 2}
+
+    def check(data, folder):
+        try:
+            stored, lists = json.loads(data)
+            with np.errstate(all="ignore"):
+                given = {name: np.array(each, arrays[name].dtype) for name, each in lists.items()}
+            write_tensors(folder / suite_making.RESULT, given, stored)
+        except Exception as error:
+            raise InputError("no suite's file can hold this") from error
+        suite(folder)
+
+    return Target(
+        check, [json.dumps([header, {k: v.tolist() for k, v in arrays.items()}]).encode()]
+    )
+
+
+def suite_run(folder):
+    made = suite_making.make_suite(folder, suite_making.SuitePlan(size=4, positions=2), workers=1)
+    assert made.exact.all()
+
+
 def tournament(folder):
     settings = Tournament(["greedy", "random"], games=3, openings="none")
     results = run_tournament(settings, out=folder, workers=1)
@@ -93,6 +131,13 @@ TARGETS = {
     "games-manifest": in_sample("dataset-games", "manifest.json", dataset),
     "positions-rows": rows_of("dataset-positions"),
     "games-rows": rows_of("dataset-games"),
+    "estimates-manifest": in_sample("dataset-estimates-v3", "manifest.json", dataset),
+    "estimates-rows": rows_of("dataset-estimates-v3"),
+    "small-games-manifest": in_sample("dataset-games-v3", "manifest.json", dataset),
+    "small-games-rows": rows_of("dataset-games-v3"),
+    "suite": in_sample("suite-v1", suite_making.RESULT, suite),
+    "suite-content": suite_content(),
+    "suite-run": in_sample("suite-run-v1", "suite.json", suite_run),
     "tournament": in_sample("tournament", "tournament.json", tournament),
     "tournament-games": in_sample("tournament", "games.jsonl", tournament),
     "pattern-weights": shipped_weights(),

@@ -71,7 +71,7 @@ def test_what_a_suite_does_not_label_is_solved(tmp_path, labels):
     assert measures(report) == expected(POSITIONS)
     assert report["thrown_rate"] > 0
     assert report["solved"] > 50
-    assert report["by_empties"][4] == expected([p for p in POSITIONS if p.empties == 4])
+    assert measures(report["by_empties"][4]) == expected([p for p in POSITIONS if p.empties == 4])
 
 
 @pytest.mark.usefixtures("no_solver")
