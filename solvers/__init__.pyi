@@ -1,3 +1,10 @@
+from .analysis.batch import BatchEstimate as BatchEstimate
+from .analysis.batch import estimate_batch as estimate_batch
+from .analysis.estimates import EstimateInterrupted as EstimateInterrupted
+from .analysis.estimates import estimate as estimate
+from .analysis.ladder import Estimate as Estimate
+from .analysis.review import Review as Review
+from .analysis.review import review as review
 from .datasets.build import make_dataset as make_dataset
 from .datasets.loader import Batch as Batch
 from .datasets.loader import GameBatch as GameBatch

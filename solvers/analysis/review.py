@@ -1,19 +1,23 @@
 """What each move of a game cost: exactly near the end, and by estimate before."""
 
-import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
-from othello_env.errors import require_int
+from othello_env.errors import InputError, excerpt, require_int
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.work.executors import Pool
-from solvers.analysis.values import appraise, ranked_moves
+from othello_env.game.squares import MOVE_TEXTS
+from othello_env.work.executors import Pool, open_pool
+from solvers.analysis.estimates import Estimate, estimate
+from solvers.analysis.limits import require_limits
+from solvers.endgame.limits import MAX_EMPTIES, MAX_THREADS
+from solvers.patterns.weights import Weights
+
+DEFAULT_DEPTH, DEFAULT_EXACT = 8, 20
 
 
 def is_thrown(best: Any, reached: Any) -> Any:
@@ -43,31 +47,83 @@ class Review:
         """Whether it gave away a win or a draw; an estimate cannot tell."""
         return bool(is_thrown(self.best_score, self.score)) if self.exact else None
 
+    def as_dict(self) -> dict[str, Any]:
+        """The move as `othello analyze --json` gives it."""
+        texts = MOVE_TEXTS[self.position.size]
+        return {
+            "ply": self.ply,
+            "color": "black" if self.position.black_to_move else "white",
+            "position": str(self.position),
+            "empties": self.position.empties,
+            "move": texts[self.move],
+            "score": self.score,
+            "best": texts[self.best],
+            "best_score": self.best_score,
+            "loss": self.loss,
+            "exact": self.exact,
+            "thrown": self.thrown,
+        }
 
-class _Appraisal(NamedTuple):
-    score: float
-    best: int
-    estimates: dict[int, float] | None  # every move's, where the position was not solved
+
+def review(
+    game: Game,
+    depth: int | None = None,
+    *,
+    seconds: float | None = None,
+    nodes: int | None = None,
+    exact_at: int | None = None,
+    threads: int = 1,
+    weights: Weights | None = None,
+) -> list[Review]:
+    """A row for each move of a game. The limits are for each position.
+
+    With none, it searches to depth 8 and solves from 20 empties, as `othello analyze` does.
+    """
+    if not isinstance(game, Game):
+        raise InputError(f"expected a Game, not {excerpt(game)}")
+    if depth is None and seconds is None and nodes is None:
+        depth, exact_at = DEFAULT_DEPTH, DEFAULT_EXACT if exact_at is None else exact_at
+    with open_pool(require_int("threads", threads, 1, MAX_THREADS)) as pool:
+        return list(review_game(game, pool, exact_at, depth, seconds, nodes, weights))
 
 
-def review_game(game: Game, pool: Pool, exact: int, depth: int) -> Iterator[Review]:
-    """Review each move, solving from `exact` empties and searching to `depth` before that."""
-    require_int("exact", exact, 0, MAX_SOLVED_EMPTIES)
+def review_game(
+    game: Game,
+    pool: Pool,
+    exact: int | None,
+    depth: int | None,
+    seconds: float | None = None,
+    nodes: int | None = None,
+    weights: Weights | None = None,
+) -> Iterator[Review]:
+    """Each move's review as it is ready, solving from `exact` empties."""
+    if exact is not None:
+        require_int("exact", exact, 0, MAX_EMPTIES)
+    limits = require_limits(depth, seconds, nodes, exact, True, game.start.size)
+
+    def appraised(position: Position) -> Estimate:
+        # A proof needs no other move's score, since the next position gives that of the one played.
+        will_be_proved = limits.is_depth_alone and position.empties <= limits.exact_at
+        return estimate(
+            position,
+            depth,
+            seconds=seconds,
+            nodes=nodes,
+            all_moves=not will_be_proved,
+            weights=weights,
+            exact_at=exact,
+        )
+
     positions = game.positions()
-    appraisals = pool.map(functools.partial(_appraise, exact=exact, depth=depth), positions)
-    for ply, (before, after) in enumerate(itertools.pairwise(appraisals)):
-        move, solved = game.moves[ply], before.estimates is None
+    for ply, (before, after) in enumerate(itertools.pairwise(pool.map(appraised, positions))):
+        move = game.moves[ply]
         # An estimate is compared with its siblings: the next position's looks one ply further.
-        score = -after.score if before.estimates is None else before.estimates[move]
-        best = move if score == before.score else before.best
-        yield Review(ply + 1, positions[ply], move, score, best, before.score, solved)
+        score = _rounded(-after.score if before.moves is None else before.moves[move])
+        best_score = _rounded(before.score)
+        best = move if score == best_score or before.move is None else before.move
+        yield Review(ply + 1, positions[ply], move, score, best, best_score, before.exact)
 
 
-def _appraise(position: Position, exact: int, depth: int) -> _Appraisal:
-    # A proof needs no other move's score, since the next position gives that of the one played.
-    if position.is_over or position.empties <= exact:
-        solved = appraise([position], exact, depth)
-        return _Appraisal(int(solved.scores[0]), int(solved.moves[0]), None)
-    estimates, _ = ranked_moves(position, exact, depth)
-    best = next(iter(estimates))
-    return _Appraisal(estimates[best], best, estimates)
+def _rounded(score: float) -> float:
+    """To a tenth of a disc. Adding zero turns -0.0 into 0.0."""
+    return round(score, 1) + 0

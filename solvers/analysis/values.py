@@ -27,6 +27,7 @@ class Values(NamedTuple):
         np.float32
     ]  # (N, actions) with `all_moves`, NaN where illegal; else (N, 0)
     exact: NDArray[np.bool_]  # (N,), true only for a proof
+    nodes: NDArray[np.int64]  # (N,)
 
 
 def appraise(
@@ -42,17 +43,19 @@ def appraise(
     exact = (batch.empties <= exact_at) | batch.is_over
     scores, moves = np.empty(len(batch), np.float32), np.empty(len(batch), np.int64)
     move_scores = np.empty((len(batch), batch.size**2 + 1 if all_moves else 0), np.float32)
+    nodes = np.empty(len(batch), np.int64)
     if exact.any():
         solved = solve_batch(batch[exact], all_moves, weights=weights)
-        scores[exact], moves[exact] = solved.scores, solved.moves
+        scores[exact], moves[exact], nodes[exact] = solved.scores, solved.moves, solved.nodes
         if (proved := solved.move_scores) is not None:
             move_scores[exact] = np.where(proved == ILLEGAL_SCORE, np.nan, proved)
     if not exact.all():
         guessed = estimate_batch(batch[~exact], depth, all_moves, weights=weights)
         scores[~exact], moves[~exact] = guessed.scores, guessed.moves
+        nodes[~exact] = guessed.nodes_each
         if all_moves:
             move_scores[~exact] = guessed.move_scores
-    return Values(scores, moves, move_scores, exact)
+    return Values(scores, moves, move_scores, exact, nodes)
 
 
 def ranked_moves(position: Position, exact_at: int, depth: int) -> tuple[dict[int, float], bool]:

@@ -79,7 +79,7 @@ def drive(
         empties = count_empties(solver.frame, player, opponent)
         guess, span = 0, 2 if wld else most
         if not wld:
-            estimate, _ = deepen(solver.midgame, player, opponent, max(0, empties // 2 - 3))
+            estimate = deepen(solver.midgame, player, opponent, max(0, empties // 2 - 3))
             guess = (estimate + DISC) // (2 * DISC) * 2
         for level in range(EXACT + 1):
             if level == EXACT or is_worth_a_pass(level, empties):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -97,7 +97,7 @@ def solve(
     quick = empties <= QUICK_EMPTIES
     threads = 1 if quick else threads
     workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
-    search = _Search(workspace, position, driver, bool(wld), bool(all_moves))
+    search = Search(workspace, position, driver, bool(wld), bool(all_moves))
     if quick and timeout is None:
         search.run(0)
         return search.solution()
@@ -126,7 +126,7 @@ def _from_book(position: Position, wld: bool, all_moves: bool) -> Solution | Non
     )
 
 
-class _Search:
+class Search:
     """The arrays of one call into the kernel, and their meaning."""
 
     def __init__(
@@ -141,6 +141,12 @@ class _Search:
         )
         self._move_scores = np.full((int(all_moves), ACTIONS), ILLEGAL_SCORE, np.int8)
         self._began = time.perf_counter()
+
+    def start_from(self, score: float, moves: Mapping[int, float]) -> None:
+        """Give a single pass its first guesses."""
+        self._results[0, entry.LOWER] = 2 * round(score / 2)
+        for action, guess in moves.items():
+            self._move_scores[0, BITS[self._size][action]] = 2 * round(guess / 2)
 
     def run(self, member: int) -> None:
         try:

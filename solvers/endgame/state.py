@@ -33,7 +33,6 @@ SOLVER_FIELDS = np.dtype(
         ("best_move", np.int64),  # of the `principal` search that returned last
         ("square_priorities", np.int16, (64,)),  # at shallow nodes
         ("midgame", SEARCHER_FIELDS),
-        ("padding", np.int8, (64,)),  # keeps two threads' records off one cache line
     ],
     align=True,
 )

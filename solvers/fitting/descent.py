@@ -22,7 +22,7 @@ from solvers.patterns.shapes import DISC
 
 Floats = NDArray[np.float32]
 
-_plies_of(8) = plies_of(8) - np.array(EMPTIES)
+_PLIES = plies_of(8) - np.array(EMPTIES)
 _BOARDS_A_HEAD = 64
 # Against a rate of 0.1 with a history of 1, these lower the error by 1%; 1 and 100 gain less.
 _ROW_RATE, _FIRST_HISTORY = 0.3, 10.0
@@ -113,7 +113,7 @@ def _batches(
 ) -> Iterable[tuple[Boards, Floats]]:
     """Boards (heads * n, 2) and labels (heads, n). Each ply is shuffled on its own."""
     games = labels.shape[1]
-    order = np.stack([ply * games + rng.permutation(games) for ply in _plies_of(8)])
+    order = np.stack([ply * games + rng.permutation(games) for ply in _PLIES])
     for first in range(0, games, _BOARDS_A_HEAD):
         chosen = order[:, first : first + _BOARDS_A_HEAD]
         yield boards.reshape(-1, 2).take(chosen.reshape(-1), axis=0), labels.take(chosen)

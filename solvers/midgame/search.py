@@ -4,7 +4,7 @@ Its values are estimates. Its table is its own, so none of them can pass for a p
 """
 
 import numpy as np
-from numba import int64, types, uint64
+from numba import int64, uint64
 
 from othello_env.game.frame import (
     count_empties,
@@ -212,6 +212,12 @@ def search(
     return best
 
 
+@kernel("int64(int64)", inline=True)
+def first_depth(depth: Int) -> Int:
+    """Where deepening starts, if it goes two plies further each time."""
+    return depth if depth <= 2 else 2 - (depth & 1)
+
+
 @kernel(int64(SEARCHER, uint64, uint64, int64, int64), pasted=True)
 def aspire(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int, last: Int) -> Int:
     """`search` in a window about the `last` value, which widens until it holds the new one."""
@@ -228,17 +234,10 @@ def aspire(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int,
             beta = min(found + 2 * (beta - alpha), INFINITE)
 
 
-@kernel(types.UniTuple(int64, 2)(SEARCHER, uint64, uint64, int64))
-def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int) -> tuple[Int, Int]:
-    """The value and move of the deepest search finished, going two plies further each time."""
-    depth = min(depth, count_empties(searcher.frame, player, opponent))
-    value, move = 0, PASS
-    first = depth if depth <= 2 else 2 - (depth & 1)
-    for reach in range(first, depth + 1, 2):
-        found = aspire(searcher, player, opponent, reach, value)
-        if reach > 2 and is_stopped(searcher):
-            break
-        value = found
-        if reach and legal_moves(searcher.frame, player, opponent):
-            move = searcher.best_move
-    return value, move
+@kernel(int64(SEARCHER, uint64, uint64, int64), pasted=True)
+def deepen(searcher: Searcher, player: Bitboard, opponent: Bitboard, depth: Int) -> Int:
+    """The value at `depth`, by way of the shallower ones; meaningless once stopped."""
+    value = 0
+    for reach in range(first_depth(depth), depth + 1, 2):
+        value = aspire(searcher, player, opponent, reach, value)
+    return value

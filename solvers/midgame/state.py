@@ -28,6 +28,7 @@ SEARCHER_FIELDS = np.dtype(
         ("confidence", np.int64),  # ProbCut's margin in hundredths of a deviation; 0 is off
         ("best_move", np.int64),  # of the search that returned last
         ("killers", np.int8, (72,)),  # by empties: the last move that cut off
+        ("padding", np.int8, (64,)),  # keeps two threads' records off one cache line
     ],
     align=True,
 )
