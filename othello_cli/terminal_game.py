@@ -12,20 +12,26 @@ from rich.text import Text
 
 from agents.players.agent import Agent
 from othello_cli.output import console
-from othello_env.errors import InputError, InvalidMoveError, PlayerError, excerpt
+from othello_env.errors import InputError, PlayerError, excerpt
 from othello_env.formats.writer import game_text, write_games
 from othello_env.game.drawing import board_text, caption
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+from othello_env.game.squares import MOVE_TEXTS
 from othello_env.play.session import Session
+from othello_env.work.executors import available_cores
+from solvers.analysis.estimates import Estimate, EstimateInterrupted, estimate
+from solvers.analysis.limits import suited_empties
+from solvers.analysis.review import review
+from solvers.endgame.book import look_up
+from solvers.midgame.estimates import MAX_DEPTH
 
 # Hints and reviews come within about a second.
 EXACT, DEPTH = 18, 8
 
 _HELP = f"""\
-  f5           play on that square
-  hint         show each move's score; exact from {EXACT} empties
+  {{square}}           play on that square
+  hint [N]     show each move's score: exact from {EXACT} empties, else ~estimated at depth N
   undo         take back your last move
   review       show what each move so far has cost
   save [FILE]  save as .pgn, .ggf, .sgf, .txt or .jsonl
@@ -41,16 +47,17 @@ class TerminalGame:
     def __init__(self, agent: Agent, game: Game, black: bool, autosave: Path | None) -> None:
         self._agent, self._black, self._autosave = agent, black, autosave
         self._session = Session(game)
+        self._texts = MOVE_TEXTS[game.size]
+        self._example = self._texts[Position.initial(game.size).legal_moves()[2]]
         self._console = console()
         # Only a file that this game made may be written over.
         self._own_files: list[Path] = []
         self._commands: dict[str, Callable[[], None]] = {
-            "hint": self._hint,
             "undo": self._undo,
             "review": self._review,
             "board": self._show_record,
             "new": self._restart,
-            "help": lambda: print(_HELP),
+            "help": lambda: print(_HELP.format(square=self._example)),
         }
 
     @property
@@ -68,7 +75,8 @@ class TerminalGame:
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (gives input() editing and history)
         side = "Black" if self._black else "White"
-        print(f"You are {side} against {self._agent.name}. Type a square such as f5, or help.")
+        advice = f"Type a square such as {self._example}, or help."
+        print(f"You are {side} against {self._agent.name}. {advice}")
         try:
             self._advance()
             while self._obey(input("> ")):
@@ -82,7 +90,7 @@ class TerminalGame:
     def _obey(self, line: str) -> bool:
         word, _, rest = line.strip().partition(" ")
         word = "help" if word == "?" else word.lower()
-        known = [*self._commands, "save", "quit", "exit"]
+        known = ["hint", *self._commands, "save", "quit", "exit"]
         # A lone e is more likely half a square than a wish to stop.
         command = next((n for n in known if word and n.startswith(word) and word != "e"), None)
         if command in ("quit", "exit"):
@@ -90,6 +98,8 @@ class TerminalGame:
         try:
             if command == "save":
                 self._save_as(rest.strip().strip("\"'"))
+            elif command == "hint":
+                self._hint(rest.strip())
             elif command is not None:
                 self._commands[command]()
             elif word:
@@ -105,14 +115,13 @@ class TerminalGame:
         return True
 
     def _move(self, line: str) -> None:
-        try:
-            action = parse_move("".join(line.split()))
-        except InvalidMoveError:
+        move = "".join(line.split()).lower()
+        if move not in MOVE_TEXTS[8]:
             raise InputError(
                 f"{excerpt(line.strip())} is neither a square nor a command; try help."
-            ) from None
-        self._session.position.play(action)  # which refuses a pass once the game is over
-        self._session.play(action)
+            )
+        self._session.position.play(move)  # which refuses a pass once the game is over
+        self._session.play(move)
         self._advance()
 
     def _advance(self) -> None:
@@ -121,7 +130,7 @@ class TerminalGame:
         while not (position := self._session.position).is_over:
             yours = position.black_to_move == self._black
             if position.must_pass:
-                self._session.play(PASS)
+                self._session.play(position.pass_action)
                 news.append("You must pass." if yours else f"{self._agent.name} must pass.")
             elif yours:
                 break
@@ -129,7 +138,7 @@ class TerminalGame:
                 with self._thinking():
                     action = self._agent.act(self.game)
                 self._session.play(action)
-                news.append(f"{self._agent.name} plays {MOVE_TEXTS[8][action]}.")
+                news.append(f"{self._agent.name} plays {self._texts[action]}.")
         self._show(news)
 
     def _thinking(self) -> contextlib.AbstractContextManager[object]:
@@ -154,31 +163,34 @@ class TerminalGame:
         if self._autosave:
             self._save(self._autosave)
 
-    def _hint(self) -> None:
+    def _hint(self, asked: str) -> None:
         from othello_cli.reviews import score_text
-        from solvers.analysis.values import ranked_moves
 
         position = self._session.position
         if position.is_over:
             raise InputError("The game is over.")
-        scores, exact = ranked_moves(position, EXACT, DEPTH)
-        ranking = ", ".join(f"{MOVE_TEXTS[8][m]} {score_text(s, exact)}" for m, s in scores.items())
-        kind = "Exact scores" if exact else f"Estimates at depth {DEPTH}"
-        self._show([f"{kind}: {ranking}"], {m: f"{round(s):+}" for m, s in scores.items()})
+        if asked and asked not in map(str, range(1, MAX_DEPTH + 1)):
+            raise InputError(f"hint takes a depth from 1 to {MAX_DEPTH}, not {excerpt(asked)}.")
+        with self._thinking():
+            found = _move_values(position, int(asked or DEPTH))
+        scores, exact = found.moves or {}, found.exact
+        ranking = ", ".join(f"{self._texts[m]} {score_text(s, exact)}" for m, s in scores.items())
+        kind = "Exact scores" if exact else f"Estimates at depth {found.depth}"
+        marks = {move: f"{'' if exact else '~'}{round(s):+}" for move, s in scores.items()}
+        self._show([f"{kind}: {ranking}"], marks)
 
     def _undo(self) -> None:
         taken_back = self._session.take_back(self._black)
         if taken_back is None:
             raise InputError("You have made no move to take back.")
-        self._show([f"Took back {MOVE_TEXTS[8][taken_back]}."])
+        self._show([f"Took back {self._texts[taken_back]}."])
 
     def _review(self) -> None:
         from othello_cli.reviews import print_reviews
-        from othello_env.work.executors import open_pool
-        from solvers.analysis.review import review_game
 
-        with open_pool() as pool:
-            print_reviews(self.game, review_game(self.game, pool, EXACT, DEPTH), DEPTH)
+        with self._thinking():
+            rows = review(self.game, DEPTH, exact_at=EXACT, threads=available_cores())
+        print_reviews(self.game, rows, DEPTH)
 
     def _show_record(self) -> None:
         self._show([f"Moves: {self._transcript()}"] if self._session.plies else [])
@@ -222,21 +234,34 @@ class TerminalGame:
             side = "black" if self._black else "white"
             # Double quotes are the only ones that sh, cmd and PowerShell all take.
             start = moves if (moves := self._transcript()).isalnum() else f'"{moves}"'
-            print(f"To go on, repeat with: --color {side} --from={start}")
+            size = self._session.position.size
+            board = "" if size == 8 else f" --size {size}"
+            print(f"To go on, repeat with: --color {side}{board} --from={start}")
+
+
+def _move_values(position: Position, depth: int) -> Estimate:
+    """Ctrl-C ends a long search with its last finished depth, and the game goes on."""
+    is_listed = look_up(position, all_moves=True) is not None
+    exact_at = position.empties if is_listed else max(EXACT, suited_empties(depth))
+    try:
+        # With someone to tell, it searches before it solves, and so always has an answer.
+        return estimate(position, depth, all_moves=True, exact_at=exact_at, progress=lambda _: None)
+    except EstimateInterrupted as interrupt:
+        return interrupt.estimate
 
 
 def _painted(position: Position, last: int | None, marks: Mapping[int, str]) -> Text:
     """The board in colour. Fixed colours keep Black black on a light or a dark terminal."""
-    legal = position.legal_moves()
-    picture = Text("    " + "   ".join("abcdefgh") + "\n")
-    for square, disc in enumerate(str(position)[:PASS]):
-        row, column = divmod(square, 8)
+    legal, size = position.legal_moves(), position.size
+    picture = Text("    " + "   ".join("abcdefgh"[:size]) + "\n")
+    for square, disc in enumerate(str(position)[: size * size]):
+        row, column = divmod(square, size)
         felt = "color(136)" if square == last else f"color({(28, 34)[(row + column) % 2]})"
         if disc == "-":
             sign, ink = marks.get(square, "\u00b7" if square in legal else ""), "bold color(226)"
         else:
             sign, ink = "\u25cf", "color(16)" if disc == "X" else "color(231)"
         picture.append(f" {row + 1} " if column == 0 else "")
-        picture.append(f"{sign:^3} ", f"{ink} on {felt}")
-        picture.append("\n" if column == 7 else "")
+        picture.append(f"{sign:^3}".ljust(4), f"{ink} on {felt}")
+        picture.append("\n" if column == size - 1 else "")
     return picture.append(caption(position))

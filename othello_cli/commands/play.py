@@ -25,6 +25,12 @@ def play(
     seed: Annotated[
         int | None, typer.Option(min=0, help="Seed of everything random.  [default: a new one]")
     ] = None,
+    size: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The board's size: 4, 6 or 8.  [default: 8, or a position's]"
+        ),
+    ] = None,
 ) -> None:
     """Play a game in the terminal, with hints, undo and saving."""
     import itertools
@@ -36,11 +42,11 @@ def play(
     from othello_env.errors import InputError, require_choice
     from othello_env.game.record import Game
 
-    game = Game.from_moves([])
+    game = Game.from_moves([], size=size)
     if start == "-":
         raise InputError("standard input carries your moves; give --from a file or a transcript")
     if start is not None:
-        with open_input(start) as reader:
+        with open_input(start, size=size) as reader:
             game, *others = itertools.islice(reader.games(), 2)
         if others:
             raise InputError(f"{reader.name} holds more than one game; --from takes just one")
@@ -48,5 +54,5 @@ def play(
     if color is not None:
         color = require_choice("color", color.lower(), ("black", "white", "random"))
         black = random.Random(seed).random() < 0.5 if color == "random" else color == "black"
-    with make_agent(agent, seed) as opponent:
+    with make_agent(agent, seed, game.size) as opponent:
         TerminalGame(opponent, game, black, save).run()

@@ -75,18 +75,23 @@ def board_text(
 ) -> str:
     """The board and its caption in ASCII: `X` Black, `O` White, `*` legal, `(X)` the last move.
 
-    A highlighted square is in square brackets. A label is cut to three characters.
+    A highlighted square is in square brackets. A label is cut to three characters, not counting
+    a `~` in front, which marks an estimate.
     """
     position, cells = as_position(position), []
     for square in _squares(position, last_move, marks, highlight, legal):
         sign = "*" if square.legal else square.disc.replace("-", ".")
         left, right = "()" if square.last else "[]" if square.tinted else "  "
-        cells.append(f"{square.label[:3]:^3}" if square.label else left + sign + right)
+        label = square.label[: 3 + square.label.startswith("~")]
+        cells.append(f"{label:^3}" if label else left + sign + right)
+    width = max(map(len, cells))
+    cells = [cell.rjust(width) for cell in cells]
     # Scores that fill their cells would run together.
     gap = " " * any(cell[-1].isalnum() for cell in cells)
     n = position.size
     rows = [f"{row + 1} {gap.join(cells[n * row : n * row + n])}".rstrip() for row in range(n)]
-    return "\n".join(["   " + f"  {gap}".join(_COLUMNS[:n]), *rows, caption(position)])
+    letters = " " + gap.join(letter.rjust(width) for letter in _COLUMNS[:n])
+    return "\n".join([letters, *rows, caption(position)])
 
 
 def _picture_side(size: int) -> int:

@@ -3,9 +3,11 @@ import itertools
 import pytest
 
 from agents import make_agent
+from othello_cli import terminal_game
 from othello_cli.terminal_game import _painted
 from othello_env import PASS, Game, Position, move_text
 from othello_env.formats.reader import read_games
+from solvers.analysis.estimates import EstimateInterrupted, estimate
 from tests import oracle
 
 OPPONENT = "python:tests.othello_cli.test_play:first_move"
@@ -77,3 +79,64 @@ def test_hints_say_whether_they_are_exact_and_a_review_follows(othello):
 def test_the_coloured_board_shows_discs_legal_squares_and_hints():
     rows = _painted(Position.initial(), None, {19: "+2"}).plain.splitlines()
     assert [row.split() for row in rows[3:5]] == [["3", "+2"], ["4", "\u00b7", "\u25cf", "\u25cf"]]
+    rows = _painted(Position.initial(4), None, {1: "~-12"}).plain.splitlines()
+    assert rows[:3] == [
+        "    a   b   c   d",
+        " 1     ~-12        ",
+        " 2  \u00b7   \u25cf   \u25cf      ",
+    ]
+
+
+@pytest.mark.parametrize("depth", [1, 11])
+def test_a_hint_honours_its_depth_and_marks_its_estimates(othello, depth):
+    position = oracle.random_position(0, 26)
+    out = othello("play", "random", f"--from={position}", stdin=f"h {depth}").out
+    scores = estimate(position, depth, all_moves=True, exact_at=0).moves
+    (ranking,) = (line for line in out.splitlines() if f"Estimates at depth {depth}: " in line)
+    for move, score in scores.items():
+        assert f"{move_text(move)} ~{score:+.1f}" in ranking
+        assert f"~{round(score):+}" in out.replace(ranking, "").split()
+
+
+@pytest.mark.parametrize("asked", ["0", "-3", "two", "2.5", "999"])
+def test_a_bad_depth_is_explained_and_the_game_goes_on(othello, asked):
+    out = othello("play", OPPONENT, stdin=f"hint {asked}\nd3").out
+    assert "hint takes a depth from 1 to " in out
+    assert out.endswith("--from=d3c3\n")
+
+
+def test_ctrl_c_ends_a_long_hint_and_not_the_game(othello, monkeypatch):
+    def interrupted(position, depth, **options):
+        raise EstimateInterrupted(estimate(position, 3, all_moves=True))
+
+    monkeypatch.setattr(terminal_game, "estimate", interrupted)
+    outcome = othello("play", OPPONENT, stdin="hint 40\nd3")
+    assert (outcome.status, "Estimates at depth 3" in outcome.out) == (0, True)
+    assert outcome.out.endswith("--from=d3c3\n")
+
+
+def test_a_small_game_is_played_hinted_saved_and_taken_up_again(tmp_path, othello):
+    file, commands = tmp_path / "game.sgf", "f5\nhint\nb1\nhelp"
+    out = othello("play", OPPONENT, "--size", 4, "--save", file, stdin=commands).out
+    assert "such as d3" in out
+    assert "'f5' is not a move on 4x4: expected a1 to d4" in out
+    assert "Exact scores: " in out
+    assert "b1 -10" in out
+    assert out.endswith("--color black --size 4 --from=b1a1\n")
+    assert "--size 4 reads" in othello("play", OPPONENT, "--from", file).err
+    for start in (file, "b1a1"):
+        assert othello("play", OPPONENT, "--size", 4, "--from", start, stdin="").out.endswith(
+            "b1a1\n"
+        )
+
+
+def test_a_position_sets_the_board_and_an_agent_must_suit_it(othello):
+    six = f"--from={Position.initial(6)}"
+    assert othello("play", OPPONENT, six, stdin="c2").out.endswith("--size 6 --from=c2b2\n")
+    for refused, cause in (
+        (othello("play", "ppo", six), "ppo plays on 8x8, but the board is 6x6"),
+        (othello("play", OPPONENT, six, "--size", 4), "being read is 4x4, and --size 6 reads 6x6"),
+        (othello("play", "--size", 7), "size must be 4, 6 or 8"),
+    ):
+        assert (refused.status, refused.out) == (2, "")
+        assert cause in refused.err

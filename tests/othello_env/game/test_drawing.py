@@ -101,3 +101,11 @@ def test_pictures_of_a_small_board(size, side):
 def test_the_longest_caption_fits_the_smallest_picture():
     image = board_image("XXXXXXXXXXOOOOO- O")
     assert (image[-MARGIN:, [*range(8), *range(-8, 0)]] == image[0, 0]).all()
+
+
+def test_an_estimates_mark_does_not_cut_its_number():
+    assert board_text(Position.initial(4), marks={1: "~-12", 4: "~+3"}).splitlines()[:3] == [
+        "    a    b    c    d",
+        "1   .  ~-12   .    .",
+        "2  ~+3   O    X    .",
+    ]
