@@ -38,8 +38,8 @@ def random_games(count):
         yield env.game.moves
 
 
-def vector(size, steps=300, **arguments) -> Round:
-    envs = gym.make_vec("Othello-v0", size, **({"opponent": None} | arguments))
+def vector(count, steps=300, **arguments) -> Round:
+    envs = gym.make_vec("Othello-v0", count, **({"opponent": None} | arguments))
     envs.reset(seed=0)
 
     def play():
@@ -49,7 +49,7 @@ def vector(size, steps=300, **arguments) -> Round:
             start = now()
             terminated = envs.step(actions)[2]
             seconds += now() - start
-            plies += size - ended  # a step that only resets is timed, but is no ply
+            plies += count - ended  # a step that only resets is timed, but is no ply
             ended = int(terminated.sum())
         return plies / seconds
 
@@ -213,8 +213,38 @@ def with_help(rounds):
         print(f"  {name:<45}{rate:>12,.0f}")
 
 
+def seconds_a_game(games, count=1, **arguments):
+    """Processor time, in a new env whose caller plays at random. Its memory starts empty."""
+    envs = gym.make_vec("Othello-v0", count, **arguments)
+    envs.reset(seed=0)
+    start, ended = time.process_time(), 0
+    while ended < games:
+        ended += envs.step(envs.sample_actions())[2].sum()
+    return (time.process_time() - start) / ended
+
+
+def small_boards(rounds):
+    rates = race({size: vector(BATCH, size=size) for size in (8, 6, 4)}, rounds)
+    print(f"Plies a second in {BATCH:,} games")
+    for size, rate in rates.items():
+        print(f"  {size}x{size}{rate:>14,.0f}")
+    print("Processor milliseconds a game of random play: games, envs, arguments")
+    for size in (4, 6):
+        seconds_a_game(1, size=size, regret_at=8)  # loads the solver
+    for games, count, arguments in (
+        (1000, 1, {"size": 4, "regret_at": 12}),
+        (100_000, BATCH, {"size": 4, "regret_at": 12}),
+        (2000, 100, {"size": 6, "regret_at": 12}),
+        (200, 1, {"size": 6, "regret_at": 18}),
+        (20, 1, {"size": 6, "regret_at": 32}),
+        (20, 1, {"size": 6, "regret_at": 32, "opponent": "perfect"}),
+    ):
+        cost = 1000 * seconds_a_game(games, count, **arguments)
+        print(f"  {games:>8,}{count:>6,}  {arguments!s:<56}{cost:>10,.2f}", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {"peers": against_peers, "scaling": scaling, "help": with_help}
+    parts = {"peers": against_peers, "scaling": scaling, "help": with_help, "small": small_boards}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=5)

@@ -93,6 +93,22 @@ def test_small_boards_are_judged_by_minimax(size, empties):
         assert info["regret"] == scores.max() - scores[action]
 
 
+@pytest.mark.parametrize(("color", "value"), [("black", -10), ("white", 10)])
+def test_against_perfect_the_regrets_add_up_to_the_result(color, value):
+    envs = gym.make_vec("Othello-v0", 40, size=4, opponent="perfect", color=color, regret_at=12)
+    envs.reset(seed=0)
+    lost, results = np.zeros(40, int), []
+    for _ in range(20):
+        *_, ended, _, info = envs.step(envs.sample_actions())
+        lost += info.get("regret", 0)
+        if ended.any():
+            assert (info["score"][ended] == value - lost[ended]).all()
+            results += info["score"][ended].tolist()
+            lost[ended] = 0
+    assert len(results) > 40
+    assert len(set(results)) > 3
+
+
 def test_what_is_solved_is_kept_while_the_env_lives(monkeypatch):
     from solvers.endgame import remembering
 

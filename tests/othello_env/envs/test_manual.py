@@ -11,5 +11,5 @@ def test_the_examples_in_the_manual_run():
     examples, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
     for example in examples:
         exec(example, names)
-    assert len(examples) == 6
+    assert len(examples) == 7
     assert names["model"].num_timesteps == 4096
