@@ -1,54 +1,140 @@
-"""The table of a reviewed game, which `analyze` and `play` both print."""
+"""Reviews and estimates as the commands show them: as tables, as JSON, and to a page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
+from solvers.analysis.estimates import Estimate, estimate
+
+from othello_env.errors import InputError
 from othello_env.game.drawing import caption
+from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import MOVE_TEXTS, PASS
-from solvers.analysis.review import Review
+from othello_env.game.squares import MOVE_TEXTS
+from othello_env.work.executors import Pool
+from solvers.analysis.review import DEFAULT_DEPTH, DEFAULT_EXACT, Review, review_game
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10
 _ROW = "{:>3}  {:<6}{:<8}{:>7}  {:<5}{:>7}{:>7}  {}"
+_POSITION_ROW = "{:>4} {:>7} {:>7} {:>4} {:>6}  {}"
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The limits on the search of each position. None is no limit."""
+
+    depth: int | None = None
+    seconds: float | None = None
+    nodes: int | None = None
+    exact: int | None = None
+
+    def for_games(self) -> "Effort":
+        """With a review's defaults filled in, unless time or nodes set the limit."""
+        if self.depth == 0:
+            raise InputError("--depth 0 scores no move, so a game needs at least 1")
+        if self.seconds or self.nodes:
+            return self
+        exact = DEFAULT_EXACT if self.exact is None else self.exact
+        return replace(self, depth=self.depth or DEFAULT_DEPTH, exact=exact)
+
+    def reviews(self, game: Game, pool: Pool) -> Iterator[Review]:
+        """Each move's review, as it is ready."""
+        return review_game(game, pool, self.exact, self.depth, self.seconds, self.nodes)
+
+    def estimate(self, position: Position, threads: int) -> Estimate:
+        """Every move's score, or at depth 0 the static value."""
+        return estimate(
+            position,
+            self.depth,
+            seconds=self.seconds,
+            nodes=self.nodes,
+            all_moves=self.depth != 0,
+            threads=threads,
+            exact_at=self.exact,
+        )
 
 
 def score_text(score: float, exact: bool) -> str:
     """`+4` for an exact score and `~+3.7` for an estimate."""
-    return f"{score:+.0f}" if exact else f"~{score:+.1f}"
+    return f"{score:+.0f}" if exact else f"~{score:+z.1f}"
 
 
-def print_reviews(game: Game, reviews: Iterable[Review], depth: int) -> None:
+def estimate_line(position: Position, found: Estimate) -> dict[str, Any]:
+    """A line of `othello analyze --json` for a position."""
+    texts = MOVE_TEXTS[position.size]
+    return {
+        "position": str(position),
+        "score": found.score,
+        "move": None if found.move is None else texts[found.move],
+        "pv": [texts[action] for action in found.pv],
+        "moves": {texts[action]: score for action, score in (found.moves or {}).items()},
+        "depth": found.depth,
+        "exact": found.exact,
+        "nodes": found.nodes,
+        "seconds": round(found.seconds, 6),
+    }
+
+
+def print_estimate(number: int, line: dict[str, Any], with_header: bool) -> None:
+    """Print an `estimate_line` as a row of a table, with every move's score under it."""
+    if with_header:
+        print(_POSITION_ROW.format("#", "Empties", "Score", "Move", "Depth", "Best line"))
+    exact = line["exact"]
+    verdict = (
+        score_text(line["score"], exact),
+        line["move"] or "-",
+        "exact" if exact else line["depth"],
+    )
+    row = _POSITION_ROW.format(number, line["position"].count("-"), *verdict, " ".join(line["pv"]))
+    moves = ", ".join(f"{move} {score_text(score, exact)}" for move, score in line["moves"].items())
+    print(f"{row.rstrip()}\n{'':14}{moves}".rstrip(), flush=True)
+
+
+def signed_rows(reviews: Iterable[Review]) -> list[dict[str, Any]]:
+    """The rows of `othello analyze --json`, each with the `sign` that its loss earns."""
+    return [{**review.as_dict(), "sign": _sign(review)} for review in reviews]
+
+
+def print_reviews(game: Game, reviews: Iterable[Review], depth: int | None) -> None:
     """Print each move as its review arrives, and then each side's totals."""
     for side in ("Black", "White"):
         if name := game.tags.get(side):
             print(f"{side}: {name if name.isprintable() else ascii(name)}")
     print(_ROW.format("No", "Side", "Move", "Score", "Best", "Score", "Loss", "").rstrip())
-    seen = []
+    chosen = []
     for review in reviews:
-        seen.append(review)
+        if review.move != game.start.pass_action:
+            chosen.append(review)
         print(_row(review).rstrip(), flush=True)
     print(caption(game.final))
     for side in ("Black", "White"):
-        own = [r for r in seen if r.position.black_to_move == (side == "Black") and r.move != PASS]
+        own = [r for r in chosen if r.position.black_to_move == (side == "Black")]
         solved, guessed = ([r.loss for r in own if r.exact == exact] for exact in (True, False))
         print(
             f"{side} lost {sum(solved):.0f} discs in {len(solved)} solved moves, "
             f"and about {sum(guessed):.0f} in {len(guessed)} estimated ones."
         )
-    print(f"Scores are the mover's. ~ marks an estimate at depth {depth}; all others are exact.")
+    effort = "" if depth is None else f" at depth {depth}"
+    print(f"Scores are the mover's. ~ marks an estimate{effort}; all others are exact.")
+
+
+def _sign(review: Review) -> str:
+    return "??" if review.loss >= _BLUNDER else "?" if review.loss >= _MISTAKE else ""
 
 
 def _row(review: Review) -> str:
-    marks = "??" if review.loss >= _BLUNDER else "?" if review.loss >= _MISTAKE else ""
+    before = review.position
+    texts = MOVE_TEXTS[before.size]
     better = ["", "", ""]
     if review.loss:
         loss = score_text(review.loss, review.exact).replace("+", "")
-        better = [MOVE_TEXTS[8][review.best], score_text(review.best_score, review.exact), loss]
+        better = [texts[review.best], score_text(review.best_score, review.exact), loss]
     given_away = "win" if review.best_score > 0 else "draw"
     return _ROW.format(
-        "" if review.move == PASS else 61 - review.position.empties,
-        "Black" if review.position.black_to_move else "White",
-        f"{MOVE_TEXTS[8][review.move]} {marks}",
+        "" if review.move == before.pass_action else before.size**2 - 3 - before.empties,
+        "Black" if before.black_to_move else "White",
+        f"{texts[review.move]} {_sign(review)}",
         score_text(review.score, review.exact),
         *better,
         f"throws the {given_away}" if review.thrown else "",

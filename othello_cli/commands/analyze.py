@@ -1,72 +1,180 @@
 """`othello analyze`"""
 
-from typing import TYPE_CHECKING, Annotated
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from othello_cli.inputs import open_input
-from othello_cli.options import Input, Json, SkipBad, Workers
-from othello_cli.output import print_json
+from othello_cli.inputs import InputSize, open_input
+from othello_cli.options import Input, Json, SkipBad
+from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
+    from othello_cli.reviews import Effort
+    from othello_env.formats.reader import Reader
+    from othello_env.formats.records import Record
+    from othello_env.work.executors import Pool
     from solvers.analysis.review import Review
+
+    _Numbered = tuple[int, Record]
 
 
 def analyze(
     source: Input,
-    exact: Annotated[int, typer.Option(metavar="E", help="Solve exactly from E empties.")] = 20,
-    depth: Annotated[int, typer.Option(min=1, max=30, help="Depth of the estimates before.")] = 8,
-    game: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Only the Nth game of the file.")
+    depth: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=60, help="Plies to search.  [default: 12; in a game 8]"
+        ),
     ] = None,
-    workers: Workers = None,
+    time: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The time for each position.")
+    ] = None,
+    nodes: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The nodes for each position.")
+    ] = None,
+    exact: Annotated[
+        int | None,
+        typer.Option(
+            metavar="E", help="Solve from E empties.  [default: what suits; in a game 20]"
+        ),
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, max=256, help="Threads that share a position.  [default: 1]"),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=1024, help="Positions at once.  [default: 1; in a game every core]"
+        ),
+    ] = None,
+    game: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only the Nth game or position.")
+    ] = None,
+    size: InputSize = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.html", help="Write the games' review here."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
     skip_bad: SkipBad = False,
     json: Json = False,
 ) -> None:
-    """Show what each move of a game lost, and the best move."""
-    from othello_cli.reviews import print_reviews
-    from othello_env.errors import InputError
+    """Score each move of a position, or show what each move of a game lost."""
+    from othello_cli.reviews import Effort
+    from othello_env.errors import InputError, require_int
     from othello_env.work.executors import open_pool
-    from solvers.analysis.review import review_game
+    from solvers.endgame.limits import MAX_EMPTIES
 
-    with open_input(source, skip_bad) as reader, open_pool(workers) as pool:
-        for number, record in enumerate(reader, 1):
-            if game not in (None, number):
-                continue
-            if record.game is None:
-                raise InputError(
-                    f"{record.place} is a position and not a game; "
-                    "`othello solve --all-moves` scores its moves"
-                )
-            reviews = review_game(record.game, pool, exact, depth)
-            if json:
-                for review in reviews:
-                    _print_line(number, review)
+    if exact is not None:
+        require_int("--exact", exact, 0, MAX_EMPTIES)
+    if time is not None and not 0 < time < float("inf"):
+        raise InputError(f"--time must be a positive number of seconds, not {time:g}")
+    effort = Effort(depth, time, nodes, exact)
+    with open_input(source, skip_bad, size) as reader, open_pool(workers or threads) as pool:
+        records = _chosen(reader, game)
+        if output is not None:
+            _write_page(records, output, overwrite, effort.for_games(), pool, json)
+            return
+        for is_game, run in itertools.groupby(records, lambda each: each[1].game is not None):
+            if is_game:
+                _print_games(run, effort.for_games(), pool, json)
             else:
-                print(f"\nGame {number}" if number > 1 and game is None else f"Game {number}")
-                print_reviews(record.game, reviews, depth)
-            if number == game:
-                return
-        if game is not None:
-            raise InputError(f"there is no game {game}: {reader.name} holds {reader.count:,}")
+                _print_positions(run, effort, threads or 1, pool if workers else None, json)
 
 
-def _print_line(game: int, review: "Review") -> None:
-    from othello_env.game.squares import MOVE_TEXTS
+def _chosen(reader: "Reader", wanted: int | None) -> Iterator["_Numbered"]:
+    from othello_env.errors import InputError
 
-    print_json(
-        {
-            "game": game,
-            "ply": review.ply,
-            "color": "black" if review.position.black_to_move else "white",
-            "position": str(review.position),
-            "empties": review.position.empties,
-            "move": MOVE_TEXTS[8][review.move],
-            "score": review.score,
-            "best": MOVE_TEXTS[8][review.best],
-            "best_score": review.best_score,
-            "loss": review.loss,
-            "exact": review.exact,
-            "thrown": review.thrown,
-        }
-    )
+    for number, record in enumerate(reader, 1):
+        if wanted in (None, number):
+            yield number, record
+        if wanted == number:
+            return
+    if wanted is not None:
+        raise InputError(f"there is no game {wanted}: {reader.name} holds {reader.count:,}")
+
+
+def _print_positions(
+    records: Iterable["_Numbered"], effort: "Effort", threads: int, pool: "Pool | None", json: bool
+) -> None:
+    from solvers.analysis.estimates import EstimateInterrupted
+
+    from othello_cli.reviews import estimate_line, print_estimate
+
+    def scored(numbered: "_Numbered") -> tuple[int, dict[str, Any], bool]:
+        number, position = numbered[0], numbered[1].position
+        try:
+            return number, estimate_line(position, effort.estimate(position, threads)), False
+        except EstimateInterrupted as interruption:
+            return number, estimate_line(position, interruption.estimate), True
+
+    # A pool reads ahead, which would stall a program that waits for each answer.
+    lines = map(scored, records) if pool is None else pool.map(scored, records)
+    for index, (number, line, is_interrupted) in enumerate(lines):
+        if json:
+            print_json(line)
+        else:
+            print_estimate(number, line, with_header=not index)
+        if is_interrupted:
+            raise KeyboardInterrupt
+
+
+def _print_games(
+    records: Iterable["_Numbered"], effort: "Effort", pool: "Pool", json: bool
+) -> None:
+    from othello_cli.reviews import print_reviews
+
+    for index, (number, record) in enumerate(records):
+        reviews = effort.reviews(record.as_game(), pool)
+        if json:
+            _print_rows(number, reviews)
+        else:
+            print(f"\nGame {number}" if index else f"Game {number}")
+            depth = None if effort.seconds or effort.nodes else effort.depth
+            print_reviews(record.as_game(), reviews, depth)
+
+
+def _print_rows(number: int, reviews: Iterable["Review"]) -> None:
+    for review in reviews:
+        print_json({"game": number, **review.as_dict()})
+
+
+def _write_page(
+    records: Iterable["_Numbered"],
+    output: Path,
+    overwrite: bool,
+    effort: "Effort",
+    pool: "Pool",
+    json: bool,
+) -> None:
+    from othello_cli.web.review_page import review_page
+    from othello_env.errors import InputError
+    from othello_env.storage import atomic_path
+
+    # All that can be refused is refused before the work.
+    if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
+        raise InputError(f"{output}: -o writes a page, so name a file that ends in .html")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} exists; name another file, or add --overwrite")
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: there is no folder {output.parent}")
+    games = list(records)
+    if bare := next((record for _, record in games if record.game is None), None):
+        raise InputError(f"{bare.place} is a position, and -o reviews games; leave it out")
+    done = []
+    try:
+        with progress_bar("Reviewing", len(games)) as update:
+            for number, record in games:
+                reviews = list(effort.reviews(record.as_game(), pool))
+                done.append((number, record.as_game(), reviews))
+                _print_rows(number, reviews if json else ())
+                update(len(done))
+    finally:
+        if done:  # even after Ctrl-C
+            with atomic_path(output, overwrite) as scratch:
+                scratch.write_bytes(review_page(done).encode(errors="replace"))
+            warn(f"Wrote the review of {counted(len(done), 'game')} to {output}")

@@ -49,9 +49,3 @@ def test_the_table_marks_estimates_and_one_game_can_be_chosen(tmp_path, othello)
     assert "~" in rows["54"]
     assert "~" not in rows["55"]
     assert "holds 2" in othello("analyze", file, "--game", 3).err
-
-
-def test_a_position_is_no_game(othello):
-    outcome = othello("analyze", "-", stdin=str(Position.initial()))
-    assert outcome.status == 2
-    assert "othello solve" in outcome.err

@@ -1,0 +1,124 @@
+import json
+
+import pytest
+from solvers.analysis.estimates import EstimateInterrupted
+
+from othello_cli.reviews import Effort
+from othello_env import Game, Position, move_text
+from solvers import estimate, review, solve
+from tests.othello_env.formats.examples import BEFORE_PASS, game_of
+from tests.stored import games_file, random_game
+
+GAME = random_game(0)
+MIDDLE, LATE = (GAME.positions()[ply] for ply in (20, -11))
+QUICK = ["--depth", 1, "--exact", 4]
+
+
+def lines_of(*positions):
+    return "".join(f"{position}\n" for position in positions)
+
+
+@pytest.mark.parametrize(("flag", "value"), [("depth", 4), ("nodes", 20_000)])
+def test_a_position_gets_the_librarys_estimate(othello, flag, value):
+    (line,) = othello("analyze", MIDDLE, f"--{flag}", value, "--json").json_lines
+    found = estimate(MIDDLE, all_moves=True, **{flag: value})
+    assert (line["position"], line["exact"], line["depth"]) == (str(MIDDLE), False, found.depth)
+    assert (line["score"], line["move"]) == (found.score, move_text(found.move))
+    assert line["pv"] == [move_text(action) for action in found.pv]
+    assert list(line["moves"].items()) == [(move_text(a), s) for a, s in found.moves.items()]
+
+
+def test_with_time_a_late_position_is_proved_and_an_early_one_is_not(othello):
+    arguments = "analyze", "-", "--time", 0.2, "--threads", 2, "--json"
+    early, late = othello(*arguments, stdin=lines_of(MIDDLE, GAME.positions()[-7])).json_lines
+    assert (early["exact"], late["exact"]) == (False, True)
+    assert late["score"] == solve(late["position"]).score
+
+
+def test_finished_passing_and_small_positions(othello):
+    positions = GAME.final, game_of(BEFORE_PASS).final, Position.initial(4)
+    arguments = "analyze", "-", "--depth", 2, "--workers", 2, "--json"
+    over, passing, small = othello(*arguments, stdin=lines_of(*positions)).json_lines
+    assert (over["score"], over["move"], over["pv"], over["moves"]) == (
+        GAME.final.score,
+        None,
+        [],
+        {},
+    )
+    assert (passing["move"], list(passing["moves"])) == ("pass", ["pass"])
+    assert small["moves"] == dict.fromkeys(["b1", "a2", "d3", "c4"], -10)
+
+
+def test_depth_0_is_the_static_value(othello):
+    (line,) = othello("analyze", MIDDLE, "--depth", 0, "--json").json_lines
+    assert (line["score"], line["depth"], line["moves"]) == (estimate(MIDDLE, 0).score, 0, {})
+
+
+def test_the_table_tells_an_estimate_from_a_proof(othello):
+    rows = othello("analyze", "-", "--depth", 4, stdin=lines_of(MIDDLE, LATE)).out.splitlines()
+    assert [row.count("~") for row in rows] == [0, 1, len(MIDDLE.legal_moves()), 0, 0]
+    assert rows[3].split()[:3] == ["2", str(LATE.empties), f"{solve(LATE).score:+}"]
+    assert "exact" in rows[3]
+
+
+def test_ctrl_c_prints_the_last_finished_depth(othello, monkeypatch):
+    def interrupted(_, position, threads):
+        raise EstimateInterrupted(estimate(position, 3, all_moves=True))
+
+    monkeypatch.setattr(Effort, "estimate", interrupted)
+    outcome = othello("analyze", "-", "--json", stdin=lines_of(MIDDLE, LATE))
+    assert (outcome.status, [line["depth"] for line in outcome.json_lines]) == (130, [3])
+
+
+def test_a_game_on_a_small_board_is_the_librarys_review(othello):
+    game = Game.from_moves(["d3", "d2", "d1"], size=4)
+    lines = othello("analyze", game.transcript, "--size", 4, "--json").json_lines
+    assert lines == [{"game": 1, **row.as_dict()} for row in review(game)]
+    table = othello("analyze", game.transcript, "--size", 4).out
+    assert table.splitlines()[2].split()[:4] == ["1", "Black", "d3", "-10"]
+
+
+def test_a_game_is_solved_from_20_empties_whatever_the_depth():
+    assert Effort(depth=2).for_games() == Effort(depth=2, exact=20)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([MIDDLE, "--time", 0], "--time"),
+        ([MIDDLE, "--time", "nan"], "--time"),
+        ([MIDDLE, "--depth", -1], "--depth"),
+        ([MIDDLE, "--nodes", 0], "--nodes"),
+        ([MIDDLE, "--exact", 50], "--exact"),
+        ([MIDDLE, "--size", 6], "6x6"),
+        (["f5", "--depth", 0], "--depth 0"),
+        ([MIDDLE, "-o", "new.html"], "is a position"),
+        (["f5", "-o", "new.pgn"], ".html"),
+        (["f5", "-o", "no/new.html"], "no folder"),
+        (["f5", "-o", "old.html"], "--overwrite"),
+    ],
+)
+def test_bad_input_is_refused_by_name(othello, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.html").write_text("mine")
+    outcome = othello("analyze", *arguments)
+    assert (outcome.status, outcome.out, cause in outcome.err) == (2, "", True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_ctrl_c_leaves_a_page_of_the_finished_games(othello, tmp_path, monkeypatch):
+    usual = Effort.reviews
+
+    def reviews(effort, game, pool):
+        if game.transcript == "d3":
+            raise KeyboardInterrupt
+        return usual(effort, game, pool)
+
+    monkeypatch.setattr(Effort, "reviews", reviews)
+    file = games_file(tmp_path / "games.txt", [game_of("f5"), game_of("d3")])
+    (page := tmp_path / "review.html").write_text("old")
+    assert othello("analyze", file, *QUICK, "-o", page, "--overwrite").status == 130
+    data = (
+        page.read_text("utf-8").partition('type="application/json">')[2].partition("</script>")[0]
+    )
+    assert [game["transcript"] for game in json.loads(data)] == ["f5"]
