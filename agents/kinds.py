@@ -48,7 +48,14 @@ def _search(spec: Spec, _: float | None) -> Player:
 
     option = spec.options.get
     weights = Weights.load(spec.options["weights"]) if option("weights") else None
-    return SearchPlayer(option("depth"), option("time"), option("exact"), 30, weights)
+    return SearchPlayer(
+        option("depth"),
+        option("time"),
+        option("nodes"),
+        option("exact"),
+        option("threads", 1),
+        weights,
+    )
 
 
 def _perfect(spec: Spec, _: float | None) -> Player:
@@ -92,6 +99,8 @@ _MCTS_OPTIONS = {"playouts": Range(1, mcts.MAX_PLAYOUTS), "exploration": Range(0
 _SEARCH_OPTIONS: Options = {
     "depth": Range(1, 60),
     "time": Range(0.001, 3600.0),
+    "nodes": Range(1, 10**12),
+    "threads": Range(1, 256),
     "weights": Place("file"),
 }
 _GTP_OPTIONS = {"cwd": Place("folder")}

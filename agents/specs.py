@@ -1,5 +1,7 @@
 """From a spec, `[label=]name[:key=value,...][:ARGUMENT]`, to an agent and its fingerprint."""
 
+import functools
+import gc
 import hashlib
 import json
 import os
@@ -55,10 +57,9 @@ def build_agent(
     agent = Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
     if size is not None:
         agent.prepare(size)  # an engine that refuses has been ended
-    if spec.kind.searches and "time" in spec.options:
-        warm_up(
-            replace(spec, options={}), size or max(agent.sizes)
-        )  # or a first move would overrun
+    if spec.kind.searches and "time" in spec.options:  # not even its first move may overrun
+        warm_up(replace(spec, options={}), size := size or max(agent.sizes))
+        collect_after_loading(size)
     return agent
 
 
@@ -68,6 +69,9 @@ def warm_up(spec: AgentSpec, size: int = 8) -> None:
         spec = inner
     asked = spec.options
     if spec.kind.searches or spec.kind.solves:
+        from solvers.analysis import estimates
+
+        estimates.warm_up(size)
         asked = {"depth": 2, "exact": 12, **asked}
     elif spec.kind.is_outside:
         load_the_rules(size)
@@ -79,6 +83,12 @@ def warm_up(spec: AgentSpec, size: int = 8) -> None:
             if position.empties in _WARM_UP_EMPTIES:
                 agent.act(position)
             position = position.play(position.legal_moves()[0])
+
+
+@functools.cache
+def collect_after_loading(size: int) -> None:
+    """Collect the garbage that loading a board's code leaves, or that would stall a timed move."""
+    gc.collect()
 
 
 def batch_size(spec: AgentSpec) -> int:

@@ -23,7 +23,7 @@ _SCREEN_DEPTH, _SCREEN_SLACK = 4, 3.0
 
 
 class _Usual(NamedTuple):
-    count: int | None
+    wanted: int | None
     plies: int
     depth: int | None
 
@@ -48,7 +48,7 @@ def balanced_openings(
     position under any symmetry. `progress` hears the work done and the whole of it.
     """
     usual = _USUAL[require_size(size)]
-    count = usual.count if count is None else require_int("count", count, 1)
+    count = usual.wanted if count is None else require_int("count", count, 1)
     depth = usual.depth if depth is None else require_int("depth", depth, 1, 30)
     plies = usual.plies if plies is None else require_int("plies", plies, 1, MAX_PLIES)
     positions, lines = _distinct_lines(plies, size)

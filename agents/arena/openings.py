@@ -31,7 +31,7 @@ def digest_of(openings: Games) -> str:
     return hashlib.sha256(starts + openings.moves.tobytes()).hexdigest()[:16]
 
 
-def load_openings(source: str | Path, seed: int, wanted: int, size: int) -> Games:
+def load_openings(source: str | Path, seed: int, wanted: int, size: int = 8) -> Games:
     """At most `wanted` openings from `none`, `balanced` or a file, shuffled by `seed`."""
     if source == "none":
         return Games.of([Game(Position.initial(size), ())])

@@ -1,7 +1,6 @@
 """Running a tournament: shards of rounds on an executor, counted and kept in order."""
 
 import functools
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from os import PathLike
@@ -15,7 +14,7 @@ from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, make_schedule
 from agents.arena.seats import Roster, Seat, Terms
 from agents.arena.tally import Leg, Tally
-from agents.specs import parse_spec
+from agents.specs import collect_after_loading, parse_spec
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games
 from othello_env.work.executors import open_pool
@@ -95,12 +94,12 @@ def _first_seat(roster: Roster, agent: int) -> Seat:
 
 
 def _rehearse(schedule: Schedule) -> None:
-    """Load the arena's own code and clear up, as either would stall another thread's timed move."""
+    """Load the arena's own code, which would otherwise stall another thread's timed move."""
     settings, rounds = schedule.settings, range(1)
     roster = Roster([parse_spec("random")] * 2, Terms(settings.size))
     shard = _Shard((0, 1), rounds, of_rounds(schedule.openings, rounds))
     Tally(schedule).add(_play(roster, 0, min(settings.adjudicate, 8), shard))
-    gc.collect()
+    collect_after_loading(settings.size)
 
 
 def _shards(schedule: Schedule, tally: Tally, sizes: list[int]) -> Iterator[_Shard]:

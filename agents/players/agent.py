@@ -54,7 +54,7 @@ class Agent(Player):
         actions = np.empty(len(turns), np.int64)
         _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions, turns.size)
         if self._exact:
-            self._solve(turns.positions, actions)
+            self._solve(turns, actions)
         rows = np.flatnonzero(actions == NO_ACTION)
         if len(rows):
             actions[rows] = choose_for(self.player, turns, rows)
@@ -72,12 +72,15 @@ class Agent(Player):
         """End the agent's process, if it has one."""
         self.player.close()
 
-    def _solve(self, positions: PositionBatch, actions: Actions) -> None:
-        late: NDArray[np.bool_] = (actions == NO_ACTION) & (positions.empties <= self._exact)
+    def _solve(self, turns: Turns, actions: Actions) -> None:
+        late: NDArray[np.bool_] = (actions == NO_ACTION) & (turns.positions.empties <= self._exact)
         if late.any():
             from solvers.endgame.batch import solve_batch
 
-            actions[late] = solve_batch(positions[late]).moves
+            solved = solve_batch(turns.positions[late])
+            actions[late] = solved.moves
+            if turns.on_score is not None:
+                turns.on_score(int(solved.scores[0]))
 
     def __enter__(self) -> Self:
         return self

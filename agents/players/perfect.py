@@ -16,4 +16,6 @@ class PerfectPlayer(Player):
     def choose(self, turns: Turns) -> Actions:
         best = map(np.flatnonzero, self._solver.best_moves(turns.positions))
         drawn = [each[random_below(turns.streams, row, len(each))] for row, each in enumerate(best)]
+        if turns.on_score is not None:
+            turns.on_score(int(self._solver.scores(turns.positions)[0]))
         return np.array(drawn, np.int64)

@@ -11,15 +11,15 @@ from collections.abc import Mapping
 from typing import Any, TextIO
 
 from agents.players.agent import Agent
-from agents.players.user import load_user_player
+from agents.players.user import load_the_rules, load_user_player
 from agents.protocols.process import Deadline, EngineError, LineProcess
 from agents.protocols.remote import RemotePlayer, legal_answer
 from othello_env.errors import InputError, PlayerError
-from othello_env.game.boards import as_boards, legal_squares, masks_of, observations_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
+from othello_env.game.sizes import SIZES
 from othello_env.game.squares import MOVE_TEXTS
-from othello_env.play.guard import UserPlayer
+from othello_env.play.clocks import Clock
 
 # A first start compiles the rules, and the player may import torch.
 _START_SECONDS = 600.0
@@ -48,7 +48,12 @@ class HostedPlayer(RemotePlayer):
             raise InputError(text)
 
     def _ask(
-        self, process: LineProcess, position: Position, game: Game | None, deadline: Deadline
+        self,
+        process: LineProcess,
+        position: Position,
+        game: Game | None,
+        clock: Clock | None,
+        deadline: Deadline,
     ) -> int:
         game = game or Game(position, ())
         process.send(f"{game.start}|{' '.join(map(str, game.moves))}")
@@ -70,7 +75,8 @@ def host(target: str, keywords: str) -> None:
         agent = Agent(load_user_player(target, json.loads(keywords), target), target, seed=None)
     except InputError as error:
         return answer("error", str(error))
-    _load_the_rules()
+    for size in SIZES:
+        load_the_rules(size)
     answer("ready")
     for line in questions:
         if line.strip() == HostedPlayer.farewell:
@@ -78,7 +84,7 @@ def host(target: str, keywords: str) -> None:
         start, _, moves = line.partition("|")
         game = Game(Position.parse(start), tuple(map(int, moves.split())))
         try:
-            answer("move", MOVE_TEXTS[8][agent.act(game)])
+            answer("move", MOVE_TEXTS[game.size][agent.act(game)])
         except PlayerError as error:
             answer("error", error.reason)
     return None
@@ -92,12 +98,3 @@ def _private_streams() -> tuple[TextIO, TextIO]:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return questions, answers
-
-
-def _load_the_rules() -> None:
-    """Use the kernels that a player is likely to, so that loading them costs it no time."""
-    start = Position.initial()
-    boards = as_boards([start.canonical().transform(0)])
-    observations_of(boards, 8), masks_of(boards, 8), Position(1, 0).score
-    Agent(UserPlayer(lambda _: start.legal_moves()[0]), "", 0).act(start)
-    start.play("f5"), legal_squares(boards, 8)

@@ -1,5 +1,6 @@
 """What the players in other processes share: starting, restarting and checking their moves."""
 
+import math
 import shlex
 import sys
 from abc import abstractmethod
@@ -9,10 +10,11 @@ import numpy as np
 
 from agents.protocols.process import Deadline, EngineError, IllegalEngineMoveError, LineProcess
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
-from othello_env.formats.replay import ACTION_OF
+from othello_env.formats.replay import action_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import parse_move
+from othello_env.game.sizes import board_name
+from othello_env.play.clocks import Clock
 from othello_env.play.players import NO_ACTION, Actions, Player, Turns
 from othello_env.play.user_code import blame
 
@@ -23,6 +25,7 @@ class RemotePlayer(Player):
     """Asks a process for one move at a time. After a failure, the next move starts a new one."""
 
     farewell = "quit"
+    _size: int | None = None  # the board that the process is set up for
 
     def __init__(self, title: str, move_limit: float | None) -> None:
         self._title = title
@@ -38,20 +41,31 @@ class RemotePlayer(Player):
     def _greet(self, process: LineProcess) -> None:
         """Bring a new process to where it can be asked for moves."""
 
+    def _resize(self, process: LineProcess, size: int) -> None:
+        """Set up a board, or raise `EngineError`."""
+
     @abstractmethod
     def _ask(
-        self, process: LineProcess, position: Position, game: Game | None, deadline: Deadline
+        self,
+        process: LineProcess,
+        position: Position,
+        game: Game | None,
+        clock: Clock | None,
+        deadline: Deadline,
     ) -> int:
         """The move for `position`, which ends `game` if the moves are known."""
+
+    def prepare(self, size: int) -> None:
+        self._set_up(size)
 
     def choose(self, turns: Turns) -> Actions:
         actions = np.empty(len(turns), np.int64)
         for row in range(len(turns)):
             game = None if turns.game is None else turns.game(row)
-            process = self._running()
+            process = self._set_up(turns.size)
             try:
-                deadline = Deadline(self._move_limit)
-                actions[row] = self._ask(process, turns.position(row), game, deadline)
+                deadline = Deadline(self._seconds_allowed(turns.clock))
+                actions[row] = self._ask(process, turns.position(row), game, turns.clock, deadline)
             except BaseException as error:
                 # Whatever it says next would be taken for the answer to another question.
                 self._process = None
@@ -68,6 +82,24 @@ class RemotePlayer(Player):
         if process is not None:
             process.close(self.farewell)
 
+    def _seconds_allowed(self, clock: Clock | None) -> float | None:
+        return self._move_limit if clock is None else min(clock.left, self._move_limit or math.inf)
+
+    def _set_up(self, size: int) -> LineProcess:
+        process = self._running()
+        if size != self._size:
+            try:
+                self._resize(process, size)
+            except BaseException as error:
+                self._process = None
+                process.close()
+                if isinstance(error, EngineError):
+                    boards = board_name(size) + ("" if size == 8 else " in place of 8x8")
+                    raise InputError(f"{self._title} cannot play on {boards}: it {error}") from None
+                raise
+            self._size = size
+        return process
+
     def _running(self) -> LineProcess:
         if self._process is None:
             try:
@@ -83,7 +115,7 @@ class RemotePlayer(Player):
                 if isinstance(error, EngineError):
                     raise InputError(f"{self._title} did not start: it {error}") from None
                 raise
-            self._process = process
+            self._process, self._size = process, None
         return self._process
 
     def __getstate__(self) -> dict[str, Any]:
@@ -105,7 +137,7 @@ def legal_answer(position: Position, text: str) -> int:
     if text.lower() == "resign":
         raise EngineError("resigned")
     try:
-        action = parse_move(ACTION_OF.get(text.lower(), text))
+        action = action_of(text, position.size)
         position.play(action)
     except InvalidMoveError:
         raise EngineError(f"answered {excerpt(text)}, which is not a move") from None

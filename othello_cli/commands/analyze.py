@@ -101,9 +101,8 @@ def _chosen(reader: "Reader", wanted: int | None) -> Iterator["_Numbered"]:
 def _print_positions(
     records: Iterable["_Numbered"], effort: "Effort", threads: int, pool: "Pool | None", json: bool
 ) -> None:
-    from solvers.analysis.estimates import EstimateInterrupted
-
     from othello_cli.reviews import estimate_line, print_estimate
+    from solvers.analysis.estimates import EstimateInterrupted
 
     def scored(numbered: "_Numbered") -> tuple[int, dict[str, Any], bool]:
         number, position = numbered[0], numbered[1].position

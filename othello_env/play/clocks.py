@@ -34,7 +34,7 @@ def as_time_control(clock: object) -> TimeControl:
         if isinstance(clock, str):
             parts = [float(word) for word in clock.split("+")]
         values = [
-            float(each) if isinstance(each, numbers.Real) and each is not True else math.nan
+            float(each) if isinstance(each, numbers.Real) and type(each) is not bool else math.nan
             for each in parts
         ]
     except (ValueError, OverflowError):

@@ -60,25 +60,29 @@ def gtp(board, words):
             board = play(board, "pass")
         if (words[1] == "black") != board.endswith("X"):
             return board, "? wrong colour\n"
+        if words[0] == "play" and words[2] not in [NAMES[a] for a in oracle.legal_moves(board)]:
+            return board, "? illegal move\n"
         if words[0] == "play":
             return play(board, words[2]), "=\n"
         move = choose(board)
         legal = move in [NAMES[action] for action in oracle.legal_moves(board)]
         return play(board, move) if legal else board, f"= {move.upper()}\r\n\r"
+    if words[0] == "boardsize" and words[1] != "8" and quirk != "deaf":
+        return board, "? unacceptable size\n"
     if words[0] in ("boardsize", "clear_board", "quit"):
         return START, "=\n"
     return board, "? unknown command\n"
 
 
 def nboard(board, words):
-    if words[:2] == ["set", "game"]:
+    if words[:2] == ["set", "game"] and "BO[8" in "".join(words):
         text = " ".join(words)
         squares = "".join(re.search(r"BO\[8(.*?)]", text)[1].split()).replace("*", "X")
         board = f"{squares[:64]} {squares[64]}"
         for move in re.findall(r"(?<=])[BW]\[(\w+)", text):
             board = play(board, move)
     if words[0] == "move":
-        board = play(board, words[1])
+        board = play(board, words[1].partition("/")[0])
     if words[0] == "go":
         fields = " -1.00 0.0" if quirk == "spaces" else "/-1.00/0.0"
         return board, f"status Thinking\nnodestats 1 0.0\n=== {choose(board).upper()}{fields}"

@@ -58,8 +58,9 @@ def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
 
 def test_the_pattern_weights_are_those_of_the_size_played():
     prints = [fingerprint(parse_spec("search"), size) for size in (4, 6, 8)]
-    assert prints == [{}, *({"pattern weights": file_digest(default_file(n))} for n in (6, 8))]
-    assert prints[1] != prints[2]
+    files = [default_file(size) for size in (4, 6, 8)]
+    assert prints == [{"pattern weights": file_digest(file)} if file else {} for file in files]
+    assert prints[0] == {} != prints[2] != prints[1]
 
 
 @pytest.fixture

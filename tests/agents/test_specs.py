@@ -85,6 +85,17 @@ def test_a_seed_fixes_a_whole_legal_game(spec):
         agent.act("X" + "-" * 63 + " X")
 
 
+@pytest.mark.parametrize("spec", ["random:exact=36", "search", "search:time=5", "perfect"])
+def test_all_of_4x4_can_be_played_exactly(spec):
+    agent, position = make_agent(spec, size=4), Position.initial(4)
+    while not position.is_over:
+        position = position.play(agent.act(position))
+    assert oracle.final_score(str(position)[:-1] + "X") == -10
+    assert agent.act("OX" + "-" * 14 + " X") == 16
+    with pytest.raises(InputError, match="size must be 4, 6 or 8, not 5"):
+        make_agent(spec, size=5)
+
+
 def test_epsilon_is_the_share_of_random_moves():
     position = oracle.random_position(2, 30)
     (best,) = set(choices(make_agent("evaluation1"), position))

@@ -91,6 +91,14 @@ def test_an_engine_that_cannot_start_is_bad_input(othello, tmp_path, spec, cause
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("protocol", "quirk"), [("gtp", ""), ("gtp", "deaf"), ("nboard", "")])
+@pytest.mark.parametrize("size", [4, 6])
+def test_an_engine_for_8x8_is_refused_on_a_small_board(tmp_path, protocol, quirk, size):
+    with pytest.raises(InputError, match=f"cannot play on {size}x{size} in place of 8x8: it "):
+        make_agent(mock_spec(protocol, tmp_path, quirk), size=size)
+    assert not living(tmp_path)
+
+
 def test_a_command_is_run_in_its_folder_and_without_a_shell(tmp_path):
     spec = mock_spec("nboard", ".", "").replace(":", f":depth=3,cwd={tmp_path}:", 1)
     position = oracle.random_position(0, 21)

@@ -3,9 +3,9 @@ import shlex
 import pytest
 
 from agents import Tournament, run_tournament
-from othello_env import PASS, Game, move_text
+from othello_env import PASS, Game, Position, move_text
 from othello_env.formats.ggf import write_game
-from solvers import solve
+from solvers import estimate, solve
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.support import COMMAND, ROOT
@@ -63,6 +63,79 @@ def test_gtp_gives_the_empty_squares_to_the_winner(gtp):
     assert replies[-2:] == ["= pass", "= B+64"]
 
 
+def test_gtp_plays_on_the_sizes_of_its_agent(othello, gtp):
+    replies = gtp(
+        "boardsize 4",
+        "play b d3",
+        "play w e6",
+        "boardsize 6",
+        "clear_board",
+        "play b e4",
+        "boardsize 5",
+    )
+    assert replies == ["=", "=", "? illegal move", "=", "=", "=", "? unacceptable size"]
+    lines = ["boardsize 8", *["genmove b", "genmove w"] * 8, "final_score"]
+    replies = othello("engine", "perfect", "--size", 4, stdin="\n".join(lines)).out.split("\n\n")
+    assert (replies[0], replies[-2]) == ("? unacceptable size", "= W+10")
+
+
+@pytest.fixture
+def nboard(othello):
+    def session(spec, position, *lines):
+        lines = [f"set game {write_game(Game(position, ()))}", *lines]
+        outcome = othello("engine", spec, "--protocol", "nboard", stdin="\n".join(lines))
+        assert outcome.status == 0
+        return [line.split() for line in outcome.out.splitlines() if not line.startswith("set")]
+
+    return session
+
+
+@pytest.mark.parametrize(("size", "depth", "count"), [(8, 11, 1), (8, 3, 60), (6, 3, 2)])
+def test_a_hint_is_an_estimate_of_the_depth_that_was_set(nboard, size, depth, count):
+    position = oracle.random_position(1, 7 * size - 16, size)
+    found = estimate(position, depth, all_moves=count > 1)
+    scores = list((found.moves or {found.move: found.score}).items())[:count]
+    hints = nboard("random", position, f"set depth {depth}", f"hint {count}")[-1 - len(scores) : -1]
+    assert [(line[1][:2].lower(), float(line[2]), line[4]) for line in hints] == [
+        (move_text(move, size), pytest.approx(score, abs=0.006), str(depth))
+        for move, score in scores
+    ]
+    assert hints[0][1].lower() == "".join(move_text(move, size) for move in found.pv)
+
+
+def test_a_move_carries_the_score_of_its_search(nboard):
+    position = oracle.random_position(1, 40)
+    ((_, answer),) = nboard("search", position, "set depth 5", "go")
+    found, (move, score, _) = estimate(position, 5), answer.lower().split("/")
+    assert (move, float(score)) == (move_text(found.move), pytest.approx(found.score, abs=0.006))
+
+
+def test_a_ping_ends_searches_that_would_take_years_and_no_later_one(nboard):
+    position = oracle.random_position(1, 50)
+    *hints, _, go, pong, hint, _ = nboard(
+        "search",
+        position,
+        "set depth 60",
+        "hint 3",
+        "go",
+        "analyze",
+        "ping 7",
+        "set depth 8",
+        "hint 1",
+    )
+    assert 0 < int(hints[-1][4]) < 60
+    assert position.play(go[1][:2])
+    assert (pong, hint[4]) == (["pong", "7"], "8")
+
+
+def test_nboard_hints_a_forced_pass_and_refuses_a_board_that_the_agent_lacks(nboard):
+    hint, _ = nboard("random", Position.parse("OX" + "-" * 14 + " X"), "hint 2")
+    assert hint == ["search", "PAC1", "-16.00", "0", "100%"]
+    assert nboard("random", Game.from_moves(WIPEOUT).final, "hint 2") == [["status"]]
+    refusal, _ = nboard("p=perfect", Position.initial(), "go")
+    assert " ".join(refusal) == "status error: p plays on 4x4 and 6x6, but the board is 8x8"
+
+
 def test_nboard_session(othello):
     position = oracle.random_position(3, 9)
     best = solve(position)
@@ -78,6 +151,7 @@ def test_nboard_session(othello):
     assert (name, pong, learned) == ("set myname me", "pong 4", "learned")
     assert hint.split()[2:] == [f"{best.score:.2f}", "0", "100%"]
     assert go[:6] == again[:6]
+    assert go.split("/")[1] == f"{best.score:.2f}"
     assert -solve(position.play(go[4:6])).score == best.score
     for_black = best.score if position.black_to_move else -best.score
     assert analysis == [f"analysis {ply} {for_black:.2f}" for ply in (0, 1)]
@@ -105,7 +179,8 @@ def test_nboard_depth_reaches_a_search_that_has_none(othello):
 
 
 @pytest.mark.parametrize("protocol", ["gtp", "nboard"])
-def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protocol):
+@pytest.mark.parametrize("terms", [{}, {"size": 6, "clock": "600+0.5", "openings": "none"}])
+def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protocol, terms):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     (tmp_path / "bot.py").write_text(
         "def last(p):\n    print('= a1')\n    return p.legal_moves()[-1]"
@@ -114,6 +189,8 @@ def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protoc
     served = f"{protocol}:{shlex.join([*COMMAND, 'engine', spec, '--protocol', protocol])}"
     games = []
     for name, player in enumerate([served, lambda position: position.legal_moves()[-1]]):
-        run_tournament(Tournament({"a": player, "b": "random"}, games=4), out=tmp_path / str(name))
+        run_tournament(
+            Tournament({"a": player, "b": "random"}, games=4, **terms), out=tmp_path / str(name)
+        )
         games.append([game.moves for game in saved_games(tmp_path / str(name))])
     assert games[0] == games[1]
