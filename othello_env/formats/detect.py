@@ -22,8 +22,8 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
     above: list[Line] = []
     remarks: list[Line] = []  # In a table, these may prove to be its header or its first rows.
     for first in lines:
-        line = plain.with_small_board(first, lines)
-        text = plain.tidy(line[1])
+        number, text = plain.with_small_board(first, lines)
+        line = (number, text) if diagram.is_small_board(text) else first
         if plain.is_filler(text):
             if is_remark(text) and any(delimiter in text for delimiter in DELIMITERS):
                 remarks.append(line)

@@ -62,9 +62,10 @@ def begins_record(text: str, size: int) -> bool:
 
 
 def with_small_board(line: Line, lines: Lines) -> Line:
-    """The line as it is, or, if a small board is drawn from it on, that board's rows as one."""
-    if not small_diagram.may_begin(tidy(line[1])):
-        return line
+    """The tidy line, or, if a small board is drawn from it on, that board's rows as one."""
+    number, first = line[0], tidy(line[1])
+    if not small_diagram.may_begin(first):
+        return number, first
     ahead: list[Line] = []
 
     def texts() -> Iterator[tuple[str, bool]]:
@@ -74,7 +75,7 @@ def with_small_board(line: Line, lines: Lines) -> Line:
 
     rows, used = small_diagram.gather(texts())
     lines.put_back(ahead[max(used, 1) :])
-    return (line[0], "\n".join(rows)) if rows else line
+    return number, "\n".join(rows) or first
 
 
 def parse_line(text: str, notes: Notes, size: int) -> Record:
@@ -134,8 +135,7 @@ def _parse_from_position(text: str, tags: dict[str, str], notes: Notes) -> Recor
 
 def _next_line(lines: Lines) -> Line | None:
     for line in lines:
-        number, raw = with_small_board(line, lines)
-        text = tidy(raw)
+        number, text = with_small_board(line, lines)
         if not is_filler(text):
             return number, text
     return None

@@ -9,15 +9,18 @@ from collections.abc import Iterable
 from itertools import islice
 
 from othello_env.formats.diagram import GAP, small_row_width
+from othello_env.formats.obf import DISC
 
 _MAX_LINES = 40  # Enough for six rows with a grid and blank lines between them.
 _DISCS = re.compile(r"[XOBW]|\*\W*[-._]|[-._]\W*\*", re.IGNORECASE)
+_OPENING = re.compile(rf"(?!{DISC}{{8}})[1-6]?{GAP}(?:{DISC}|a{GAP}b)", re.IGNORECASE | re.ASCII)
 _COLUMNS = re.compile(rf"{GAP}{GAP.join('abcd')}(?:{GAP}e{GAP}f)?{GAP}", re.IGNORECASE | re.ASCII)
 
 
 def may_begin(text: str) -> bool:
     """Whether a tidy line could be a small board's column letters or its first row."""
-    return bool(small_row_width(text) or _COLUMNS.fullmatch(text))
+    # Every line of a file is asked, and the first test turns nearly all of them away.
+    return bool(_OPENING.match(text) and (small_row_width(text) or _COLUMNS.fullmatch(text)))
 
 
 def gather(lines: Iterable[tuple[str, bool]]) -> tuple[list[str], int]:
@@ -39,7 +42,7 @@ def gather(lines: Iterable[tuple[str, bool]]) -> tuple[list[str], int]:
     # Dashes are an empty row only where they are laid out like a row with discs.
     lengths = {len(text) for _, text, is_filler in found if not is_filler}
     rows = [(number, text) for number, text, _ in found if len(text) in lengths]
-    widths = [small_row_width(text) for _, text in rows if _DISCS.search(text)]
+    widths = [small_row_width(text) for _, text in rows if _DISCS.search(text[:60])]
     size = max((4, 6), key=widths.count)
     if widths.count(size) < 2 or 1 not in (*letters, rows[0][0]):
         return [], 0
