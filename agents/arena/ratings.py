@@ -41,23 +41,23 @@ def fit_ratings(
     design = np.zeros((len(pairs), agents))
     for row, (first, second) in zip(design, pairs, strict=True):
         row[first], row[second] = 1, -1
-    won = np.array([each.sum() for each in points])
-    strengths, leverage, covariance = _maximise(design, won, 2.0 * len(units))
+    # A game played again adds no evidence, so a pair weighs as much as its distinct games.
+    weights = np.ones(len(pairs)) if repeats is None else 1 / np.array(repeats)
+    won, games = weights * [each.sum() for each in points], weights * 2 * len(units)
+    strengths, leverage, covariance = _maximise(design, won, games)
 
     expected = expit(design @ strengths)
     count = int(units.max()) + 1
     gradients = np.zeros((count, agents))
-    for (first, second), made, share in zip(pairs, points, expected, strict=True):
-        surprise = np.bincount(units, made - 2 * share)
+    for (first, second), made, share, weight in zip(pairs, points, expected, weights, strict=True):
+        surprise = weight * np.bincount(units, made - 2 * share)
         gradients[:, first] += surprise
         gradients[:, second] -= surprise
     # Rounds that all end alike show no variance, though other rounds might differ. So some is
     # imagined: half a game's in a sweep, rising to two decisive rounds' in a level match. That
     # puts both cases near the exact binomial bound for an event that was never seen.
     imagined = leverage * (0.5 + 1.5 * (4 * expected * (1 - expected)) ** 2)
-    if repeats is not None:
-        # A game played again adds no evidence, so the variance is that of the distinct ones.
-        imagined += (np.array(repeats) - 1) * 2 * len(units) * expected * (1 - expected)
+    imagined += (1 - weights) * games * expected * (1 - expected)  # what repeats hide
     scatter = stdtrit(count, UPPER_TAIL) ** 2 * gradients.T @ gradients
     scatter += ndtri(UPPER_TAIL) ** 2 * design.T @ (imagined[:, None] * design)
 
@@ -72,7 +72,7 @@ def fit_ratings(
     ]
 
 
-def _maximise(design: Floats, won: Floats, games: float) -> tuple[Floats, Floats, Floats]:
+def _maximise(design: Floats, won: Floats, games: Floats) -> tuple[Floats, Floats, Floats]:
     """Newton's method: the strengths in logits, each pair's leverage, the inverse information."""
     agents = design.shape[1]
     strengths = np.zeros(agents)

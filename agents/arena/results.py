@@ -115,6 +115,10 @@ def summarise(schedule: Schedule, tally: Tally) -> Results:
 
     pairings = [_pairing(labels[b], labels[w], tallies[b, w]) for b, w in ordered]
     repeats = [_repeats(both, units) for both in zip(pairings[::2], pairings[1::2], strict=True)]
+    warnings = _repetition_warnings(schedule, pairings)
+    if schedule.is_study:
+        # It asks how often each game arises from random ties, so one that recurs is evidence.
+        repeats, warnings = [1.0] * len(repeats), []
     matches = [
         _match(labels[a], labels[b], _Side([tallies[a, b]], [tallies[b, a]]), made, units, times)
         for (a, b), made, times in zip(schedule.pairs, points, repeats, strict=True)
@@ -132,7 +136,7 @@ def summarise(schedule: Schedule, tally: Tally) -> Results:
         for b, w in ordered
         for lost in tallies[b, w].forfeits
     ]
-    warnings = _repetition_warnings(schedule, pairings) + _forfeit_warnings(standings, forfeits)
+    warnings += _forfeit_warnings(standings, forfeits)
     return Results(
         pairings, standings, matches, forfeits, _sprt(tally), warnings, _settings(schedule)
     )

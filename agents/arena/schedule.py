@@ -125,7 +125,7 @@ def make_schedule(settings: Tournament) -> Schedule:
                     f"{spec.label} speaks GTP, which can begin only at the standard start; "
                     f"{source} holds other positions"
                 )
-    is_study = not named and size == 8 and settings.openings == "none" and not settings.adjudicate
+    is_study = not named and settings.openings == "none" and not settings.adjudicate
     return Schedule(settings, specs, pairs, rounds, openings, anchor, is_study, named == 1, clock)
 
 

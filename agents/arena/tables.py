@@ -1,10 +1,11 @@
 """The results as tables of text, which the terminal and the report both show."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 from agents.arena.results import Results
 from agents.arena.study import PUBLISHED, PUBLISHED_RANKING
-from agents.grading.intervals import wilson
+from agents.grading.intervals import UPPER_TAIL, wilson
 from othello_env.game.sizes import board_name
 from othello_env.play.clocks import TimeControl
 
@@ -43,7 +44,7 @@ def headline(results: Results) -> str:
 
 def pairings_table(results: Results) -> Table:
     """Each ordered pair's rates; in the study, with intervals and the published counts."""
-    study = results.settings["study"]
+    study, published = results.settings["study"], _has_published_counts(results)
     header = ["Black", "White", "Black wins", "White wins", "Draws", "Ended early"]
     rows = []
     for each in results.pairings:
@@ -53,13 +54,17 @@ def pairings_table(results: Results) -> Table:
             rows += [
                 [each.black, each.white, *(f"{rate.value:.1%}" for rate in rates)],
                 ["", "95% interval", *(f"{100 * r.low:.1f}-{100 * r.high:.1f}" for r in rates)],
-                ["", "study", *(f"{count}%" for count in PUBLISHED[each.black, each.white])],
             ]
+            if published:
+                rows.append(["", "study", *(f"{n}%" for n in PUBLISHED[each.black, each.white])])
         else:
             figures = (f"{count:,}" for count in (*counts, each.distinct_games))
             rows.append([each.black, each.white, *figures])
     if study:
-        note = "The study played 100 games a row. Ended early: with squares left empty."
+        note = (
+            "The study played 100 games a row. " * published
+            + "Ended early: with squares left empty."
+        )
         return Table("Cross table", header, rows, 2, note)
     return Table("Games by colour", [*header, "Distinct"], rows, 2)
 
@@ -116,11 +121,13 @@ def score_grid(results: Results) -> list[list[float | None]]:
 def conclusions(results: Results) -> list[str]:
     """The ranking, and the verdict of a sequential test."""
     lines = ["Ranking: " + " > ".join(each.agent for each in results.standings)]
+    if not results.sprt and _is_level(results):
+        lines.append("         It may be chance: no match is decided with 95% confidence.")
     for each in results.standings:
         if each.agent == results.settings.get("rated"):
             interval = f"{_signed(each.elo_low)} to {_signed(each.elo_high)}"
             lines.append(f"Rated:   {each.agent}, {_signed(each.elo)} Elo ({interval})")
-    if results.settings["study"]:
+    if _has_published_counts(results):
         lines.append("Study:   " + " > ".join(PUBLISHED_RANKING))
     if test := results.sprt:
         match = results.matches[0]
@@ -140,6 +147,17 @@ def duration(seconds: float) -> str:
     units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
     name, size = next((unit for unit in units if seconds >= 0.9995 * unit[1]), ("ns", 1e-9))
     return f"{seconds / size:.3g} {name}"
+
+
+def _is_level(results: Results) -> bool:
+    """Whether no lead is significant, by Bonferroni's allowance for the number of matches."""
+    quantile = NormalDist().inv_cdf
+    widening = quantile((1 - UPPER_TAIL) / len(results.matches)) / quantile(1 - UPPER_TAIL)
+    return all(abs(each.elo) < widening * (each.elo_high - each.elo) for each in results.matches)
+
+
+def _has_published_counts(results: Results) -> bool:
+    return bool(results.settings["study"] and results.settings.get("size", 8) == 8)
 
 
 def _signed(elo: float) -> str:

@@ -62,9 +62,22 @@ def test_the_study_on_4x4_has_the_exact_chances_and_no_published_counts(othello)
         exact = chances(str(Position.initial(4)), each["black"], each["white"])
         rates = [each[key] / 10_000 for key in ("black_wins", "draws", "white_wins")]
         assert rates == pytest.approx([exact[sign] for sign in (1, 0, -1)], abs=0.02)
-    shown = othello("evaluate", "--size", 4, "--games", 5).out
-    assert "30 games on 4x4" in shown
+        assert exact == pytest.approx({1: 7 / 72, -1: 65 / 72})
+    assert not results["warnings"]
+    shown = othello("evaluate", "--size", 4).out
+    assert "60,000 games on 4x4" in shown
+    assert "It may be chance" in shown
     assert "study" not in shown.lower()
+    assert "It may be chance" not in othello("evaluate", "--size", 6, "--games", 500).out
+
+
+def test_a_sweep_of_few_distinct_games_is_as_sure_as_those_games():
+    tournament = Tournament(["perfect", "evaluation1"], 400, "none", size=4)
+    results = run_tournament(tournament)
+    distinct, (match,) = sum(each.distinct_games for each in results.pairings), results.matches
+    assert (match.wins, distinct < 30) == (800, True)
+    assert match.elo == pytest.approx(400 * np.log10(2 * distinct + 1))
+    assert 0.6 < match.score_low < 0.9
 
 
 def test_mixed_sizes_are_refused_by_name(tmp_path):
