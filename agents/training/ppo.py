@@ -35,6 +35,7 @@ class PpoLearner:
         self._envs = _TimedEnvs(
             sb3_vec_env(
                 config.envs,
+                size=config.size,
                 opening_plies=config.opening_plies,
                 reward=config.reward,
                 illegal="raise",

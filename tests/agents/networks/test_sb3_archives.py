@@ -200,3 +200,28 @@ def test_the_example_in_the_manual_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(page.partition("```python\n")[2].partition("```")[0], {})
     assert int(capsys.readouterr().out) in (19, 26, 37, 44)
+
+
+@pytest.mark.parametrize(
+    ("size", "form", "kind"),
+    [(4, "binary", "stock"), (6, "dict", "stock"), (6, "box", "features"), (6, "binary", "ntuple")],
+)
+def test_an_archive_of_a_small_board_plays_its_own_moves(tmp_path, size, form, kind):
+    from agents import OthelloFeatures, OthelloPolicy
+
+    separate = {"features_extractor_class": OthelloFeatures, "share_features_extractor": False}
+    policy, arguments = {
+        "stock": ("MultiInputPolicy" if form == "dict" else "MlpPolicy", {}),
+        "features": ("CnnPolicy", separate),
+        "ntuple": (OthelloPolicy, {"network": "ntuple", "width": 8}),
+    }[kind]
+    env = gym.make("Othello-v0", size=size, observation=form)
+    model = trained(tmp_path, env, policy, **arguments)
+    batch = PositionBatch(oracle.random_position(seed, 1 + seed, size) for seed in range(12))
+    shown = batch.observations
+    shown = {"observations": shown, "action_mask": batch.masks} if form == "dict" else shown
+    expected = model.predict(shown, action_masks=batch.masks, deterministic=True)[0].tolist()
+    assert list(map(make_agent(f"model:{tmp_path / 'model.zip'}").act, batch)) == expected
+    assert_same_values(model, tmp_path, shown, batch)
+    with pytest.raises(InputError, match=f"plays on {size}x{size}, but the board is 8x8"):
+        moves_of(tmp_path / "model.zip")
