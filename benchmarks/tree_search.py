@@ -49,6 +49,15 @@ def ours(batch, network, **options):
     return tree_search(batch, evaluate, SIMULATIONS, seed=0, **options)
 
 
+def ended_if_blocked(state):
+    """Where neither side can move, pgx plays two passes before it ends the game, and we none."""
+    passes = jnp.full(GAMES, 64)
+    once = jax.vmap(ENV.step)(state, passes)
+    blocked = state.legal_action_mask[:, 64] & once.legal_action_mask[:, 64] & ~state.terminated
+    rewards = jnp.where(blocked[:, None], jax.vmap(ENV.step)(once, passes).rewards, state.rewards)
+    return state.replace(terminated=state.terminated | blocked, rewards=rewards)
+
+
 @functools.partial(jax.jit, static_argnames=("network", "method", "noise"))
 def theirs(state, network, method="gumbel", noise=True):
     def assess(state):
@@ -57,6 +66,8 @@ def theirs(state, network, method="gumbel", noise=True):
 
     def advance(_, __, actions, before):
         after = jax.vmap(ENV.step)(before, actions)
+        if not noise:  # to agree, and not in the timing
+            after = ended_if_blocked(after)
         logits, values = assess(after)
         rewards = after.rewards[jnp.arange(GAMES), before.current_player]
         discounts = jnp.where(after.terminated, 0.0, -1.0)
