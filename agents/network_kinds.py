@@ -20,9 +20,7 @@ def _source(spec: Spec) -> str | Path:
 def _loaded(spec: Spec, size: int = 8) -> "PolicyPlayer":
     from agents.players.policy import load_policy_player
 
-    player = replace(load_policy_player(_source(spec), size), **spec.own_options)
-    player.warm_up()
-    return player
+    return replace(load_policy_player(_source(spec), size), **spec.own_options)
 
 
 def _alphazero(spec: Spec, _: float | None) -> Player:

@@ -14,7 +14,7 @@ from othello_env.game.boards import Boards
 from othello_env.game.sizes import board_name, require_size
 from othello_env.game.symmetry import SYMMETRIES
 
-DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (128, 2), "cnn": (32, 3), "graph": (96, 4)}
+DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (256, 3), "cnn": (32, 3), "graph": (96, 4)}
 _ILLEGAL_LOGIT, _PASS_LOGIT = -2e4, -1e4
 # Graphs in one pass. Each is padded to the largest, so they go in order of size.
 _GRAPHS_A_PASS = 128

@@ -1,5 +1,6 @@
 """A network as a player, alone or with tree search."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ from othello_env.game.streams import Streams, random_fraction
 from othello_env.play.players import Actions, Player, Turns, require_plays_on
 
 _NODES_AT_ONCE = MAX_NODES // 20
+# A trained policy is too sure of itself for a search, which then never tries its second thoughts.
+_PRIOR_TEMPERATURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -63,28 +66,22 @@ class PolicyPlayer(Player):
         """The value head's answers for the mover, (N,), as `value_meaning` says; None with none."""
         return None if self.assess is None else self.assessed(self._boards(batch))[1]
 
-    def warm_up(self) -> None:
-        """Load the search's kernels, so that no move is charged for it."""
-        if self.simulations:
-            self._search(1).run(PositionBatch.initial(1, self.size).boards)
-
-    def _search(self, simulations: int) -> Search:
-        return Search(self.assessed, self.size, simulations, self.value_meaning)
-
     def _boards(self, batch: PositionBatch) -> Boards:
         require_plays_on(self.name, self.sizes, batch.size)
         return as_boards(batch, self.size)
 
-    def assessed(self, boards: Boards) -> tuple[Floats, Floats]:
+    def assessed(self, boards: Boards, temperature: float = 1.0) -> tuple[Floats, Floats]:
         """The logits and the values, as the search takes them."""
         assert self.assess is not None
         logits, values = self.assess(boards)
-        return np.ascontiguousarray(logits), values.clip(-1, 1)
+        return np.ascontiguousarray(logits / temperature), values.clip(-1, 1)
 
     def _searched(self, boards: Boards) -> Floats:
         """Logits that stand for the search's result."""
         logits = np.zeros((len(boards), self.size**2 + 1), np.float32)
-        search, step = self._search(self.simulations), max(1, _NODES_AT_ONCE // self.simulations)
+        softened = functools.partial(self.assessed, temperature=_PRIOR_TEMPERATURE)
+        search = Search(softened, self.size, self.simulations, self.value_meaning)
+        step = max(1, _NODES_AT_ONCE // self.simulations)
         for first in range(0, len(boards), step):
             found, rows = search.run(boards[first : first + step]), logits[first:][:step]
             if self.temperature:

@@ -34,6 +34,7 @@ class RunConfig:
         ("steps", "minutes", "device", "threads", "reports", "ladder", "games", "teacher_games")
     )
     DEFAULT_STEPS: ClassVar[int]
+    DEFAULT_NETWORK: ClassVar[str] = "mlp"
     METHOD: ClassVar[str]
 
     seed: int = _number(0, 0)
@@ -98,7 +99,7 @@ class RunConfig:
     def architecture(self, inherited: Architecture | None = None) -> Architecture:
         """The network that the settings ask for. It must be the one inherited, if there is one."""
         if inherited is None:
-            kind, features = self.network or "mlp", self.features is not False
+            kind, features = self.network or self.DEFAULT_NETWORK, self.features is not False
             return Architecture.sized(kind, self.width, self.depth, features, self.size)
         require_same_size(str(self.init), inherited.size, "the run", self.size)
         asked = {"kind": self.network, "width": self.width, "depth": self.depth}
@@ -208,17 +209,21 @@ class AlphaZeroConfig(RunConfig):
 
     ADJUSTABLE: ClassVar = RunConfig.ADJUSTABLE | {"workers", "cluster"}
     DEFAULT_STEPS: ClassVar[int] = 2_000_000
+    DEFAULT_NETWORK: ClassVar[str] = "ntuple"
     METHOD: ClassVar[str] = "alphazero"
 
     # What the value means: the final margin in discs, or the outcome alone.
     value: str = MARGIN
     # The search for each move: gumbel or puct, and its simulations.
     search: str = "gumbel"
-    simulations: int = _number(16, 1, 10_000)
+    simulations: int = _number(12, 1, 10_000)
+    # The search divides the logits by this, so that the policy never grows too sure to be corrected.
+    prior_temperature: float = _number(1.5, 0.1, 100.0)
     # The solver values the search's leaves from `exact` empties. From `solve_at` empties it takes
     # the search's place, and gives exact targets for the value and the policy.
-    exact: int = _number(0, 0, 24)
-    solve_at: int = _number(0, 0, 24)
+    # They are 8 and 10, but 0 on 4x4, where that would leave nothing to search.
+    exact: int = _number(None, 0, 24)
+    solve_at: int = _number(None, 0, 24)
     # The first plies are random: 6 on 8x8, 4 on 6x6 and 2 on 4x4. So is this share of the others.
     opening_plies: int = _number(None, 0, 59)
     explore: float = _number(0.1, 0.0, 1.0)
@@ -232,10 +237,10 @@ class AlphaZeroConfig(RunConfig):
     cluster: str | None = None
     # The buffer keeps this many positions, and each is learned from `reuse` times on average.
     replay_size: int = _number(200_000, 1, 10_000_000)
-    reuse: float = _number(4.0, 0.01, 1000.0)
+    reuse: float = _number(2.0, 0.01, 1000.0)
     # Beside the search's policy, the loss counts the value's squared error, and the value that the
     # policy expects to give up: that tells a slip from a blunder.
-    value_weight: float = _number(20.0, 0.0)
+    value_weight: float = _number(30.0, 0.0)
     regret_weight: float = _number(10.0, 0.0)
     weight_decay: float = _number(0.01, 0.0, 1.0)
 
@@ -243,6 +248,9 @@ class AlphaZeroConfig(RunConfig):
         super().__post_init__()
         require_choice("value", self.value, VALUE_MEANINGS)
         require_choice("search", self.search, METHODS)
+        for name, empties in (("exact", 8), ("solve_at", 10)):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, 0 if self.size == 4 else empties)
         _settle_opening(self)
         if self.shard_games * self.simulations > MAX_NODES:
             raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")

@@ -25,13 +25,12 @@ _SEED = 2**63
 
 def match_scores(network: PolicyPlayer, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
-    openings = _openings(games // 2, network.size)
-    return {spec: _points(network, spec, openings) for spec in opponents}
+    return {spec: _points(network, spec, _openings(games // 2, network.size)) for spec in opponents}
 
 
 @functools.cache
 def _openings(count: int, size: int) -> Games:
-    return of_rounds(load_openings("balanced", _SEED, count), range(count))
+    return of_rounds(load_openings("balanced", _SEED, count, size), range(count))
 
 
 def _points(network: Player, spec: str, openings: Games) -> float:

@@ -1,5 +1,6 @@
 """A network's games against itself, as examples to learn from. It needs no torch."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ class _Ply(NamedTuple):
 def play_games(config: AlphaZeroConfig, network: Network, seed: int) -> Experience:
     """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
     size, rng = config.size, np.random.default_rng(seed)
-    assess = PolicyPlayer.of(network, config.value).assessed
+    player = PolicyPlayer.of(network, config.value)
+    assess = functools.partial(player.assessed, temperature=config.prior_temperature)
     search = Search(assess, size, config.simulations, config.value, config.search, config.exact)
     boards = PositionBatch.initial(config.shard_games, size).boards.copy()
     # Each side has its own rate of random moves, so that games are both close and lopsided.

@@ -132,7 +132,7 @@ def alphazero(
     seed: Seed = None,
     size: Size = None,
     simulations: Annotated[
-        int | None, typer.Option(help="Of the search for each move.  [default: 8]")
+        int | None, typer.Option(help="Of the search for each move.  [default: 12]")
     ] = None,
     exact: Annotated[
         int | None, typer.Option(help="Solve the search's leaves with this many empties or fewer.")

@@ -36,7 +36,7 @@ def test_an_agent_searches_as_tree_search_does_however_it_is_batched(monkeypatch
     assessed = make_agent("ppo").player.assessed
 
     def evaluate(observations, masks):
-        return assessed(boards_in(observations.reshape(-1, 3, 64)))
+        return assessed(boards_in(observations.reshape(-1, 3, 64)), temperature=2)
 
     found = tree_search(LATE, evaluate, 16, noise=False, value="margin")
     assert moves_of("ppo:simulations=16").tolist() == found.actions.tolist()
