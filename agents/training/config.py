@@ -217,7 +217,7 @@ class AlphaZeroConfig(RunConfig):
     # The search for each move: gumbel or puct, and its simulations.
     search: str = "gumbel"
     simulations: int = _number(12, 1, 10_000)
-    # The search divides the logits by this, so that the policy never grows too sure to be corrected.
+    # The search divides the logits by this, so that the policy never grows too sure to correct.
     prior_temperature: float = _number(1.5, 0.1, 100.0)
     # The solver values the search's leaves from `exact` empties. From `solve_at` empties it takes
     # the search's place, and gives exact targets for the value and the policy.

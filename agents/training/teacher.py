@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.players.tables import TABLES, TablePlayer
+from agents.players.tables import TablePlayer, built_in
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
 from othello_env.game.batch import PositionBatch
@@ -104,7 +104,7 @@ def labelled_games(
     rng = np.random.default_rng(seed)
     temperatures = rng.choice(_TEMPERATURES, size=(count, 2))
     is_greedy = rng.spawn(1)[0].random((count, 2)) < greedy_share
-    greedy, streams = TablePlayer(TABLES["greedy"]), game_streams(seed, range(count))
+    greedy, streams = TablePlayer(built_in("greedy", size)), game_streams(seed, range(count))
     plies: list[Examples] = []
 
     def choose(turns: Turns, rows: Rows) -> Actions:
