@@ -13,6 +13,7 @@ import typer
 from othello_cli.commands import (
     agents,
     analyze,
+    book,
     compare,
     convert,
     dataset,
@@ -44,6 +45,7 @@ for _command in (
     suite.suite,
     solve.solve,
     compare.compare,
+    book.book,
     threats.threats,
     analyze.analyze,
     dataset.dataset,

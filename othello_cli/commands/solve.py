@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.inputs import open_input
+from othello_cli.inputs import InputSize, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ def solve(
     timeout: Annotated[float | None, typer.Option(help="Seconds for each position.")] = None,
     memory: Annotated[int, typer.Option(min=1, help="Megabytes for the tables.")] = 256,
     force: Annotated[bool, typer.Option("--force", help="Go on past 36 empties.")] = False,
+    no_book: Annotated[
+        bool, typer.Option("--no-book", help="On 6x6, search in place of the opening table.")
+    ] = False,
+    size: InputSize = None,
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
 ) -> None:
@@ -43,10 +47,10 @@ def solve(
 
     require_choice("algorithm", algorithm, ALGORITHMS)
     require_feasible(0, timeout, force)
-    settings = {"algorithm": algorithm, "wld": wld, "all_moves": all_moves}
+    settings = {"algorithm": algorithm, "wld": wld, "all_moves": all_moves, "book": not no_book}
     limits = {"timeout": timeout, "force": force}
     total = wrong = stopped = 0
-    with open_input(source, skip_bad) as reader:
+    with open_input(source, skip_bad, size) as reader:
         records = reader if empties is None else _rewound(reader, empties)
         if check:
             records = map(require_scores, records)
@@ -118,13 +122,14 @@ def _solve_each(
 
 
 def _as_json(record: "Record", solution: "Solution") -> dict[str, Any]:
-    from othello_env import move_text
+    from othello_env.game.squares import MOVE_TEXTS
 
+    texts = MOVE_TEXTS[record.position.size]
     result: dict[str, Any] = {
         "position": str(record.position),
         "score": solution.score,
-        "move": None if solution.move is None else move_text(solution.move),
-        "pv": [move_text(action) for action in solution.pv],
+        "move": None if solution.move is None else texts[solution.move],
+        "pv": [texts[action] for action in solution.pv],
         "nodes": solution.nodes,
         "seconds": round(solution.seconds, 6),
         "stopped": solution.stopped,
@@ -133,7 +138,7 @@ def _as_json(record: "Record", solution: "Solution") -> dict[str, Any]:
     }
     if solution.moves is not None:
         ranked = sorted(solution.moves.items(), key=lambda item: -item[1])
-        result["moves"] = {move_text(action): score for action, score in ranked}
+        result["moves"] = {texts[action]: score for action, score in ranked}
     if solution.stage_nodes is not None:
         result["stage_nodes"] = list(solution.stage_nodes)
     return result
