@@ -18,6 +18,7 @@ from solvers.endgame.limits import MAX_THREADS
 from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.single import solve
 from solvers.endgame.state import EXACT
+from solvers.endgame.tuning import TUNING
 from solvers.midgame.estimates import MAX_DEPTH
 from solvers.midgame.search import first_depth
 from solvers.midgame.team import table_bits_for
@@ -148,7 +149,7 @@ def _rungs(ladder: Ladder, position: Position, limits: Limits, all_moves: bool) 
             break
     if solves:
         for level in range(EXACT + 1):
-            if level == EXACT or is_worth_a_pass(level, empties):
+            if level == EXACT or is_worth_a_pass(level, empties, TUNING[position.size].passes_from):
                 yield partial(ladder.solve_at, level)
 
 

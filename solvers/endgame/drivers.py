@@ -82,7 +82,7 @@ def drive(
             estimate = deepen(solver.midgame, player, opponent, max(0, empties // 2 - 3))
             guess = (estimate + DISC) // (2 * DISC) * 2
         for level in range(EXACT + 1):
-            if level == EXACT or is_worth_a_pass(level, empties):
+            if level == EXACT or is_worth_a_pass(level, empties, solver.tuning.passes_from):
                 solver.level = level
                 guess = _converge(solver, player, opponent, guess, -span, span, False)
         return

@@ -22,13 +22,11 @@ from solvers.midgame.children import child_at, rank_child, set_child
 from solvers.midgame.search import search
 from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
 
-# With fewer empties, a search of the children costs more nodes than its better order saves.
-_SEARCHED_FROM = 16
 _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
 # Without each term there are so many more nodes at 20 empties: 3%, 3%, 1%, 2% and 1%.
 _CORNER_REPLY, _IN_RESERVE, _REPLY_TO_COME, _BESIDE_CORNER, _FLIP = 36, -40, 12, 24, 8
-# The expense that offsets a disc of value, and more while the cut is in doubt, which saves 3%.
-_PER_DISC, _PER_DOUBTFUL_DISC = 13, 6
+# The further expense that offsets a disc of value while the cut is in doubt, which saves 3%.
+_PER_DOUBTFUL_DISC = 6
 # In discs from the cut: the window of a child's search, the value from which it gets one, and
 # where doubt ends.
 _LOST, _WON, _HOPEFUL, _SAFE = -8, 10, -6, 8
@@ -85,7 +83,7 @@ def order_children(
     if count < 2:
         return
     searcher = solver.midgame
-    depth = (count_empties(solver.frame, player, opponent) - _SEARCHED_FROM) // 2 + 1
+    depth = (count_empties(solver.frame, player, opponent) - solver.tuning.searched_from) // 2 + 1
     low, safe, high = (cut + _LOST) * DISC, (cut + _SAFE) * DISC, (cut + _WON) * DISC
     family = new_family()
     set_parent(searcher.evaluator, family, player, opponent)
@@ -98,5 +96,5 @@ def order_children(
             value = -search(searcher, mover, waiter, -value, depth, -high, -low)
         else:
             searcher.nodes += 1
-        merit = _PER_DISC * value + _PER_DOUBTFUL_DISC * min(value, safe)
+        merit = solver.tuning.per_disc * value + _PER_DOUBTFUL_DISC * min(value, safe)
         rank_child(children, index, square, merit - DISC * expense)

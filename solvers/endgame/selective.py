@@ -16,12 +16,13 @@ from solvers.patterns.evaluator import DISC, evaluate
 UNDECIDED = 99
 # In hundredths of a standard deviation. With no pass there are 23% more nodes at 20 empties.
 _FIRST_MARGIN, _MARGIN_STEP = 70, 45
+_EMPTIES_A_LEVEL = 3
 
 
-@kernel(boolean(int64, int64), inline=True)
-def is_worth_a_pass(level: Int, empties: Int) -> bool:
+@kernel(boolean(int64, int64, int64), inline=True)
+def is_worth_a_pass(level: Int, empties: Int, passes_from: Int) -> bool:
     """Whether a root is large enough for a pass at a level to save more than it costs."""
-    return bool(empties >= 15 + 3 * level)
+    return bool(empties >= passes_from + _EMPTIES_A_LEVEL * level)
 
 
 @kernel(int64(SOLVER, int64, int64), inline=True)

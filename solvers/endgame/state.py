@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from othello_env.game.frame import FRAME_FIELDS
+from solvers.endgame.tuning import TUNING_FIELDS
 from solvers.midgame.state import SEARCHER_FIELDS
 
 Solver: TypeAlias = Any
@@ -13,6 +14,7 @@ SOLVER_FIELDS = np.dtype(
     [
         ("nodes", np.int64),  # those of `midgame` are counted there
         ("frame", FRAME_FIELDS),
+        ("tuning", TUNING_FIELDS),
         ("table", np.int64),  # shared by a team
         ("table_capacity", np.int64),  # in buckets
         ("table_buckets", np.int64),  # in use

@@ -12,6 +12,7 @@ from solvers.endgame.shallow import CACHE_ENTRY_BYTES, square_priorities
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
+from solvers.endgame.tuning import TUNING
 from solvers.midgame.state import ENTRY_BYTES, equip, start_afresh
 from solvers.patterns.alignment import aligned_zeros
 from solvers.patterns.weights import Weights
@@ -64,6 +65,7 @@ class Workspace:
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["frame"] = solver["midgame"]["frame"]
             solver["square_priorities"] = square_priorities(weights.size)
+            solver["tuning"] = TUNING[weights.size]
             solver["table"] = table.ctypes.data
             solver["table_capacity"] = solver["table_buckets"] = buckets
             solver["cache"] = cache.ctypes.data

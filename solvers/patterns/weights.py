@@ -88,7 +88,7 @@ def default_file(size: int = 8) -> Path | None:
     """The shipped weights, which 4x4 does not need. For 8x8, `OTHELLO_WEIGHTS` may name others."""
     if size == 8:
         return Path(os.environ.get("OTHELLO_WEIGHTS") or SHIPPED).absolute()
-    return _SHIPPED_FOR_SIX if size == 6 and _SHIPPED_FOR_SIX.exists() else None
+    return _SHIPPED_FOR_SIX if size == 6 else None
 
 
 def default_weights(size: int = 8) -> Weights:
