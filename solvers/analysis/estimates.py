@@ -12,7 +12,7 @@ from othello_env.errors import require_int
 from othello_env.game.position import Position, as_position
 from othello_env.work.stopping import supervise
 from solvers.analysis.ladder import Estimate, Jobs, Ladder, solved
-from solvers.analysis.limits import Limits, require_limits, suited_empties
+from solvers.analysis.limits import Limits, require_limits
 from solvers.endgame.book import look_up
 from solvers.endgame.limits import MAX_THREADS
 from solvers.endgame.selective import is_worth_a_pass
@@ -30,7 +30,8 @@ __all__ = ["Estimate", "EstimateInterrupted", "estimate", "warm_up"]
 _AT_ONCE_EMPTIES = 10
 # After fewer nodes, the next rung is too short to repay a thread or to need stopping.
 _QUICK_NODES = 1500
-_DEPTHS_SPARED = 4
+# Once a search ends so few empties from the end, a selective solve is as quick and as sure.
+_HANDED_OVER_AT = 10
 # Kept back from a time limit for stopping and returning: so many seconds, but at most this share.
 _RESERVE_SECONDS, _RESERVE_SHARE = 0.01, 0.25
 
@@ -145,7 +146,7 @@ def _rungs(ladder: Ladder, position: Position, limits: Limits, all_moves: bool) 
         depths = range(first_depth(last - own_ply) + own_ply, last + 1, 2)
     for depth in depths:
         yield partial(ladder.search_to, depth)
-        if solves and suited_empties(depth + _DEPTHS_SPARED) >= empties:
+        if solves and empties - depth <= _HANDED_OVER_AT:
             break
     if solves:
         for level in range(EXACT + 1):

@@ -25,6 +25,9 @@ from solvers.midgame.state import NO_LIMIT
 from solvers.midgame.team import Team
 from solvers.patterns.weights import Weights
 
+# In discs. A larger swing between two plies is news.
+_MOST_TILT = 3.0
+
 Jobs = list[Callable[[], None]]
 # A board's score, move, every move's score and nodes, as `search_boards` has them.
 _Found = tuple[NDArray[np.float32], NDArray[np.int8], NDArray[np.float32], NDArray[np.int64]]
@@ -69,7 +72,7 @@ class Ladder:
         self._team = Team(threads, table_bits, weights)
         self.stop = self._team.stop
         self._found = self._blank(all_moves)
-        self._depth = 0
+        self._depth, self._tilt = 0, 0.0
         self._solving: Search | None = None
         self._solved: Estimate | None = None
         self.finished_rungs = 0
@@ -87,13 +90,15 @@ class Ladder:
     def search_to(self, depth: int, threads: int, nodes: int | None) -> Jobs:
         """The rung that searches to a depth, within so many more nodes."""
         searchers, before = self._team.searchers, self._found
+        is_next_ply = 0 < self._depth == depth - 1 < self._position.empties - 1
         searchers["node_limit"] = searchers["nodes"] + (nodes or NO_LIMIT) // threads
         self.stop[0] = 0
 
         def job(member: int) -> None:
             found = before[0].copy(), before[1].copy(), before[2].copy(), before[3].copy()
             if not search_boards(searchers[member:], self._board, depth, ONE_STEP, *found):
-                self._found, self._depth, self.stop[0] = found, depth, 1
+                swing = float(found[0][0] - before[0][0]) if is_next_ply else 0.0
+                self._found, self._depth, self._tilt, self.stop[0] = found, depth, swing / 2, 1
                 self.finished_rungs += 1
 
         return [partial(job, member) for member in range(threads)]
@@ -126,9 +131,22 @@ class Ladder:
         moves = None
         if self._all_moves:
             by_action = move_scores[0, BITS[size]].tolist()
-            moves = _ranked({a: by_action[a] for a in self._position.legal_moves()}, move)
+            moves = _ranked(
+                {a: self._levelled(by_action[a]) for a in self._position.legal_moves()}, move
+            )
         line = self._line(move) if traced and move is not None else []
-        return Estimate(float(scores[0]), move, line, moves, self._depth, False, 0)
+        return Estimate(self._levelled(float(scores[0])), move, line, moves, self._depth, False, 0)
+
+    def _levelled(self, score: float) -> float:
+        """Halfway back to the last ply's score, since a search flatters the side that moves last.
+
+        All moves shift alike, so their order is that of the deeper search. A wipe-out stays one.
+        """
+        most = self._position.size**2
+        if not self._tilt or abs(score) == most:
+            return score
+        shifted = score - min(max(self._tilt, -_MOST_TILT), _MOST_TILT)
+        return min(max(shifted, 1.0 - most), most - 1.0)
 
     def _line(self, move: int) -> list[int]:
         """The table's moves, and where it has none those of a search of two plies."""

@@ -7,15 +7,10 @@ from numpy.typing import NDArray
 
 from othello_env.game.batch import as_batch
 from othello_env.game.boards import BoardsLike
-from othello_env.game.position import Position
 from othello_env.game.squares import ILLEGAL_SCORE
 from solvers.endgame.batch import solve_batch
-from solvers.endgame.single import solve
 from solvers.midgame.estimates import estimate_batch
 from solvers.patterns.weights import Weights
-
-# Of the time for a move, the share after which a solve is given up.
-_SOLVING_SHARE = 0.75
 
 
 class Values(NamedTuple):
@@ -56,24 +51,3 @@ def appraise(
         if all_moves:
             move_scores[~exact] = guessed.move_scores
     return Values(scores, moves, move_scores, exact, nodes)
-
-
-def ranked_moves(position: Position, exact_at: int, depth: int) -> tuple[dict[int, float], bool]:
-    """Each legal action's score, best first, and whether they are exact, and so whole numbers."""
-    values = appraise([position], exact_at, depth, all_moves=True)
-    exact, row = bool(values.exact[0]), values.move_scores[0].tolist()
-    # Adding zero turns -0.0 into 0.0.
-    scores = {a: int(row[a]) if exact else round(row[a], 1) + 0.0 for a in position.legal_moves()}
-    return dict(sorted(scores.items(), key=lambda item: -item[1])), exact
-
-
-def move_in_time(
-    position: Position, exact_at: int, depth: int, seconds: float, weights: Weights | None = None
-) -> int:
-    """A best move within `seconds`. A solve that would overrun gives way to a search."""
-    if position.empties <= exact_at:
-        solution = solve(position, timeout=_SOLVING_SHARE * seconds, weights=weights)
-        if solution.move is not None and (solution.exact or solution.lower > 0):
-            return solution.move
-        seconds *= 1 - _SOLVING_SHARE
-    return int(estimate_batch([position], depth, seconds=seconds, weights=weights).moves[0])
