@@ -2,6 +2,7 @@
 
     python benchmarks/labelling.py share          the solver's share, and one worker against two
     python benchmarks/labelling.py scale          time and memory at 1 and 10 million positions
+    python benchmarks/labelling.py estimates      the cost of a row at each depth of search
 
 The command is timed as a whole process, start-up included. Memory is measured on Unix alone.
 """
@@ -15,7 +16,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from solvers import load_dataset
+from solvers import load_dataset, make_dataset
 
 # The command with a clock round the solver. Timing the solver in another run would let the
 # machine's drift pass for overhead.
@@ -89,6 +90,19 @@ def scale(scratch: Path, sizes: list[int], empties: str) -> None:
         )
 
 
+def estimates(scratch: Path, depths: list[int]) -> None:
+    """In this process, on one worker, at 30-50 empties."""
+    make_dataset(scratch / "loaded", positions=10, empties=(30, 50), depth=2)
+    print("depth  positions  CPU ms/row  disk B/row")
+    for depth in depths:
+        folder, count = scratch / str(depth), int(200_000 / 1.7**depth)
+        began = time.process_time()
+        make_dataset(folder, positions=count, empties=(30, 50), depth=depth, workers=1)
+        cost = 1e3 * (time.process_time() - began) / count
+        disk = sum(file.stat().st_size for file in folder.rglob("*.parquet"))
+        print(f"{depth:5}{count:11,}{cost:12.2f}{disk / count:12.0f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parts = parser.add_subparsers(dest="part", required=True)
@@ -98,8 +112,12 @@ def main() -> None:
     part = parts.add_parser("scale")
     part.add_argument("--positions", type=int, nargs="+", default=[10**6, 10**7])
     part.add_argument("--empties", default="3-5")
+    parts.add_parser("estimates").add_argument("--depths", type=int, nargs="+", default=[2, 6, 10])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.part == "estimates":
+            estimates(Path(scratch), arguments.depths)
+            return
         run_command(Path(scratch) / "warm-up", 10, arguments.empties, 1)  # compiles the kernels
         measure = share if arguments.part == "share" else scale
         measure(Path(scratch), arguments.positions, arguments.empties)

@@ -15,7 +15,7 @@ from agents.grading.judge import Judge
 from agents.grading.own_games import own_moves
 from agents.grading.questions import Questions, as_records, from_dataset, from_records, from_suite
 from agents.grading.scoresheet import Scoresheet
-from agents.grading.suites import SHIPPED, SUFFIX, Suite, shipped_suite
+from agents.grading.suites import find_suite
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.formats.reader import Reader
@@ -27,12 +27,12 @@ from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Player, Turns
 from othello_env.work.executors import open_pool
 from othello_env.work.progress import Note, ignore
+from solvers.midgame.estimates import MAX_DEPTH
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Position | Game | Record | str]
 Listener: TypeAlias = Callable[[int, int | None], None]
 
 DEPTH, EXACT_AT = 10, 20
-_MAX_DEPTH = 60
 # Games are played in step, in at least so many groups, of at most so many games.
 _GROUPS, _GROUP = 32, 64
 
@@ -158,14 +158,6 @@ def grade_games(
     return sheet.report()
 
 
-def names_a_suite(on: object) -> bool:
-    """Whether a source is a suite's file, or the name of a shipped suite that no path has."""
-    if not isinstance(on, str | os.PathLike):
-        return False
-    is_shipped = isinstance(on, str) and on in SHIPPED and not os.path.lexists(on)
-    return is_shipped or os.fspath(on).endswith(SUFFIX)
-
-
 def _questions(
     on: Source,
     split: str,
@@ -176,11 +168,10 @@ def _questions(
 ) -> tuple[str, Iterator[Questions]]:
     """A source's name, and its positions."""
     if isinstance(on, str | os.PathLike):
+        if (suite := find_suite(on)) is not None:
+            return f"the suite {on}", from_suite(suite, empties, limit)
         if os.path.isdir(on):  # noqa: PTH112
             return f"{on}'s {split} split", from_dataset(Path(on), split, empties, limit, note)
-        if names_a_suite(on):
-            suite = shipped_suite(on) if on in SHIPPED else Suite.load(Path(on))
-            return f"the suite {on}", from_suite(suite, empties, limit)
         on = Reader(on, size=size)
     name = on.name if isinstance(on, Reader) else "the list"
     return name, from_records(as_records(on, size), empties, limit, note)
@@ -190,7 +181,7 @@ def _judge(depth: int | None, exact_at: int | None, must_estimate: bool = False)
     if depth is None and exact_at is None and not must_estimate:
         return Judge()
     return Judge(
-        require_int("depth", DEPTH if depth is None else depth, 1, _MAX_DEPTH),
+        require_int("depth", DEPTH if depth is None else depth, 1, MAX_DEPTH),
         require_int("exact_at", EXACT_AT if exact_at is None else exact_at, 0, MAX_SOLVED_EMPTIES),
     )
 

@@ -105,7 +105,7 @@ def from_records(
     for record in _positions(records, empties, note):
         held.append(record)
         if record.tactic is None and not _is_fully_scored(record):
-            work += 2 ** min(record.position.empties, 16)
+            work += 2**record.position.empties
         if count + len(held) == limit:
             break
         if len(held) == _BATCH or work >= _BATCH_WORK:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.grading.suites import SUFFIX, Suite
+from agents.grading.suites import RESULT, SUFFIX, Suite
 from agents.specs import make_agent
 from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, require_int
@@ -32,7 +32,6 @@ from solvers.datasets.estimator import estimator_fingerprints
 from solvers.midgame.estimates import MAX_DEPTH
 
 RUN = FolderFormat("suite.json", "othello-suite-run", 1, "Make the suite again in a new folder.")
-RESULT = f"suite{SUFFIX}"
 # From chance to strong play. In half of the games one of them takes both sides.
 PLAYERS = (
     "random",

@@ -1,6 +1,7 @@
 """Suites: positions from the whole game, each with its history and every move's score."""
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from othello_env.tensors import read_tensors, require_arrays, write_tensors
 
 FORMAT, VERSION = "othello-suite", 1
 SUFFIX = ".safetensors"
+RESULT = f"suite{SUFFIX}"  # in the folder where it was made
 SHIPPED = {name: Path(__file__).with_name(name + SUFFIX) for name in ("six", "eight")}
 _REMEDY = "Restore it from a copy, or make the suite again."
 
@@ -90,6 +92,15 @@ class Suite:
 def shipped_suite(name: str) -> Suite:
     """`six` or `eight`."""
     return Suite.load(SHIPPED[name])
+
+
+def find_suite(source: str | os.PathLike[str]) -> Suite | None:
+    """The suite in a file or a folder, or the shipped one of a name that no path has."""
+    if isinstance(source, str) and source in SHIPPED and not os.path.lexists(source):
+        return shipped_suite(source)
+    # Path's own tests raise for a long name, such as a transcript.
+    path = Path(source, RESULT) if os.path.isdir(source) else Path(source)  # noqa: PTH112
+    return Suite.load(path) if path.suffix == SUFFIX and os.path.isfile(path) else None  # noqa: PTH113
 
 
 def _replayed(moves: NDArray[np.uint8], lengths: NDArray[np.uint8], size: int) -> Games:

@@ -37,7 +37,7 @@ def dataset(
     exact: Annotated[
         int | None,
         typer.Option(
-            metavar="E", help="With --depth: solve from E empties.  [default: N + 8, in 12-26]"
+            metavar="E", help="With --depth: solve from E empties.  [default: N + 8, in 12-30]"
         ),
     ] = None,
     per_game: Annotated[

@@ -86,18 +86,19 @@ def grade(
     Positions that are not yet labelled are solved. A figure that rests on estimates is marked ~.
     """
     from agents.grading import grader
+    from agents.grading.suites import find_suite
     from othello_env.errors import InputError
     from solvers.datasets.plan import parse_empties
 
     if (on is None) == (games is None):
         raise InputError("give either --on, such as --on eight, or --games N")
-    is_dataset = on is not None and os.path.isdir(on)  # noqa: PTH112
-    is_named = on is None or is_dataset or grader.names_a_suite(on)
+    is_suite = on is not None and find_suite(on) is not None
+    is_dataset = on is not None and not is_suite and os.path.isdir(on)  # noqa: PTH112
     unit = "positions" if games is None else "games"
     with (
         long_run(json=json),
         nullcontext(on)
-        if on is None or is_named
+        if on is None or is_suite or is_dataset
         else open_input(on, skip_bad, size=size) as source,
         progress_bar("Grading", games or limit) as update,
     ):

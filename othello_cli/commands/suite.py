@@ -26,10 +26,10 @@ def suite(
 ) -> None:
     """Make a grading suite: positions from the whole game, with every move scored.
 
-    The same command resumes an interrupted run. `othello grade --on OUT/suite.safetensors` grades
-    on the result.
+    The same command resumes an interrupted run. `othello grade --on OUT` grades on the result.
     """
-    from agents.grading.suite_making import RESULT, SuitePlan, make_suite
+    from agents.grading.suite_making import SuitePlan, make_suite
+    from agents.grading.suites import RESULT
 
     plan = SuitePlan(size=size, positions=positions, depth=depth, exact_at=exact, seed=seed)
     with long_run(out, json), progress_bar("Scoring", None) as update:

@@ -72,7 +72,7 @@ def make_dataset(
         progress: Hears the rows done and the rows wanted, which is None for "all".
         note: Hears what a user should know, such as a source that ran dry.
         depth: Of the search whose estimates label the positions that are not solved.
-        exact_at: With `depth`, the most empties of one that is; by default `depth + 8`, in 12-26.
+        exact_at: With `depth`, the most empties of one that is; by default `depth + 8`, in 12-30.
 
     The others are the command's options of the same names.
     """
@@ -170,6 +170,11 @@ def _writing(folder: Path, plan: Plan, note: Note) -> Iterator[Store]:
         if (folder / MANIFEST).exists():
             store = Store.open(folder)
             require_same_size(str(folder), store.size, "this run", plan.size)
+            if (estimator := store.row_kind().estimator) and not estimator.is_available(store.size):
+                raise InputError(
+                    f"the pattern weights or the search behind the estimates in {folder} have "
+                    "changed. Put the first ones back to resume it, or choose another folder."
+                )
             DATASET.reopen(
                 folder, LATER_PARAMETERS | parameters, Plan, fingerprints=prints, note=note
             )

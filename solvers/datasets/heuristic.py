@@ -40,8 +40,8 @@ def _assets(own: Bitboard, other: Bitboard, size: Int) -> Int:
     )
 
 
-@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64)")
-def _choose(boards: Boards, streams: Streams, actions: Actions, size: Int) -> None:
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64)", inline=True)
+def _choose_on(boards: Boards, streams: Streams, actions: Actions, size: Int) -> None:
     for i in range(len(boards)):
         moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
         actions[i], best = size * size, -(2**31)
@@ -54,3 +54,11 @@ def _choose(boards: Boards, streams: Streams, actions: Actions, size: Int) -> No
             if worth > best:
                 actions[i], best = square, worth
             moves = without_lowest(moves)
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64)")
+def _choose(boards: Boards, streams: Streams, actions: Actions, size: Int) -> None:
+    if size == 8:  # a constant gives the usual board code of its own
+        _choose_on(boards, streams, actions, 8)
+    else:
+        _choose_on(boards, streams, actions, size)

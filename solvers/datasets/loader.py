@@ -174,7 +174,8 @@ def _position_batch(table: Any, size: int, rng: np.random.Generator | None) -> B
         black_to_move=array_of(table, "black_to_move"),
         empties=array_of(table, "empties"),
     )
-    return batch if estimates is None else EstimatedBatch(*batch, estimates)
+    fields: list[Any] = [*batch, estimates]
+    return batch if estimates is None else EstimatedBatch(*fields)
 
 
 def _game_batch(words: Vocabulary, table: Any) -> GameBatch:
@@ -207,4 +208,5 @@ def _game_batch(words: Vocabulary, table: Any) -> GameBatch:
     )
     if "estimate" not in table.column_names:
         return games
-    return EstimatedGameBatch(*games, padded("estimate", np.float32, np.nan))
+    fields: list[Any] = [*games, padded("estimate", np.float32, np.nan)]
+    return EstimatedGameBatch(*fields)

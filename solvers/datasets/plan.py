@@ -27,6 +27,7 @@ SAMPLER_VERSION = 1
 LATER_PARAMETERS = {"size": 8, "depth": None, "exact_at": None, "tokens": OTHELLO_GPT}
 
 _SHARD_SECONDS = 30
+_CHEAP_EMPTIES = 12  # solved by default beside any depth, at under a millisecond each
 _SIX_TABLE = 27  # from so many empties, the opening table of 6x6 has every move's score
 _RANGE = re.compile(r"\s*(\d{1,3})\s*(?:(?:-|\u2013|\.\.|:)\s*(\d{1,3})\s*)?", re.ASCII)
 
@@ -124,8 +125,10 @@ class Plan:
             return self.solve_at
         if self.depth is None:
             return MAX_SOLVED_EMPTIES
-        # Where solving costs about as much as the search, or next to nothing.
-        return min(max(self.depth + 8, 12), 26) if self.exact_at is None else self.exact_at
+        from solvers.analysis.limits import suited_empties
+
+        suited = max(suited_empties(self.depth), _CHEAP_EMPTIES)
+        return suited if self.exact_at is None else self.exact_at
 
     @property
     def kind(self) -> str:
@@ -150,7 +153,7 @@ class Plan:
     @property
     def seconds_a_row(self) -> float:
         """A rough cost of labelling, which sizes shards and tasks."""
-        search = 0.0 if self.depth is None else 2e-5 * 2.0**self.depth
+        search = 0.0 if self.depth is None else 4e-5 * 1.7**self.depth
 
         def cost(empties: int) -> float:
             if empties > self.solved_from:

@@ -55,7 +55,7 @@ def test_the_command_resumes_to_the_same_suite(made, tmp_path, othello):
     options = "--size", 4, "--positions", 60, "--exact", 5, "--workers", 2
     assert othello("suite", out, *options, "--depth", 2).status == 0
     assert parts[0].stat().st_mtime_ns == kept
-    assert grade("random", out / RESULT) == grade("random", made / RESULT)
+    assert grade("random", out) == grade("random", made / RESULT)
     assert "depth was 2 and is now 3" in othello("suite", out, *options, "--depth", 3).err
     shutil.copy(parts[0], parts[1])
     assert "holds other positions" in othello("suite", out, *options, "--depth", 2).err

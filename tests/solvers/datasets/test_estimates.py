@@ -91,7 +91,7 @@ def test_a_resumed_run_on_other_workers_gives_the_same_files(mixed, copy):
 def test_other_weights_never_add_to_the_estimates(copy, monkeypatch):
     ours = estimator._fingerprint(8)
     monkeypatch.setattr(estimator, "_fingerprint", lambda _: ours | {"pattern weights": "0"})
-    with pytest.raises(InputError, match="the pattern weights of the estimates changed"):
+    with pytest.raises(InputError, match="pattern weights or the search behind the estimates"):
         make_dataset(copy, **MIXED)
     with pytest.raises(InputError, match="a worker has other pattern weights"):
         Store.open(copy).row_kind().estimator.values(PositionBatch.initial(1), True)
