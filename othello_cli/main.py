@@ -22,6 +22,7 @@ from othello_cli.commands import (
     grade,
     openings,
     play,
+    serve,
     solve,
     suite,
     threats,
@@ -52,6 +53,7 @@ for _command in (
     convert.convert,
     openings.openings,
     play.play,
+    serve.serve,
     engine.engine,
 ):
     app.command()(_command)

@@ -2,8 +2,10 @@
 
 import importlib.util
 import json
+import shlex
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import gymnasium as gym
@@ -12,9 +14,11 @@ import pyarrow.parquet
 import othello_env
 from othello_env import release
 
+OTHELLO = Path(sys.executable).with_name("othello")
+
 
 def othello(*arguments):
-    command = [Path(sys.executable).with_name("othello"), *arguments, "--json"]
+    command = [OTHELLO, *arguments, "--json"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -41,4 +45,25 @@ assert sum(map(len, splits)) == 200
 # The pattern weights, the policies and the openings are in the package.
 ladder = othello("evaluate", "search:depth=4", "ppo", "distilled", "random", "--games", "10")
 assert ladder["standings"][-1]["agent"] == "random"
+
+# The review page needs no extra. The server says what it needs, and then works.
+assert othello("analyze", "f5", "-o", "review.html")["move"] == "f5"
+assert "class Board" in Path("review.html").read_text("utf-8")
+serve = [OTHELLO, "serve", "greedy", "--port", "0", "--no-browser"]
+refusal = subprocess.run(serve, capture_output=True, text=True, timeout=60).stderr
+subprocess.run(
+    [sys.executable, "-m", *shlex.split(refusal[refusal.index("pip ") :]), "-q"], check=True
+)
+with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+    try:
+        url = server.stdout.readline().strip()
+        fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+        assert b"class Board" in fetch(f"{url}board.js").read()
+        question = b'{"game": {"transcript": "f5"}, "agent": "greedy"}'
+        asked = urllib.request.Request(
+            f"{url}api/reply", question, {"Content-Type": "application/json"}
+        )
+        assert len(json.loads(fetch(asked).readlines()[-1])["result"]["moves"]) == 2
+    finally:
+        server.terminate()
 print("The installed wheel works.")

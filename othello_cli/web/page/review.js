@@ -110,7 +110,7 @@ export class ReviewPanel {
     const played = `${number}. ${mover}'s ${row.move}${row.sign} scores ${scoreText(row.score, row.exact)}`;
     if (!row.loss) return `${played}, and ${row.exact ? "no move is better" : "the search finds none better"}.`;
     const thrown = row.thrown ? ` It throws the ${row.best_score > 0 ? "win" : "draw"}.` : "";
-    return `${played}. That is ${lossText(row.loss, row.exact)} less than ${row.best}, at ${scoreText(row.best_score, row.exact)}.${thrown}`;
+    return `${played}, and loses ${lossText(row.loss, row.exact)}. Best was ${row.best}, at ${scoreText(row.best_score, row.exact)}.${thrown}`;
   }
 }
 

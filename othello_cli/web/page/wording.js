@@ -1,20 +1,21 @@
-// `+4` for an exact score and `~+3.7` for an estimate, as in the terminal.
-export function scoreText(score, exact, digits = 1) {
-  const size = Math.abs(score).toFixed(exact ? 0 : digits);
-  return `${exact ? "" : "~"}${score < 0 && Number(size) ? "-" : "+"}${size}`;
+export function signed(number, digits) {
+  const size = Math.abs(number).toFixed(digits);
+  return `${number < 0 && Number(size) ? "−" : "+"}${size}`;
 }
 
-export const lossText = (loss, exact) => scoreText(loss, exact).replace("+", "");
+// `+4` for an exact score and `≈ +3.7` for an estimate. No line breaks at these spaces.
+export const scoreText = (score, exact) => (exact ? signed(score, 0) : `≈\u202f${signed(score, 1)}`);
+export const lossText = (loss, exact) => (exact ? loss.toFixed(0) : `≈\u202f${loss.toFixed(1)}`);
 
-// A score as it is written on a square, where there is room for four characters.
-export const scoreMark = (score, exact, best) => ({
-  text: scoreText(score, exact, Math.abs(score) < 9.95 ? 1 : 0),
-  kind: exact ? "exact" : "estimated",
-  best,
-  spoken: `${exact ? "exactly" : "about"} ${scoreText(score, exact).replace("~", "")}${best ? ", best" : ""}`,
-});
+// A score as it is written on a square, whose style shows an estimate.
+export function scoreMark(score, exact, best) {
+  const text = signed(score, exact ? 0 : 1);
+  const spoken = `${exact ? "exactly" : "about"} ${text}${best ? ", best" : ""}`;
+  return { text, kind: exact ? "exact" : "estimated", best, spoken };
+}
 
 export function gameTitle({ tags }) {
   const players = tags.Black || tags.White ? `${tags.Black ?? "?"} against ${tags.White ?? "?"}` : "";
-  return [players, tags.Name, tags.Event, tags.Date].filter(Boolean).join(", ");
+  const date = tags.Event?.includes(tags.Date) ? "" : tags.Date;
+  return [players, tags.Name, tags.Event, date].filter(Boolean).join(", ");
 }

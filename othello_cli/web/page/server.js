@@ -1,0 +1,101 @@
+import { byId } from "./dom.js";
+
+// A working server sends a line four times a second.
+const SILENCE_MS = 8000;
+const RETRY_MS = 1500;
+const COMPILING = "Compiling. This takes a minute or so, and only on the first run…";
+const LOST = "The server does not answer. The game is safe in this page's address, and goes on when “othello serve” is running again.";
+
+export class LostServer extends Error {}
+
+// Ask a question, and resolve to its last result. `onResult` gets each as it comes, and `onWait`
+// what to say of a wait: `doing`, unless the server is compiling. Aborting `signal` stops the work.
+export async function ask(name, question, { signal, doing = "", onResult = () => {}, onWait = () => {} }) {
+  const silence = new AbortController();
+  let timer;
+  const heard = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => silence.abort(), SILENCE_MS);
+  };
+  const guarded = (promise) => promise.catch(() => {
+    signal.throwIfAborted();
+    throw new LostServer(LOST);
+  });
+  try {
+    heard();
+    const response = await guarded(fetch(`/api/${name}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(question),
+      signal: AbortSignal.any([signal, silence.signal]),
+    }));
+    if (!response.ok) throw new Error(await guarded(response.text()));
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let [rest, last] = ["", null];
+    for (let chunk; !(chunk = await guarded(reader.read())).done; heard()) {
+      signal.throwIfAborted();
+      const lines = (rest + chunk.value).split("\n");
+      rest = lines.pop();
+      for (const line of lines.map((text) => JSON.parse(text))) {
+        if (line.done || "error" in line) last = line;
+        else if ("result" in line) onResult(line.result);
+        else onWait(line.compiling ? COMPILING : doing);
+      }
+    }
+    signal.throwIfAborted();
+    if (!last) throw new LostServer(LOST);
+    if ("error" in last) throw new Error(last.error);
+    onResult(last.result);
+    return last.result;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function setStatus(text, isBusy = false) {
+  // A screen reader would read the same words again.
+  if (byId("status").textContent !== text) byId("status").textContent = text;
+  byId("status").classList.toggle("busy", isBusy);
+}
+
+export const showWait = (text) => setStatus(text, true);
+
+let watch;
+
+// Show what went wrong. `retry` is offered, and is tried unasked once a lost server is back.
+export function showProblem(error, retry = null) {
+  if (error.name === "AbortError") return;
+  clearProblem();
+  if (byId("status").classList.contains("busy")) setStatus("");
+  byId("problem").hidden = false;
+  byId("problem").firstChild.textContent = error.message;
+  byId("retry").hidden = !retry;
+  byId("retry").onclick = () => {
+    clearProblem();
+    retry();
+  };
+  if (error instanceof LostServer) {
+    const mine = (watch = setInterval(async () => {
+      const isBack = await fetch("/", { method: "HEAD", signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
+      if (isBack?.ok && watch === mine) (retry ? byId("retry") : byId("dismiss")).click();
+    }, RETRY_MS));
+  }
+}
+
+export function clearProblem() {
+  clearInterval(watch);
+  watch = null;
+  byId("problem").hidden = true;
+}
+
+byId("dismiss").onclick = clearProblem;
+
+// Gives a new signal at each call, and aborts the one before.
+export function latestOnly() {
+  let controller;
+  return () => {
+    controller?.abort();
+    controller = new AbortController();
+    return controller.signal;
+  };
+}
