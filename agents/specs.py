@@ -29,8 +29,8 @@ _DRIVE = re.compile(r"=[A-Za-z]$")  # On Windows, the colon after this parts not
 _OPTION_LIST = re.compile(r"\s*[A-Za-z_]\w*\s*=")
 _EFFORTS = {"depth", "time", "nodes"}
 # The settings at which `warm_up` runs the same code in no time.
-_LEAST_EFFORT = {"depth": 2, "time": 0.05, "playouts": 2, "simulations": 2, "exact": 12}
-_WARM_UP_EMPTIES = (14, 10)  # before and after the solver takes over
+_LEAST_EFFORT = {"depth": 2, "playouts": 2, "simulations": 2, "exact": 10}
+_WARM_UP_EMPTIES = range(7, 15)  # before and after the solver takes over
 
 
 def make_agent(spec: str | ArrayLike, seed: int | None = None, size: int | None = None) -> Agent:
@@ -58,7 +58,7 @@ def build_agent(
     if size is not None:
         agent.prepare(size)  # an engine that refuses has been ended
     if spec.kind.searches and "time" in spec.options:  # not even its first move may overrun
-        warm_up(replace(spec, options={}), size := size or max(agent.sizes))
+        warm_up(spec, size := size or max(agent.sizes))
         collect_after_loading(size)
     return agent
 
@@ -72,11 +72,11 @@ def warm_up(spec: AgentSpec, size: int = 8) -> None:
         from solvers.analysis import estimates
 
         estimates.warm_up(size)
-        asked = {"depth": 2, "exact": 12, **asked}
+        asked = _LEAST_EFFORT
     elif spec.kind.is_outside:
         load_the_rules(size)
         spec, asked = parse_spec("random"), {"exact": asked.get("exact", 0)}
-    least = {key: min(asked[key], most) for key, most in _LEAST_EFFORT.items() if key in asked}
+    least = {key: value for key, value in _LEAST_EFFORT.items() if asked.get(key)}
     with build_agent(replace(spec, options=least), size=size) as agent:
         position = Position.initial(size)
         while not position.is_over:
@@ -95,13 +95,8 @@ def batch_size(spec: AgentSpec) -> int:
     """How many games to play in step: many if the agent's moves are cheap, and otherwise few."""
     option = ({} if spec.kind.is_user_code else spec.options).get
     depth, exact = option("depth", 0), spec.options.get("exact", 0)
-    if (
-        depth > 8
-        or exact > 18
-        or option("playouts", 0) > 10_000
-        or option("time")
-        or option("nodes")
-    ):
+    is_open = option("time") or option("nodes")
+    if depth > 8 or exact > 18 or option("playouts", 0) > 10_000 or is_open:
         return 1
     is_dear = depth or option("simulations")
     return 4 if depth > 4 or exact > 10 else 16 if is_dear else spec.kind.batch_size

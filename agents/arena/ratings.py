@@ -57,7 +57,8 @@ def fit_ratings(
     # imagined: half a game's in a sweep, rising to two decisive rounds' in a level match. That
     # puts both cases near the exact binomial bound for an event that was never seen.
     imagined = leverage * (0.5 + 1.5 * (4 * expected * (1 - expected)) ** 2)
-    imagined += (1 - weights) * games * expected * (1 - expected)  # what repeats hide
+    # Repeats hide the variance that their distinct games would show.
+    imagined = np.maximum(imagined, (1 - weights) * games * expected * (1 - expected))
     scatter = stdtrit(count, UPPER_TAIL) ** 2 * gradients.T @ gradients
     scatter += ndtri(UPPER_TAIL) ** 2 * design.T @ (imagined[:, None] * design)
 

@@ -13,6 +13,7 @@ from othello_env.play.players import RandomPlayer
 from tests.agents.helpers import living, mock_spec, saved_games, untimed
 from tests.fuzz.harness import SAMPLES
 from tests.stored import wait_until
+from tests.support import run_python
 
 
 class Thinker(RandomPlayer):
@@ -123,3 +124,42 @@ def test_a_folder_of_version_3_resumes(tmp_path):
     resumed = run_tournament(tournament, out=tmp_path / "resumed")
     assert saved_games(tmp_path / "resumed")[:4] == saved_games(sample)
     assert untimed(resumed) == untimed(run_tournament(tournament))
+
+
+LOADING = """
+import sys
+from agents import Tournament, make_agent, run_tournament
+from agents.arena import seats
+from othello_env.game import jit
+
+ask, turns, cache, loaded = seats.choose_for, [], jit.KernelCache, []
+jit.KernelCache = lambda function: loaded.append(function.__name__) or cache(function)
+
+def watched(agent, *question):
+    modules = set(sys.modules)
+    loaded.clear()
+    answer = ask(agent, *question)
+    turns.append(agent.name)
+    assert not loaded and modules == set(sys.modules), (agent, loaded, set(sys.modules) - modules)
+    return answer
+
+seats.choose_for = watched
+for size, player in (
+    (8, lambda position: position.legal_moves()[0]),
+    (8, make_agent("evaluation1:depth=2,exact=9")),
+    (6, "mcts:playouts=3"),
+    (6, "search:nodes=3000"),
+    (8, "search:depth=3"),
+    (4, "perfect"),
+    (8, "ppo:simulations=2"),
+):
+    players = {"a": player, "b": "random"}
+    run_tournament(Tournament(players, 1, "none", size=size, clock=600), workers=1)
+print(turns.count("a"))
+"""
+
+
+def test_no_code_is_loaded_while_a_clock_runs():
+    run = run_python("-c", LOADING)
+    assert run.returncode == 0, run.stderr
+    assert int(run.stdout) > 200
