@@ -99,13 +99,14 @@ def _size(everything: list[Row], ordinary: list[Row]) -> int:
     if sum(_count(row) >= _SEVERAL[8] for row in ordinary) >= 8:
         return 8
     for size in sorted(SIZES, reverse=True):
-        if any(set(_lowered(row)) >= set(_LETTERS[size]) for row in ordinary):
+        if any(set(_lowered(row)) >= set(_LETTERS[size][: max(size - 1, 4)]) for row in ordinary):
             return size
     for rows in (ordinary, everything):
         counts = [count for count in map(_count, rows) if count >= _SEVERAL[4]]
         if len(counts) >= 4 or (counts and rows is everything):
-            # A row's own number makes the count odd.
-            return min(max(statistics.median_high(counts) // 2 * 2, 4), 8)
+            # The length is odd if rows have their own numbers, or lack a column.
+            length = statistics.median_high(counts)
+            return min(max((length + (len(counts) == length + 1)) // 2 * 2, 4), 8)
     return 8
 
 

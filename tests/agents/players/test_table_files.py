@@ -98,6 +98,8 @@ def test_a_small_table_is_read_and_plays_on_its_own_board(tmp_path, size):
         (text_of(order=range(6)), "expected 8 rows of 8 numbers, and found 6"),
         (text_of(order=range(4)), "expected 8 rows of 8 numbers, and found 4"),
         (text_of(size=6, order=range(4)), "expected 6 rows of 6 numbers, and found 4"),
+        ("1,2,3,4,5\n" * 6, "line 1 has 5 cells, and a row needs 6"),
+        ("a,b,c,d,e\n" + "1,2,3,4,5\n" * 6, "line 1 must name column f"),
         (text_of(size=5), "expected 4 rows of 4 numbers, and found 5"),
         (text_of(size=4).replace("-13,", "x,", 1), "line 1, column b: 'x'"),
         (text_of(order=range(7)), "found 7 rows, on lines 1 to 7"),
@@ -112,7 +114,7 @@ def test_a_small_table_is_read_and_plays_on_its_own_board(tmp_path, size):
         ("PK\x03\x04", "save it as CSV"),
         ("1,2\n" * 20_000, "by line 12501 it is over the limit of 50,000"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_bad_table_names_the_place(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(content)
