@@ -20,6 +20,7 @@ from othello_env import (
     board_text,
     sb3_vec_env,
 )
+from solvers import load_dataset, make_dataset
 from tests import oracle
 
 SMALL = pytest.mark.parametrize("size", [4, 6])
@@ -140,6 +141,15 @@ def test_a_forfeit_loses_every_square(size):
 def test_start_positions(starts):
     observation, _ = make(6, start_positions=starts).reset()
     assert np.array_equal(observation, SIX.play("c2").observation())
+
+
+def test_a_dataset_gives_starts_of_its_own_size(tmp_path):
+    make_dataset(tmp_path, positions=20, empties=(3, 4), size=6)
+    env = make(6, start_positions=load_dataset(tmp_path))
+    env.reset()
+    assert (env.position.size, env.position.empties in (3, 4)) == (6, True)
+    with pytest.raises(InputError, match="is for 6x6, but the env is for 8x8"):
+        make(8, start_positions=load_dataset(tmp_path))
 
 
 @pytest.mark.parametrize(
