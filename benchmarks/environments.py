@@ -233,11 +233,11 @@ def small_boards(rounds):
         seconds_a_game(1, size=size, regret_at=8)  # loads the solver
     for games, count, arguments in (
         (1000, 1, {"size": 4, "regret_at": 12}),
-        (100_000, BATCH, {"size": 4, "regret_at": 12}),
+        (50_000, BATCH, {"size": 4, "regret_at": 12}),
         (2000, 100, {"size": 6, "regret_at": 12}),
-        (200, 1, {"size": 6, "regret_at": 18}),
-        (20, 1, {"size": 6, "regret_at": 32}),
-        (20, 1, {"size": 6, "regret_at": 32, "opponent": "perfect"}),
+        (100, 1, {"size": 6, "regret_at": 18}),
+        (10, 1, {"size": 6, "regret_at": 32}),
+        (10, 1, {"size": 6, "regret_at": 32, "opponent": "perfect"}),
     ):
         cost = 1000 * seconds_a_game(games, count, **arguments)
         print(f"  {games:>8,}{count:>6,}  {arguments!s:<56}{cost:>10,.2f}", flush=True)

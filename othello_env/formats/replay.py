@@ -26,7 +26,6 @@ ACTIONS_OF = {
     | dict.fromkeys(("pa", "ps", "--"), size * size)
     for size, texts in MOVE_TEXTS.items()
 }
-ACTION_OF = ACTIONS_OF[8]
 split_moves = re.compile(MOVE).findall
 
 # Where a game begins: at a position, or, if its record states none and no size, at the usual start

@@ -140,3 +140,8 @@ def test_a_position_sets_the_board_and_an_agent_must_suit_it(othello):
     ):
         assert (refused.status, refused.out) == (2, "")
         assert cause in refused.err
+
+
+def test_a_review_on_a_small_board_is_exact_from_the_first_move(othello):
+    out = othello("play", OPPONENT, "--size", 4, stdin="b1\nreview").out
+    assert ["1", "Black", "b1", "-10"] in [line.split() for line in out.splitlines()]
