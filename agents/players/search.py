@@ -20,7 +20,7 @@ from solvers.patterns.weights import Weights
 DEFAULT_DEPTH = 6
 QUICK_EMPTIES = 16  # solved in milliseconds
 # Kept back from a limit for what follows the search, and for a core that is busy elsewhere.
-_MARGIN_SHARE, _LEAST_MARGIN, _MOST_MARGIN = 0.1, 0.015, 0.1
+_MARGIN_SHARE, _LEAST_MARGIN, _MOST_MARGIN = 0.1, 0.025, 0.1
 _CLOCK_RESERVE = 0.05
 # With less time than it takes to start and stop a search, it makes one that is over at once.
 _SHORTEST_SEARCH, _HURRIED_DEPTH, _HURRIED_EMPTIES = 0.002, 3, 7
