@@ -64,6 +64,7 @@ export class Analysis {
       this.#deepest.set(position, (this.#scores = scores));
       if (this.#deepest.size > REMEMBERED) this.#deepest.delete(this.#deepest.keys().next().value);
       this.#draw();
+      showWait("Thinking…");
     };
     await ask("scores", { position, seconds }, { signal, onResult, doing: "Thinking…", onWait: showWait });
     this.#scores.budget = seconds;

@@ -3,6 +3,7 @@
 const TAG = "tag.";
 // Browsers ignore or refuse an address that changes many times a second.
 const PACE_MS = 400;
+const REPLY_MS = 100;
 let [written, timer] = [-Infinity, null];
 
 // What the server takes for a game, up to `ply`.
@@ -44,15 +45,15 @@ export function readLink() {
   };
 }
 
-// Moves are written at once. Only stepping about in a game may lag, if it `canWait`.
-export function writeLink(state, canWait) {
+// A move is written at once, or with a quick agent's reply: each write holds up a frame.
+export function writeLink(state, { isStep, isReplyDue }) {
   const write = () => {
     written = performance.now();
     history.replaceState(null, "", linkTo(state));
   };
   clearTimeout(timer);
-  const early = written + PACE_MS - performance.now();
-  if (canWait && early > 0) timer = setTimeout(write, early);
+  const wait = isReplyDue ? REPLY_MS : isStep ? written + PACE_MS - performance.now() : 0;
+  if (wait > 0) timer = setTimeout(write, wait);
   else write();
 }
 

@@ -55,7 +55,7 @@ export class Play {
 
   async show() {
     const table = this.#table;
-    const agent = this.#agentAt(table.ply);
+    const agent = table.agentAt(table.ply);
     const isWaiting = Boolean(agent) && !table.isOver && (!table.isAtEnd || this.#isPaused);
     if (!table.isOver) table.viewer.name(table.black || PERSON, table.white || PERSON);
     enable("undo", this.#undoPly() !== undefined);
@@ -68,7 +68,7 @@ export class Play {
     if (!agent) return setStatus(table.game.legal[table.ply][0] === "pass" ? "You must pass." : "Your move.");
     const { signal } = table;
     showWait(`${agent} is thinking…`);
-    if (table.ply && (this.#agentAt(table.ply - 1) || table.game.moves.at(-1) === "pass")) {
+    if (table.ply && (table.agentAt(table.ply - 1) || table.game.moves.at(-1) === "pass")) {
       await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     }
     await this.#extend("reply", { agent }, signal, `${agent} is thinking…`);
@@ -76,7 +76,7 @@ export class Play {
 
   async move(square) {
     const table = this.#table;
-    const agent = this.#agentAt(table.ply);
+    const agent = table.agentAt(table.ply);
     if (table.game.moves[table.ply] === "pass") return table.viewer.seek(table.ply + 1);
     if (agent && !table.isOver) throw new Error(`It is the turn of ${agent}.`);
     await this.#extend("show", { move: square }, table.signal, "Waiting for the server…");
@@ -102,14 +102,10 @@ export class Play {
     table.viewer.load(next, Infinity);
   }
 
-  #agentAt(ply) {
-    return this.#table.game.boards[ply].at(-1) === "X" ? this.#table.black : this.#table.white;
-  }
-
   // Where the person had a choice. Between two agents, every move counts.
   #choices() {
     const { game, black, white } = this.#table;
-    const isChoice = (ply) => game.moves[ply] !== "pass" && (!this.#agentAt(ply) || (black && white));
+    const isChoice = (ply) => game.moves[ply] !== "pass" && (!this.#table.agentAt(ply) || (black && white));
     return [...game.moves.keys()].filter(isChoice);
   }
 

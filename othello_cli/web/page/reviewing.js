@@ -9,7 +9,8 @@ const DOING = "Reviewing the game…";
 export function review(question, signal, onWait) {
   let doing = DOING;
   const onResult = (done) => {
-    if (typeof done === "number" && done % 10 === 0) onWait((doing = `${DOING} ${done} moves done.`));
+    // In tens, since a screen reader reads out each change.
+    if (typeof done === "number" && done >= 10) onWait((doing = `${DOING} ${done - (done % 10)} moves done.`));
   };
   onWait(doing);
   return ask("review", question, { signal, onResult, onWait: (text) => onWait(text || doing) });
@@ -22,7 +23,6 @@ export class Reviewing {
   #renew = latestOnly();
   #current = null; // {name, pending, rows}
   #finished = new Map();
-  #annotated = null;
 
   constructor(table) {
     [this.#table, this.#panel] = [table, new ReviewPanel(table.viewer)];
@@ -49,8 +49,7 @@ export class Reviewing {
       signal.throwIfAborted();
     }
     const rows = this.#finished.get(name) ?? [];
-    if (this.#annotated !== byId("moves").firstChild) viewer.annotate(rows.map((row) => row.sign));
-    this.#annotated = byId("moves").firstChild;
+    viewer.annotate(rows.map((row) => row.sign));
     this.#panel.show(rows);
     setStatus("");
   }
@@ -59,7 +58,6 @@ export class Reviewing {
     const question = { game: keyOf(this.#table.game), deep: byId("deep").checked };
     try {
       this.#finished.set(name, await review(question, this.#renew(), showWait));
-      this.#annotated = null;
     } catch (error) {
       if (error.name !== "AbortError") this.#current = null;
       throw error;

@@ -8,7 +8,7 @@ const LOST = "The server does not answer. The game is safe in this page's addres
 
 export class LostServer extends Error {}
 
-// Ask a question, and resolve to its last result. `onResult` gets each as it comes, and `onWait`
+// Ask a question, and resolve to its last result. `onResult` gets them as they come, and `onWait`
 // what to say of a wait: `doing`, unless the server is compiling. Aborting `signal` stops the work.
 export async function ask(name, question, { signal, doing = "", onResult = () => {}, onWait = () => {} }) {
   const silence = new AbortController();
@@ -34,18 +34,18 @@ export async function ask(name, question, { signal, doing = "", onResult = () =>
     let [rest, last] = ["", null];
     for (let chunk; !(chunk = await guarded(reader.read())).done; heard()) {
       signal.throwIfAborted();
-      const lines = (rest + chunk.value).split("\n");
-      rest = lines.pop();
-      for (const line of lines.map((text) => JSON.parse(text))) {
-        if (line.done || "error" in line) last = line;
-        else if ("result" in line) onResult(line.result);
-        else onWait(line.compiling ? COMPILING : doing);
-      }
+      const texts = (rest + chunk.value).split("\n");
+      rest = texts.pop();
+      // Of lines that came together, only the newest is worth drawing.
+      const lines = texts.map((text) => JSON.parse(text));
+      const [newest, found] = [lines.at(-1) ?? {}, lines.findLast((line) => "result" in line)];
+      if (found) onResult(found.result);
+      if ("compiling" in newest) onWait(newest.compiling ? COMPILING : doing);
+      else if (newest.done || "error" in newest) last = newest;
     }
     signal.throwIfAborted();
     if (!last) throw new LostServer(LOST);
     if ("error" in last) throw new Error(last.error);
-    onResult(last.result);
     return last.result;
   } finally {
     clearTimeout(timer);

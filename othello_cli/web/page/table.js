@@ -27,9 +27,14 @@ export class Table {
   get isAtEnd() { return this.ply === this.game.moves.length; }
   get isOver() { return !this.game.legal[this.ply].length; }
 
+  agentAt(ply) {
+    return this.game.boards[ply].at(-1) === "X" ? this.black : this.white;
+  }
+
   changed() {
     this.signal = this.#renew();
-    writeLink(this, this.game === this.#linked);
+    const isReplyDue = this.mode === "play" && !this.isOver && this.agentAt(this.ply);
+    writeLink(this, { isStep: this.game === this.#linked, isReplyDue });
     this.#linked = this.game;
     this.viewer.board.mark({});
     this.#onChange();

@@ -36,8 +36,10 @@ export class Board {
       const told = [facts.last && "last move", facts.flipped && "flipped", facts.legal && "legal move"];
       square.label = [square.name, CONTENTS[now[index]], ...told.filter(Boolean)].join(", ");
       square.disc.dataset.side = now[index];
-      for (const animation of square.disc.getAnimations()) animation.finish();
-      if (isNext && facts.flipped && !stillness.matches) turnOver(square.disc, before[index]);
+      if (isNext && facts.flipped && !stillness.matches) {
+        square.turning?.finish();
+        square.turning = turnOver(square.disc, before[index]);
+      } else if (!isNext) square.turning?.finish();
     });
     this.mark({});
   }
@@ -48,12 +50,12 @@ export class Board {
       const mark = marks[name];
       cell.classList.toggle("marked", Boolean(mark));
       cell.setAttribute("aria-label", mark ? `${label}, ${mark.spoken}` : label);
-      cell.style.setProperty("--share", `${100 * (mark?.share ?? 0)}%`);
       while (disc.nextSibling) disc.nextSibling.remove();
       if (mark) {
         const style = `mark ${mark.kind ?? ""} ${mark.best ? "best" : ""}`;
         const small = mark.small ? [element("small", {}, mark.small)] : [];
         cell.append(element("span", { class: style, "aria-hidden": true }, mark.text, ...small));
+        cell.lastChild.style.setProperty("--share", `${100 * (mark.share ?? 0)}%`);
       }
     }
   }
@@ -119,5 +121,5 @@ function turnOver(disc, from) {
     { scale: "0.05 1", backgroundColor: colour(disc.dataset.side), offset: 0.5 },
     { scale: "1 1", backgroundColor: colour(disc.dataset.side) },
   ];
-  disc.animate(frames, { duration: 240, easing: "ease-out" });
+  return disc.animate(frames, { duration: 240, easing: "ease-out" });
 }

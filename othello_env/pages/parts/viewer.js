@@ -49,14 +49,18 @@ export class Viewer {
   // List the moves, each with its sign, such as "?".
   annotate(signs) {
     const { game } = this;
-    const buttons = game.moves.map((move, ply) => {
+    const list = byId("moves");
+    game.moves.forEach((move, ply) => {
       const [number, sign] = [move === "pass" ? "" : numberAt(game, ply), signs[ply] ?? ""];
       const label = `${number} ${moverAt(game, ply)} ${move} ${sign}`.trim();
+      if (list.children[ply]?.ariaLabel === label) return;
       const parts = [element("small", {}, number), stone(game.boards[ply].at(-1)), move, element("b", {}, sign)];
       // The arrows reach every move, so Tab need not stop at sixty buttons.
-      return element("button", { "aria-label": label, tabindex: -1, onclick: () => this.seek(ply + 1) }, ...parts);
+      const button = element("button", { "aria-label": label, tabindex: -1, onclick: () => this.seek(ply + 1) }, ...parts);
+      if (list.children[ply]) list.children[ply].replaceWith(button);
+      else list.append(button);
     });
-    byId("moves").replaceChildren(...buttons);
+    while (list.children.length > game.moves.length) list.lastChild.remove();
     this.#showCurrentMove();
   }
 
