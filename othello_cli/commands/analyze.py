@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,6 +55,9 @@ def analyze(
     game: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only the Nth game or position.")
     ] = None,
+    last: Annotated[
+        bool, typer.Option("--last", help="Score the moves of each game's last position.")
+    ] = False,
     size: InputSize = None,
     output: Annotated[
         Path | None,
@@ -69,6 +73,8 @@ def analyze(
     from othello_env.work.executors import open_pool
     from solvers.endgame.limits import MAX_EMPTIES
 
+    if last and output is not None:
+        raise InputError("-o reviews whole games, so it does not go with --last")
     if exact is not None:
         require_int("--exact", exact, 0, MAX_EMPTIES)
     if time is not None and not 0 < time < float("inf"):
@@ -76,6 +82,8 @@ def analyze(
     effort = Effort(depth, time, nodes, exact)
     with open_input(source, skip_bad, size) as reader, open_pool(workers or threads) as pool:
         records = _chosen(reader, game)
+        if last:
+            records = ((number, replace(record, game=None)) for number, record in records)
         if output is not None:
             _write_page(records, output, overwrite, effort.for_games(), pool, json)
             return

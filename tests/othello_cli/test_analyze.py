@@ -49,6 +49,11 @@ def test_finished_passing_and_small_positions(othello):
     assert small["moves"] == dict.fromkeys(["b1", "a2", "d3", "c4"], -10)
 
 
+def test_last_asks_what_to_play_after_a_transcript(othello):
+    (line,) = othello("analyze", "f5d6", "--last", "--depth", 1, "--json").json_lines
+    assert (line["position"], len(line["moves"])) == (str(game_of("f5d6").final), 5)
+
+
 def test_depth_0_is_the_static_value(othello):
     (line,) = othello("analyze", MIDDLE, "--depth", 0, "--json").json_lines
     assert (line["score"], line["depth"], line["moves"]) == (estimate(MIDDLE, 0).score, 0, {})

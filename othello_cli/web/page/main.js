@@ -29,7 +29,7 @@ function show() {
   for (const part of document.querySelectorAll("[data-modes]")) part.hidden = !part.dataset.modes.includes(mode);
   byId("panel").setAttribute("aria-labelledby", `${mode}-tab`);
   byId("variation").hidden = !table.kept;
-  byId("title").textContent = gameTitle({ tags: { ...game.tags, Black: "", White: "" } });
+  byId("title").textContent = game.tags.Event || game.tags.Name ? gameTitle(game) : "";
   byId("board").classList.add("playable");
   if (game.size !== shownSize) byId("size").value = shownSize = game.size;
   table.viewer.name(game.tags.Black, game.tags.White);

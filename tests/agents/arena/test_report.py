@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from agents import Tournament, run_tournament
+from othello_env import read_games
 from tests.agents.helpers import first_move, saved_games
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -62,4 +63,11 @@ def test_the_report_in_a_browser(tmp_path):
 
         page.set_viewport_size({"width": 375, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert events == [address]
+        assert events == [address]
+
+        small = Tournament(["greedy", "random"], games=1, openings="none", size=6)
+        run_tournament(small, out=tmp_path / "small")
+        page.goto((tmp_path / "small" / "report.html").as_uri())
+        page.click("#last")
+        ends = [str(game.final)[:36] for game in read_games(tmp_path / "small" / "games.jsonl", 6)]
+        assert page.evaluate(BOARD) in ends

@@ -4,10 +4,12 @@ import json
 import re
 
 import pytest
+from numba.core import event
 
 from othello_cli.web.questions import QUESTIONS
 from othello_env import Game, Position, move_text, read_games, write_games
 from othello_env.formats.writer import FORMATS
+from othello_env.work.stopping import cancellation
 from solvers import solve
 from tests.othello_cli.web.serving import CHROMIUM, running_jobs, serving
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
@@ -132,6 +134,16 @@ def test_a_whole_game_as_white_on_a_small_board(page, server):
     margin = final.white.bit_count() - final.black.bit_count()
     verdict = "You win." if margin > 0 else f"{AGENT} wins." if margin else "A draw."
     expect(page.locator("#status")).to_have_text(verdict)
+
+
+def test_two_agents_play_each_other_until_paused(page, server):
+    visit(page, server, "size=6&mode=play&black=random&white=greedy")
+    page.wait_for_selector("#moves button")
+    page.click("#pause")
+    expect(page.locator("#status")).to_contain_text("waits")
+    played = page.locator("#moves button").count()
+    page.click("#go-on")
+    page.wait_for_selector(f"#moves button:nth-child({played + 1})")
 
 
 def test_a_forced_pass_is_announced(page, server):
@@ -302,10 +314,6 @@ def test_a_lost_server_gives_a_message_and_the_game_goes_on_when_it_is_back(page
 
 
 def test_it_says_when_it_compiles(page, server, monkeypatch):
-    from numba.core import event
-
-    from othello_env.work.stopping import cancellation
-
     def compile_for_ever(*_):
         with event.trigger_event("numba:compile"):
             cancellation().wait()
@@ -315,6 +323,7 @@ def test_it_says_when_it_compiles(page, server, monkeypatch):
     expect(page.locator("#status")).to_contain_text("Compiling")
     page.click("#undo")
     expect(page.locator("#status")).to_have_text("Your move.")
+    wait_until(lambda: not running_jobs(), seconds=30)
 
 
 def test_every_mode_fits_a_phone_in_light_and_dark(page, server):

@@ -4,12 +4,13 @@ import json
 import re
 import signal
 import subprocess
-import threading
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from agents import make_agent
+from agents.networks.inference import Network
 from othello_cli.web import jobs, uploads
 from othello_cli.web.questions import QUESTIONS
 from othello_env import Game, Position, PositionBatch, move_text, read_games
@@ -114,6 +115,14 @@ def test_every_agent_on_offer_moves_on_its_boards(client):
                 late = late.play(late.legal_moves()[-1])
             shown = client.result("reply", game={"start": str(late)}, agent=agent["label"])
             assert shown["moves"][-1] == "pass" or shown["moves"][-1] in shown["legal"][-2]
+            if agent["network"]:
+                view = client.result(
+                    "network", position=str(late), agent=agent["label"], simulations=2
+                )
+                assert (len(view["policy"]), sum(view["visits"].values())) == (
+                    len(late.legal_moves()),
+                    2,
+                )
 
 
 def test_under_a_seed_a_move_depends_on_its_own_game_alone(client):
@@ -148,6 +157,14 @@ def test_jobs_are_limited_and_end_with_their_requests(client, monkeypatch):
     assert client.result("show", game={})["moves"] == []
 
 
+def test_a_review_ends_with_its_request(client):
+    question = json.dumps({"game": {"transcript": GAME.transcript[:80]}, "deep": True})
+    with client.response("POST", "/api/review", question) as response:
+        response.readline()
+    wait_until(lambda: not running_jobs(), seconds=20)  # the whole would take 40
+    assert client.result("review", game={}) == []
+
+
 def test_search_time_is_limited(client):
     too_long = json.dumps({"position": MIDDLE, "seconds": 61})
     assert client.send("POST", "/api/scores", too_long)[0] == 400
@@ -158,19 +175,10 @@ def test_search_time_is_limited(client):
         wait_until(lambda: not running_jobs(), seconds=30)
 
 
-def test_a_slow_job_says_when_it_compiles(client, monkeypatch):
-    from numba.core import event
-
-    seen = threading.Event()
-
-    def compile_slowly(*_):
-        with event.trigger_event("numba:compile"):
-            seen.wait(60)
-
-    monkeypatch.setattr(QUESTIONS["save"], "answer", compile_slowly)
-    with client.response("POST", "/api/save", '{"game": {}, "format": "pgn"}') as response:
-        assert {"compiling": True} in map(json.loads, response)
-        seen.set()
+def test_a_network_that_has_diverged_is_named(monkeypatch):
+    monkeypatch.setattr(Network, "logits", lambda _, boards: np.full((len(boards), 65), np.nan))
+    with serving("broken=ppo") as other:
+        assert "broken answers with NaN" in other.error("network", position=LATE, agent="broken")
 
 
 def test_a_networks_view_is_that_of_its_player(client):
