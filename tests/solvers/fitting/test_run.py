@@ -158,3 +158,17 @@ def test_a_damaged_record_is_refused(sample, change):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=r"run\.json is damaged: .* Train into a new folder"):
         train_patterns(sample, PATTERN_ROUNDS, workers=1)
+
+
+def test_6x6_learns_by_the_same_rounds_and_keeps_its_size(tmp_path):
+    rounds = [Round(games=600, depth=1, exact=8, carry=1.0, iterations=5)]
+    train_patterns(tmp_path, rounds, size=6, workers=1)
+    weights = Weights.load(tmp_path / "weights.safetensors")
+    assert (weights.size, len(weights.tables)) == (6, 6)
+    positions = [oracle.random_position(seed, 8, 6) for seed in range(200)]
+    values = estimate_batch(positions, 0, weights=weights).scores
+    assert np.corrcoef(values, solve_batch(positions).scores)[0, 1] > 0.7
+    mirrored = [each.transform(1 + row % 7) for row, each in enumerate(positions)]
+    assert (estimate_batch(mirrored, 0, weights=weights).scores == values).all()
+    with pytest.raises(InputError, match="size was 6"):
+        train_patterns(tmp_path, rounds, workers=1)
