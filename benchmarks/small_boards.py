@@ -32,7 +32,10 @@ def main() -> None:
     for work, positions in works.items():
         solutions = [solve(each, book=False) for each in positions]
         score, nodes, seconds = np.mean([(s.score, s.nodes, s.seconds) for s in solutions], axis=0)
-        print(f"{work}: mean score {score:+.1f}, {nodes / 1e6:,.2f} M nodes, {seconds:.4f} s", flush=True)
+        print(
+            f"{work}: mean score {score:+.1f}, {nodes / 1e6:,.2f} M nodes, {seconds:.4f} s",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

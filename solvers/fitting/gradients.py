@@ -11,7 +11,7 @@ from othello_env.game.memory import prefetch
 from othello_env.game.rules import legal_moves
 from solvers.fitting.floats import FLOATS, vector_operations
 from solvers.patterns.access import ACCESS_STARTS, new_access, set_access
-from solvers.patterns.features import feature_rows, new_indices, set_indices
+from solvers.patterns.features import FEATURE_ROWS, new_indices, set_indices
 from solvers.patterns.network import (
     BIASES,
     HEAD_SIZE,
@@ -37,7 +37,7 @@ _MATRIX = float32[:, ::1]
 
 def fill_entries(boards: Boards, entries: NDArray[np.int32]) -> None:
     """The network's entry for each feature of each board."""
-    _fill_entries(feature_rows(8).ctypes.data, boards, entries)
+    _fill_entries(FEATURE_ROWS[8].ctypes.data, boards, entries)
 
 
 @kernel("void(int64, uint64[:, ::1], int32[:, ::1])")

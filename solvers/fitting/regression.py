@@ -22,8 +22,8 @@ from othello_env.game.frame import (
 )
 from othello_env.game.jit import Int, kernel
 from solvers.patterns.features import (
+    FEATURE_ROWS,
     LANES,
-    feature_rows,
     mobility_entries,
     new_indices,
     set_indices,
@@ -82,7 +82,7 @@ def entries_of(boards: Boards, size: int = 8) -> NDArray[np.int32]:
     entries = np.empty((len(boards), LANES), np.int32)
     in_frame = framed(PositionBatch(boards, size=size))
     frames = np.array([frame_of(size)], FRAME_FIELDS)
-    _fill_entries(frames, feature_rows(size).ctypes.data, in_frame, entries)
+    _fill_entries(frames, FEATURE_ROWS[size].ctypes.data, in_frame, entries)
     return entries
 
 

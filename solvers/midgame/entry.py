@@ -45,7 +45,7 @@ def _score_moves(
             values[move] = -aspire(searcher, mover, waiter, depth - (move != PASS), -last)
     if _was_cut_short(searcher, depth - (legal != 0)):
         return False
-    best = -INFINITE
+    best: Int = -INFINITE
     for move in range(ACTIONS):
         if is_among(legal, move):
             move_scores[move] = np.int64(values[move]) / DISC

@@ -22,9 +22,9 @@ from othello_env.game.jit import Bitboard, Int, Pointer, kernel
 from othello_env.game.memory import shorts_at
 from solvers.patterns.access import new_access, set_access
 from solvers.patterns.features import (
+    FEATURE_ROWS,
     INDICES,
     copy_with_new_disc,
-    feature_rows,
     flip_disc,
     mobility_entries,
     new_indices,
@@ -71,7 +71,7 @@ def point_at(evaluator: Evaluator, weights: Weights, cheap: bool) -> None:
     """Use weights that the caller keeps alive: if `cheap`, only their tables."""
     network = None if cheap else weights.network
     evaluator["frame"] = frame_of(weights.size)
-    evaluator["rows"] = feature_rows(weights.size).ctypes.data
+    evaluator["rows"] = FEATURE_ROWS[weights.size].ctypes.data
     evaluator["tables"] = weights.tables.ctypes.data + 2 * PHASE_ENTRIES * PHASE_AT[weights.size]
     evaluator["network"] = network.memory.ctypes.data if network else 0
     evaluator["spreads"] = (network.spreads if network else weights.midgame_spreads).ctypes.data

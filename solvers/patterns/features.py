@@ -4,7 +4,6 @@ An index is a sum over discs, so a board's vector is a sum of table rows, and a 
 one row for each disc that it touches.
 """
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -40,9 +39,7 @@ new_indices = stack_buffer(types.uint16, LANES)
 _GROUP_ROWS = 64
 
 
-@functools.cache
-def feature_rows(size: int) -> NDArray[np.uint16]:
-    """What discs add to the indices. Kernels take this array's address as `rows`."""
+def _feature_rows(size: int) -> NDArray[np.uint16]:
     place_values = np.zeros((64, LANES), np.int64)
     for lane, (_, feature) in enumerate(placements(SHAPES_OF[size], SHAPE_STARTS)):
         place_values[feature, lane] = 3 ** np.arange(len(feature))
@@ -50,6 +47,11 @@ def feature_rows(size: int) -> NDArray[np.uint16]:
     rows = aligned_zeros(2 * (place_values.size + sums.size)).view(np.uint16)
     rows[:] = np.append(place_values, sums)
     return rows
+
+
+# What discs add to the indices. Kernels keep only an address, as `rows`, so these are made at once:
+# a cache filled by two threads together would free one thread's copy.
+FEATURE_ROWS = {size: _feature_rows(size) for size in SHAPES_OF}
 
 
 def _row(builder: Any, rows: Any, row: Any, part: int) -> Lanes:
