@@ -40,6 +40,7 @@ def print_errors(name, estimates, truths):
     losses, true_losses = best[:, None] - estimates, true_best[:, None] - truths
     measures = {
         "score": np.abs(best - true_best),
+        "score, estimated less true": best - true_best,
         "a move's loss": np.nanmean(np.abs(losses - true_losses), axis=1),
         "charged to a perfect move": np.nanmean(np.where(true_losses == 0, losses, np.nan), axis=1),
         "its best move loses": true_losses[rows, np.nanargmax(estimates, axis=1)],
