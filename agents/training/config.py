@@ -169,7 +169,8 @@ class DistillConfig(RunConfig):
     DEFAULT_STEPS: ClassVar[int] = 6_000_000
     METHOD: ClassVar[str] = "distill"
 
-    # Folders that `othello dataset` wrote. Their train splits fill this share of each batch.
+    # Folders that `othello dataset` wrote. Their train splits, with any estimates in them, fill
+    # this share of each batch.
     datasets: tuple[str, ...] = ()
     dataset_share: float = _number(0.1, 0.0, 1.0)
     # Games that the teacher plays and labels: exactly from `exact_at` empties, and before that

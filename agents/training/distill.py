@@ -121,8 +121,8 @@ def dataset_examples(config: DistillConfig) -> list[Examples]:
     """The train splits of the datasets, as one source or none."""
     parts, count = [], 0
     for folder in config.datasets:
-        for batch in load_dataset(folder, "train", batch_size=65_536):
-            parts.append(Examples.solved(batch.boards, batch.move_scores))
+        for batch in load_dataset(folder, "train", batch_size=65_536, size=config.size):
+            parts.append(Examples(batch.boards, batch.move_labels.astype(np.float16), batch.exact))
             count += len(batch.boards)
             if count > MAX_DATASET_POSITIONS:
                 raise InputError(f"the datasets hold over {MAX_DATASET_POSITIONS:,} positions")

@@ -13,7 +13,6 @@ from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards, legal_squares
-from othello_env.game.squares import ILLEGAL_SCORE
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, Rows, Turns
@@ -36,13 +35,6 @@ class Examples(NamedTuple):
     boards: Boards  # (N, 2)
     move_scores: NDArray[np.float16]  # (N, actions), in discs for the mover; NaN where illegal
     exact: NDArray[np.bool_]  # (N,), False where the scores are a search's estimates
-
-    @classmethod
-    def solved(cls, boards: Boards, move_scores: NDArray[np.int8]) -> "Examples":
-        """Examples from the solver's or a dataset's scores."""
-        scores = move_scores.astype(np.float16)
-        scores[move_scores == ILLEGAL_SCORE] = np.nan
-        return cls(boards, scores, np.ones(len(boards), np.bool_))
 
     @classmethod
     def joined(cls, parts: Iterable["Examples"]) -> "Examples":
