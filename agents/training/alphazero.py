@@ -33,7 +33,7 @@ class AlphaZeroLearner:
     ) -> None:
         self._config, self._device, self._pool = config, device, pool
         self._steps, self._replay = 0, Experience.empty(config.size)
-        self._unlearned = 0  # the positions of the last round
+        self._unlearned = 0  # the buffer's positions from the last round
         self.network = NetworkModule(architecture).to(device)
         self.optimisers: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(
@@ -75,9 +75,9 @@ class AlphaZeroLearner:
         # 3. Add the round to the buffer, and forget the oldest positions.
         kept = slice(-config.replay_size, None)
         self._replay = Experience.joined([self._replay, played]).rows(kept)
-        self._unlearned = len(played.boards)
-        self._steps += self._unlearned
-        return self._unlearned, figures
+        steps = len(played.boards)
+        self._steps, self._unlearned = self._steps + steps, min(steps, config.replay_size)
+        return steps, figures
 
     def _player(self) -> Network:
         """NumPy plays faster than torch on a processor, and a cluster's workers may lack torch."""

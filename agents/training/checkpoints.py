@@ -119,7 +119,7 @@ def _require_replay(path: Path, replay: Tensors, size: int, remedy: str) -> None
         for name, column in Experience.empty(size)._asdict().items()
     }
     require_arrays(path, replay, remedy, **forms, unlearned=(np.int64, ()))
-    if not 0 <= replay["unlearned"] <= (2**32 if count else 0):
+    if not 0 <= replay["unlearned"] <= count:
         raise InputError(f"{path}: its replay buffer is damaged. {remedy}")
     as_boards(replay["boards"], size)
 

@@ -3,12 +3,17 @@
 import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from torch.utils.tensorboard import SummaryWriter
 
-from agents.training.monitor import PROBE_EMPTIES
+from agents.grading.scoresheet import STAGES
+from agents.networks.files import MARGIN
+from agents.training.config import RunConfig
+from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
 from othello_env.storage import atomic_path
 
 SCORE = "score/"  # the prefix of a ladder opponent's column
@@ -19,8 +24,8 @@ History = Sequence[Mapping[str, float]]
 class Logs:
     """The logs of a run that goes on from `steps`. What a killed run logged later is dropped."""
 
-    def __init__(self, folder: Path, steps: int) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, steps: int, config: RunConfig) -> None:
+        self._folder, self._config = folder, config
         self._events = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def record(self, steps: int, section: str, figures: Mapping[str, float]) -> None:
@@ -40,30 +45,41 @@ class Logs:
             writer.writeheader()
             writer.writerows(history)
         with atomic_path(self._folder / "curve.png") as scratch:
-            learning_curve(history).savefig(scratch, format="png", dpi=100)
+            learning_curve(history, self._config).savefig(scratch, format="png", dpi=100)
 
     def close(self) -> None:
         """Flush the events."""
         self._events.close()
 
 
-def learning_curve(history: History) -> Figure:
-    """The score against each opponent, and the discs lost a move, over the steps."""
-    figure = Figure(figsize=(10, 3.8))
-    figure.subplots_adjust(left=0.06, right=0.98, bottom=0.13, top=0.91, wspace=0.15)
-    scores, losses = figure.subplots(1, 2)
-    names = dict.fromkeys(name for row in history for name in row if name.startswith(SCORE))
-    for name in [*names, "discs_lost"]:
-        points = [(row["steps"], row[name]) for row in history if name in row]
-        axes = losses if name == "discs_lost" else scores
-        label = " " + name.removeprefix(SCORE).replace("$", r"\$")  # never mathematics, or hidden
-        axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=label)
+def learning_curve(history: History, config: RunConfig) -> Figure:
+    """The score against each opponent, the discs lost a move, and the value's error."""
+    figure = Figure(figsize=(13, 3.8))
+    figure.subplots_adjust(left=0.05, right=0.99, bottom=0.13, top=0.91, wspace=0.15)
+    scores, losses, errors = figure.subplots(1, 3)
+
+    def draw(axes: Axes, column: str, label: str, **style: Any) -> None:
+        if points := [(row["steps"], row[column]) for row in history if column in row]:
+            axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=label, **style)
+
+    for name in dict.fromkeys(name for row in history for name in row if name.startswith(SCORE)):
+        # Never mathematics, or hidden.
+        draw(scores, name, " " + name.removeprefix(SCORE).replace("$", r"\$"))
+    for axes, measure in ((losses, "discs_lost"), (errors, "value_error")):
+        for number, stage in enumerate(STAGES):
+            column, colour = f"{stage}/{measure}", f"C{number}"
+            draw(axes, column, stage, color=colour)
+            draw(axes, column + ESTIMATED, f"{stage}, estimated", color=colour, linestyle="--")
+    overall = "{}-{} empties".format(*PROBE_EMPTIES) if config.size == 8 else "whole game"
+    draw(losses, "discs_lost", overall, color="black")
     scores.set(title="Score against the ladder", ylim=(0, 1.02))
     scores.yaxis.set_major_formatter(PercentFormatter(1))
-    if names:
-        scores.legend(fontsize="small")
-    losses.set(title="Discs lost a move at {}-{} empties".format(*PROBE_EMPTIES), ylim=(0, None))
-    for axes in (scores, losses):
+    losses.set(title="Discs lost a move", ylim=(0, None))
+    unit = "in discs" if config.value_meaning == MARGIN else "of the outcome"
+    errors.set(title=f"The value's mean error, {unit}", ylim=(0, None))
+    for axes in (scores, losses, errors):
+        if axes.lines:
+            axes.legend(fontsize="small")
         axes.set_xlabel("Steps")
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid(alpha=0.3)

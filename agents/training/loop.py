@@ -17,7 +17,7 @@ from agents.training.checkpoints import Headway, save_checkpoint
 from agents.training.config import RunConfig
 from agents.training.learner import Learner
 from agents.training.logs import SCORE, Logs
-from agents.training.monitor import EndgameProbe, match_scores
+from agents.training.monitor import as_columns, grades, match_scores
 from othello_env.errors import RunError
 from othello_env.work.progress import Note, Progress, Stopwatch
 from othello_env.work.stopping import deferred_interrupt
@@ -33,14 +33,13 @@ class Loop:
         self._config, self._folder, self._learner, self._headway = config, folder, learner, headway
         self._watch = Stopwatch(headway.totals)
         self._recent: list[Mapping[str, float]] = []
-        self._probe = EndgameProbe(config.size)
 
     def run(self, progress: Progress, note: Note) -> dict[str, Any]:
         """Train until the run's end or Ctrl-C, and return the summary."""
         headway = self._headway
         if self._fraction() >= 1:
             note("The run has finished. More steps or minutes make it go on.")
-        with contextlib.closing(Logs(self._folder, headway.steps)) as logs:
+        with contextlib.closing(Logs(self._folder, headway.steps, self._config)) as logs:
             with deferred_interrupt(note) as interrupted:
                 if not headway.history:
                     self._report(logs)
@@ -98,8 +97,8 @@ class Loop:
         headway, player = self._headway, self._player()
         scores = match_scores(player, self._config.ladder, self._config.games)
         figures = {SCORE + spec: score for spec, score in scores.items()}
-        figures |= self._probe.measure(player)
-        logs.record(headway.steps, "endgame", figures)
+        figures |= as_columns(grades(player))
+        logs.record(headway.steps, "endgame" if self._config.size == 8 else "game", figures)
         for name in dict.fromkeys(name for each in self._recent for name in each):
             figures[name] = float(np.mean([each[name] for each in self._recent if name in each]))
         self._recent.clear()
@@ -135,6 +134,6 @@ class Loop:
             **{name: value for name, value in self._times().items() if name in _REPORTED_TIMES},
             "games": self._config.games,
             "scores": scores | match_scores(self._player(), STUDY_AGENTS, self._config.games),
-            "discs_lost": last["discs_lost"],
-            "optimal_rate": last["optimal_rate"],
+            "size": self._config.size,
+            **grades(self._player()),
         }

@@ -2,23 +2,32 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.openings import load_openings, of_rounds
 from agents.arena.tally import round_points
+from agents.grading.judge import Judge
+from agents.grading.questions import Questions, from_suite
+from agents.grading.scoresheet import Opinions, Scoresheet
+from agents.grading.suites import shipped_suite
 from agents.players.policy import PolicyPlayer
 from agents.training.teacher import labelled_games
 from othello_env.envs.resolve import resolve_player
-from othello_env.game.boards import empties_of
+from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import as_boards, empties_of
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Player
 
 PROBE_EMPTIES = (10, 12)
+ESTIMATED = "_estimated"  # ends the name of a column that rests on a search's estimates
 _PROBE_GAMES = 250
+_SUITES = {6: "six", 8: "eight"}
+_BY_STAGE = ("thrown_rate", "value_error", "exact")
 # Every run is measured on the same openings and endgames, so that curves can be compared.
 _SEED = 2**63
 
@@ -45,17 +54,54 @@ def _points(network: Player, spec: str, openings: Games) -> float:
     return float(points.mean() / 2)
 
 
-class EndgameProbe:
-    """About 750 solved positions with 10-12 empties."""
+def grades(network: PolicyPlayer) -> dict[str, Any]:
+    """`discs_lost` a move, `optimal_rate`, and `by_stage` over the whole game.
 
-    def __init__(self, size: int) -> None:
-        low, high = PROBE_EMPTIES
-        examples = labelled_games(_PROBE_GAMES, depth=1, exact_at=high, seed=_SEED, size=size)
-        self._examples = examples.rows(examples.exact & (empties_of(examples.boards, size) >= low))
+    The first two are always exact: of the whole game on a small board, and on 8x8 of endgames.
+    """
+    whole = solved = _graded(network, _whole_game(network.size))
+    if network.size == 8:
+        solved = _graded(network, [_solved_positions(8, *PROBE_EMPTIES, _PROBE_GAMES)])
+    stages = {
+        stage: {"discs_lost": row["mean_disc_loss"]} | {name: row[name] for name in _BY_STAGE}
+        for stage, row in whole["by_stage"].items()
+    }
+    overall = {"discs_lost": solved["mean_disc_loss"], "optimal_rate": solved["optimal_rate"]}
+    return overall | {"by_stage": stages}
 
-    def measure(self, network: PolicyPlayer) -> dict[str, float]:
-        """The discs lost a move against perfect play, and the share of moves that lose none."""
-        scores = self._examples.move_scores.astype(np.float64)
-        actions = network.logits(self._examples.boards).argmax(axis=1)
-        losses = np.nanmax(scores, axis=1) - scores[np.arange(len(scores)), actions]
-        return {"discs_lost": float(losses.mean()), "optimal_rate": float((losses == 0).mean())}
+
+def as_columns(graded: Mapping[str, Any]) -> dict[str, float]:
+    """Grades as the logs' columns, such as `opening/discs_lost_estimated`."""
+    columns = {name: graded[name] for name in ("discs_lost", "optimal_rate")}
+    for stage, row in graded["by_stage"].items():
+        mark = "" if row["exact"] else ESTIMATED
+        columns |= {f"{stage}/{name}{mark}": row[name] for name in row if name != "exact"}
+    return columns
+
+
+def _graded(network: PolicyPlayer, batches: Iterable[Questions]) -> dict[str, Any]:
+    sheet = Scoresheet(network.size, worst=0)
+    for batch in batches:
+        logits, values = network.assessed(as_boards(batch.positions, network.size))
+        answers = Judge().mark(batch, np.where(batch.positions.masks, logits, -np.inf).argmax(1))
+        sheet.add(answers, Opinions(values, network.value_meaning))
+    return sheet.report()
+
+
+def _whole_game(size: int) -> Iterable[Questions]:
+    if size in _SUITES:
+        return from_suite(shipped_suite(_SUITES[size]), None, None)
+    return [_solved_positions(size, 1, size * size - 4, _PROBE_GAMES)]
+
+
+@functools.cache
+def _solved_positions(size: int, low: int, high: int, games: int) -> Questions:
+    """Those of some varied games, with from `low` to `high` empties."""
+    examples = labelled_games(games, depth=1, exact_at=high, seed=_SEED, size=size)
+    boards, scores, exact = examples.rows(
+        examples.exact & (empties_of(examples.boards, size) >= low)
+    )
+    move_scores = scores.astype(np.float32)
+    return Questions(
+        0, PositionBatch(boards, size=size), np.nanmax(move_scores, 1), move_scores, ~exact
+    )

@@ -225,7 +225,14 @@ def _print(summary: dict[str, Any]) -> None:
     for spec, score in summary["scores"].items():
         print(f"  {spec:<{width}}  {score:6.1%}")
     print(
-        f"Against the solver: {summary['discs_lost']:.2f} discs lost a move, "
+        f"Against the solver, {'in endgames' if summary['size'] == 8 else 'over the whole game'}: "
+        f"{summary['discs_lost']:.2f} discs lost a move, "
         f"{summary['optimal_rate']:.0%} of moves optimal."
     )
+    print("By stage of the game:")
+    for stage, row in summary["by_stage"].items():
+        print(
+            f"  {stage:<8} {row['discs_lost']:5.2f} discs lost, {row['thrown_rate']:5.1%} thrown, "
+            f"value off by {row['value_error']:.2f}{'' if row['exact'] else ' (estimated)'}"
+        )
     print(f"The logs and curve.png are in {folder}. It plays as model:{folder}")

@@ -87,3 +87,10 @@ def test_tune_table(example, tmp_path):
     assert grade(f"weights:{tmp_path / 'table.csv'}", [random_game(0)], empties=(2, 8)) == grade(
         table, [random_game(0)], empties=(2, 8)
     )
+
+
+def test_alphazero_from_scratch(example):
+    pytest.importorskip("torch")
+    out = example("alphazero_from_scratch.py", "--rounds", 2, "--games", 48)
+    before, after = (float(line.split()[2]) for line in out.splitlines())
+    assert after < before

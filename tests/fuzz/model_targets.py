@@ -9,26 +9,26 @@ import zipfile
 import numpy as np
 
 from agents import make_agent
-from agents.training.config import DistillConfig, PpoConfig, read_config
+from agents.training.config import CONFIGS, AlphaZeroConfig, DistillConfig, read_config
 from othello_env import InputError, Position
 from othello_env.tensors import read_tensors, write_tensors
 from tests.fuzz.harness import SAMPLES, Target, in_sample
 
-START = Position.initial()
-
 
 def plays(path):
-    assert make_agent(f"model:{path}").act(START) in START.legal_moves()
+    agent = make_agent(f"model:{path}")
+    start = Position.initial(*agent.sizes)
+    assert agent.act(start) in start.legal_moves()
 
 
 def config(folder):
     method, settings = read_config(folder / "config.json")
-    (PpoConfig if method == "ppo" else DistillConfig).from_settings(settings)
+    CONFIGS.get(str(method), DistillConfig).from_settings(settings)
 
 
 def behind_a_true_checksum(sample, name, kind, check):
     """A target for a tensor file's header and its arrays' shapes, given as JSON."""
-    tensors, header = read_tensors(SAMPLES / sample / name, kind, 1, "")
+    tensors, header = read_tensors(SAMPLES / sample / name, kind, 2, "")
 
     def rewritten(data, folder):
         shutil.copytree(SAMPLES / sample, folder, dirs_exist_ok=True)
@@ -54,6 +54,21 @@ def checkpoint(folder):
     stored = load_checkpoint(folder)
     stored.restore(DistillLearner(DistillConfig(), stored.architecture, torch.device("cpu"), []))
     json.dumps(stored.headway.history, allow_nan=False, ensure_ascii=False).encode()
+
+
+def replay(folder):
+    import torch
+
+    from agents.training.alphazero import AlphaZeroLearner
+    from agents.training.checkpoints import load_checkpoint
+
+    stored = load_checkpoint(folder)
+    config = AlphaZeroConfig(size=stored.architecture.size, batch_size=4)
+    stored.restore(
+        learner := AlphaZeroLearner(config, stored.architecture, torch.device("cpu"), None)
+    )
+    if learner._unlearned:
+        learner._learn_batch(np.random.default_rng(0))
 
 
 def examples(folder):
@@ -102,6 +117,8 @@ TARGETS = {
     "model-tensors": behind_a_true_checksum(
         "training-run", "model.safetensors", "othello-model", plays
     ),
+    "model-description-2": in_sample("alphazero-run", "model.json", plays),
+    "alphazero-config": in_sample("alphazero-run", "config.json", config),
     "ppo-config": in_sample("training-run", "config.json", config),
     "distill-config": in_sample("distilling-run", "config.json", config),
 }
@@ -109,6 +126,9 @@ if importlib.util.find_spec("torch"):
     TARGETS |= archives()
     TARGETS["checkpoint"] = behind_a_true_checksum(
         "training-run", "checkpoint.safetensors", "othello-checkpoint", checkpoint
+    )
+    TARGETS["replay"] = behind_a_true_checksum(
+        "alphazero-run", "checkpoint.safetensors", "othello-checkpoint", replay
     )
     TARGETS["examples"] = behind_a_true_checksum(
         "distilling-run", "examples/games-0-0.safetensors", "othello-examples", examples

@@ -38,7 +38,7 @@ def test_a_policys_checkpoint_outlives_a_full_disk(othello, tmp_path, monkeypatc
     from agents.training.checkpoints import load_checkpoint
 
     monkeypatch.setattr("agents.training.monitor._PROBE_GAMES", 8)
-    monkeypatch.setattr("agents.training.logs.learning_curve", lambda _: Picture())
+    monkeypatch.setattr("agents.training.logs.learning_curve", lambda *_: Picture())
     arguments = [method, *TINY.split(), *POLICIES[method].split()]
     saved = []
     for _ in run_as_room_grows(othello, tmp_path, *arguments, rooms=range(30)):

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from agents import make_agent
 from agents.networks.files import load_model
-from agents.training.config import DistillConfig, PpoConfig
-from othello_env import InputError
+from agents.training.config import CONFIGS
+from othello_env import InputError, PositionBatch
 from tests import oracle
 from tests.stored import wait_until
 from tests.support import COMMAND, ROOT, environment, run_python
@@ -59,6 +59,11 @@ def test_a_short_run_in_full(othello, tmp_path):
         first, last = csv.DictReader(file)
     assert float(last["score/random"]) > float(first["score/random"])
     assert float(last["discs_lost"]) < float(first["discs_lost"])
+    assert float(last["opening/discs_lost_estimated"]) < float(
+        first["opening/discs_lost_estimated"]
+    )
+    assert float(last["endgame/value_error"]) < float(first["endgame/value_error"])
+    assert [stage["exact"] for stage in summary["by_stage"].values()] == [False, False, True]
     assert int(last["steps"]) == summary["steps"] >= 60000
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     (events,) = (tmp_path / "tensorboard").iterdir()
@@ -197,6 +202,33 @@ def test_distillation_learns_and_ppo_continues_it(othello, tmp_path):
     assert not (tmp_path / "other").exists()
 
 
+def test_a_small_board_is_distilled_from_estimates_and_ppo_continues_it(othello, tmp_path):
+    from agents.training.distill import dataset_examples
+    from solvers import make_dataset
+
+    data, first = tmp_path / "data", tmp_path / "first"
+    make_dataset(data, positions=60, empties=(4, 12), size=6, depth=1, exact_at=7, workers=1)
+    (examples,) = dataset_examples(CONFIGS["distill"](size=6, datasets=str(data)))
+    batch = PositionBatch(examples.boards, size=6)
+    assert np.array_equal(examples.exact, batch.empties <= 7)
+    assert 0 < examples.exact.mean() < 1
+    assert np.array_equal(np.isfinite(examples.move_scores), batch.masks)
+
+    teacher = ["--set=teacher_games=4", "--set=teacher_depth=1", "--set=exact_at=4"]
+    command = ["train", "distill", "--dataset", data, "--steps=1", *TINY, *teacher, "--out", first]
+    refused = othello(*command)
+    assert (refused.status, "6x6, but this run is for 8x8" in refused.err) == (2, True)
+    assert "for 6x6" in othello(*command, "--size=6", "--network=cnn").out
+    assert 0 < checkpoint(first).headway.history[-1]["policy_loss"] < 3
+
+    command = ["train", "--size=6", "--init", first, "--steps=64", "--set=reward=outcome"]
+    continued = othello(*command, *TINY_PPO, "--out", tmp_path / "next", "--json")
+    assert "must now learn the outcome" in continued.err
+    assert all(stage["exact"] for stage in continued.json_lines[0]["by_stage"].values())
+    model = load_model(tmp_path / "next")
+    assert (model.architecture.size, model.value_meaning) == (6, "outcome")
+
+
 def test_augmented_labels_still_fit_their_boards(othello, tmp_path):
     """A target on an illegal square would cost thousands."""
     dataset = ["--dataset", SAMPLES / "dataset-positions", "--set=teacher_games=0"]
@@ -298,7 +330,7 @@ def test_bad_input_is_refused_before_anything_is_written(othello, tmp_path, argu
     assert message in result.err
 
 
-@given(st.data(), st.sampled_from([PpoConfig, DistillConfig]))
+@given(st.data(), st.sampled_from(list(CONFIGS.values())))
 def test_any_setting_is_refused_or_survives_json(data, kind):
     name = data.draw(st.sampled_from([setting.name for setting in dataclasses.fields(kind)]))
     scalar = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4)

@@ -175,9 +175,33 @@ def test_a_faulty_function_is_explained(evaluate, error, cause):
         ({"simulations": 1_000_000}, "over the limit of 20,000,000"),
         ({"method": "gumble"}, "Did you mean 'gumbel'"),
         ({"exact": 60}, "exact must be"),
+        ({"value": "discs"}, "unknown value"),
         ({"seed": -1}, "seed must be"),
     ],
 )
 def test_bad_arguments_are_refused_at_once(options, cause):
     with pytest.raises(InputError, match=cause):
         tree_search(MIDGAMES, lambda *_: pytest.fail("called"), **options)
+
+
+@pytest.mark.parametrize("size", [4, 6, 8])
+@pytest.mark.parametrize("value", ["outcome", "margin"])
+def test_every_board_and_meaning_gives_each_moves_true_value(size, value):
+    """With one empty square the rules end each game, and with six the solver values each leaf."""
+    for empties, exact in ((1, 0), (6, 6)):
+        batch = PositionBatch(oracle.random_position(seed, empties, size) for seed in range(40))
+        batch = batch if exact else batch[batch.masks[:, -1] == 0]
+        options = {"exact": exact, "value": value, "size": size, "constant_shape": True}
+        found = tree_search(batch.boards, blank, 16, seed=0, **options)
+        scores = solve_batch(batch, all_moves=True).move_scores
+        truth = np.sign(scores) if value == "outcome" else scores / size**2
+        np.testing.assert_allclose(found.move_values, np.where(batch.masks, truth, np.nan), 1e-6)
+        batch.play(found.actions)
+
+
+def test_a_network_or_a_batch_of_another_size_is_refused():
+    six = PositionBatch.initial(2, size=6)
+    with pytest.raises(InputError, match=r"shape \(2, 37\).*not \(2, 65\)"):
+        tree_search(six, lambda *_: (np.zeros((2, 65)), np.zeros(2)))
+    with pytest.raises(InputError, match=r"6x6.*8x8"):
+        tree_search(six, blank, size=8)
