@@ -218,13 +218,10 @@ def _describe(boards: Boards, squares: Any, nodes: Any, links: Any, size: Int) -
         while left:
             squares[i, count] = lowest_square(left)
             left, count = without_lowest(left), count + 1
-        targets = squares[i, :count]
+        targets, empty = squares[i, :count], rules.empty_squares(own, other, size)
         stable = stable_discs(own, own | other, size) | stable_discs(other, own | other, size)
         for j, square in enumerate(targets):
-            node, region = (
-                nodes[i, j],
-                joined(bit(square), rules.empty_squares(own, other, size), size),
-            )
+            node, region = nodes[i, j], joined(bit(square), empty, size)
             _describe_square(own, other, square, region, node, size)
             _describe_board(own, other, stable, node[_BOARD:], size)
             _describe_bearings(square, region, targets, links[i, j], size)

@@ -77,8 +77,7 @@ class RunConfig:
                 object.__setattr__(self, setting.name, _checked(setting, value))
         if self.steps is None and self.minutes is None:
             object.__setattr__(self, "steps", self.DEFAULT_STEPS)
-        if self.learning_rate is None:
-            object.__setattr__(self, "learning_rate", 0.05 if self.init is None else 0.01)
+        _default(self, learning_rate=0.05 if self.init is None else 0.01)
         if self.init is None:
             self.architecture()
         for spec in self.ladder:
@@ -240,18 +239,20 @@ class AlphaZeroConfig(RunConfig):
     replay_size: int = _number(200_000, 1, 10_000_000)
     reuse: float = _number(2.0, 0.01, 1000.0)
     # Beside the search's policy, the loss counts the value's squared error, and the value that the
-    # policy expects to give up: that tells a slip from a blunder.
-    value_weight: float = _number(30.0, 0.0)
-    regret_weight: float = _number(10.0, 0.0)
+    # policy expects to give up: that tells a slip from a blunder. They are 30 and 10, but 2 and 1
+    # for outcomes, whose errors are larger.
+    value_weight: float = _number(None, 0.0)
+    regret_weight: float = _number(None, 0.0)
     weight_decay: float = _number(0.01, 0.0, 1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_choice("value", self.value, VALUE_MEANINGS)
         require_choice("search", self.search, METHODS)
-        for name, empties in (("exact", 8), ("solve_at", 10)):
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, 0 if self.size == 4 else empties)
+        is_tiny, is_margin = self.size == 4, self.value == MARGIN
+        _default(self, exact=0 if is_tiny else 8, solve_at=0 if is_tiny else 10)
+        _default(self, value_weight=30.0 if is_margin else 2.0)
+        _default(self, regret_weight=10.0 if is_margin else 1.0)
         _settle_opening(self)
         if self.shard_games * self.simulations > MAX_NODES:
             raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")
@@ -266,9 +267,15 @@ CONFIGS: dict[str, type[RunConfig]] = {
 }
 
 
+def _default(config: RunConfig, **values: float) -> None:
+    """Fill in settings whose defaults follow from others."""
+    for name, value in values.items():
+        if getattr(config, name) is None:
+            object.__setattr__(config, name, value)
+
+
 def _settle_opening(config: PpoConfig | AlphaZeroConfig) -> None:
-    if config.opening_plies is None:
-        object.__setattr__(config, "opening_plies", config.size - 2)
+    _default(config, opening_plies=config.size - 2)
     require_int("opening_plies", config.opening_plies, 0, config.size**2 - 5)
 
 

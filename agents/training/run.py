@@ -85,9 +85,8 @@ def train(
             if isinstance(config, PpoConfig):
                 learner = PpoLearner(config, architecture, device)
             elif isinstance(config, AlphaZeroConfig):
-                from agents.training.alphazero import (
-                    AlphaZeroLearner,  # only it needs threadpoolctl
-                )
+                # Only it needs threadpoolctl, which the first release's extra did not bring.
+                from agents.training.alphazero import AlphaZeroLearner
 
                 learner = AlphaZeroLearner(config, architecture, device, pool)
             else:

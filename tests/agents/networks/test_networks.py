@@ -16,14 +16,15 @@ POSITIONS = [MUST_PASS, *(oracle.random_position(seed, 1 + seed) for seed in ran
 BOARDS = as_boards(POSITIONS)
 ARCHITECTURES = [
     Architecture(kind, 16, 2, features) for kind in ("mlp", "cnn") for features in (True, False)
-] + [Architecture("graph", 16, 2)]
-# What version 1 of the model format makes of fixed weights.
-VERSION_1 = [
+] + [Architecture("graph", 16, 2), Architecture("ntuple", 16, 2)]
+# What the model format makes of fixed weights.
+SIGNATURES = [
     (0.37838, -0.02788),
     (-0.47793, -0.05487),
     (0.81271, 0.02433),
     (-1.30781, 0.08226),
     (-2.00889, -0.0508),
+    (0.83421, -0.03655),
 ]
 
 
@@ -68,7 +69,7 @@ def signature(architecture):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "expected"), list(zip(ARCHITECTURES, VERSION_1, strict=True)), ids=str
+    ("architecture", "expected"), list(zip(ARCHITECTURES, SIGNATURES, strict=True)), ids=str
 )
 def test_stored_weights_mean_what_they_did(architecture, expected):
     np.testing.assert_allclose(signature(architecture), expected, atol=2e-4)

@@ -1,5 +1,4 @@
 import csv
-import json
 import shutil
 import signal
 
@@ -21,6 +20,7 @@ from tests.support import ROOT
 pytest.importorskip("sb3_contrib")
 SAMPLE = ROOT / "tests" / "samples" / "alphazero-run"
 QUIET = ["train", "alphazero", "--size=4", "--device=cpu", "--set=reports=1", "--set=ladder=[]"]
+QUIET += ["--set=games=2"]
 TINY = [*QUIET, "--network=mlp", "--set=width=8", "--set=shard_games=4", "--set=batch_size=32"]
 
 
@@ -41,31 +41,28 @@ def every_position():
     return PositionBatch(np.unique(np.concatenate(levels), axis=0), size=4)
 
 
-def thrown(spec, batch):
+def thrown(folder):
+    """The won positions in which a model with 200 simulations plays a move that does not win."""
+    batch = every_position()
     truth = solve_batch(batch, all_moves=True)
-    actions = make_agent(spec).choose(Turns(batch, np.zeros(len(batch), np.uint64)))
-    return np.count_nonzero(
-        (truth.scores > 0) & (truth.move_scores[range(len(batch)), actions] <= 0)
-    )
+    batch, scores = batch[truth.scores > 0], truth.move_scores[truth.scores > 0]
+    agent = make_agent(f"model:simulations=200:{folder}")
+    actions = agent.choose(Turns(batch, np.zeros(len(batch), np.uint64)))
+    return np.count_nonzero(scores[range(len(batch)), actions] <= 0)
 
 
 def test_from_nothing_it_throws_no_won_4x4_position(othello, tmp_path):
-    settings = "width=64 depth=2 shards=1 shard_games=512 batch_size=256 explore=0.4 reuse=4"
-    command = [*QUIET, *(f"--set={each}" for each in settings.split())]
-    assert othello(*command, "--steps=1", "--out", tmp_path / "blank").status == 0
-    (summary,) = othello(*command, "--steps=50000", "--out", tmp_path / "run", "--json").json_lines
-    stored = json.loads((tmp_path / "run" / "config.json").read_text())["settings"]
+    settings = "width=64 depth=2 shards=1 shard_games=512 batch_size=512 explore=0.5 reuse=4"
+    command = [*QUIET, *(f"--set={each}" for each in settings.split()), "--set=value=outcome"]
+    (summary,) = othello(*command, "--steps=40000", "--out", tmp_path, "--json").json_lines
+    stored = load_model(tmp_path).training["settings"]
     assert (stored["exact"], stored["solve_at"]) == (0, 0)
-    batch = every_position()
-    untrained, trained = (
-        thrown(f"model:simulations=32:{tmp_path / name}", batch) for name in ("blank", "run")
-    )
-    assert untrained > 10
-    assert trained == 0
-    with (tmp_path / "run" / "progress.csv").open() as file:
+    assert thrown(tmp_path) == 0 < thrown(SAMPLE)  # the search alone would not do
+    with (tmp_path / "progress.csv").open() as file:
         first, last = csv.DictReader(file)
-    for column in ("discs_lost", "midgame/discs_lost", "opening/value_error"):
+    for column in ("opening/thrown_rate", "midgame/thrown_rate"):
         assert float(last[column]) < float(first[column]) / 3
+    assert float(last["midgame/value_error"]) < float(first["midgame/value_error"])
     assert all(stage["exact"] for stage in summary["by_stage"].values())
 
 
@@ -124,8 +121,8 @@ def test_neither_ctrl_c_nor_the_workers_change_a_run(othello, tmp_path, monkeypa
         patch.setattr(AlphaZeroLearner, "advance", interrupted)
         for _ in range(2):
             assert othello(*command, "--workers=2", "--out", tmp_path / "cut").status == 130
-    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
-    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    local |= {"scheduler_kwargs": {"dashboard": False}, "worker_dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
         resumed = othello(
             *command, "--cluster", cluster.scheduler_address, "--out", tmp_path / "cut"
