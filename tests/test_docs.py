@@ -41,6 +41,11 @@ def test_the_solver_pages_example_holds():
     assert run_first_example(ROOT / "docs" / "solver.md")["solution"].exact
 
 
+def test_the_estimates_pages_example_holds():
+    names = run_first_example(ROOT / "docs" / "estimates.md")
+    assert sorted(names["found"].moves) == names["position"].legal_moves()
+
+
 def test_the_reference_is_that_of_the_source():
     assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tests.reference"
     for package in reference.PACKAGES:

@@ -23,8 +23,16 @@ STAGES = "positions wld_mtdf wld_pvs exact_mtdf exact_pvs difference same_pv"
 VERDICT = "position result line order zone nodes stopped_by"
 GRADES = "positions optimal_rate mean_disc_loss thrown_rate"
 GRADED = f"agent {GRADES} optimal_low optimal_high by_empties forced solved"
-GRADED += " legal_rate disc_loss_low disc_loss_high"
-BUILT = "folder requested splits shards scores resumed seconds"
+GRADED += " legal_rate disc_loss_low disc_loss_high exact by_stage size"
+LOST = "discs_lost_per_game"
+
+
+def grade_rows(keys):
+    row = f"{keys} exact legal_rate"
+    return {"by_empties": "*", "by_empties.*": row, "by_stage": "*", "by_stage.*": f"{row} empties"}
+
+
+BUILT = "folder requested splits shards scores resumed seconds size estimated"
 VERIFIED = "folder ok files rows solved_again problems"
 DATASET = {
     "splits": "train validation test",
@@ -35,18 +43,19 @@ TOURNAMENT = {
     "": "format version pairings matches standings forfeits sprt warnings settings",
     "pairings": (
         "black white games black_wins white_wins draws ended_early wipeouts distinct_games "
-        "adjudicated forfeits mean_margin"
+        "adjudicated forfeits mean_margin time_losses"
     ),
     "matches": (
         "agent opponent games wins draws losses score score_low score_high elo elo_low elo_high "
         "mean_margin"
     ),
-    "standings": "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits",
-    "settings": "agents openings seed adjudicate move_limit anchor study rated",
+    "standings": "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits time_losses",
+    "settings": "agents openings seed adjudicate move_limit anchor study rated clock size",
     "settings.agents": "*",
 }
 TRAINED = "method folder network seed steps games scores discs_lost optimal_rate "
-TRAINED += "seconds learn_seconds"
+TRAINED += "seconds learn_seconds size by_stage"
+CURVES = {"scores": "*", "by_stage": "*", "by_stage.*": "thrown_rate discs_lost value_error exact"}
 TINY = "--out run --steps 32 --device cpu --set width=8 --set games=2 --set batch_size=32 "
 TINY += "--set reports=1 --set ladder=random"
 
@@ -58,7 +67,11 @@ SHAPES = {
         "forfeits": "agent black white round reason",
         "sprt": "elo0 elo1 alpha beta llr lower upper accepted pentanomial",
     },
-    "agents": {"": "name argument options summary", "options": "*", "options.*": "type low high"},
+    "agents": {
+        "": "name argument options summary sizes",
+        "options": "*",
+        "options.*": "type low high",
+    },
     "solve {late}": {"": SOLUTION},
     "solve {late} --all-moves": {"": f"{SOLUTION} moves", "moves": "*"},
     "solve {late} --algorithm mtdf": {"": f"{SOLUTION} stage_nodes"},
@@ -73,21 +86,27 @@ SHAPES = {
     "analyze {game} --exact 4 --depth 1": {
         "": "game ply color position empties move score best best_score loss exact thrown"
     },
+    "analyze {late}": {"": "position score move pv moves depth exact nodes seconds", "moves": "*"},
+    "grade random --games 2 --size 4": {
+        "": f"{GRADED} games opponent {LOST} {LOST}_low {LOST}_high",
+        **grade_rows(f"{GRADES} {LOST}"),
+    },
+    "suite run --size 4 --positions 20": {"": "file size positions estimated"},
+    "book run": {"": "table positions score as_shipped"},
+    f"train alphazero {TINY} --size 4": {"": TRAINED, **CURVES},
     "grade random --on {game} --empties 3-8 --worst 1": {
         "": f"{GRADED} worst",
-        "by_empties": "*",
-        "by_empties.*": GRADES,
-        "worst": "position move score best_score loss legal",
+        **grade_rows(GRADES),
+        "worst": "position move score best_score loss legal exact",
     },
     "grade random --on data --split all": {
         "": f"{GRADED} split",
-        "by_empties": "*",
-        "by_empties.*": GRADES,
+        **grade_rows(GRADES),
     },
     "grade random --on tactics.jsonl": {
-        "": "agent positions found_rate found_low found_high by_empties forced solved legal_rate",
-        "by_empties": "*",
-        "by_empties.*": "positions found_rate",
+        "": "agent positions found_rate found_low found_high by_empties forced solved legal_rate "
+        "exact by_stage size",
+        **grade_rows("positions found_rate"),
     },
     "dataset new --positions 5 --empties 3": {
         **DATASET,
@@ -102,11 +121,11 @@ SHAPES = {
     "dataset data --verify": {"": VERIFIED},
     f"train ppo {TINY} --set envs=8 --set rollout=4": {
         "": TRAINED,
-        "scores": "*",
+        **CURVES,
     },
     f"train distill {TINY} --set teacher_games=2 --set teacher_depth=1 --set exact_at=4": {
         "": f"{TRAINED} label_seconds",
-        "scores": "*",
+        **CURVES,
     },
     "train patterns --out run": {
         "": "weights finished rounds cpu_seconds",
@@ -140,6 +159,9 @@ def prepare(words, othello, folder, monkeypatch):
         othello("dataset", "data", "--positions", 5, "--empties", 3)
     if "tactics.jsonl" in words:
         othello("threats", CORNER, "-o", "tactics.jsonl")
+    if "book" in words:
+        monkeypatch.setattr("solvers.endgame.book.SIZE", 4)
+        monkeypatch.setattr("solvers.endgame.book.LEAST_EMPTIES", 10)
     if "patterns" in words:
         from solvers.fitting.selfplay import Round
 
@@ -157,9 +179,13 @@ def test_json_keys_are_pinned(othello, tmp_path, monkeypatch, command):
     prepare(words, othello, tmp_path, monkeypatch)
     outcome, pinned = othello(*words, "--json"), SHAPES[command]
     assert outcome.status == 0, outcome.err
-    assert shape_of(outcome.json_lines, pinned) == {
-        path: set(keys.split()) for path, keys in pinned.items()
+    found = shape_of(outcome.json_lines, pinned)
+    differing = {
+        path: keys
+        for path in {*found, *pinned}
+        if (keys := found[path] ^ set(pinned.get(path, "").split()))
     }
+    assert not differing, f"these differ: {differing}"
 
 
 def test_every_command_that_prints_json_is_pinned():
@@ -171,7 +197,8 @@ def test_every_command_that_prints_json_is_pinned():
                 yield prefix + name
 
     pinned = {" ".join(each.split()[: 1 + each.startswith("train")]) for each in SHAPES}
-    assert set(with_json(typer.main.get_command(app))) == pinned
+    # `serve` never ends by itself; its own tests read its line.
+    assert set(with_json(typer.main.get_command(app))) == pinned | {"serve"}
 
 
 ALWAYS = {"action_mask", "black_to_move"}

@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from agents.kinds import KINDS
-from agents.training.config import DistillConfig, PpoConfig
+from agents.training.config import AlphaZeroConfig, DistillConfig, PpoConfig
 from othello_cli.main import app
 from othello_env.envs.settings import Settings
 from solvers.threats.prover import Prover
@@ -28,7 +28,8 @@ NAMES = {
     ),
     "solvers": (
         "Batch BatchSolution GameBatch Phutball Solution SolveInterrupted Verdict Weights "
-        "load_dataset load_games make_dataset prove solve solve_batch"
+        "load_dataset load_games make_dataset prove solve solve_batch "
+        "BatchEstimate Estimate EstimateInterrupted Review estimate estimate_batch review"
     ),
     "agents": (
         "Agent OthelloFeatures OthelloPolicy Results Sprt Tournament grade make_agent "
@@ -39,38 +40,51 @@ NAMES = {
 FLAGS = {
     "evaluate": (
         "--games --openings --gauntlet --neighbors --anchor --sprt --adjudicate --move-limit "
-        "--out --seed --workers --cluster --json"
+        "--out --seed --workers --cluster --json --clock --size"
     ),
     "agents": ("--json"),
-    "grade": ("--on --split --empties --limit --worst --seed --workers --skip-bad --json"),
+    "grade": (
+        "--on --split --empties --limit --worst --seed --workers --skip-bad --json --games "
+        "--opponent --opening-plies --size --depth --exact --by-empties"
+    ),
     "solve": (
         "--algorithm --wld --all-moves --threads --check --empties --timeout --memory --force "
-        "--skip-bad --json"
+        "--skip-bad --json --no-book --size"
     ),
-    "compare": ("--json"),
+    "compare": ("--json --size"),
     "threats": (
         "--goal --depth --order --limit --no-killers --no-zones --full-width --game --max-nodes "
-        "--timeout --last --output -o --min-turns --overwrite --skip-bad --json"
+        "--timeout --last --output -o --min-turns --overwrite --skip-bad --json --size"
     ),
-    "analyze": ("--exact --depth --game --workers --skip-bad --json"),
+    "analyze": (
+        "--exact --depth --game --workers --skip-bad --json --time --nodes --threads --last "
+        "--size --output -o --overwrite"
+    ),
     "dataset": (
         "--positions --empties --per-game --games --plies --solve-at --source --explore "
         "--opening-plies --validation --test --shard-size --verify --sample --seed --workers "
-        "--cluster --skip-bad --json"
+        "--cluster --skip-bad --json --size --depth --exact --tokens"
     ),
-    "convert": ("--to --output -o --overwrite --split --skip-bad"),
-    "openings": ("--count --plies --depth --margin --seed"),
-    "play": ("--color --from --save --seed"),
-    "engine": ("--protocol --seed"),
+    "convert": ("--to --output -o --overwrite --split --skip-bad --size"),
+    "openings": ("--count --plies --depth --margin --seed --size"),
+    "play": ("--color --from --save --seed --size"),
+    "engine": ("--protocol --seed --size"),
     "train ppo": (
         "--out --minutes --steps --seed --opponent --network --init --solve-at --regret-at "
-        "--regret-weight --device --threads --config --set --json"
+        "--regret-weight --device --threads --config --set --json --size"
     ),
     "train distill": (
         "--out --minutes --steps --seed --dataset --network --init --device --threads --config "
-        "--set --json"
+        "--set --json --size"
     ),
-    "train patterns": ("--out --minutes --scale --seed --workers --cluster --json"),
+    "train patterns": ("--out --minutes --scale --seed --workers --cluster --json --size"),
+    "suite": ("--positions --size --depth --exact --seed --workers --json"),
+    "book": ("--workers --cluster --json"),
+    "serve": ("--port --no-browser --size --threads --time-limit --seed --json"),
+    "train alphazero": (
+        "--out --minutes --steps --seed --size --simulations --exact --solve-at --network --init "
+        "--device --threads --workers --cluster --config --set --json"
+    ),
 }
 
 
@@ -129,7 +143,7 @@ def signatures():
     # What keyword arguments, `--set` and agent specs accept.
     yield outline("env arguments", Settings)
     yield outline("prove options", Prover)
-    for config in (PpoConfig, DistillConfig):
+    for config in (PpoConfig, DistillConfig, AlphaZeroConfig):
         yield f"train {config.METHOD}: {' '.join(each.name for each in fields(config))}"
     for name, kind in KINDS.items():
         yield f"agent {name}: {' '.join(kind.options)}".strip()
