@@ -223,11 +223,7 @@ def seconds_a_game(games, count=1, **arguments):
     return (time.process_time() - start) / ended
 
 
-def small_boards(rounds):
-    rates = race({size: vector(BATCH, size=size) for size in (8, 6, 4)}, rounds)
-    print(f"Plies a second in {BATCH:,} games")
-    for size, rate in rates.items():
-        print(f"  {size}x{size}{rate:>14,.0f}")
+def small_boards(_):
     print("Processor milliseconds a game of random play: games, envs, arguments")
     for size in (4, 6):
         seconds_a_game(1, size=size, regret_at=8)  # loads the solver
@@ -236,11 +232,11 @@ def small_boards(rounds):
         (50_000, BATCH, {"size": 4, "regret_at": 12}),
         (2000, 100, {"size": 6, "regret_at": 12}),
         (100, 1, {"size": 6, "regret_at": 18}),
-        (10, 1, {"size": 6, "regret_at": 32}),
-        (10, 1, {"size": 6, "regret_at": 32, "opponent": "perfect"}),
+        # The opening table answers for the first six moves.
+        (10, 1, {"size": 6, "regret_at": 32, "opening_plies": 6}),
     ):
         cost = 1000 * seconds_a_game(games, count, **arguments)
-        print(f"  {games:>8,}{count:>6,}  {arguments!s:<56}{cost:>10,.2f}", flush=True)
+        print(f"  {games:>8,}{count:>6,}  {arguments!s:<52}{cost:>10,.2f}", flush=True)
 
 
 if __name__ == "__main__":
