@@ -64,7 +64,7 @@ def find(book: Book, position: Position) -> Known | None:
 @functools.cache
 def shipped() -> Book:
     """The table that comes with the package."""
-    return load(SHIPPED) if SHIPPED.exists() else {}
+    return load(SHIPPED)
 
 
 def load(path: Path, remedy: str = _REMEDY) -> Book:
