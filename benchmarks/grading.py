@@ -12,7 +12,6 @@ import time
 
 import numpy as np
 
-from agents import grade
 from agents.grading.grader import grade_games
 from agents.grading.judge import Judge
 from agents.grading.suite_making import SuitePlan, score_moves
@@ -79,18 +78,17 @@ def error(files, counts):
 
 
 def six(agents, games):
-    """Both columns are for one side: half of what the two lose together."""
+    """The figures are for one side: half of what the two lose together."""
     judge = Judge(memory=RememberingSolver())
-    print(f"{'Agent':16}{'Own games (95%)':>24}{'On the suite':>14}{'A move (95%)':>22}  Optimal")
+    print(f"{'Agent':16}{'A game (95%)':>20}{'Opening':>9}{'Midgame':>9}{'Endgame':>9}  Optimal")
     for agent in agents:
         began = time.process_time()
-        own, fixed = grade_games(agent, games, 6, judge, workers=1), grade(agent, "six", workers=1)
-        mean, low, high = (own[f"discs_lost_per_game{end}"] / 2 for end in ("", "_low", "_high"))
-        game = sum(row["mean_disc_loss"] for row in fixed["by_empties"].values()) / 2
-        move = "{mean_disc_loss:.2f} ({disc_loss_low:.2f}-{disc_loss_high:.2f})".format_map(fixed)
+        report = grade_games(agent, games, 6, judge, workers=1)
+        mean, low, high = (report[f"discs_lost_per_game{end}"] / 2 for end in ("", "_low", "_high"))
         print(
-            f"{agent:16}{f'{mean:.1f} ({low:.1f}-{high:.1f})':>24}{game:14.1f}{move:>22}"
-            f"{fixed['optimal_rate']:9.1%}{time.process_time() - began:7.0f} s",
+            f"{agent:16}{f'{mean:.1f} ({low:.1f}-{high:.1f})':>20}",
+            *(f"{row['discs_lost_per_game'] / 2:8.1f}" for row in report["by_stage"].values()),
+            f"{report['optimal_rate']:8.0%}{time.process_time() - began:7.0f} s",
             flush=True,
         )
 
@@ -101,7 +99,7 @@ def main() -> None:
     part = parts.add_parser("error")
     part.add_argument("files", nargs="*")
     part.add_argument(
-        "--solve", type=int, nargs="*", default=[20, 10], help="how many at 23 empties, at 24..."
+        "--solve", type=int, nargs="*", default=[16], help="how many at 23 empties, at 24..."
     )
     part = parts.add_parser("six")
     part.add_argument("agents", nargs="*", default=AGENTS)

@@ -4,12 +4,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from agents import grade
+from agents import grade, make_agent
 from agents.grading.suite_making import RESULT, SuitePlan, make_suite
-from agents.grading.suites import Suite
+from agents.grading.suites import SHIPPED, Suite, shipped_suite
 from othello_env import InputError, Position
 from othello_env.play.players import RandomPlayer
-from solvers import make_dataset
+from solvers import make_dataset, solve_batch
 from tests import oracle
 from tests.support import ROOT
 
@@ -107,3 +107,37 @@ def test_a_datasets_estimates_are_marked(tmp_path):
     make_dataset(tmp_path, positions=24, size=4, depth=1, exact_at=4)
     rows = grade("random", tmp_path, split="all")["by_empties"]
     assert [row["exact"] for row in rows.values()] == [True] * 4 + [False] * 8
+
+
+@pytest.mark.parametrize(("name", "opening", "exact_at"), [("eight", [1, 1, 3, 14], 22)])
+def test_a_shipped_suite_covers_the_game_and_agrees_with_the_solver(name, opening, exact_at):
+    suite = shipped_suite(name)
+    assert SHIPPED[name].stat().st_size < 200_000
+    assert_even_and_distinct(suite, 3000, opening)
+    empties = suite.games.ends.empties
+    assert np.array_equal(suite.exact, empties <= exact_at)
+    solved = solve_batch(suite.games.ends[empties <= 11], all_moves=True).move_scores
+    assert np.array_equal(np.nan_to_num(suite.move_scores[empties <= 11], nan=-128), solved)
+
+
+@pytest.mark.parametrize(("name", "size"), [("eight", 8)])
+def test_grading_on_a_shipped_suite_needs_no_search(monkeypatch, name, size):
+    monkeypatch.delattr("solvers.endgame.batch.solve_batch")
+    monkeypatch.delattr("solvers.analysis.values.appraise")
+    report = grade("random", name)
+    assert (report["size"], report["solved"], report["exact"]) == (size, 0, name == "six")
+    assert len(report["by_empties"]) == size * size - 4
+
+
+def test_a_path_comes_before_a_shipped_suite_of_its_name(tmp_path, monkeypatch, othello):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "six").write_text(f"{oracle.random_position(0, 3)};\n")
+    assert othello("grade", "random", "--on", "six", "--json").json_lines[0]["positions"] == 1
+
+
+def test_a_shipped_network_is_graded_with_its_value_head_and_only_on_its_board(othello):
+    lines = othello("grade", "distilled", "--on", "eight", "--limit", 200).out.splitlines()
+    assert "Value error" in lines[1]
+    assert [line.count("~") for line in lines[3:7]] == [5, 5, 0, 5]
+    with make_agent("distilled") as network, pytest.raises(InputError, match=r"8x8.*4x4"):
+        grade(network, SAMPLE)
