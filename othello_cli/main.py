@@ -116,7 +116,7 @@ def _reader_has_gone(error: OSError) -> bool:
 
 def _shield(argument: str) -> str:
     """Keep position text that starts with an empty square from being read as an option."""
-    return f" {argument}" if re.match(r"-[-._*XOBW\s]{8}", argument, re.IGNORECASE) else argument
+    return f" {argument}" if re.match(r"-[-._*XOBW/\s]{8}", argument, re.IGNORECASE) else argument
 
 
 def _report(error: Exception) -> int:

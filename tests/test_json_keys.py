@@ -49,7 +49,9 @@ TOURNAMENT = {
         "agent opponent games wins draws losses score score_low score_high elo elo_low elo_high "
         "mean_margin"
     ),
-    "standings": "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits time_losses",
+    "standings": (
+        "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits time_losses"
+    ),
     "settings": "agents openings seed adjudicate move_limit anchor study rated clock size",
     "settings.agents": "*",
 }

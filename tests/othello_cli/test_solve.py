@@ -98,3 +98,12 @@ def test_the_middle_ffo_problems(othello, algorithm):
     suite = outside_data("positions/fforum-20-39.obf")
     run = othello("solve", suite, "--check", "--algorithm", algorithm)
     assert (run.status, "all 20 positions agree" in run.err) == (0, True)
+
+
+def test_small_boards_are_solved_with_their_own_move_texts(othello):
+    (four,) = othello("solve", "----/-OX-/-XO-/---- X", "--all-moves", "--json").json_lines
+    assert four["moves"] == dict.fromkeys(["b1", "a2", "d3", "c4"], -10)
+    (six,) = othello("solve", "c2", "--size", 6, "--json").json_lines
+    assert (six["score"], six["nodes"]) == (4, 1)
+    stopped = othello("solve", "c2", "--size", 6, "--no-book", "--timeout", 0.01, "--json")
+    assert (stopped.status, stopped.json_lines[0]["score"]) == (1, None)

@@ -6,11 +6,11 @@ import pickle
 import numpy as np
 import pytest
 
-from othello_env import InputError
+from othello_env import InputError, Position
 from othello_env.tensors import write_tensors
 from solvers import Weights
 from solvers.midgame.estimates import estimate_batch
-from solvers.patterns.weights import SHIPPED
+from solvers.patterns.weights import SHIPPED, default_file, default_weights
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
 from tests.solvers.made_weights import made_network_weights, made_weights
@@ -86,3 +86,12 @@ def test_only_arrays_are_weights():
         dataclasses.replace(made_network_weights().network, heads=np.zeros((47, 640), np.int16))
     with pytest.raises(InputError, match="network must be"):
         Weights(made_weights().tables, network="large")
+
+
+def test_the_6x6_weights_are_small_keep_their_size_and_refuse_other_boards(tmp_path):
+    assert default_file(6).stat().st_size < 3_000_000
+    default_weights(6).save(tmp_path / "six")
+    weights = Weights.load(tmp_path / "six")
+    assert (weights.size, weights.provenance["version"]) == (6, 2)
+    with pytest.raises(InputError, match="for 6x6, but the position is for 8x8"):
+        estimate_batch([Position.initial()], 0, weights=weights)
