@@ -12,7 +12,7 @@ from tests import oracle
 from tests.agents.helpers import first_move, saved_games, untimed
 
 
-@pytest.mark.parametrize("size", [4])
+@pytest.mark.parametrize("size", [4, 6])
 def test_the_results_are_those_of_the_naive_rules_and_resume(tmp_path, size):
     tournament = Tournament(["evaluation1", "random"], games=25, size=size)
     results = run_tournament(tournament, out=tmp_path)
@@ -104,7 +104,7 @@ def test_a_file_of_transcripts_is_read_for_the_tournaments_size(tmp_path):
     }
 
 
-@pytest.mark.parametrize("size", [4])
+@pytest.mark.parametrize("size", [4, 6])
 def test_the_shipped_openings_are_what_the_command_makes(othello, size):
     assert othello("openings", "--size", size).out == BALANCED_FILES[size].read_text()
     finals = [game.final for game in read_games(BALANCED_FILES[size], size=size)]
