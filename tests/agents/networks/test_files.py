@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from agents import Tournament, grade, make_agent, run_tournament
-from agents.networks.files import SHIPPED, Model, load_model, save_model
-from othello_env import InputError
+from agents.kinds import KINDS
+from agents.networks.files import SHIPPED, Model, load_model, save_model, shipped_alphazeros
+from agents.specs import fingerprint, parse_spec
+from othello_env import InputError, Position
 from solvers import make_dataset
 from tests import oracle
 from tests.support import ROOT, run_python
@@ -86,3 +88,24 @@ def test_a_first_release_model_keeps_its_meaning_and_its_version(folder, reward,
     save_model(folder, model)
     assert json.loads((folder / "model.json").read_text())["version"] == 1
     assert make_agent(f"model:{folder}").player.value_meaning == meaning
+
+
+def test_alphazero_plays_on_just_the_boards_that_have_a_network():
+    assert KINDS["alphazero"].sizes == tuple(shipped_alphazeros())
+    for size, folder in shipped_alphazeros().items():
+        assert sum(file.stat().st_size for file in folder.iterdir()) < 5e6
+        assert "train.py alphazero" in load_model(folder).training["commands"][-1]
+        assert list(fingerprint(parse_spec("alphazero"), size)) == ["network"]
+    with pytest.raises(InputError, match=r"alphazero plays on 6x6.*, but the board is 4x4"):
+        make_agent("alphazero").act(Position.initial(4))
+
+
+def test_the_shipped_alphazero_is_strong_and_search_makes_it_stronger():
+    positions = [oracle.random_position(seed, 12, size=6) for seed in range(300)]
+    table, alone, searching = (
+        grade(spec, positions, workers=1)
+        for spec in ("evaluation1", "alphazero", "alphazero:simulations=32")
+    )
+    assert table["mean_disc_loss"] / 2 > alone["mean_disc_loss"] > 1.5 * searching["mean_disc_loss"]
+    assert alone["value_meaning"] == "margin"
+    assert alone["value_error"] < 6
