@@ -83,7 +83,8 @@ class Tally:
 
     def __init__(self, schedule: Schedule) -> None:
         self.pairings: dict[tuple[int, int], PairingTally] = defaultdict(PairingTally)
-        self.sprt = schedule.settings.sprt and SprtState(schedule.settings.sprt)
+        test = schedule.settings.sprt
+        self.sprt = None if test is None else SprtState(test)
         self.games = 0
 
     @property

@@ -1,8 +1,7 @@
 """A game's clock: so many seconds for each side, and an increment after each of its moves."""
 
-import math
 import numbers
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from othello_env.errors import InputError, excerpt
 
@@ -29,14 +28,12 @@ class Clock(NamedTuple):
 
 def as_time_control(clock: object) -> TimeControl:
     """From `SECONDS[+INCREMENT]`, a number of seconds, or a pair of numbers."""
-    parts = list(clock) if isinstance(clock, tuple | list) else [clock]
+    parts: list[Any] = list(clock) if isinstance(clock, tuple | list) else [clock]
     try:
         if isinstance(clock, str):
             parts = [float(word) for word in clock.split("+")]
-        values = [
-            float(each) if isinstance(each, numbers.Real) and type(each) is not bool else math.nan
-            for each in parts
-        ]
+        are_numbers = all(isinstance(each, numbers.Real) for each in parts)
+        values = [float(each) for each in parts] if are_numbers and clock is not True else []
     except (ValueError, OverflowError):
         values = []
     if len(values) in (1, 2) and values[0] and all(0 <= each <= MAX_SECONDS for each in values):
