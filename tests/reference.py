@@ -7,7 +7,13 @@ from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "reference.md"
 PACKAGES = ("othello_env", "solvers", "agents")
-PRIVATE = {"Agent.__init__", "Agent.choose", "Agent.wants_history", "OthelloFeatures.forward"}
+PRIVATE = {
+    "Agent.__init__",
+    "Agent.choose",
+    "Agent.prepare",
+    "Agent.wants_history",
+    "OthelloFeatures.forward",
+}
 HEADING = """# Reference
 
 Every public name, by package. Anything else is private and may change. `python -m tests.reference`

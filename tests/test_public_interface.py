@@ -14,7 +14,12 @@ from othello_env.envs.settings import Settings
 from solvers.threats.prover import Prover
 from tests.support import ROOT, run_python
 
-PRIVATE = ("Agent(", "Agent.choose(", "Agent.wants_history")  # as the class's docstring says
+PRIVATE = (
+    "Agent(",
+    "Agent.choose(",
+    "Agent.prepare(",
+    "Agent.wants_history",
+)  # as the class's docstring says
 PLAIN = type | str | float | int | tuple | None
 
 NAMES = {

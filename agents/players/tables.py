@@ -121,8 +121,8 @@ def weight_of(sums: RowSums, discs: Bitboard) -> Int:
     return total
 
 
-@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64[::1], int64)")
-def _choose_heaviest(
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64[::1], int64)", inline=True)
+def _choose_each(
     boards: Boards, streams: Streams, sums: RowSums, actions: Actions, size: Int
 ) -> None:
     for i in range(len(boards)):
@@ -136,3 +136,13 @@ def _choose_heaviest(
             best = max(best, worth)
             moves = without_lowest(moves)
         actions[i] = random_square(streams, i, tied, size)
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], int64[::1], int64)")
+def _choose_heaviest(
+    boards: Boards, streams: Streams, sums: RowSums, actions: Actions, size: Int
+) -> None:
+    if size == 8:  # as a constant, it folds away
+        _choose_each(boards, streams, sums, actions, 8)
+    else:
+        _choose_each(boards, streams, sums, actions, size)
