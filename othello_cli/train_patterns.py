@@ -8,8 +8,6 @@ import typer
 
 from othello_cli import options
 from othello_cli.output import long_run, print_json, progress_bar
-from othello_env.errors import InputError
-from othello_env.game.sizes import require_size
 
 
 def patterns(
@@ -27,6 +25,8 @@ def patterns(
     json: options.Json = False,
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
+    from othello_env.errors import InputError
+    from othello_env.game.sizes import require_size
     from solvers.fitting.run import ROUNDS, ROUNDS_OF_SIX, train_patterns
 
     if require_size(size) == 4:

@@ -76,11 +76,15 @@ class PolicyPlayer(Player):
         logits, values = self.assess(boards)
         return np.ascontiguousarray(logits / temperature), values.clip(-1, 1)
 
+    def search(self, simulations: int) -> Search:
+        """The tree search by which it would move."""
+        softened = functools.partial(self.assessed, temperature=_PRIOR_TEMPERATURE)
+        return Search(softened, self.size, simulations, self.value_meaning)
+
     def _searched(self, boards: Boards) -> Floats:
         """Logits that stand for the search's result."""
         logits = np.zeros((len(boards), self.size**2 + 1), np.float32)
-        softened = functools.partial(self.assessed, temperature=_PRIOR_TEMPERATURE)
-        search = Search(softened, self.size, self.simulations, self.value_meaning)
+        search = self.search(self.simulations)
         step = max(1, _NODES_AT_ONCE // self.simulations)
         for first in range(0, len(boards), step):
             found, rows = search.run(boards[first : first + step]), logits[first:][:step]

@@ -49,6 +49,14 @@ def _tiers(weights: SquareWeights) -> NDArray[np.uint64]:
     return np.array([(np.uint64(1) << tier).sum() for tier in tiers], np.uint64)
 
 
+@kernel("int64(int64[::1], uint64, uint64, int64)", inline=True)
+def _leaf(sums: RowSums, player: Bitboard, opponent: Bitboard, size: Int) -> Int:
+    if rules.is_over(player, opponent, size):
+        margin = rules.final_score(player, opponent, size)
+        return margin + _WIN * np.sign(margin)
+    return weight_of(sums, player) - weight_of(sums, opponent)
+
+
 @kernel("int64(int64[::1], uint64[::1], uint64, uint64, int64, int64, int64, int64)")
 def _search(
     sums: RowSums,
@@ -62,11 +70,8 @@ def _search(
 ) -> Int:
     """The fail-soft value of a board for its mover."""
     moves = rules.legal_moves(player, opponent, size)
-    if not moves and not rules.legal_moves(opponent, player, size):
-        margin = rules.final_score(player, opponent, size)
-        return margin + _WIN * np.sign(margin)
-    if depth == 0:
-        return weight_of(sums, player) - weight_of(sums, opponent)
+    if depth == 0 or (not moves and not rules.legal_moves(opponent, player, size)):
+        return _leaf(sums, player, opponent, size)
     if not moves:
         return -_search(sums, tiers, opponent, player, depth - 1, -beta, -alpha, size)
     best = -_INFINITE
@@ -76,7 +81,10 @@ def _search(
             square = lowest_square(squares)
             mover, waiter = rules.play(player, opponent, square, size)
             floor = max(alpha, best)
-            value = -_search(sums, tiers, mover, waiter, depth - 1, -beta, -floor, size)
+            if depth == 1:
+                value = -_leaf(sums, mover, waiter, size)
+            else:
+                value = -_search(sums, tiers, mover, waiter, depth - 1, -beta, -floor, size)
             if value >= beta:
                 return value
             best = max(best, value)

@@ -7,7 +7,6 @@ import numpy as np
 from agents.networks.files import MARGIN
 from agents.players.agent import Agent
 from agents.players.policy import PolicyBySize, PolicyPlayer
-from agents.tree.simulation import Search
 from othello_cli.web.jobs import Send
 from othello_env.errors import InputError, RunError
 from othello_env.game.batch import PositionBatch
@@ -43,7 +42,7 @@ def look_inside(agent: Agent, position: Position, simulations: int, send: Send) 
     if not simulations or values is None:
         return view
     send(view)
-    found = Search(player.assessed, position.size, simulations, player.value_meaning).run(boards)
+    found = player.search(simulations).run(boards)
     return view | {
         "visits": {texts[action]: int(found.visits[0, action]) for action in legal},
         "search_move": texts[found.actions[0]],
