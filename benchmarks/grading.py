@@ -28,6 +28,7 @@ AGENTS = [
     "evaluation3",
     "mcts",
     "search:depth=2",
+    "alphazero",
     "search",
 ]
 
