@@ -5,9 +5,9 @@ from .analysis.estimates import estimate as estimate
 from .analysis.ladder import Estimate as Estimate
 from .analysis.review import Review as Review
 from .analysis.review import review as review
+from .datasets.batches import Batch as Batch
+from .datasets.batches import GameBatch as GameBatch
 from .datasets.build import make_dataset as make_dataset
-from .datasets.loader import Batch as Batch
-from .datasets.loader import GameBatch as GameBatch
 from .datasets.loader import load_dataset as load_dataset
 from .datasets.loader import load_games as load_games
 from .endgame.batch import BatchSolution as BatchSolution
