@@ -36,7 +36,7 @@ def resolve_player(player: object, size: int | None = None) -> Player:
     return as_player(importlib.import_module("agents.specs").make_agent(player, size=size))
 
 
-def resolve_fingerprint(spec: str) -> dict[str, str]:
+def resolve_fingerprint(spec: str, size: int) -> dict[str, str]:
     """The digests of the files that decide an agent's moves."""
     specs = importlib.import_module("agents.specs")
-    return dict(specs.fingerprint(specs.parse_spec(spec)))
+    return dict(specs.fingerprint(specs.parse_spec(spec), size))

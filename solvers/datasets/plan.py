@@ -1,6 +1,5 @@
 """What a dataset is to hold: everything that decides its rows, checked before any work starts."""
 
-import importlib
 import math
 import numbers
 import re
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.envs.resolve import MAX_SOLVED_EMPTIES, resolve_fingerprint
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.game.sizes import board_name, require_size
 from othello_env.work.folders import Fingerprints, file_digest
@@ -216,8 +215,7 @@ class Plan:
         """What the source's spec does not say of it, nor the depth of the estimates."""
         prints = estimator_fingerprints(self.size, self.depth)
         if self.source is not None:
-            specs = importlib.import_module("agents.specs")  # which is built on this package
-            prints[self.source] = specs.fingerprint(specs.parse_spec(self.source), self.size)
+            prints[self.source] = resolve_fingerprint(self.source, self.size)
         return prints
 
 
