@@ -12,12 +12,14 @@ import safetensors.numpy
 from agents import Tournament, grade, run_tournament
 from agents.grading import suite_making
 from agents.grading.suites import Suite
-from othello_env import InputError
+from othello_env import InputError, Position
 from othello_env.tensors import write_tensors
 from solvers import Weights, load_dataset, load_games
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
+from solvers.endgame.book import find
 from solvers.fitting.folder import RunFolder
+from solvers.fitting.opening_table import make_table
 from solvers.fitting.selfplay import NetworkRound, Round
 from solvers.patterns.weights import SHIPPED, default_weights
 from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
@@ -120,6 +122,11 @@ def pattern_run(folder):
         assert len(RunFolder(folder, NETWORK_ROUNDS, 0).record["rounds"]) <= len(run.rounds)
 
 
+def opening_table(folder):
+    start = Position.initial(4)
+    assert find(make_table(folder, start, 2, workers=1), start).score == -10
+
+
 def with_finished_round(target):
     record = json.loads(target.seeds[0])
     record["rounds"] = [{"round": 1, "games": 26, "held_out_rmse": {"1-3": 3.5}}]
@@ -140,6 +147,8 @@ TARGETS = {
     "suite-run": in_sample("suite-run-v1", "suite.json", suite_run),
     "tournament": in_sample("tournament", "tournament.json", tournament),
     "tournament-games": in_sample("tournament", "games.jsonl", tournament),
+    "opening-table": in_sample("opening-table-run", "solved.safetensors", opening_table),
+    "opening-table-run": in_sample("opening-table-run", "run.json", opening_table),
     "pattern-weights": shipped_weights(),
     "pattern-run": with_finished_round(in_sample("patterns-run", "run.json", pattern_run)),
     "pattern-games": in_sample("patterns-run", "games-1-0.safetensors", pattern_run),
