@@ -109,7 +109,9 @@ def test_a_datasets_estimates_are_marked(tmp_path):
     assert [row["exact"] for row in rows.values()] == [True] * 4 + [False] * 8
 
 
-@pytest.mark.parametrize(("name", "opening", "exact_at"), [("eight", [1, 1, 3, 14], 22)])
+@pytest.mark.parametrize(
+    ("name", "opening", "exact_at"), [("six", [1, 1, 3, 14, 60], 32), ("eight", [1, 1, 3, 14], 22)]
+)
 def test_a_shipped_suite_covers_the_game_and_agrees_with_the_solver(name, opening, exact_at):
     suite = shipped_suite(name)
     assert SHIPPED[name].stat().st_size < 200_000
@@ -120,7 +122,12 @@ def test_a_shipped_suite_covers_the_game_and_agrees_with_the_solver(name, openin
     assert np.array_equal(np.nan_to_num(suite.move_scores[empties <= 11], nan=-128), solved)
 
 
-@pytest.mark.parametrize(("name", "size"), [("eight", 8)])
+def test_six_begins_with_the_published_score():
+    suite = shipped_suite("six")
+    assert np.nanmax(suite.move_scores[suite.games.ends.empties == 32]) == -4
+
+
+@pytest.mark.parametrize(("name", "size"), [("six", 6), ("eight", 8)])
 def test_grading_on_a_shipped_suite_needs_no_search(monkeypatch, name, size):
     monkeypatch.delattr("solvers.endgame.batch.solve_batch")
     monkeypatch.delattr("solvers.analysis.values.appraise")
@@ -139,5 +146,5 @@ def test_a_shipped_network_is_graded_with_its_value_head_and_only_on_its_board(o
     lines = othello("grade", "distilled", "--on", "eight", "--limit", 200).out.splitlines()
     assert "Value error" in lines[1]
     assert [line.count("~") for line in lines[3:7]] == [5, 5, 0, 5]
-    with make_agent("distilled") as network, pytest.raises(InputError, match=r"8x8.*4x4"):
-        grade(network, SAMPLE)
+    with make_agent("distilled") as network, pytest.raises(InputError, match=r"8x8.*6x6"):
+        grade(network, "six")
