@@ -169,9 +169,9 @@ def test_search_time_is_limited(client):
     too_long = json.dumps({"position": MIDDLE, "seconds": 61})
     assert client.send("POST", "/api/scores", too_long)[0] == 400
     client.result("scores", position=LATE, seconds=1)  # so that nothing is left to load
-    with serving("search:depth=30", seconds=0.3) as hasty:
-        game = {"start": MIDDLE}
-        assert "limit of 0.3 s" in hasty.error("reply", game=game, agent="search:depth=30")
+    with serving("search:depth=60", seconds=0.3) as hasty:
+        game = {"transcript": "f5"}
+        assert "limit of 0.3 s" in hasty.error("reply", game=game, agent="search:depth=60")
         wait_until(lambda: not running_jobs(), seconds=30)
 
 

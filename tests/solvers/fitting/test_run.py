@@ -111,7 +111,8 @@ def test_a_folder_of_the_first_releases_command_ends_with_its_six_rounds(tmp_pat
     record["rounds"] = [{"round": n + 1, "games": 1, "held_out_rmse": {}} for n in range(6)]
     (tmp_path / "run.json").write_text(json.dumps(record))
     resumed = train_patterns(tmp_path, workers=1)
-    assert (resumed["parameters"], resumed["rounds"]) == (record["parameters"], record["rounds"])
+    assert resumed["parameters"] == {**record["parameters"], "size": 8}
+    assert resumed["rounds"] == record["rounds"]
 
 
 @pytest.fixture
