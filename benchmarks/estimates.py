@@ -2,7 +2,7 @@
 
     python benchmarks/estimates.py SOLVED.json [--positions N] [--solve-only]
 
-The positions are close ones from noisy self-play. A solve at 30 empties takes about a minute, so
+The positions are close ones from noisy self-play. A solve at 30 empties takes minutes, so
 the exact scores are kept in SOLVED.json, and a stopped run goes on.
 """
 
@@ -106,7 +106,8 @@ def main() -> None:
     if not arguments.solve_only:
         accuracy(positions, arguments.solved, arguments.seconds)
         midgame = list(islice(close_positions(40), 12))
-        two_threads(midgame, 15)
+        for depth in (15, 20):
+            two_threads(midgame, depth)
         stopping(midgame)
         reviews(10)
 
