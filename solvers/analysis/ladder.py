@@ -73,7 +73,7 @@ class Ladder:
         self.stop = self._team.stop
         self._found = self._blank(all_moves)
         self._depth, self._tilt = 0, 0.0
-        self._solving: Search | None = None
+        self._has_workspace = False
         self._solved: Estimate | None = None
         self.finished_rungs = 0
 
@@ -85,7 +85,7 @@ class Ladder:
     @property
     def nodes(self) -> int:
         """Those of all rungs so far."""
-        return self._team.nodes + (self._workspace.nodes if self._solving else 0)
+        return self._team.nodes + (self._workspace.nodes if self._has_workspace else 0)
 
     def search_to(self, depth: int, threads: int, nodes: int | None) -> Jobs:
         """The rung that searches to a depth, within so many more nodes."""
@@ -111,7 +111,7 @@ class Ladder:
         searchers["node_limit"] += (nodes or NO_LIMIT) // threads
         search = Search(self._workspace, self._position, ONE_PASS + level, False, self._all_moves)
         search.start_from(last.score, last.moves or {})
-        self._solving, self.stop[0] = search, 0
+        self._has_workspace, self.stop[0] = True, 0
 
         def lead() -> None:
             search.run(0)

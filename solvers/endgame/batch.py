@@ -63,9 +63,8 @@ def solve_batch(
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
     threads, memory = require_resources(threads, memory)
     weights = require_weights(weights, batch.size)
-    require_feasible(int(batch.empties[~batch.is_over].max(initial=0)), timeout, force)
     question = _Question(driver, SIGN if wld else SCORE, bool(all_moves), book and driver == AUTO)
-    return _answer(batch, question, weights, threads, memory, timeout, cancel)
+    return _answer(batch, question, weights, threads, memory, timeout, force, cancel)
 
 
 def solve_ties(batch: PositionBatch) -> BatchSolution:
@@ -87,11 +86,13 @@ def _answer(
     threads: int = 1,
     memory: int = DEFAULT_MEMORY,
     timeout: float | None = None,
+    force: bool = True,
     cancel: threading.Event | None = None,
 ) -> BatchSolution:
     driver, goal, all_moves, book = question
     boards, bits = framed(batch), BITS[batch.size]
     empties = np.where(batch.is_over, 0, batch.empties)
+    require_feasible(int(empties.max(initial=0)), timeout, force)
     listed = look_up_rows(batch, all_moves) if book else {}
     if listed:
         # An empty board is a finished game, which the kernel passes over at once.
