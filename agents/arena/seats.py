@@ -18,6 +18,7 @@ from othello_env.errors import InputError, PlayerError, RunError
 from othello_env.play.clocks import TimeControl
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns, choose_for
 from othello_env.play.user_code import user_code
+from othello_env.work.holds import no_full_collections
 from othello_env.work.progress import Note
 
 STALL_SECONDS = 60.0
@@ -101,9 +102,10 @@ class Seat:
             try:
                 if self._agent is None:
                     self._agent = self._restarted()
-                self.asked_at = began = time.perf_counter()
-                actions = choose_for(self._agent, turns, rows)
-                seconds = time.perf_counter() - began
+                with no_full_collections if self.terms.is_timed else contextlib.nullcontext():
+                    self.asked_at = began = time.perf_counter()
+                    actions = choose_for(self._agent, turns, rows)
+                    seconds = time.perf_counter() - began
                 if seconds <= min(self._move_limit, left):
                     return Answer(actions, seconds, {})
                 reason = f"took {seconds:.3g} s, over the limit of {self._move_limit:g} s"

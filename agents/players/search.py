@@ -11,6 +11,7 @@ import numpy as np
 from othello_env.game.position import Position
 from othello_env.play.clocks import Clock
 from othello_env.play.players import Actions, Player, Turns
+from othello_env.work.holds import no_full_collections
 from solvers.analysis.estimates import Estimate, estimate
 from solvers.analysis.limits import require_limits
 from solvers.analysis.values import appraise
@@ -65,7 +66,8 @@ class SearchPlayer(Player):
             # The same moves, without the cost of a call for each.
             depth, exact_at = self._depth or DEFAULT_DEPTH, self._exact_at(turns.size)
             return appraise(turns.positions, exact_at, depth, weights=self._weights).moves
-        return np.array([self._move(each, turns) for each in turns.positions], np.int64)
+        with no_full_collections:
+            return np.array([self._move(each, turns) for each in turns.positions], np.int64)
 
     def estimate(
         self,

@@ -1,5 +1,6 @@
 """Clocks in the arena. Time is pretended, so that nothing here depends on the machine's speed."""
 
+import gc
 import json
 import shutil
 import types
@@ -86,6 +87,20 @@ def test_the_limit_that_is_passed_first_is_the_one_recorded(now, limit, on_time)
     players = {"slow": Thinker(now, 3), "b": "random"}
     results = run_tournament(Tournament(players, 1, clock=2, move_limit=limit), workers=1)
     assert (results.standings[1].forfeits, results.standings[1].time_losses) == (2, on_time)
+
+
+def test_no_full_garbage_collection_starts_on_an_agents_time():
+    class Litterer(RandomPlayer):
+        def choose(self, turns):
+            before = gc.get_stats()[2]["collections"]
+            if not full:
+                self.litter = [[] for _ in range(2 * len(gc.get_objects()))]
+            full.append(gc.get_stats()[2]["collections"] - before)
+            return super().choose(turns)
+
+    full = []
+    run_tournament(Tournament({"litterer": Litterer(), "other": "random"}, 1, clock=600), workers=1)
+    assert set(full) == {0}
 
 
 def test_a_hung_engine_loses_on_time_and_is_restarted(tmp_path):
