@@ -22,6 +22,7 @@ from solvers.analysis.estimates import warm_up
 
 _CLOSE = 6  # discs, at depth 8
 _NOISE = 1.5  # discs
+_MEMORY = 4096  # megabytes
 
 
 def noisy_game(seed: int) -> Game:
@@ -44,7 +45,7 @@ def close_positions(empties: int, first_seed: int = 0) -> Iterator[Position]:
 def exact_score(position: Position, store: Path) -> int:
     known: dict[str, int] = json.loads(store.read_text()) if store.exists() else {}
     if str(position) not in known:
-        solution = solve(position)
+        solution = solve(position, memory=_MEMORY)
         known[str(position)] = solution.lower
         known[str(position.play(solution.pv[0]))] = -solution.lower
         store.write_text(json.dumps(known))
