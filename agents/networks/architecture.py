@@ -18,7 +18,7 @@ DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (256, 3), "cnn": (32, 3), "graph": (
 _ILLEGAL_LOGIT, _PASS_LOGIT = -2e4, -1e4
 # Graphs in one pass. Each is padded to the largest, so they go in order of size.
 _GRAPHS_A_PASS = 128
-_SCALES = {"bias": 0.25, "table": 0.05}  # a matrix's follows from its inputs
+_BIAS_SCALE = 0.25  # a matrix's follows from its inputs
 _OUTPUT_GAINS = {"logit_weight": 2.0, "value_weight": 0.25, "value_bias": 0.2}
 
 
@@ -87,8 +87,9 @@ class Architecture:
         gains = _OUTPUT_GAINS | (graph.GAINS if self.kind == "graph" else grid.gains(self.size))
         weights = {}
         for name, each in stored.items():
-            usual = _SCALES.get(name.rpartition("_")[2]) or math.prod(each.shape[:-1]) ** -0.5
-            weights[name] = each * (usual * gains.get(name, 1.0))
+            usual = _BIAS_SCALE if name.endswith("_bias") else math.prod(each.shape[:-1]) ** -0.5
+            is_table = name.endswith("_table")  # too large to copy, so its sums are scaled
+            weights[name] = each if is_table else each * (usual * gains.get(name, 1.0))
         return weights if self.kind == "graph" else grid.untied(self.kind, self.size, weights, ops)
 
     def evaluate(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:

@@ -35,9 +35,21 @@ def save_model(folder: Path, model: Model) -> None:
     size, meaning = model.architecture.size, model.value_meaning
     is_first = model.architecture.is_of_version_1 and meaning == _first_meaning(model.training)
     heading = {"format": FORMAT, "version": 1 if is_first else VERSION, "value": meaning}
-    write_tensors(folder / WEIGHTS, model.tensors, {**heading, "size": size})
+    tensors = {name: _as_stored(name, each) for name, each in model.tensors.items()}
+    write_tensors(folder / WEIGHTS, tensors, {**heading, "size": size})
     description = {"architecture": asdict(model.architecture), "training": model.training}
     write_json(folder / DESCRIPTION, {**heading, **description})
+
+
+def _as_stored(name: str, tensor: Any) -> Any:
+    """A table is nearly all of its model, and plays as well in half precision."""
+    most = np.finfo(np.float16).max
+    return tensor.clip(-most, most).astype(np.float16) if name.endswith("_table") else tensor
+
+
+def _as_used(name: str, tensor: Any) -> Any:
+    is_halved = name.endswith("_table") and tensor.dtype == np.float16
+    return tensor.astype(np.float32) if is_halved else tensor
 
 
 def _first_meaning(training: Mapping[str, Any]) -> str:
@@ -95,6 +107,7 @@ def load_model(path: Path) -> Model:
     stored = description.get("architecture")
     architecture = checked(folder / DESCRIPTION, stored, Architecture, remedy)
     tensors, header = read_tensors(folder / WEIGHTS, FORMAT, VERSION, remedy)
+    tensors = {name: _as_used(name, each) for name, each in tensors.items()}
     require_shapes(folder / WEIGHTS, tensors, architecture, remedy)
     training = description.get("training")
     training = training if isinstance(training, dict) else {}

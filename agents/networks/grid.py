@@ -8,7 +8,8 @@ alike and learns from each position as from eight. Its hidden layers are eight e
 each way to turn the board; `untied` spreads the stored weights into ordinary dense layers.
 
 The n-tuple network is that MLP, with a table's rows added to its first layer: to each block, those
-of the lines and corners of its image of the board. They are many weights at little cost.
+of the lines and corners of its image of the board. They are many weights at little cost. With
+features, its head also gets the table's rows for the board that the move leaves.
 """
 
 import functools
@@ -20,11 +21,13 @@ from numpy.typing import NDArray
 from agents.networks import tuples
 from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, encode
 from agents.networks.operations import Operations, Parameters, Scores, Shapes, with_biases
-from othello_env.game.boards import Boards
+from othello_env.game.boards import Boards, empties_of
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
 _SQUARE_VECTOR = 4  # of the MLP
 _HEAD_WIDTH = 32
+_TABLE_SCALE, _AFTER_SCALE = 0.05, 0.02  # for the rows of one image, and of all eight
+_EMPTIES_A_STAGE = 4
 
 
 def gains(size: int) -> dict[str, float]:
@@ -61,11 +64,14 @@ def shapes(kind: str, width: int, depth: int, features: bool, size: int) -> Shap
         units = vector = width
         layers = {"stem": (3, 3, planes + moves, units)}
         layers |= {f"block{i}{j}": (3, 3, units, units) for i in range(depth) for j in "ab"}
-    layers["head"] = ((2 if features else 1) * vector + moves, _HEAD_WIDTH)
+    after = units if kind == "ntuple" and features else 0
+    layers["head"] = ((2 if features else 1) * vector + moves + after, _HEAD_WIDTH)
     layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
     classes = int(_square_classes(size).max()) + 1
-    table = {"tuples_table": (tuples.table_rows(size), units)} if kind == "ntuple" else {}
-    return with_biases(layers) | table | {"square_class_bias": (classes, _HEAD_WIDTH)}
+    tables: Shapes = {"tuples_table": (tuples.table_rows(size), units)} if kind == "ntuple" else {}
+    if after:
+        tables["stage_bias"] = (2, size * size // _EMPTIES_A_STAGE + 1, units)
+    return with_biases(layers) | tables | {"square_class_bias": (classes, _HEAD_WIDTH)}
 
 
 def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Parameters:
@@ -104,11 +110,14 @@ def forward(
     inputs = encode(boards, features, size)
     planes, places, moves, flipped, flippers = map(ops.adopt, inputs)
     count, area = len(planes), size * size
+    after: list[Any] = []
     if kind != "cnn":
         hidden = dense("stem", planes.reshape(count, -1))
         if kind == "ntuple":
-            rows = ops.adopt(tuples.rows_of(inputs.planes, size))
-            hidden = hidden + ops.look_up(weights["tuples_table"], rows).reshape(count, -1)
+            rows = [tuples.rows_of(boards, size)]
+            rows += [tuples.rows_after_moves(boards, size)] if features else []
+            now, *after = ops.look_up(weights["tuples_table"], *rows)
+            hidden = hidden + _TABLE_SCALE * now.reshape(count, -1)
         hidden = ops.relu(hidden)
         for i in range(1, depth):
             hidden = hidden + ops.relu(dense(f"hidden{i}", hidden))
@@ -127,5 +136,15 @@ def forward(
     parts = [ops.take(vectors, places), moves]
     if features:
         parts.append(ops.sum_by(len(places), flippers, ops.take(vectors, flipped)))
+    shortcut = 0.0
+    if after:
+        stages = empties_of(boards, size).astype(np.int64) // _EMPTIES_A_STAGE
+        shifts, slopes = (
+            ops.take(each, stages[inputs.places // area]) for each in weights["stage_bias"]
+        )
+        left = _AFTER_SCALE * after[0]
+        parts.append(ops.relu(left + shifts))
+        # The rows also reach the logit directly, as in a linear evaluator for each stage.
+        shortcut = (left * (slopes + left.shape[1] ** -0.5)).sum(1)[:, None]
     head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places % area)
-    return Scores(dense("logit", ops.relu(head)), places, dense("value", pooled)[:, 0])
+    return Scores(dense("logit", ops.relu(head)) + shortcut, places, dense("value", pooled)[:, 0])

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from agents.networks.architecture import Architecture
 from agents.networks.operations import Parameters
+from agents.networks.row_sums import row_sums
 from othello_env.game.boards import Boards
-from othello_env.game.jit import kernel
+from othello_env.work.holds import one_blas_thread
 
 # Boards in one pass: enough for fast products, few enough for the processor's cache.
 _CHUNK = {"mlp": 512, "ntuple": 512, "cnn": 32, "graph": 1024}
@@ -30,10 +31,8 @@ class _NumpyOperations:
     def sum_by(self, count: int, groups: Any, values: Any) -> Any:
         return np.add.reduceat(values, np.searchsorted(groups, np.arange(count)))
 
-    def look_up(self, table: Any, rows: Any) -> Any:
-        sums = np.zeros((len(rows), table.shape[1]), np.float32)
-        _add_rows(table, rows, sums)
-        return sums
+    def look_up(self, table: Any, *rows: Any) -> list[Any]:
+        return [row_sums(table, each) for each in rows]
 
     def join(self, *parts: Any, axis: int = -1) -> Any:
         return np.concatenate(parts, axis=axis)
@@ -55,16 +54,6 @@ class _NumpyOperations:
         return self.dense(*flat, bias).reshape(count, size, size, -1)
 
 
-@kernel("void(float32[:, ::1], int64[:, ::1], float32[:, ::1])")
-def _add_rows(table: Any, rows: Any, sums: Any) -> None:
-    for i in range(len(rows)):
-        total = sums[i]
-        for row in rows[i]:
-            entry = table[row]
-            for unit in range(len(total)):
-                total[unit] += entry[unit]
-
-
 _OPS = _NumpyOperations()
 
 
@@ -83,11 +72,12 @@ class Network:
         """The logits of the actions, (N, actions), and the values for the mover, (N,)."""
         logits = np.empty((len(boards), self.size**2 + 1), np.float32)
         values, chunk = np.empty(len(boards), np.float32), _CHUNK[self.architecture.kind]
-        for start in range(0, len(boards), chunk):
-            rows = slice(start, start + chunk)
-            logits[rows], values[rows] = self.architecture.evaluate(
-                self._weights, boards[rows], _OPS
-            )
+        with one_blas_thread:
+            for start in range(0, len(boards), chunk):
+                rows = slice(start, start + chunk)
+                logits[rows], values[rows] = self.architecture.evaluate(
+                    self._weights, boards[rows], _OPS
+                )
         return logits, values
 
     def logits(self, boards: Boards) -> NDArray[np.float32]:

@@ -10,7 +10,22 @@ from torch.nn import functional
 from agents.networks.architecture import Architecture
 from agents.networks.inference import Network
 from agents.networks.operations import Floats, Parameters
+from agents.networks.row_sums import add_to_rows, row_sums
 from othello_env.game.boards import Boards
+
+
+class _RowSums(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, table: Any, *rows: Any) -> tuple[Any, ...]:
+        context.rows, context.shape = rows, table.shape
+        return tuple(torch.from_numpy(row_sums(table.detach().numpy(), each)) for each in rows)
+
+    @staticmethod
+    def backward(context: Any, *slopes: Any) -> tuple[Any, ...]:
+        gradient = torch.zeros(context.shape)
+        for rows, slope in zip(context.rows, slopes, strict=True):
+            add_to_rows(gradient.numpy(), rows, slope.contiguous().numpy())
+        return gradient, *[None] * len(slopes)
 
 
 class _TorchOperations:
@@ -38,8 +53,11 @@ class _TorchOperations:
         sums = values.new_zeros((count, values.shape[1]))
         return sums.scatter_add_(0, groups[:, None].expand_as(values), values)
 
-    def look_up(self, table: Any, rows: Any) -> Any:
-        return functional.embedding_bag(rows, table, mode="sum")
+    def look_up(self, table: Any, *rows: Any) -> list[Any]:
+        if table.is_cpu:
+            return list(_RowSums.apply(table, *rows))  # type: ignore[no-untyped-call]
+        indices = (self.adopt(each.astype(np.int32)) for each in rows)
+        return [functional.embedding_bag(each, table, mode="sum") for each in indices]
 
     def join(self, *parts: Any, axis: int = -1) -> Any:
         return torch.cat(parts, dim=axis)

@@ -42,8 +42,8 @@ class Operations(Protocol):
         """The sum of the rows in each of `count` groups. Groups come in order and none is empty."""
         ...
 
-    def look_up(self, table: Any, rows: Any) -> Any:
-        """`table[rows].sum(1)`, for a matrix of row numbers."""
+    def look_up(self, table: Any, *rows: Any) -> list[Any]:
+        """`table[rows].sum(1)`, for each NumPy matrix of row numbers."""
         ...
 
     def join(self, *parts: Any, axis: int = -1) -> Any:

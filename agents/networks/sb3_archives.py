@@ -30,6 +30,7 @@ from othello_env.game.boards import Boards, observations_of
 from othello_env.game.sizes import board_name
 from othello_env.release import install_command
 from othello_env.tensors import Tensors
+from othello_env.work.holds import one_blas_thread
 
 MAX_MEMBER_BYTES = 2**30
 _OWN = "features_extractor.network.stored."
@@ -71,8 +72,10 @@ class PlainMlp:
         """The last layer's outputs: for the actor, the logits of the actions, (N, actions)."""
         shown = self.inputs(boards, self.size)
         values = shown.reshape(len(boards), self.layers[0][0].shape[1]).astype(np.float32)
-        for index, (weight, bias) in enumerate(self.layers):
-            values = (_ACTIVATIONS[self.activation](values) if index else values) @ weight.T + bias
+        with one_blas_thread:
+            for index, (weight, bias) in enumerate(self.layers):
+                values = _ACTIVATIONS[self.activation](values) if index else values
+                values = values @ weight.T + bias
         return values
 
     def evaluate(self, boards: Boards) -> tuple[Floats, Floats]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
 from agents.networks.architecture import Architecture
@@ -62,8 +61,7 @@ class AlphaZeroLearner:
         config = self._config
         play = functools.partial(play_games, config, self._player())
         seeds = [derived_seed(config.seed, _GAMES, self._steps, n) for n in range(config.shards)]
-        # Each shard has a core, which more threads for its products would only fight over.
-        with threadpool_limits(1, "blas"), Threads(1, "othello-learning") as beside:
+        with Threads(1, "othello-learning") as beside:
             # 1. Learn from the buffer, on a thread beside the games.
             learning = beside.submit(self._learn, learning_rate)
             try:

@@ -11,6 +11,7 @@ import torch
 
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path
 from agents.specs import make_agent
+from agents.training.alphazero import AlphaZeroLearner
 from agents.training.checkpoints import CHECKPOINT, Headway, load_checkpoint
 from agents.training.config import (
     RUN,
@@ -85,9 +86,6 @@ def train(
             if isinstance(config, PpoConfig):
                 learner = PpoLearner(config, architecture, device)
             elif isinstance(config, AlphaZeroConfig):
-                # Only it needs threadpoolctl, which the first release's extra did not bring.
-                from agents.training.alphazero import AlphaZeroLearner
-
                 learner = AlphaZeroLearner(config, architecture, device, pool)
             else:
                 assert isinstance(config, DistillConfig)

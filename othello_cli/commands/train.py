@@ -173,8 +173,7 @@ def _run(
     from othello_env.release import install_command
 
     config = CONFIGS[method].from_settings(_settings(method, file, assignments or [], given))
-    needed = (*_EXTRA, "threadpoolctl") if method == "alphazero" else _EXTRA
-    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise InputError(
             f"training needs the train extra ({missing[0]} is missing): {install_command('train')}"
         )

@@ -5,11 +5,11 @@ from numba import float32, int32, void
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
+from othello_env.game.floats import FLOATS, vector_operations
 from othello_env.game.intrinsics import advanced, pointer_to
 from othello_env.game.jit import Int, Pointer, kernel
 from othello_env.game.memory import prefetch
 from othello_env.game.rules import legal_moves
-from solvers.fitting.floats import FLOATS, vector_operations
 from solvers.patterns.access import ACCESS_STARTS, new_access, set_access
 from solvers.patterns.features import FEATURE_ROWS, new_indices, set_indices
 from solvers.patterns.network import (

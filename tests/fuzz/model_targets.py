@@ -117,6 +117,9 @@ TARGETS = {
     "model-tensors": behind_a_true_checksum(
         "training-run", "model.safetensors", "othello-model", plays
     ),
+    "model-table": behind_a_true_checksum(
+        "distilling-run-v2", "model.safetensors", "othello-model", plays
+    ),
     "model-description-2": in_sample("alphazero-run", "model.json", plays),
     "alphazero-config": in_sample("alphazero-run", "config.json", config),
     "ppo-config": in_sample("training-run", "config.json", config),

@@ -8,7 +8,7 @@ from agents import Tournament, grade, make_agent, run_tournament
 from agents.kinds import KINDS
 from agents.networks.files import SHIPPED, Model, load_model, save_model, shipped_alphazeros
 from agents.specs import fingerprint, parse_spec
-from othello_env import InputError, Position
+from othello_env import InputError, Position, PositionBatch
 from solvers import make_dataset
 from tests import oracle
 from tests.support import ROOT, run_python
@@ -26,6 +26,18 @@ def test_the_stored_sample_plays_as_it_did():
     positions = [oracle.random_position(seed, 30) for seed in range(6)]
     for path in (SAMPLE, SAMPLE / "model.json", SAMPLE / "model.safetensors"):
         assert list(map(make_agent(f"model:{path}").act, positions)) == SAMPLE_MOVES
+
+
+def test_a_table_is_stored_in_half_precision_and_plays_as_it_did(tmp_path):
+    sample = SAMPLE.with_name("distilling-run-v2")
+    model = load_model(sample)
+    values = make_agent(f"model:{sample}").player.values(PositionBatch.initial(1, size=4))
+    assert values == pytest.approx([0.00331], abs=1e-4)
+    table = np.linspace(-3, 1e6, model.tensors["tuples_table"].size, dtype=np.float32)[:, None]
+    save_model(tmp_path, Model(model.architecture, {**model.tensors, "tuples_table": table}))
+    assert (tmp_path / "model.safetensors").stat().st_size < 0.6 * table.nbytes
+    found = load_model(tmp_path).tensors["tuples_table"]
+    np.testing.assert_allclose(found, table.clip(max=65_504), rtol=1e-3)
 
 
 def test_a_model_of_another_shape_is_explained(folder):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from agents.networks.architecture import Architecture
 from agents.networks.features import encode
@@ -9,6 +10,7 @@ from othello_env import PASS, Position, PositionBatch, transform_boards, transfo
 from othello_env.game.boards import as_boards, masks_of
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
+from othello_env.work import holds
 from tests import oracle
 
 MUST_PASS = Position.parse("OX" + "-" * 62 + " X")
@@ -24,7 +26,7 @@ SIGNATURES = [
     (0.81271, 0.02433),
     (-1.30781, 0.08226),
     (-2.00889, -0.0508),
-    (0.83421, -0.03655),
+    (1.01974, -0.03655),
 ]
 
 
@@ -118,3 +120,15 @@ def test_a_player_draws_from_the_softmax_over_legal_moves():
     squares, counts = np.unique(PolicyPlayer(table, 1.0).choose(turns), return_counts=True)
     assert squares.tolist() == [19, 26, 37, 44]
     np.testing.assert_allclose(counts / 4000, np.array([5, 1, 1, 1]) / 8, atol=0.025)
+
+
+def test_products_run_on_one_thread_and_the_callers_setting_is_kept(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in holds._thread_pools().info()}
+
+    architecture, seen = ARCHITECTURES[0], []
+    network = Network(architecture, random_weights(architecture))
+    monkeypatch.setattr(Architecture, "evaluate", lambda *_: seen.append(threads()) or (0, 0))
+    with threadpool_limits(2, "blas"):
+        network.evaluate(BOARDS)
+        assert (seen, threads()) == ([{1}], {2})

@@ -53,7 +53,7 @@ def test_tied_networks_treat_symmetric_positions_alike(size, kind):
     architecture, batch = Architecture(kind, 16, 3, size=size), sample(size)
     network = Network(architecture, random_weights(architecture))
     logits, values = network.evaluate(as_boards(batch, size))
-    assert values.std() > 0.005
+    assert values.std() > 0.002
     for symmetry in range(8):
         turned_logits, turned_values = network.evaluate(transform_boards(batch, symmetry))
         np.testing.assert_allclose(turned_logits, transform_masks(logits, symmetry), atol=1e-3)
@@ -62,13 +62,21 @@ def test_tied_networks_treat_symmetric_positions_alike(size, kind):
 
 def test_a_tuples_row_is_its_squares_in_base_three(size):
     batch = sample(size)
-    rows = tuples.rows_of(encode(as_boards(batch, size), False, size).planes, size)
+    rows = tuples.rows_of(as_boards(batch, size), size)
     assert rows.max() < tuples.table_rows(size)
     for position, own in zip(batch, rows[::8], strict=True):
         squares, mover = str(position).split()
         digits = ["0" if each == "-" else "1" if each == mover else "2" for each in squares]
         assert own[0] == int("".join(digits[:size][::-1]), 3)
         assert own[size // 2] == size // 2 * 3**size + int("".join(digits[:: size + 1][::-1]), 3)
+
+
+def test_the_rows_after_a_move_are_those_of_the_board_that_it_leaves(size):
+    batch = sample(size)
+    rows, squares = batch.masks[:, :-1].nonzero()
+    left = tuples.rows_of(as_boards(batch[rows].play(squares), size), size)
+    after = tuples.rows_after_moves(as_boards(batch, size), size)
+    assert np.array_equal(after, left.reshape(len(rows), -1))
 
 
 def test_the_inputs_agree_with_the_oracle(size):

@@ -277,7 +277,8 @@ def test_the_teachers_exact_labels_are_minimax():
 
 
 def test_the_stored_samples_resume(othello, tmp_path):
-    for name, method in (("training-run", "ppo"), ("distilling-run", "distill")):
+    methods = {"training-run": "ppo", "distilling-run": "distill", "distilling-run-v2": "distill"}
+    for name, method in methods.items():
         folder = shutil.copytree(SAMPLES / name, tmp_path / name)
         steps = checkpoint(folder).headway.steps
         config = ["--config", folder / "config.json", f"--steps={steps + 1}"]

@@ -1,4 +1,4 @@
-"""Short vectors of floats for the network's gradients. These run only inside kernels."""
+"""Short vectors of floats for the networks' sums and gradients. These run only inside kernels."""
 
 from collections.abc import Callable
 from typing import Any
