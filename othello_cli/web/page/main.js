@@ -44,14 +44,16 @@ const attempt = (action) => action().catch((error) => {
   showProblem(error, error instanceof LostServer ? () => attempt(action) : null);
 });
 
-// Moves wait their turn, so that a quick typist loses none.
+// Moves wait their turn, so that a quick typist loses none. A pass alone comes as no moves.
 let moving = Promise.resolve();
 
 function move(moves) {
-  if (!table.game || !moves.length) return;
+  if (!table.game) return;
   moving = moving.then(() => attempt(async () => {
     if (table.mode === "play") return play.move(moves[0]);
-    await table.explore(moves);
+    if (!moves.length) return table.viewer.seek(table.ply + 1);
+    const isInstead = table.mode === "review" && moves[0] === reviewing.better;
+    await table.explore(moves, isInstead ? table.ply - 1 : table.ply);
     if (table.mode === "review") setMode("analyse");
   }));
 }

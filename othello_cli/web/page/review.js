@@ -31,6 +31,12 @@ export class ReviewPanel {
     if (rows.length) this.#follow();
   }
 
+  // The square that is starred as better than the last move, if any.
+  get better() {
+    const row = this.#rows[this.#viewer.ply - 1];
+    return row?.loss ? row.best : null;
+  }
+
   #x(ply) {
     return PLOT.left + ((PLOT.right - PLOT.left) * ply) / this.#rows.length;
   }
@@ -98,7 +104,7 @@ export class ReviewPanel {
       button.setAttribute("aria-current", Number(button.dataset.ply) === ply);
     }
     byId("verdict").textContent = row ? this.#verdict(row) : "Choose a move on the graph, or step with the arrow keys.";
-    if (row?.loss) {
+    if (this.better) {
       const mark = scoreMark(row.best_score, row.exact, true);
       board.mark({ [row.best]: { ...mark, spoken: `better than the last move, ${mark.spoken}` } });
     }

@@ -29,6 +29,8 @@ export class Reviewing {
     byId("deep").onchange = () => table.changed();
   }
 
+  get better() { return this.#panel.better; }
+
   // Stop work on a game that has left the board, or for a mode that was left.
   release() {
     if (this.#table.mode !== "review" || this.#current?.name !== this.#name()) {

@@ -52,16 +52,16 @@ export class Table {
     this.viewer.load(game, ply);
   }
 
-  // Make moves, by either side, from the position on the board.
-  async explore(moves) {
+  // Make moves, by either side, from the position at the ply `from`.
+  async explore(moves, from) {
     const { game, ply } = this;
-    const key = { ...keyOf(game, ply), tags: variationTags(game.tags) };
+    const key = { ...keyOf(game, from), tags: variationTags(game.tags) };
     key.transcript += moves.slice(0, -1).join("");
     const next = await ask("show", { game: key, move: moves.at(-1) }, { signal: this.signal, onWait: showWait });
     const main = this.kept?.game ?? game;
     const known = [main, game].find((line) => line.transcript.startsWith(next.transcript));
     if (known === main) this.kept = null;
-    else if (!known && (!this.isAtEnd || game.tags.Result)) this.kept ??= { game, ply };
+    else if (!known && (from < game.moves.length || game.tags.Result)) this.kept ??= { game, ply };
     this.viewer.load(known ?? next, next.moves.length);
   }
 

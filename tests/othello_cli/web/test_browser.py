@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import urlencode
 
 import pytest
 from numba.core import event
@@ -195,6 +196,15 @@ def test_analysis_deepens_and_moving_on_cancels_it(page, server):
     assert Position.parse(discs + str(late)[-2:]).score == truth.score
 
 
+@pytest.mark.parametrize("listing", ["#best-line", "#ranking"])
+def test_a_click_on_a_listed_pass_makes_it(page, server, listing):
+    visit(page, server, f"moves={BEFORE_PASS}&ply={len(BEFORE_PASS) // 2}&mode=analyse")
+    expect(page.locator(".banner")).to_have_text("Black must pass")
+    # The search redraws the list, which a real click would have to wait out.
+    page.locator(f"{listing} button").first.dispatch_event("click")
+    expect(page.locator(".banner")).to_have_text("Black had to pass")
+
+
 def test_a_variation_survives_a_reload_and_gives_the_game_back(page, server):
     visit(page, server, "moves=f5d6c3d3&ply=1&mode=analyse&tag.Black=Ann")
     square(page, "f6").click()
@@ -259,6 +269,19 @@ def test_a_game_is_chosen_from_a_file_reviewed_and_saved(page, server, tmp_path,
         (saved,) = read_games(download.value.path())
         assert (saved.start, saved.moves) == (ENDING.start, () if format == "obf" else ENDING.moves)
         assert format in ("obf", "transcript") or saved.tags["Black"] == MARKUP
+
+
+def test_the_starred_move_of_a_review_is_played_in_place_of_the_mistake(page, server):
+    key = {"start": str(ENDING.start), "transcript": ENDING.transcript}
+    row = [row for row in server.result("review", game=key) if row["sign"]][-1]
+    visit(page, server, urlencode({"start": key["start"], "moves": ENDING.transcript}))
+    page.click("#review-tab")
+    page.locator("#mistakes button").last.click()
+    square(page, row["best"]).click()
+    expect(page.locator("#analyse-tab")).to_have_attribute("aria-selected", "true")
+    assert page.evaluate(BOARD) == str(Position.parse(row["position"]).play(row["best"]))[:-2]
+    page.click("#back")
+    expect_board(page, ENDING.positions()[row["ply"]])
 
 
 def test_the_review_page_stands_alone(page, tmp_path, othello):
