@@ -60,18 +60,21 @@ export class Play {
     if (!table.isOver) table.viewer.name(table.black || PERSON, table.white || PERSON);
     enable("undo", this.#undoPly() !== undefined);
     enable("redo", !table.isAtEnd);
-    byId("go-on").hidden = !isWaiting;
-    byId("pause").hidden = !(table.black && table.white) || isWaiting || table.isOver;
+    byId("go-on").hidden = true;
+    byId("pause").hidden = !(table.black && table.white) || table.isOver;
     byId("to-review").hidden = !table.isOver;
     if (table.isOver) return setStatus(this.#verdict());
-    if (isWaiting) return setStatus(`${agent} waits.`);
+    if (isWaiting) return showWaiting(agent);
     if (!agent) return setStatus(table.game.legal[table.ply][0] === "pass" ? "You must pass." : "Your move.");
     const { signal } = table;
     showWait(`${agent} is thinking…`);
     if (table.ply && (table.agentAt(table.ply - 1) || table.game.moves.at(-1) === "pass")) {
       await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     }
-    await this.#extend("reply", { agent }, signal, `${agent} is thinking…`);
+    await this.#extend("reply", { agent }, signal, `${agent} is thinking…`).catch((error) => {
+      if (!signal.aborted) showWaiting(agent);
+      throw error;
+    });
   }
 
   async move(square) {
@@ -136,6 +139,12 @@ export class Play {
       byId(id).replaceChildren(new Option(PERSON, ""), ...group("Named at the start", true), ...group("Built in", false));
     }
   }
+}
+
+function showWaiting(agent) {
+  byId("go-on").hidden = false;
+  byId("pause").hidden = true;
+  setStatus(`${agent} waits.`);
 }
 
 function today() {

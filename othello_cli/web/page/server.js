@@ -62,22 +62,23 @@ export const showWait = (text) => setStatus(text, true);
 
 let watch;
 
-// Show what went wrong. `retry` is offered, and is tried unasked once a lost server is back.
+// Show what went wrong. `retry` is offered, and is tried unasked once a lost server is back,
+// even if the message has been dismissed or covered by another.
 export function showProblem(error, retry = null) {
   if (error.name === "AbortError") return;
-  clearProblem();
   if (byId("status").classList.contains("busy")) setStatus("");
   byId("problem").hidden = false;
   byId("problem").firstChild.textContent = error.message;
   byId("retry").hidden = !retry;
-  byId("retry").onclick = () => {
+  const again = (byId("retry").onclick = () => {
     clearProblem();
-    retry();
-  };
+    retry?.();
+  });
   if (error instanceof LostServer) {
+    clearInterval(watch);
     const mine = (watch = setInterval(async () => {
       const isBack = await fetch("/", { method: "HEAD", signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
-      if (isBack?.ok && watch === mine) (retry ? byId("retry") : byId("dismiss")).click();
+      if (isBack?.ok && watch === mine) again();
     }, RETRY_MS));
   }
 }
@@ -88,7 +89,7 @@ export function clearProblem() {
   byId("problem").hidden = true;
 }
 
-byId("dismiss").onclick = clearProblem;
+byId("dismiss").onclick = () => (byId("problem").hidden = true);
 
 // Gives a new signal at each call, and aborts the one before.
 export function latestOnly() {

@@ -12,6 +12,7 @@ export class Table {
   kept = null; // while a variation is on the board, the game and the ply at which it was left
   signal;
   #renew = latestOnly();
+  #renewFetch = latestOnly();
   #onChange;
   #linked = null;
 
@@ -40,9 +41,9 @@ export class Table {
     this.#onChange();
   }
 
-  // Have the server check a game, and work out its positions.
+  // Have the server check a game, and work out its positions. A move made meanwhile does not stop it.
   fetch(key, options = {}) {
-    return ask("show", { game: key }, { signal: this.signal, doing: "Waiting for the server…", onWait: showWait, ...options });
+    return ask("show", { game: key }, { signal: this.#renewFetch(), doing: "Waiting for the server…", onWait: showWait, ...options });
   }
 
   // Put another game on the board.

@@ -336,6 +336,41 @@ def test_a_lost_server_gives_a_message_and_the_game_goes_on_when_it_is_back(page
         expect(page.locator("#problem")).to_be_hidden()
 
 
+def test_an_agent_moves_when_the_server_is_back_whatever_became_of_the_message(page, server):
+    page.route("**/api/reply", lambda route: route.abort())
+    page.route(server.url, lambda r: r.abort() if r.request.method == "HEAD" else r.continue_())
+    visit(page, server, "moves=f5&mode=play")
+    expect(page.locator("#problem")).to_contain_text("The server does not answer")
+    square(page, "d6").click()
+    expect(page.locator("#problem")).to_contain_text(f"It is the turn of {AGENT}")
+    page.click("#dismiss")
+    page.unroute_all()
+    expect(page.locator("#news")).to_contain_text("White played")
+
+
+def test_an_agent_that_failed_can_be_asked_again(page, server):
+    page.route("**/api/reply", lambda route: route.fulfill(body='{"error": "it fell"}\n'), times=1)
+    visit(page, server, "moves=f5&mode=play")
+    expect(page.locator("#problem")).to_contain_text("it fell")
+    page.click("#dismiss")
+    expect(page.locator("#status")).to_have_text(f"{AGENT} waits.")
+    page.click("#go-on")
+    expect(page.locator("#news")).to_contain_text("White played")
+
+
+def test_a_new_game_begins_though_an_agent_moves_meanwhile(page, server):
+    held = {}
+    page.route("**/api/reply", lambda route: held.update(reply=route))
+    visit(page, server, "moves=f5&mode=play")
+    page.route("**/api/show", lambda route: held.update(show=route))
+    page.click("#new")
+    wait_until(lambda: page.title() and len(held) == 2)  # routes are served only within a call
+    held["reply"].continue_()
+    expect(page.locator("#news")).to_contain_text("White played")
+    held["show"].continue_()
+    expect_board(page, Position.initial())
+
+
 def test_it_says_when_it_compiles(page, server, monkeypatch):
     def compile_for_ever(*_):
         with event.trigger_event("numba:compile"):
