@@ -23,6 +23,7 @@ from othello_cli.web.questions import (
     parse_question,
 )
 from othello_cli.web.review_page import PAGE
+from othello_cli.web.roster import USUAL_OPPONENT
 from othello_env.errors import InputError
 from othello_env.pages.assembly import PARTS, render
 
@@ -45,6 +46,7 @@ def make_app(means: Means, jobs: Jobs, size: int, port: int) -> ASGIApp:
         setup={
             "agents": means.roster.listing(),
             "opponent": means.roster.opponent.label,
+            "spare": USUAL_OPPONENT,
             "size": size,
             "megabytes": uploads.MAX_MEGABYTES,
         },

@@ -11,7 +11,7 @@ from agents.players.agent import Agent
 from agents.specs import build_agent, parse_spec
 from othello_env.errors import InputError, excerpt, require_choice
 
-_USUAL_OPPONENT = "search:depth=2"
+USUAL_OPPONENT = "search:depth=2"
 # Besides its defaults, a built-in kind is offered at each of these efforts that it takes.
 _SEARCH_EFFORTS = ("depth=1", "depth=2", "depth=4", "depth=10", "time=1", "time=5")
 _NETWORK_EFFORTS = ("simulations=128",)
@@ -43,7 +43,7 @@ class Roster:
     @property
     def opponent(self) -> AgentSpec:
         """Whom a new page plays."""
-        return self._specs[(*self._named, _USUAL_OPPONENT)[0]]
+        return self._specs[(*self._named, USUAL_OPPONENT)[0]]
 
     def sizes_of(self, label: str) -> tuple[int, ...]:
         """The boards on which an agent plays."""

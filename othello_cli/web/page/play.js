@@ -12,12 +12,12 @@ const UNDONE_PLIES = 4;
 export class Play {
   #table;
   #agents;
-  #usual;
+  #stands; // who takes an agent's seat on a board that it cannot play, by preference
   #listed = 0;
   #isPaused = false;
 
-  constructor(table, { agents, opponent }) {
-    [this.#table, this.#agents, this.#usual] = [table, agents, opponent];
+  constructor(table, { agents, opponent, spare }) {
+    [this.#table, this.#agents, this.#stands] = [table, agents, [opponent, spare]];
     const seat = (black, white) => {
       Object.assign(table, { black, white });
       this.#isPaused = false;
@@ -41,11 +41,12 @@ export class Play {
     const offered = this.#agents.filter((agent) => agent.sizes.includes(size));
     if (size !== this.#listed) this.#list(offered);
     this.#listed = size;
+    const isOffered = (label) => offered.some((agent) => agent.label === label);
     let notice = "";
     for (const side of ["black", "white"]) {
-      if (table[side] && !offered.some(({ label }) => label === table[side])) {
-        const stand = offered.find(({ label }) => label === this.#usual)?.label ?? "";
-        notice = `${table[side]} is not offered on ${size}x${size}, so ${stand || "you"} will play ${side}.`;
+      if (table[side] && !isOffered(table[side])) {
+        const stand = this.#stands.find(isOffered);
+        notice = `${table[side]} is not offered on ${size}x${size}, so ${stand} will play ${side}.`;
         table[side] = stand;
       }
       byId(`${side}-player`).value = table[side];

@@ -137,6 +137,13 @@ def test_a_whole_game_as_white_on_a_small_board(page, server):
     expect(page.locator("#status")).to_have_text(verdict)
 
 
+def test_an_opponent_that_cannot_play_the_board_gives_way_to_one_that_can(page):
+    with serving("perfect") as other:
+        visit(page, other, "size=8")
+        expect(page.locator("#problem")).to_contain_text("perfect is not offered on 8x8")
+        expect(page.locator("#white")).to_have_text("search:depth=2")
+
+
 def test_two_agents_play_each_other_until_paused(page, server):
     visit(page, server, "size=6&mode=play&black=random&white=greedy")
     page.wait_for_selector("#moves button")
