@@ -27,6 +27,7 @@ export class Viewer {
         byId(keys[event.key]).click();
       }
     });
+    freeKeysAfterChoosing();
   }
 
   load(game, ply = 0) {
@@ -97,6 +98,17 @@ export class Viewer {
       button.setAttribute("aria-current", index + 1 === this.ply);
     });
   }
+}
+
+// A list that was used with the mouse would keep the focus, and take the arrows and letters for itself.
+function freeKeysAfterChoosing() {
+  let isPointing = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    document.addEventListener(type, () => (isPointing = type === "pointerdown"));
+  }
+  document.addEventListener("change", ({ target }) => {
+    if (isPointing && target.matches("select:not(dialog *)")) target.blur();
+  });
 }
 
 // The last disc placed, and a pass just before or after it.

@@ -178,6 +178,19 @@ def test_the_keyboard_alone_plays_and_steps(page, server):
     expect(square(page, "d3")).to_have_attribute("aria-label", "d3, white, last move")
 
 
+def test_a_list_keeps_the_keys_only_if_it_was_reached_by_them(page, server):
+    visit(page, server, "moves=f5d6&mode=play")
+    players = page.locator("#white-player")
+    players.focus()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#white")).to_have_text("random")
+    expect(players).to_be_focused()
+    players.dispatch_event("pointerdown")
+    players.select_option("greedy")
+    page.keyboard.press("Home")
+    assert (players.input_value(), page.input_value("#ply")) == ("greedy", "0")
+
+
 def test_analysis_deepens_and_moving_on_cancels_it(page, server):
     visit(page, server, f"moves={GAME.transcript}&ply=20&mode=play&black=&white=")
     page.evaluate("document.querySelector('#seconds').value = 60")
