@@ -16,7 +16,7 @@ from solvers.analysis.limits import Limits, require_limits
 from solvers.endgame.book import look_up
 from solvers.endgame.limits import MAX_THREADS
 from solvers.endgame.selective import is_worth_a_pass
-from solvers.endgame.single import solve
+from solvers.endgame.single import QUICK_EMPTIES, solve
 from solvers.endgame.state import EXACT
 from solvers.endgame.tuning import TUNING
 from solvers.midgame.estimates import MAX_DEPTH
@@ -129,7 +129,8 @@ def _goes_straight_to_the_solver(
         return True
     if position.empties > limits.exact_at:
         return False
-    if limits.is_depth_alone and not is_watched:
+    # A longer solve may be interrupted, and must then have a finished depth behind it.
+    if limits.is_depth_alone and not is_watched and position.empties <= QUICK_EMPTIES:
         return True
     quick = position.empties <= _AT_ONCE_EMPTIES and limits.nodes is None
     return quick or look_up(position, all_moves) is not None

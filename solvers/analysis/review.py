@@ -14,7 +14,8 @@ from othello_env.game.squares import MOVE_TEXTS
 from othello_env.work.executors import Pool, open_pool
 from solvers.analysis.estimates import Estimate, estimate
 from solvers.analysis.limits import require_limits
-from solvers.endgame.limits import MAX_EMPTIES, MAX_THREADS
+from solvers.endgame.limits import MAX_THREADS
+from solvers.midgame.estimates import MAX_DEPTH
 from solvers.patterns.weights import Weights
 
 DEFAULT_DEPTH, DEFAULT_EXACT = 8, 20
@@ -97,8 +98,8 @@ def review_game(
     weights: Weights | None = None,
 ) -> Iterator[Review]:
     """Each move's review as it is ready, solving from `exact` empties."""
-    if exact is not None:
-        require_int("exact", exact, 0, MAX_EMPTIES)
+    if depth is not None:  # depth 0 scores no move
+        require_int("depth", depth, 1, MAX_DEPTH)
     limits = require_limits(depth, seconds, nodes, exact, True, game.start.size)
 
     def appraised(position: Position) -> Estimate:

@@ -7,6 +7,7 @@ import pytest
 
 from othello_env import PASS, Game, InputError, Position, PositionBatch
 from solvers import EstimateInterrupted, estimate, estimate_batch, review, solve
+from solvers.endgame.single import Search
 from tests import oracle
 from tests.solvers.plain_search import plain_move_scores, scattered, score_of_line
 from tests.stored import random_game
@@ -105,6 +106,21 @@ def test_cancelling_and_ctrl_c_keep_the_last_finished_depth():
     assert untimed(pickle.loads(pickle.dumps(stopped.value)).estimate) == untimed(found)
 
 
+@pytest.mark.parametrize("all_moves", [False, True])
+def test_ctrl_c_during_the_solve_that_a_depth_leads_to_keeps_an_estimate(monkeypatch, all_moves):
+    position = oracle.random_position(2, 28)
+
+    def interrupted(search, member):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Search, "run", interrupted)
+    with pytest.raises(EstimateInterrupted) as stopped:
+        estimate(position, 6, exact_at=28, all_moves=all_moves)
+    found, searched = stopped.value.estimate, estimate(position, 6, all_moves=all_moves)
+    assert (found.depth, found.exact) == (6, False)
+    assert (found.score, found.pv, found.moves) == (searched.score, searched.pv, searched.moves)
+
+
 def test_threads_reach_the_depth_and_nearly_the_same_score():
     alone, shared = (estimate(MIDGAME, 11, threads=threads) for threads in (1, 3))
     assert shared.depth == 11
@@ -123,6 +139,21 @@ def test_finished_and_must_pass_positions(limit):
         assert found.pv == [PASS, 2]
 
 
+@pytest.mark.parametrize("size", [8, 6])
+def test_a_forced_pass_is_worth_the_position_after_it_even_statically(size):
+    positions = [scattered(seed, 16, size) for seed in range(2000)]
+    positions = positions[:3] + [each for each in positions if each.must_pass][:5]
+    assert positions[-1].must_pass
+    expected = [
+        -estimate(each.play(each.pass_action), 0).score
+        if each.must_pass
+        else estimate(each, 0).score
+        for each in positions
+    ]
+    assert [estimate(each, 0).score for each in positions] == expected
+    assert estimate_batch(positions, 0).scores.tolist() == expected
+
+
 def test_4x4_is_solved_at_any_depth():
     start = Position.initial(4)
     assert estimate(start, 1, all_moves=True).moves == plain_move_scores(start)
@@ -135,6 +166,12 @@ def test_a_bad_limit_is_refused_by_name(name, value):
     for call, subject in ((estimate, MIDGAME), (estimate_batch, [MIDGAME])):
         with pytest.raises(InputError, match=name):
             call(subject, all_moves=True, **{name: value})
+
+
+@pytest.mark.parametrize(("name", "value"), [("depth", 0), ("exact_at", -1), ("nodes", 0)])
+def test_a_review_refuses_a_limit_by_its_own_name(name, value):
+    with pytest.raises(InputError, match=f"^{name} must be"):
+        review(random_game(1), **{name: value})
 
 
 @pytest.mark.parametrize("limit", [{"depth": 2, "exact_at": 10}, {"nodes": 3000}])
