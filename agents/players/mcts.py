@@ -12,8 +12,10 @@ from othello_env.game.intrinsics import bit
 from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
 from othello_env.play.players import Actions, Player, Turns
+from othello_env.work.stopping import raise_if_cancelled
 
 MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
+_PLAYOUTS_AT_ONCE = 4096  # Python hears of a stop, or of Ctrl-C, only between calls
 
 _NODE = np.dtype(
     [
@@ -43,11 +45,16 @@ class MctsPlayer(Player):
 
     def choose(self, turns: Turns) -> Actions:
         tree = np.empty(self.playouts + 1, _NODE)
-        actions = [
-            _best_action(tree, own, other, self.exploration, turns.streams, row, turns.size)
-            for row, (own, other) in enumerate(turns.boards)
-        ]
-        return np.array(actions, np.int64)
+        actions, streams, size = np.empty(len(turns), np.int64), turns.streams, turns.size
+        for row, (own, other) in enumerate(turns.boards):
+            for first in range(1, len(tree), _PLAYOUTS_AT_ONCE):
+                if first > 1:
+                    raise_if_cancelled()
+                    if turns.stop is not None and turns.stop.is_set():
+                        break
+                part = tree[: first + _PLAYOUTS_AT_ONCE]
+                actions[row] = _grow(part, first, own, other, self.exploration, streams, row, size)
+        return actions
 
 
 @kernel(types.void(_TREE, _INT, _BITS, _BITS, _INT), inline=True)
@@ -86,9 +93,10 @@ def _playout(player: Bitboard, opponent: Bitboard, streams: Streams, row: Int, s
         side = -side
 
 
-@kernel(_INT(_TREE, _BITS, _BITS, _FLOAT, _STREAMS, _INT, _INT))
-def _best_action(
+@kernel(_INT(_TREE, _INT, _BITS, _BITS, _FLOAT, _STREAMS, _INT, _INT))
+def _grow(
     tree: Tree,
+    first: Int,
     player: Bitboard,
     opponent: Bitboard,
     exploration: float,
@@ -96,8 +104,10 @@ def _best_action(
     row: Int,
     size: Int,
 ) -> Int:
-    _start_node(tree, 0, player, opponent, size)
-    for fresh in range(1, len(tree)):
+    """Make the playouts from number `first` until the tree is full, and give the best action."""
+    if first == 1:
+        _start_node(tree, 0, player, opponent, size)
+    for fresh in range(first, len(tree)):
         # Select.
         index = 0
         while tree[index].child and not tree[index].untried:

@@ -1,7 +1,12 @@
+import threading
+
 import numpy as np
 
 from agents import Tournament, make_agent, run_tournament
+from agents.players import mcts
+from agents.players.agent import ask
 from tests import oracle
+from tests.agents.helpers import choices
 
 
 def test_it_never_throws_away_a_short_endgame():
@@ -17,3 +22,24 @@ def test_more_playouts_are_stronger():
         0
     ]
     assert match.score > 0.85
+
+
+def test_a_tree_grown_in_parts_is_the_same_tree(monkeypatch):
+    agent, position = make_agent("mcts:playouts=60"), oracle.random_position(1, 40)
+    whole = choices(agent, position, 30)
+    monkeypatch.setattr(mcts, "_PLAYOUTS_AT_ONCE", 7)
+    assert choices(agent, position, 30) == whole
+    assert len(set(whole)) > 1
+
+
+def test_once_stopped_it_answers_from_the_playouts_so_far(monkeypatch):
+    monkeypatch.setattr(mcts, "_PLAYOUTS_AT_ONCE", 20)
+    positions, stop = [oracle.random_position(seed, 40) for seed in range(12)], threading.Event()
+
+    def moves(playouts):
+        agent = make_agent(f"mcts:playouts={playouts}", seed=0)
+        return [ask(agent, position, stop=stop) for position in positions]
+
+    short, long = moves(20), moves(200)
+    stop.set()
+    assert moves(200) == short != long
