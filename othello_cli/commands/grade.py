@@ -156,13 +156,17 @@ def _print_table(report: dict[str, Any], by_stage: bool) -> None:
 
 def _print_notes(report: dict[str, Any], both_sides: bool) -> None:
     success = "found" if "found_rate" in report else "optimal"
-    low, high = report[f"{success}_low"], report[f"{success}_high"]
-    print(f"{success.capitalize()}: {low:.1%} to {high:.1%} with 95% confidence.")
+    mark = "" if report["exact"] else "~"
+
+    def span(name: str, form: str) -> str:
+        return " to ".join(f"{mark}{report[f'{name}_{end}']:{form}}" for end in ("low", "high"))
+
+    print(f"{success.capitalize()}: {span(success, '.1%')} with 95% confidence.")
     if "thrown_rate" in report:
-        print("Discs lost: {disc_loss_low:.2f} to {disc_loss_high:.2f}.".format_map(report))
+        print(f"Discs lost: {span('disc_loss', '.2f')}.")
         if "games" in report:
-            span = "{discs_lost_per_game_low:.1f} to {discs_lost_per_game_high:.1f}"
-            print(f"A game: {span.format_map(report)}{', both sides together' * both_sides}.")
+            sides = ", both sides together" * both_sides
+            print(f"A game: {span('discs_lost_per_game', '.1f')}{sides}.")
         print(
             "Thrown: a win or a draw given away. "
             f"Positions with only one legal move: {report['forced']:,}."

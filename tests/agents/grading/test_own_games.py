@@ -89,6 +89,10 @@ def test_on_8x8_early_moves_are_estimated_and_marked(othello):
     shown = othello(*command).out
     assert [line.count("~") for line in shown.splitlines() if "opening" in line] == [4]
     assert "From 7 empties up" in shown
+    assert "Optimal: ~{optimal_low:.1%} to ~{optimal_high:.1%} with".format_map(report) in shown
+    assert "lost: ~{disc_loss_low:.2f} to ~{disc_loss_high:.2f}.".format_map(report) in shown
+    assert "A game: ~{discs_lost_per_game_low:.1f} to ~".format_map(report) in shown
+    assert "~" not in othello("grade", "greedy", "--games", 2, "--size", 4).out
     rows = [line.split() for line in othello(*command, "--by-empties").out.splitlines()[3:63]]
     assert [row[3].startswith("~") for row in rows] == [False] * 6 + [True] * 54
 
