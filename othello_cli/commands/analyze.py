@@ -136,6 +136,8 @@ def _print_games(
     from othello_cli.reviews import print_reviews
 
     for index, (number, record) in enumerate(records):
+        if not record.as_game().moves:
+            warn(f"Game {number} has no moves to review; --last scores those of its position.")
         reviews = effort.reviews(record.as_game(), pool)
         if json:
             _print_rows(number, reviews)

@@ -4,6 +4,7 @@ import pytest
 
 from othello_cli.reviews import Effort
 from othello_env import Game, Position, move_text
+from othello_env.formats.ggf import write_game
 from solvers import estimate, review, solve
 from solvers.analysis.estimates import EstimateInterrupted
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
@@ -52,6 +53,14 @@ def test_finished_passing_and_small_positions(othello):
 def test_last_asks_what_to_play_after_a_transcript(othello):
     (line,) = othello("analyze", "f5d6", "--last", "--depth", 1, "--json").json_lines
     assert (line["position"], len(line["moves"])) == (str(game_of("f5d6").final), 5)
+
+
+def test_a_position_saved_as_a_game_points_to_last(othello):
+    saved = write_game(Game(MIDDLE, ()))
+    outcome = othello("analyze", "-", "--json", stdin=saved)
+    assert (outcome.status, outcome.out, "--last" in outcome.err) == (0, "", True)
+    outcome = othello("analyze", "-", "--last", "--depth", 1, "--json", stdin=saved)
+    assert ([line["position"] for line in outcome.json_lines], outcome.err) == ([str(MIDDLE)], "")
 
 
 def test_depth_0_is_the_static_value(othello):
