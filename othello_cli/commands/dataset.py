@@ -96,6 +96,7 @@ def dataset(
     from othello_env.errors import InputError
     from solvers import make_dataset
     from solvers.datasets.plan import Plan, parse_empties
+    from solvers.datasets.store import Store
     from solvers.datasets.verify import verify_dataset
 
     if sample is not None and not verify:
@@ -149,7 +150,7 @@ def dataset(
         checked = verify_dataset(out, rows, seed=seed, workers=workers, cluster=cluster, note=warn)
         report |= checked
         if not json:
-            _print_verdict(checked)
+            _print_verdict(checked, Store.open(out).row_kind().estimator is not None)
     if json:
         print_json(report)
     if checked and not checked["ok"]:
@@ -220,10 +221,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
             print(f"{band:>19} {share:6.1%} {'#' * round(50 * share)}".rstrip())
 
 
-def _print_verdict(checked: dict[str, Any]) -> None:
+def _print_verdict(checked: dict[str, Any], has_estimates: bool) -> None:
     for problem in checked["problems"]:
         print(problem)
     print(
         f"{'Verified' if checked['ok'] else 'FAILED'}: {counted(checked['files'], 'file')}, "
-        f"{counted(checked['rows'], 'row')}, {checked['solved_again']:,} of them solved again"
+        f"{counted(checked['rows'], 'row')}, {checked['solved_again']:,} of them "
+        f"{'labelled' if has_estimates else 'solved'} again"
     )

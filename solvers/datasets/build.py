@@ -82,6 +82,8 @@ def make_dataset(
         raise InputError(f"agent must be a spec such as 'search:depth=4', not {excerpt(agent)}")
     if empties is Plan.empties and size == 4:
         empties = (1, 12)
+    if size == 4 and games is not None and depth is not None and solve_at == 0:
+        solve_at = 12  # 4x4 has no evaluator
     plan = Plan(
         positions=_plain(positions),
         games=_plain(games),

@@ -143,6 +143,18 @@ def test_whole_games_have_a_proof_or_an_estimate_at_every_ply(tmp_path):
     assert batch.ply_estimates[0, 0] == appraise(PositionBatch.initial(1), 0, 1).scores[0]
 
 
+def test_a_depth_solves_whole_games_of_4x4_which_has_no_evaluator(tmp_path):
+    make_dataset(tmp_path, games=3, depth=1, size=4, tokens="squares")
+    (batch,) = load_games(tmp_path, "all")
+    assert batch.ply_scores[:, 0].tolist() == [-10] * 3
+    assert np.isnan(batch.ply_estimates).all()
+
+
+def test_verifying_does_not_call_an_estimate_solved(mixed, othello):
+    outcome = othello("dataset", mixed, "--verify", "--sample", 5)
+    assert outcome.out.endswith("120 rows, 5 of them labelled again\n")
+
+
 def test_the_command_says_how_many_rows_are_estimates(tmp_path, othello):
     outcome = othello("dataset", tmp_path, "--positions", 8, "--empties", "30-50", "--depth", 2)
     assert "0 exact, 8 estimated" in outcome.out
