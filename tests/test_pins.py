@@ -87,7 +87,7 @@ def test_the_midgame_searchs_nodes():
         estimate_batch(positions, depth, all_moves, weights=made_weights())
         for depth, all_moves in ((0, False), (3, True), (6, False), (9, False))
     ]
-    assert [each.nodes for each in found] == [24, 15_111, 201_787, 4_686_833]
+    assert [each.nodes for each in found] == [24, 15_111, 201_787, 4_689_589]
     assert (
         digest([(each.scores.tolist(), each.moves.tolist()) for each in found])
         == "54a4170730518fd2"
@@ -97,4 +97,4 @@ def test_the_midgame_searchs_nodes():
 def test_the_exact_searchs_nodes():
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(20)]
     solved = [solve_batch(positions, algorithm=name, weights=made_weights()) for name in ALGORITHMS]
-    assert [int(np.sum(each.nodes)) for each in solved] == [12_567_087, 13_558_548, 13_605_154]
+    assert [int(np.sum(each.nodes)) for each in solved] == [12_586_978, 13_579_712, 13_626_093]

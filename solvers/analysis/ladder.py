@@ -93,15 +93,10 @@ class Ladder:
         is_next_ply = 0 < self._depth == depth - 1 < self._position.empties - 1
         searchers["node_limit"] = searchers["nodes"] + (nodes or NO_LIMIT) // threads
         self.stop[0] = 0
-        # The evaluator has learned only boards on which the mover has a square.
-        passes_first = not depth and self._position.must_pass
-        board = self._board[:, ::-1].copy() if passes_first else self._board
 
         def job(member: int) -> None:
             found = before[0].copy(), before[1].copy(), before[2].copy(), before[3].copy()
-            if not search_boards(searchers[member:], board, depth, ONE_STEP, *found):
-                if passes_first:
-                    found[0][0] = 0 - found[0][0]
+            if not search_boards(searchers[member:], self._board, depth, ONE_STEP, *found):
                 swing = float(found[0][0] - before[0][0]) if is_next_ply else 0.0
                 self._found, self._depth, self._tilt, self.stop[0] = found, depth, swing / 2, 1
                 self.finished_rungs += 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.batch import as_batch
-from othello_env.game.boards import BoardsLike, as_boards, legal_squares
+from othello_env.game.boards import BoardsLike
 from othello_env.game.squares import ILLEGAL_SCORE
 from solvers.endgame.batch import solve_batch
 from solvers.midgame.estimates import estimate_batch
@@ -50,9 +50,4 @@ def appraise(
         nodes[~exact] = guessed.nodes_each
         if all_moves:
             move_scores[~exact] = guessed.move_scores
-    if not depth:  # the evaluator has learned only boards on which the mover has a square
-        passing = ~exact & (legal_squares(as_boards(batch, batch.size), batch.size) == 0)
-        if passing.any():
-            passed = batch[passing].play(np.full(passing.sum(), batch.size**2))
-            scores[passing] = 0 - estimate_batch(passed, 0, weights=weights).scores
     return Values(scores, moves, move_scores, exact, nodes)

@@ -99,7 +99,10 @@ def _value(
     )
     if not moves | waiting:
         return DISC * final_score(evaluator.frame, player, opponent)
-    empties = popcount(empty)
+    empties, sign = popcount(empty), 1
+    if not moves:  # the weights know only boards with a move, so the pass is played first
+        set_indices(evaluator.rows, indices, opponent, player)
+        moves, waiting, sign = waiting, moves, -1
     if evaluator.network and _NETWORK_FROM <= empties < _NETWORK_UNTIL:
         access = new_access()
         set_access(access, empty, moves, waiting)
@@ -110,7 +113,7 @@ def _value(
         value = weight_sum(table, indices) + table[mover] + table[waiter]
     # An estimate never claims a wipe-out, so a real one always outranks it.
     limit = DISC * (evaluator.frame.squares - 1)
-    return max(-limit, min(value, limit))
+    return sign * max(-limit, min(value, limit))
 
 
 @kernel(int64(_EVALUATOR, uint64, uint64))

@@ -49,13 +49,16 @@ def by_the_network(position, stored):
 
 @pytest.mark.parametrize("make", [made_weights, made_network_weights, default_weights])
 def test_the_vector_code_computes_the_definition(make):
+    def value(position):
+        if position.must_pass:
+            return -value(position.play("pass"))
+        if weights.network and 8 <= position.empties <= 55:
+            return by_the_network(position, weights.network)
+        return by_definition(position, weights.tables)
+
     weights = make()
-    expected = [
-        by_the_network(position, weights.network)
-        if weights.network and 8 <= position.empties <= 55
-        else by_definition(position, weights.tables)
-        for position in POSITIONS
-    ]
+    assert any(position.must_pass for position in POSITIONS)
+    expected = list(map(value, POSITIONS))
     assert estimate_batch(POSITIONS, 0, weights=weights).scores.tolist() == expected
 
 
