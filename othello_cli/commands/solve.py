@@ -67,7 +67,8 @@ def solve(
     failures = [f"{wrong} {'disagrees' if wrong == 1 else 'disagree'} with the file"] * bool(wrong)
     failures += [f"{stopped} stopped at the timeout"] * bool(stopped)
     if failures:
-        raise RunError(f"of {counted(total, 'position')}, {' and '.join(failures)}")
+        advice = "; `othello analyze` gives estimates" * bool(stopped)
+        raise RunError(f"of {counted(total, 'position')}, {' and '.join(failures)}{advice}")
     if check:
         which = "the position agrees" if total == 1 else f"all {total:,} positions agree"
         warn(f"Checked: {which} with the file.")

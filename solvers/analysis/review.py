@@ -1,7 +1,7 @@
 """What each move of a game cost: exactly near the end, and by estimate before."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +47,13 @@ class Review:
     def thrown(self) -> bool | None:
         """Whether it gave away a win or a draw; an estimate cannot tell."""
         return bool(is_thrown(self.best_score, self.score)) if self.exact else None
+
+    def keys(self) -> Iterable[str]:
+        """With `row[key]`, these let it stand for `as_dict()`."""
+        return self.as_dict().keys()
+
+    def __getitem__(self, key: str) -> Any:
+        return self.as_dict()[key]
 
     def as_dict(self) -> dict[str, Any]:
         """The move as `othello analyze --json` gives it."""

@@ -20,7 +20,8 @@ def require_feasible(empties: int, timeout: object, force: bool) -> None:
         if empties > MAX_EMPTIES and not force:
             raise InputError(
                 f"{empties} empties could take days or far longer to solve; "
-                f"past {MAX_EMPTIES}, give a timeout or insist with force"
+                f"past {MAX_EMPTIES}, give a timeout or insist with force. "
+                "For an estimate, use `estimate` or `othello analyze`"
             )
     elif not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {excerpt(timeout)}")

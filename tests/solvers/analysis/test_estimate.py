@@ -185,3 +185,8 @@ def test_a_review_has_a_row_for_each_move_and_its_proved_losses_add_up(limit):
     lost = sum(row.loss * (-1) ** at for at, row in enumerate(proved))
     assert len(proved) > 5
     assert proved[0].best_score - lost == game.final.score * (-1) ** len(proved)
+
+
+def test_a_reviews_row_reads_like_its_json():
+    (row,) = review(Game.from_moves(["f5"]), 1)
+    assert (row["move"], row["loss"], dict(row)) == ("f5", 0, row.as_dict())
