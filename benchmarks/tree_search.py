@@ -6,6 +6,7 @@ taskset -c 0 python benchmarks/tree_search.py
 
 import functools
 import time
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -81,7 +82,9 @@ def theirs(state, network, method="gumbel", noise=True):
     if method == "gumbel":
         output = mctx.gumbel_muzero_policy(*arguments, gumbel_scale=float(noise))
     else:
-        output = mctx.muzero_policy(*arguments, dirichlet_fraction=0.25 * noise)
+        # mctx breaks ties by a little uniform noise, for which it has no switch.
+        with mock.patch("jax.random.uniform", lambda _, shape: jnp.zeros(shape)):
+            output = mctx.muzero_policy(*arguments, dirichlet_fraction=0.25 * noise)
     return output.action_weights, output.search_tree.summary().visit_counts
 
 

@@ -37,6 +37,8 @@ while not over:
 assert env.unwrapped.position.is_over
 
 assert othello("solve", "--OX" + "X" * 60 + " X")["score"] == 64
+assert othello("solve", str(othello_env.Position.initial(6)))["score"] == -4
+assert othello("grade", "alphazero", "--on", "six", "--limit", "200")["mean_disc_loss"] < 2
 
 othello("dataset", "labels", "--positions", "200", "--empties", "8-10")
 splits = [pyarrow.parquet.read_table(f"labels/{name}") for name in ("train", "validation", "test")]
