@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, FixedLocator, PercentFormatter
 from torch.utils.tensorboard import SummaryWriter
 
 from agents.grading.scoresheet import STAGES
@@ -54,17 +54,22 @@ class Logs:
 
 def learning_curve(history: History, config: RunConfig) -> Figure:
     """The score against each opponent, the discs lost a move, and the value's error."""
-    figure = Figure(figsize=(13, 3.8))
+    opponents = dict.fromkeys(name for row in history for name in row if name.startswith(SCORE))
+    panels = 3 if opponents else 2
+    figure = Figure(figsize=(4.3 * panels, 3.8))
     figure.subplots_adjust(left=0.05, right=0.99, bottom=0.13, top=0.91, wspace=0.15)
-    scores, losses, errors = figure.subplots(1, 3)
+    *ladder, losses, errors = figure.subplots(1, panels)
 
     def draw(axes: Axes, column: str, label: str, **style: Any) -> None:
         if points := [(row["steps"], row[column]) for row in history if column in row]:
             axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=label, **style)
 
-    for name in dict.fromkeys(name for row in history for name in row if name.startswith(SCORE)):
-        # Never mathematics, or hidden.
-        draw(scores, name, " " + name.removeprefix(SCORE).replace("$", r"\$"))
+    for scores in ladder:
+        for name in opponents:
+            # Never mathematics, or hidden.
+            draw(scores, name, " " + name.removeprefix(SCORE).replace("$", r"\$"))
+        scores.set(title="Score against the ladder", ylim=(0, 1.02))
+        scores.yaxis.set_major_formatter(PercentFormatter(1))
     for axes, measure in ((losses, "discs_lost"), (errors, "value_error")):
         for number, stage in enumerate(STAGES):
             column, colour = f"{stage}/{measure}", f"C{number}"
@@ -72,12 +77,15 @@ def learning_curve(history: History, config: RunConfig) -> Figure:
             draw(axes, column + ESTIMATED, f"{stage}, estimated", color=colour, linestyle="--")
     overall = "{}-{} empties".format(*PROBE_EMPTIES) if config.size == 8 else "whole game"
     draw(losses, "discs_lost", overall, color="black")
-    scores.set(title="Score against the ladder", ylim=(0, 1.02))
-    scores.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (losses, errors):
+        # Logarithmic above 1, or the untrained network's point would flatten all the others.
+        axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+        axes.yaxis.set_major_locator(FixedLocator([0, 0.5, 1, 2, 3, 5, 10, 20, 50]))
+        axes.yaxis.set_major_formatter("{x:g}")
     losses.set(title="Discs lost a move", ylim=(0, None))
     unit = "in discs" if config.value_meaning == MARGIN else "of the outcome"
     errors.set(title=f"The value's mean error, {unit}", ylim=(0, None))
-    for axes in (scores, losses, errors):
+    for axes in figure.axes:
         if axes.lines:
             axes.legend(fontsize="small")
         axes.set_xlabel("Steps")

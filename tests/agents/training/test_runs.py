@@ -340,3 +340,12 @@ def test_any_setting_is_refused_or_survives_json(data, kind):
     except InputError:
         return
     assert kind.from_settings(json.loads(json.dumps(dataclasses.asdict(config)))) == config
+
+
+@pytest.mark.parametrize(("scores", "panels"), [({}, 2), ({"score/random": 0.5}, 3)])
+def test_the_curve_has_no_empty_panel(scores, panels):
+    from agents.training.config import PpoConfig
+    from agents.training.logs import learning_curve
+
+    history = [{"steps": 0, "discs_lost": 0.0, "endgame/value_error": 9.0, **scores}]
+    assert [len(axes.lines) for axes in learning_curve(history, PpoConfig()).axes] == [1] * panels
