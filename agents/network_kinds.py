@@ -42,7 +42,10 @@ NETWORK_KINDS = {
     "ppo": replace(_8X8, summary="The shipped policy trained by PPO"),
     "distilled": replace(_8X8, summary="The shipped policy distilled from the solver"),
     "alphazero": replace(
-        _ANY_SIZE, summary="The shipped network trained by AlphaZero", build=_alphazero, sizes=(6,)
+        _ANY_SIZE,
+        summary="The shipped network trained by AlphaZero",
+        build=_alphazero,
+        sizes=(6, 8),
     ),
     "model": replace(_ANY_SIZE, summary="A policy that `othello train` saved", argument="PATH"),
 }
