@@ -50,7 +50,7 @@ class RunConfig:
     # A model to start from: a folder, or a shipped one's name. It decides the network.
     init: str | None = None
     # The step size at first. It falls to zero in a straight line over the run. By default it
-    # is 0.05, or 0.01 from a trained model.
+    # is 0.05 (0.03 for AlphaZero on 8x8), or 0.01 from a trained model.
     learning_rate: float = _number(None, 1e-9, 10.0)
     batch_size: int = _number(1024, 2, 2**20)
     # A torch device, or auto for a GPU if there is one; and torch's threads. Only the CNN takes
@@ -203,6 +203,19 @@ class DistillConfig(RunConfig):
             raise InputError("there is nothing to learn from: give a dataset, or teacher_games")
 
 
+# AlphaZero's defaults: as a rule, and on 8x8 from nothing. There the games are so long that an
+# untrained search's values say little, so it learns from results, in many small rounds.
+_SELF_PLAY: dict[str, tuple[float, float]] = {
+    "simulations": (12, 4),
+    "prior_temperature": (1.5, 1.0),
+    "explore": (0.1, 0.02),
+    "trace": (0.8, 1.0),
+    "shard_games": (256, 64),
+    "replay_size": (200_000, 40_000),
+    "batch_size": (1024, 512),
+}
+
+
 @dataclass(frozen=True)
 class AlphaZeroConfig(RunConfig):
     """Self-play with tree search. A step is one new position in the replay buffer."""
@@ -212,13 +225,14 @@ class AlphaZeroConfig(RunConfig):
     DEFAULT_NETWORK: ClassVar[str] = "ntuple"
     METHOD: ClassVar[str] = "alphazero"
 
+    batch_size: int = _number(None, 2, 2**20)
     # What the value means: the final margin in discs, or the outcome alone.
     value: str = MARGIN
     # The search for each move: gumbel or puct, and its simulations.
     search: str = "gumbel"
-    simulations: int = _number(12, 1, 10_000)
+    simulations: int = _number(None, 1, 10_000)
     # The search divides the logits by this, so that the policy never grows too sure to correct.
-    prior_temperature: float = _number(1.5, 0.1, 100.0)
+    prior_temperature: float = _number(None, 0.1, 100.0)
     # The solver values the search's leaves from `exact` empties. From `solve_at` empties it takes
     # the search's place, and gives exact targets for the value and the policy.
     # They are 8 and 10, but 0 on 4x4, where that would leave nothing to search.
@@ -226,32 +240,36 @@ class AlphaZeroConfig(RunConfig):
     solve_at: int = _number(None, 0, 24)
     # The first plies are random: 6 on 8x8, 4 on 6x6 and 2 on 4x4. So is this share of the others.
     opening_plies: int = _number(None, 0, 59)
-    explore: float = _number(0.1, 0.0, 1.0)
+    explore: float = _number(None, 0.0, 1.0)
     # A value's target is the search's at 0, and at 1 the result, as far as the policy was followed.
-    trace: float = _number(0.8, 0.0, 1.0)
+    trace: float = _number(None, 0.0, 1.0)
     # A round is so many shards of so many games. They run on `workers` threads, by default one a
     # core, or on the workers of the Dask scheduler at `cluster`; neither changes what is played.
     shards: int = _number(2, 1, 4096)
-    shard_games: int = _number(256, 1, 65_536)
+    shard_games: int = _number(None, 1, 65_536)
     workers: int | None = _number(None, 1, 1024)
     cluster: str | None = None
     # The buffer keeps this many positions, and each is learned from `reuse` times on average.
-    replay_size: int = _number(200_000, 1, 10_000_000)
+    replay_size: int = _number(None, 1, 10_000_000)
     reuse: float = _number(2.0, 0.01, 1000.0)
     # Beside the search's policy, the loss counts the value's squared error, and the value that the
     # policy expects to give up: that tells a slip from a blunder. They are 30 and 10, but 2 and 1
-    # for outcomes, whose errors are larger.
+    # for outcomes, whose errors are larger. On 8x8 from nothing the margin's error counts 100.
     value_weight: float = _number(None, 0.0)
     regret_weight: float = _number(None, 0.0)
     weight_decay: float = _number(0.01, 0.0, 1.0)
 
     def __post_init__(self) -> None:
+        is_new_on_8x8 = self.size == 8 and self.init is None
+        if is_new_on_8x8:
+            _default(self, learning_rate=0.03)
         super().__post_init__()
+        _default(self, **{name: pair[is_new_on_8x8] for name, pair in _SELF_PLAY.items()})
         require_choice("value", self.value, VALUE_MEANINGS)
         require_choice("search", self.search, METHODS)
         is_tiny, is_margin = self.size == 4, self.value == MARGIN
         _default(self, exact=0 if is_tiny else 8, solve_at=0 if is_tiny else 10)
-        _default(self, value_weight=30.0 if is_margin else 2.0)
+        _default(self, value_weight=(100.0 if is_new_on_8x8 else 30.0) if is_margin else 2.0)
         _default(self, regret_weight=10.0 if is_margin else 1.0)
         _settle_opening(self)
         if self.shard_games * self.simulations > MAX_NODES:

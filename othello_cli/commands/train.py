@@ -132,7 +132,8 @@ def alphazero(
     seed: Seed = None,
     size: Size = None,
     simulations: Annotated[
-        int | None, typer.Option(help="Of the search for each move.  [default: 12]")
+        int | None,
+        typer.Option(help="Of the search for each move.  [default: 12; 4 on 8x8 from nothing]"),
     ] = None,
     exact: Annotated[
         int | None, typer.Option(help="Solve the search's leaves with this many empties or fewer.")
