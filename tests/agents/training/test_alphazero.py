@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from agents import make_agent
+from agents import grade, make_agent
 from agents.networks.files import load_model
 from agents.networks.inference import Network
 from agents.training.config import AlphaZeroConfig
@@ -64,6 +64,24 @@ def test_from_nothing_it_throws_no_won_4x4_position(othello, tmp_path):
         assert float(last[column]) < float(first[column]) / 3
     assert float(last["midgame/value_error"]) < float(first["midgame/value_error"])
     assert all(stage["exact"] for stage in summary["by_stage"].values())
+
+
+def test_from_nothing_it_learns_8x8(othello, tmp_path):
+    """Random play loses over 9 discs a move."""
+    command = [*QUIET, "--size=8", "--set=width=32", "--set=depth=1", "--set=shards=1"]
+    assert othello(*command, "--steps=150000", "--out", tmp_path).status == 0
+    assert grade(f"model:{tmp_path}", "eight")["mean_disc_loss"] < 6
+
+
+def test_the_defaults_follow_the_board_and_the_start_and_yield_to_a_setting():
+    def chosen(**settings):
+        config = AlphaZeroConfig(**settings)
+        return config.simulations, config.trace, config.learning_rate
+
+    assert chosen(size=8) == (4, 1.0, 0.03)
+    assert chosen(size=6) == (12, 0.8, 0.05)
+    assert chosen(size=8, init="alphazero") == (12, 0.8, 0.01)
+    assert chosen(size=8, simulations=9, trace=0, learning_rate=0.1) == (9, 0.0, 0.1)
 
 
 def games(shard_games=24, **settings):
