@@ -60,7 +60,8 @@ def test_from_nothing_it_throws_no_won_4x4_position(othello, tmp_path):
     assert thrown(tmp_path) == 0 < thrown(SAMPLE)  # the search alone would not do
     with (tmp_path / "progress.csv").open() as file:
         first, last = csv.DictReader(file)
-    for column in ("opening/thrown_rate", "midgame/thrown_rate"):
+    # The opening has so few positions that an untrained network may throw none.
+    for column in ("midgame/thrown_rate", "endgame/thrown_rate"):
         assert float(last[column]) < float(first[column]) / 3
     assert float(last["midgame/value_error"]) < float(first["midgame/value_error"])
     assert all(stage["exact"] for stage in summary["by_stage"].values())
