@@ -3,7 +3,8 @@
     python benchmarks/estimates.py SOLVED.json [--positions N] [--solve-only]
 
 The positions are close ones from noisy self-play. A solve at 30 empties takes minutes, so
-the exact scores are kept in SOLVED.json, and a stopped run goes on.
+the exact scores are kept in SOLVED.json, and a stopped run goes on. close-30.json, beside
+this script, has those of the default positions.
 """
 
 import argparse
