@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from othello_env.errors import require_int
 from othello_env.game.position import Position, as_position
 from othello_env.work.stopping import supervise
-from solvers.analysis.ladder import Estimate, Jobs, Ladder, solved
+from solvers.analysis.ladder import Estimate, Jobs, Ladder, memory_for, solved
 from solvers.analysis.limits import Limits, require_limits
 from solvers.endgame.book import look_up
 from solvers.endgame.limits import MAX_THREADS
@@ -89,7 +89,8 @@ def estimate(
 
     depth = MAX_DEPTH if limits.depth is None else limits.depth
     table_bits = table_bits_for(depth, limits.seconds, limits.nodes)
-    ladder = Ladder(position, bool(all_moves), threads, table_bits, weights)
+    memory = memory_for(limits.seconds, threads)
+    ladder = Ladder(position, bool(all_moves), threads, table_bits, weights, memory)
 
     def standing() -> Estimate:
         return replace(ladder.best(), nodes=ladder.nodes, seconds=time.perf_counter() - began)

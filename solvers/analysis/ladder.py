@@ -27,6 +27,9 @@ from solvers.patterns.weights import Weights
 
 # In discs. A larger swing between two plies is news.
 _MOST_TILT = 3.0
+# More than a thread's solve fills. The first touch of a huge page cannot be stopped, and a table
+# of many such pages makes a short search late.
+_MEGABYTES_A_SECOND, _LEAST_MEGABYTES = 128, 8
 
 Jobs = list[Callable[[], None]]
 # A board's score, move, every move's score and nodes, as `search_boards` has them.
@@ -57,6 +60,13 @@ def solved(position: Position, solution: Solution, exact: bool = True) -> Estima
     return Estimate(score, solution.move, solution.pv, ranked, depth, exact, solution.nodes)
 
 
+def memory_for(seconds: float | None, threads: int) -> float:
+    """The megabytes for the solving rungs of an estimate with that time limit."""
+    if seconds is None:
+        return DEFAULT_MEMORY
+    return min(DEFAULT_MEMORY, threads * max(_LEAST_MEGABYTES, _MEGABYTES_A_SECOND * seconds))
+
+
 def _ranked(scores: dict[int, float], best: int | None) -> dict[int, float]:
     return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0] != best)))
 
@@ -65,8 +75,15 @@ class Ladder:
     """The searches of one unfinished position. Each starts from what those before it found."""
 
     def __init__(
-        self, position: Position, all_moves: bool, threads: int, table_bits: int, weights: Weights
+        self,
+        position: Position,
+        all_moves: bool,
+        threads: int,
+        table_bits: int,
+        weights: Weights,
+        memory: float,
     ) -> None:
+        self._memory = memory
         self._position, self._all_moves, self._weights = position, all_moves, weights
         self._board = framed(PositionBatch([position]))
         self._team = Team(threads, table_bits, weights)
@@ -80,7 +97,7 @@ class Ladder:
     @cached_property
     def _workspace(self) -> Workspace:
         threads, empties = len(self._team.searchers), self._position.empties
-        return Workspace(empties, threads, DEFAULT_MEMORY, self._weights, self.stop)
+        return Workspace(empties, threads, self._memory, self._weights, self.stop)
 
     @property
     def nodes(self) -> int:

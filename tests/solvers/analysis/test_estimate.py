@@ -7,6 +7,8 @@ import pytest
 
 from othello_env import PASS, Game, InputError, Position, PositionBatch
 from solvers import EstimateInterrupted, estimate, estimate_batch, review, solve
+from solvers.analysis import ladder
+from solvers.analysis.estimates import warm_up
 from solvers.endgame.single import Search
 from tests import oracle
 from tests.solvers.plain_search import plain_move_scores, scattered, score_of_line
@@ -190,3 +192,15 @@ def test_a_review_has_a_row_for_each_move_and_its_proved_losses_add_up(limit):
 def test_a_reviews_row_reads_like_its_json():
     (row,) = review(Game.from_moves(["f5"]), 1)
     assert (row["move"], row["loss"], dict(row)) == ("f5", 0, row.as_dict())
+
+
+def test_a_short_limit_solves_in_a_small_table(monkeypatch):
+    """Touching a large one for the first time can take longer than the limit leaves."""
+    warm_up()
+    asked, workspace = [], ladder.Workspace
+    monkeypatch.setattr(ladder, "Workspace", lambda *a: asked.append(a[2]) or workspace(*a))
+    position = oracle.random_position(0, 12)
+    estimate(position, seconds=1.5)
+    estimate(position, nodes=10**7)
+    assert asked == [192, 256]
+    assert [ladder.memory_for(seconds, 1) for seconds in (0.001, 0.25, 60)] == [8, 32, 256]
