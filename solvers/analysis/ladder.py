@@ -27,8 +27,8 @@ from solvers.patterns.weights import Weights
 
 # In discs. A larger swing between two plies is news.
 _MOST_TILT = 3.0
-# More than a thread's solve fills. The first touch of a huge page cannot be stopped, and a table
-# of many such pages makes a short search late.
+# For each thread. The first touch of a huge page cannot be stopped, and a table of many such
+# pages makes a short search late.
 _MEGABYTES_A_SECOND, _LEAST_MEGABYTES = 128, 8
 
 Jobs = list[Callable[[], None]]
