@@ -1,10 +1,10 @@
+from .agent import Agent as Agent
 from .arena.plan import Tournament as Tournament
 from .arena.results import Results as Results
 from .arena.sprt import Sprt as Sprt
 from .arena.tournament import run_tournament as run_tournament
 from .grading.grader import grade as grade
 from .networks.sb3_features import OthelloFeatures as OthelloFeatures
-from .players.agent import Agent as Agent
-from .specs import make_agent as make_agent
+from .registry import make_agent as make_agent
 from .training.sb3_policy import OthelloPolicy as OthelloPolicy
 from .tree.search import tree_search as tree_search

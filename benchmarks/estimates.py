@@ -19,7 +19,7 @@ import numpy as np
 
 from othello_env import Game, Position
 from solvers import estimate, review, solve
-from solvers.analysis.estimates import warm_up
+from solvers.estimates import warm_up
 
 _CLOSE = 6  # discs, at depth 8
 _NOISE = 1.5  # discs

@@ -14,7 +14,7 @@ import numpy as np
 from othello_env import Position, read_games
 from othello_env.formats.wthor import theoretical_score
 from solvers import Weights
-from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.batch import estimate_batch
 
 
 def scored_positions(paths: list[Path]) -> dict[int, list[tuple[Position, int]]]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from agents import Tournament, run_tournament
 from agents.arena.tables import duration
-from agents.specs import parse_spec, warm_up
+from agents.registry import parse_spec, warm_up
 
 
 def match(ours: str, name: str, theirs: str, games: int, seed: int) -> None:

@@ -28,8 +28,7 @@ from othello_cli.commands import (
     threats,
     train,
 )
-from othello_cli.output import announce_compilation, announce_warnings, warn
-from othello_cli.streams import command_streams
+from othello_cli.output import announce_compilation, announce_warnings, command_streams, warn
 
 app = typer.Typer(
     help="Othello: rate agents, solve endgames exactly, build labelled datasets, train policies.",
@@ -62,7 +61,7 @@ app.add_typer(train.train, name="train")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from othello_env.release import NAME, version
+        from othello_env._runtime.release import NAME, version
 
         print(NAME, version())
         raise typer.Exit
@@ -100,7 +99,7 @@ def _hush_full_disks_in_threads() -> None:
     usual = threading.excepthook
 
     def hook(failure: threading.ExceptHookArgs) -> None:
-        from othello_env.storage import is_full_disk
+        from othello_env._runtime.files import is_full_disk
 
         if not is_full_disk(failure.exc_value):
             usual(failure)

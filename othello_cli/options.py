@@ -1,8 +1,16 @@
-"""Options that several subcommands share."""
+"""Options that several subcommands share, and reading INPUT."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from othello_cli.output import warn
+
+if TYPE_CHECKING:
+    from othello_env.formats.reader import Reader
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of everything random.")]
@@ -20,3 +28,24 @@ Input = Annotated[
         metavar="INPUT", help="A file, - for standard input, a position text or a transcript."
     ),
 ]
+InputSize = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="Read only this board: 4, 6 or 8.  [default: games on 8x8, positions of any size]",
+    ),
+]
+
+
+@contextmanager
+def open_input(
+    source: str | PathLike[str], skip_bad: bool = False, size: int | None = None
+) -> Iterator["Reader"]:
+    """Yield a reader that warns of each bad record, and give its counts at the end."""
+    from othello_env.formats.reader import Reader
+
+    reader = Reader(source, skip_bad, lambda message: warn(f"warning: {message}"), size)
+    reader._size_argument = "--size {}"
+    yield reader
+    if summary := reader.summary():
+        warn(f"{reader.name}: {summary}")

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from othello_env._runtime.executors import Pool
 from othello_env.errors import InputError
 from othello_env.game.drawing import caption
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
-from othello_env.work.executors import Pool
-from solvers.analysis.estimates import Estimate, estimate
-from solvers.analysis.review import DEFAULT_DEPTH, DEFAULT_EXACT, Review, review_game
+from solvers.deepening import Estimate
+from solvers.estimates import estimate
+from solvers.reviews import DEFAULT_DEPTH, DEFAULT_EXACT, Review, review_game
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10

@@ -26,8 +26,8 @@ def patterns(
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
     from othello_env.errors import InputError
-    from othello_env.game.sizes import require_size
-    from solvers.fitting.run import ROUNDS, ROUNDS_OF_SIX, train_patterns
+    from othello_env.game.squares import require_size
+    from solvers.evaluator.fitting.run import ROUNDS, ROUNDS_OF_SIX, train_patterns
 
     if require_size(size) == 4:
         raise InputError("4x4 is solved at once and has no evaluator; --size must be 6 or 8")

@@ -12,7 +12,7 @@ import gymnasium as gym
 import pyarrow.parquet
 
 import othello_env
-from othello_env import release
+from othello_env._runtime import release
 
 OTHELLO = Path(sys.executable).with_name("othello")
 

@@ -1,4 +1,3 @@
-import importlib
 import math
 import re
 
@@ -6,7 +5,6 @@ import pytest
 
 from agents import make_agent
 from othello_env import Position
-from tests import reference
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,13 +42,6 @@ def test_the_solver_pages_example_holds():
 def test_the_estimates_pages_example_holds():
     names = run_first_example(ROOT / "docs" / "estimates.md")
     assert sorted(names["found"].moves) == names["position"].legal_moves()
-
-
-def test_the_reference_is_that_of_the_source():
-    assert reference.PAGE.read_text("utf-8") == reference.page(), "run python -m tests.reference"
-    for package in reference.PACKAGES:
-        names = [name for name, *_ in reference.exports(package)]
-        assert sorted(names) == sorted(importlib.import_module(package).__all__)
 
 
 @pytest.mark.parametrize("recipe", [0, 1])

@@ -12,7 +12,7 @@ import pytest
 from agents import Tournament, run_tournament
 from solvers import make_dataset, solve_batch
 from solvers.endgame.drivers import ALGORITHMS
-from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.solvers.made_weights import made_weights

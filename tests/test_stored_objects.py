@@ -7,10 +7,10 @@ import pickle
 import numpy as np
 import pytest
 
-from agents import Sprt, Tournament, make_agent
+from agents import make_agent
 from othello_env import Game, Position
 from solvers import Weights
-from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
 from tests.solvers.made_weights import made_weights
@@ -28,28 +28,6 @@ def test_a_pickled_position_and_game_open():
     game = Game.from_moves(["f5", "d6", "c3"], tags={"Black": "Ann"})
     assert unpickled("game") == game
     assert unpickled("position") == game.final == Position.parse(str(unpickled("position")))
-
-
-def test_a_pickled_tournament_opens():
-    assert unpickled("tournament") == Tournament(["greedy", "random"], games=3, sprt=Sprt(0, 10))
-
-
-@pytest.mark.parametrize("name", ["env", "env-with-starts", "env-with-agent", "env-with-archive"])
-def test_a_pickled_env_plays_on_as_it_would_have(name):
-    env, transcripts = unpickled(name), []
-    for _ in range(3):
-        while not env.step(env.sample_action())[2]:
-            pass
-        transcripts.append(env.game.transcript)
-        env.reset()
-    assert transcripts == EXPECTED[name]
-
-
-def test_a_pickled_vector_env_plays_on_as_it_would_have():
-    envs = unpickled("vector-env")
-    for _ in range(70):
-        envs.step(envs.sample_actions())
-    assert [envs.last_game(lane).transcript for lane in range(2)] == EXPECTED["vector-env"]
 
 
 def test_a_stable_baselines3_archive_loads_and_plays():

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._runtime.progress import ignore
 from othello_env.errors import InputError, require_int
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, canonical_boards, masks_of, played
 from othello_env.game.position import Position
-from othello_env.game.sizes import require_size
-from othello_env.game.squares import MOVE_TEXTS
-from othello_env.work.progress import ignore
+from othello_env.game.squares import MOVE_TEXTS, require_size
 from solvers.endgame.remembering import RememberingSolver
-from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.batch import estimate_batch
 
 MAX_PLIES = 10  # 3 million positions
 _BATCH, _SOLVED_BATCH = 256, 16

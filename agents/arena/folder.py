@@ -20,14 +20,14 @@ from agents.arena.report import render_report
 from agents.arena.results import Results
 from agents.arena.schedule import Schedule
 from agents.arena.tally import Leg, Tally
-from agents.specs import fingerprint
-from othello_env import storage
+from agents.registry import fingerprint
+from othello_env._runtime import files
+from othello_env._runtime.progress import Note
+from othello_env._runtime.runs import FolderFormat, exclusive_folder
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import jsonl
 from othello_env.formats.results import TIME
-from othello_env.game.sizes import require_same_size
-from othello_env.work.folders import FolderFormat, exclusive_folder
-from othello_env.work.progress import Note
+from othello_env.game.squares import require_same_size
 
 GAMES, REPORT = "games.jsonl", "report.html"
 _FORMAT = FolderFormat(
@@ -115,11 +115,11 @@ class Folder:
 
     def finish(self, results: Results, tally: Tally) -> None:
         """Write the results and the report."""
-        storage.write_json(self._path / "results.json", results.as_json())
+        files.write_json(self._path / "results.json", results.as_json())
         for name in ("standings", "pairings", "matches"):
             _write_csv(self._path / f"{name}.csv", getattr(results, name))
         page = render_report(results, self._schedule.labels, tally)
-        with storage.atomic_path(self._path / REPORT) as scratch:
+        with files.atomic_path(self._path / REPORT) as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
 
 
@@ -176,7 +176,7 @@ def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
 def _write_csv(path: Path, records: Sequence[Any]) -> None:
     rows = [asdict(record) for record in records]
     with (
-        storage.atomic_path(path) as scratch,
+        files.atomic_path(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)

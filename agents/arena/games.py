@@ -7,12 +7,11 @@ import numpy as np
 
 from agents.arena.played import Ending, Played
 from agents.arena.seats import Seat
+from othello_env._compile.jit import kernel
 from othello_env.game.boards import empties_of, legal_squares
-from othello_env.game.jit import kernel
 from othello_env.game.streams import Streams
-from othello_env.play.clocks import Clock
 from othello_env.play.games import Games, play_in_step
-from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
+from othello_env.play.players import NO_ACTION, Actions, Clock, Rows, Turns
 
 
 def play_games(

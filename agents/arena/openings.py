@@ -8,7 +8,7 @@ import numpy as np
 from othello_env.errors import InputError, require_choice
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_same_size
+from othello_env.game.squares import require_same_size
 from othello_env.play.games import Games
 
 BALANCED_FILE = Path(__file__).with_name("balanced-openings.txt")

@@ -9,14 +9,12 @@ from typing import Any
 from agents.arena.openings import digest_of, load_openings
 from agents.arena.plan import Tournament
 from agents.arena.study import STUDY_AGENTS, STUDY_GAMES
-from agents.kinds import AgentSpec
-from agents.specs import as_spec
-from agents.traits import MAX_EXACT
+from agents.registry import AgentSpec, as_spec
+from agents.spec import MAX_EXACT
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.game.sizes import require_size
-from othello_env.play.clocks import TimeControl, as_time_control
+from othello_env.game.squares import require_size
 from othello_env.play.games import Games
-from othello_env.play.players import require_plays_on
+from othello_env.play.players import TimeControl, as_time_control, require_plays_on
 
 DEFAULT_GAMES = 100
 MAX_AGENTS = 64

@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.agent import Agent
 from agents.arena.played import OUT_OF_TIME
-from agents.kinds import AgentSpec
-from agents.players.agent import Agent
-from agents.specs import batch_size, build_agent, warm_up
+from agents.registry import AgentSpec, batch_size, build_agent, warm_up
+from othello_env._runtime.process_settings import no_full_collections
+from othello_env._runtime.progress import Note
 from othello_env.errors import InputError, PlayerError, RunError
-from othello_env.play.clocks import TimeControl
-from othello_env.play.players import NO_ACTION, Actions, Rows, Turns, choose_for
-from othello_env.play.user_code import user_code
-from othello_env.work.holds import no_full_collections
-from othello_env.work.progress import Note
+from othello_env.play.guard import user_code
+from othello_env.play.players import NO_ACTION, Actions, Rows, TimeControl, Turns, choose_for
 
 STALL_SECONDS = 60.0
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from agents.arena.results import Results
 from agents.arena.study import PUBLISHED, PUBLISHED_RANKING
 from agents.grading.intervals import UPPER_TAIL, wilson
-from othello_env.game.sizes import board_name
-from othello_env.play.clocks import TimeControl
+from othello_env.game.squares import board_name
+from othello_env.play.players import TimeControl
 
 _RATES = ("black_wins", "white_wins", "draws", "ended_early")
 

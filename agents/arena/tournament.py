@@ -14,11 +14,11 @@ from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, make_schedule
 from agents.arena.seats import Roster, Seat, Terms
 from agents.arena.tally import Leg, Tally
-from agents.specs import collect_after_loading, parse_spec
+from agents.registry import collect_after_loading, parse_spec
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.progress import Note, ignore
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games
-from othello_env.work.executors import open_pool
-from othello_env.work.progress import Note, ignore
 
 # Rounds beyond the one that ends a sequential test are thrown away, so its shards are short.
 _SPRT_ROUNDS = 128

@@ -5,16 +5,16 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
+from agents.agent import Agent
 from agents.grading.judge import Answers, Judge
 from agents.grading.questions import Questions
 from agents.grading.scoresheet import Opinions
-from agents.players.agent import Agent
-from agents.specs import as_spec, build_agent
-from othello_env.envs.resolve import is_table
+from agents.registry import as_spec, build_agent
+from othello_env._runtime.executors import Pool
+from othello_env.envs.opponents import is_table
 from othello_env.game.batch import PositionBatch
 from othello_env.play.guard import as_player
 from othello_env.play.players import Actions, Player, require_plays_on
-from othello_env.work.executors import Pool
 
 _Task = TypeVar("_Task")
 

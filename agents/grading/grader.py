@@ -16,18 +16,18 @@ from agents.grading.own_games import own_moves
 from agents.grading.questions import Questions, as_records, from_dataset, from_records, from_suite
 from agents.grading.scoresheet import Scoresheet
 from agents.grading.suites import find_suite
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.progress import Note, ignore
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_same_size, require_size
+from othello_env.game.squares import require_same_size, require_size
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Player, Turns
-from othello_env.work.executors import open_pool
-from othello_env.work.progress import Note, ignore
-from solvers.midgame.estimates import MAX_DEPTH
+from solvers.midgame.batch import MAX_DEPTH
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Position | Game | Record | str]
 Listener: TypeAlias = Callable[[int, int | None], None]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.grading.questions import Questions
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
 from othello_env.game.squares import MOVE_TEXTS
@@ -70,7 +70,7 @@ class Judge:
                 f"{_place(batch, rows[0])}: {batch.positions[rows[0]].empties} empties are beyond "
                 f"the solver's {self.exact_at}; choose a range of empties, or a depth for estimates"
             )
-        from solvers.analysis.values import appraise
+        from solvers.results import appraise
 
         return appraise(batch.positions[rows], 0, self.depth, all_moves=True).move_scores
 

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.grading.suites import Suite
+from othello_env._runtime.progress import Note
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_same_size
+from othello_env.game.squares import require_same_size
 from othello_env.play.games import Games
-from othello_env.work.progress import Note
 
 # For each size, where the games of a file are graded, unless a range is given.
 GAME_EMPTIES = {8: (10, 14), 6: (10, 14), 4: (1, 12)}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from agents.grading.intervals import mean_loss, wilson
 from agents.grading.judge import Answers
 from othello_env.game.squares import MOVE_TEXTS
-from solvers.analysis.review import is_thrown
+from solvers.reviews import is_thrown
 
 STAGES = ("opening", "midgame", "endgame")
 _LEVELS = 65

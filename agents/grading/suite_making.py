@@ -11,25 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.grading.suites import RESULT, SUFFIX, Suite
-from agents.specs import make_agent
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from agents.registry import make_agent
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.files import checked
+from othello_env._runtime.progress import ignore
+from othello_env._runtime.runs import FolderFormat, exclusive_folder
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, require_int
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, canonical_boards, legal_squares
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_size
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.game.squares import MOVE_TEXTS, require_size
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, RandomPlayer, Rows, Turns, choose_for
-from othello_env.storage import checked
-from othello_env.work.executors import open_pool
-from othello_env.work.folders import FolderFormat, exclusive_folder
-from othello_env.work.progress import ignore
-from solvers.analysis.values import appraise
 from solvers.datasets.blocks import replay
 from solvers.datasets.estimator import estimator_fingerprints
-from solvers.midgame.estimates import MAX_DEPTH
+from solvers.midgame.batch import MAX_DEPTH
+from solvers.results import appraise
 
 RUN = FolderFormat("suite.json", "othello-suite-run", 1, "Make the suite again in a new folder.")
 # From chance to strong play. In half of the games one of them takes both sides.

@@ -11,12 +11,11 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from othello_env._runtime.files import checked, read_tensors, require_arrays, write_tensors
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch, joined
 from othello_env.play.games import MAX_PLIES, NO_MOVE, Games, play_in_step
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
-from othello_env.storage import checked
-from othello_env.tensors import read_tensors, require_arrays, write_tensors
 
 FORMAT, VERSION = "othello-suite", 1
 SUFFIX = ".safetensors"

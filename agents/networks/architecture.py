@@ -11,7 +11,7 @@ from agents.networks.graph_features import node_counts
 from agents.networks.operations import Operations, Parameters, Shapes
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
-from othello_env.game.sizes import board_name, require_size
+from othello_env.game.squares import board_name, require_size
 from othello_env.game.symmetry import SYMMETRIES
 
 DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (256, 3), "cnn": (32, 3), "graph": (96, 4)}

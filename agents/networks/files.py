@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 
 from agents.networks.architecture import Architecture
+from othello_env._runtime.files import (
+    Tensors,
+    checked,
+    read_json,
+    read_tensors,
+    write_json,
+    write_tensors,
+)
 from othello_env.errors import InputError, excerpt
-from othello_env.game.sizes import SIZES, board_name
-from othello_env.storage import checked, read_json, write_json
-from othello_env.tensors import Tensors, read_tensors, write_tensors
+from othello_env.game.squares import SIZES, board_name
 
 FORMAT, VERSION = "othello-model", 2
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"

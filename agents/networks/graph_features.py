@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.networks.stable_discs import stable_discs
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.regions import AREA, CORNERS, EDGES, around, joined
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 from othello_env.game.vector_rules import DIRECTIONS, ray
 
 # With more empties than this, the nodes are just the corners and either side's legal squares.

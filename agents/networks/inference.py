@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from agents.networks.architecture import Architecture
 from agents.networks.operations import Parameters
 from agents.networks.row_sums import row_sums
+from othello_env._runtime.process_settings import one_blas_thread
 from othello_env.game.boards import Boards
-from othello_env.work.holds import one_blas_thread
 
 # Boards in one pass: enough for fast products, few enough for the processor's cache.
 _CHUNK = {"mlp": 512, "ntuple": 512, "cnn": 32, "graph": 1024}

@@ -6,8 +6,8 @@ import numpy as np
 
 from agents.networks.operations import Floats
 from agents.networks.tuples import TableRows
-from othello_env.game.floats import vector_operations
-from othello_env.game.jit import kernel
+from othello_env._compile.jit import kernel
+from othello_env._compile.lanes import vector_operations
 
 _LANES = 16
 _zeros, _add, _ = vector_operations(_LANES)

@@ -25,12 +25,12 @@ from agents.networks.files import require_shapes
 from agents.networks.inference import Network
 from agents.networks.operations import Floats
 from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of, plain_planes
+from othello_env._runtime.files import Tensors
+from othello_env._runtime.process_settings import one_blas_thread
+from othello_env._runtime.release import install_command
 from othello_env.errors import InputError, excerpt
 from othello_env.game.boards import Boards, observations_of
-from othello_env.game.sizes import board_name
-from othello_env.release import install_command
-from othello_env.tensors import Tensors
-from othello_env.work.holds import one_blas_thread
+from othello_env.game.squares import board_name
 
 MAX_MEMBER_BYTES = 2**30
 _OWN = "features_extractor.network.stored."

@@ -6,7 +6,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from othello_env.envs.observations import PLANES_KEY
+from othello_env.envs.spaces import PLANES_KEY
 from othello_env.errors import InputError, require_int
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards, masks_of, observations_of
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 
 Inputs = Callable[[Boards, int], NDArray[Any]]  # given the boards and their size
 

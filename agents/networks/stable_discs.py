@@ -6,7 +6,7 @@ may change.
 
 import numpy as np
 
-from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.regions import AREA, EDGES, END_COLUMNS, END_ROWS
 
 

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import lowest_square, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
-from othello_env.game.intrinsics import lowest_square, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
 TableRows: TypeAlias = NDArray[np.uint16]

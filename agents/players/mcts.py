@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numba import from_dtype, types
 
+from othello_env._compile.intrinsics import bit
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.game import rules
-from othello_env.game.intrinsics import bit
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
 from othello_env.play.players import Actions, Player, Turns
-from othello_env.work.stopping import raise_if_cancelled
 
 MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
 _PLAYOUTS_AT_ONCE = 4096  # Python hears of a stop, or of Ctrl-C, only between calls

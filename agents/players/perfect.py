@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.players.search import QUICK_EMPTIES, SearchPlayer
+from othello_env._runtime.executors import open_pool
 from othello_env.game.batch import PositionBatch
 from othello_env.game.streams import random_below
 from othello_env.play.players import Actions, Player, Turns
-from othello_env.work.executors import open_pool
-from solvers.endgame.book import look_up
+from solvers.endgame.opening_table import look_up
 from solvers.endgame.remembering import RememberingSolver
 
 _POLL_SECONDS = 0.01

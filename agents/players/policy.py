@@ -12,12 +12,12 @@ from agents.networks.files import MARGIN, OUTCOME, is_archive, load_model, model
 from agents.networks.inference import Network
 from agents.networks.operations import Assess, Floats
 from agents.tree.simulation import MAX_NODES, Search
+from othello_env._compile.intrinsics import lowest_square, without_lowest
+from othello_env._compile.jit import Int, kernel
 from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards
-from othello_env.game.intrinsics import lowest_square, without_lowest
-from othello_env.game.jit import Int, kernel
 from othello_env.game.streams import Streams, random_fraction
 from othello_env.play.players import Actions, Player, Turns, require_plays_on
 

@@ -8,15 +8,15 @@ from typing import Self
 
 import numpy as np
 
+from othello_env._runtime.process_settings import no_full_collections
 from othello_env.game.position import Position
-from othello_env.play.clocks import Clock
-from othello_env.play.players import Actions, Player, Turns
-from othello_env.work.holds import no_full_collections
-from solvers.analysis.estimates import Estimate, estimate
-from solvers.analysis.limits import require_limits
-from solvers.analysis.values import appraise
-from solvers.midgame.estimates import MAX_DEPTH
-from solvers.patterns.weights import Weights
+from othello_env.play.players import Actions, Clock, Player, Turns
+from solvers.deepening import Estimate
+from solvers.estimates import estimate
+from solvers.evaluator.weights import Weights
+from solvers.limits import require_limits
+from solvers.midgame.batch import MAX_DEPTH
+from solvers.results import appraise
 
 DEFAULT_DEPTH = 6
 QUICK_EMPTIES = 16  # solved in milliseconds

@@ -13,7 +13,7 @@ from agents.players.tables import SquareWeights, scaled
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out
 from othello_env.formats.source import Line, Lines, is_remark, unpacked
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 
 MAX_CHARACTERS = 50_000
 _MAX_MARKED = 100

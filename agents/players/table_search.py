@@ -11,10 +11,10 @@ from agents.players.tables import (
     size_of,
     weight_of,
 )
+from othello_env._compile.intrinsics import bit, lowest_square, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import bit, lowest_square, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.streams import Streams, random_square
 from othello_env.play.players import Actions, Turns
 

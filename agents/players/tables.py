@@ -13,13 +13,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from othello_env._compile.intrinsics import bit, lowest_square, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.errors import InputError
 from othello_env.game import rules
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import bit, lowest_square, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.sizes import SIZES
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.game.squares import MOVE_TEXTS, SIZES
 from othello_env.game.streams import Streams, random_square
 from othello_env.play.players import Actions, Player, Turns
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from agents.players.agent import Agent
+from agents.agent import Agent
+from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.errors import (
     InputError,
     excerpt,
@@ -19,10 +20,8 @@ from othello_env.errors import (
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, legal_squares
 from othello_env.game.position import Position
-from othello_env.play.guard import UserPlayer, accepts, as_player
+from othello_env.play.guard import UserPlayer, accepts, as_player, describe, user_code
 from othello_env.play.players import Player
-from othello_env.play.user_code import describe, user_code
-from othello_env.work.stopping import raise_if_cancelled
 
 _Checked = UserPlayer  # its name in the first release's pickles
 

@@ -14,12 +14,11 @@ from agents.networks.module import NetworkModule
 from agents.training.config import AlphaZeroConfig
 from agents.training.learner import REPLAY, derived_seed, prefixed, unprefixed
 from agents.training.selfplay import Experience, play_games
+from othello_env._runtime.executors import Pool
+from othello_env._runtime.files import Tensors
+from othello_env._runtime.threads import Threads, raise_if_cancelled
 from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.game.symmetry import SYMMETRIES
-from othello_env.tensors import Tensors
-from othello_env.work.executors import Pool
-from othello_env.work.stopping import raise_if_cancelled
-from othello_env.work.threads import Threads
 
 _GAMES, _BATCHES = 6, 7  # purposes of seeds
 

@@ -14,10 +14,9 @@ from agents.networks.architecture import Architecture
 from agents.networks.files import require_shapes
 from agents.training.learner import REPLAY, Learner, prefixed, unprefixed
 from agents.training.selfplay import Experience
+from othello_env._runtime.files import Tensors, checked, read_tensors, require_arrays, write_tensors
 from othello_env.errors import InputError
 from othello_env.game.boards import as_boards
-from othello_env.storage import checked
-from othello_env.tensors import Tensors, read_tensors, require_arrays, write_tensors
 
 FORMAT, VERSION = "othello-checkpoint", 2
 CHECKPOINT = "checkpoint.safetensors"

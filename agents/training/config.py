@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 
 from agents.networks.architecture import Architecture
 from agents.networks.files import MARGIN, OUTCOME, VALUE_MEANINGS
-from agents.specs import parse_spec
+from agents.registry import parse_spec
 from agents.tree.simulation import MAX_NODES, METHODS
+from othello_env._runtime.files import checked, read_json
+from othello_env._runtime.runs import FolderFormat
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.game.sizes import require_same_size, require_size
-from othello_env.storage import checked, read_json
-from othello_env.work.folders import FolderFormat
+from othello_env.game.squares import require_same_size, require_size
 
 _REMEDY = "Restore it from a copy, or give its folder as init to a run in a new one."
 RUN = FolderFormat("config.json", "othello-training", 2, _REMEDY, key="settings")

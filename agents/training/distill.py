@@ -12,10 +12,10 @@ from agents.networks.module import NetworkModule
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
 from agents.training.teacher import Examples
+from othello_env._runtime.files import Tensors
 from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.errors import InputError
 from othello_env.game.symmetry import SYMMETRIES
-from othello_env.tensors import Tensors
 from solvers.datasets.loader import load_dataset
 
 # They are held in memory, at up to 147 bytes each.

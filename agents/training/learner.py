@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from agents.networks.module import NetworkModule
-from othello_env.tensors import Tensors
+from othello_env._runtime.files import Tensors
 
 REPLAY = "replay"  # the part of a memory that is positions; any other is a network's weights
 

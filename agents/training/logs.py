@@ -14,7 +14,7 @@ from agents.grading.scoresheet import STAGES
 from agents.networks.files import MARGIN
 from agents.training.config import RunConfig
 from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
-from othello_env.storage import atomic_path
+from othello_env._runtime.files import atomic_path
 
 SCORE = "score/"  # the prefix of a ladder opponent's column
 

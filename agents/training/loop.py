@@ -18,9 +18,9 @@ from agents.training.config import RunConfig
 from agents.training.learner import Learner
 from agents.training.logs import SCORE, Logs
 from agents.training.monitor import as_columns, grades, match_scores
+from othello_env._runtime.progress import Note, Progress, Stopwatch
+from othello_env._runtime.threads import deferred_interrupt
 from othello_env.errors import RunError
-from othello_env.work.progress import Note, Progress, Stopwatch
-from othello_env.work.stopping import deferred_interrupt
 
 SECONDS_BETWEEN_CHECKPOINTS = 15
 _REPORTED_TIMES = ("seconds", "learn_seconds", "label_seconds")  # the logs have the rest

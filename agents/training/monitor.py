@@ -16,7 +16,7 @@ from agents.grading.scoresheet import Opinions, Scoresheet
 from agents.grading.suites import shipped_suite
 from agents.players.policy import PolicyPlayer
 from agents.training.teacher import labelled_games
-from othello_env.envs.resolve import resolve_player
+from othello_env.envs.opponents import resolve_player
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, empties_of
 from othello_env.game.streams import game_streams

@@ -16,10 +16,10 @@ from agents.players.policy import PolicyPlayer
 from agents.training.config import SELF, PpoConfig
 from agents.training.learner import derived_seed, prefixed, unprefixed
 from agents.training.sb3_policy import OthelloPolicy
+from othello_env._runtime.files import Tensors
+from othello_env._runtime.progress import timed
 from othello_env.envs.factories import sb3_vec_env
 from othello_env.play.players import Actions, Player, Turns
-from othello_env.tensors import Tensors
-from othello_env.work.progress import timed
 
 _ENVS, _RIVALS = 1, 2  # purposes of seeds
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "clip_fraction", "explained_variance")

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path
-from agents.specs import make_agent
+from agents.registry import make_agent
 from agents.training.alphazero import AlphaZeroLearner
 from agents.training.checkpoints import CHECKPOINT, Headway, load_checkpoint
 from agents.training.config import (
@@ -28,11 +28,11 @@ from agents.training.learner import Learner, derived_seed
 from agents.training.loop import Loop
 from agents.training.ppo import PpoLearner
 from agents.training.teacher import teacher_examples
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.progress import Note, Progress, ignore, timed
+from othello_env._runtime.runs import exclusive_folder
 from othello_env.errors import InputError, excerpt
-from othello_env.game.sizes import require_same_size
-from othello_env.work.executors import open_pool
-from othello_env.work.folders import exclusive_folder
-from othello_env.work.progress import Note, Progress, ignore, timed
+from othello_env.game.squares import require_same_size
 
 _LIBRARIES = 5  # the purpose of the seed of torch's and NumPy's global generators
 

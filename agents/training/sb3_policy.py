@@ -11,7 +11,7 @@ from agents.networks.architecture import Architecture
 from agents.networks.module import NetworkModule
 from agents.networks.sb3_inputs import boards_in
 from othello_env.errors import InputError
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 
 _SIZE_OF: dict[object, int] = {(3, size, size): size for size in SIZES}
 

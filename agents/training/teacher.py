@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from agents.players.tables import TablePlayer, built_in
 from agents.training.config import DistillConfig
 from agents.training.learner import derived_seed
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.files import read_tensors, require_arrays, write_tensors
+from othello_env._runtime.progress import Progress
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards, legal_squares
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, Rows, Turns
-from othello_env.tensors import read_tensors, require_arrays, write_tensors
-from othello_env.work.executors import open_pool
-from othello_env.work.progress import Progress
-from solvers.analysis.values import appraise
+from solvers.results import appraise
 
 FORMAT, VERSION = "othello-examples", 2
 _GAMES_A_SHARD = 500

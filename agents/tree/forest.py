@@ -11,9 +11,9 @@ import numba
 import numpy as np
 from numba import float32, int64, uint64, void
 
+from othello_env._compile.intrinsics import lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
-from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 
 NODE_FIELDS = np.dtype(
     [

@@ -12,8 +12,8 @@ from numba import boolean, float32, float64, int32, int64, types, uint64, void
 from numpy.typing import NDArray
 
 from agents.tree.forest import EDGES, FOREST, TREE, Edges, Nodes, plant
+from othello_env._compile.jit import Int, kernel
 from othello_env.game import rules
-from othello_env.game.jit import Int, kernel
 from othello_env.game.streams import Streams, random_fraction
 
 MOST_CONSIDERED = 16  # of a root's moves, by Gumbel search

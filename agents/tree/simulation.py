@@ -9,10 +9,10 @@ from agents.networks.files import OUTCOME
 from agents.networks.operations import Assess, Floats
 from agents.tree import selection
 from agents.tree.forest import EDGE_FIELDS, NODE_FIELDS, add_edges, back_up
+from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, empties_of, final_scores, finished
 from othello_env.game.streams import Streams
-from othello_env.work.stopping import raise_if_cancelled
 
 METHODS = ("gumbel", "puct")
 MAX_NODES = 20_000_000  # of about 200 bytes each, edges included

@@ -6,14 +6,14 @@ from othello_cli import options
 from othello_cli.output import print_json
 
 if TYPE_CHECKING:
-    from agents.traits import Place, Range
+    from agents.spec import Place, Range
 
 
 def agents(json: options.Json = False) -> None:
     """List the agents and their options."""
-    from agents.kinds import KINDS
-    from agents.traits import COMMON_OPTIONS
-    from othello_env.game.sizes import SIZES, board_name
+    from agents.registry import KINDS
+    from agents.spec import COMMON_OPTIONS
+    from othello_env.game.squares import SIZES, board_name
 
     if json:
         for name, kind in KINDS.items():
@@ -47,7 +47,7 @@ def agents(json: options.Json = False) -> None:
 
 
 def _described(values: "Range | Place") -> dict[str, Any]:
-    from agents.traits import Place
+    from agents.spec import Place
 
     if isinstance(values, Place):
         return {"type": values.sort, "low": None, "high": None}

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from othello_cli.inputs import InputSize, open_input
-from othello_cli.options import Input, Json, SkipBad
+from othello_cli.options import Input, InputSize, Json, SkipBad, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from othello_cli.reviews import Effort
+    from othello_env._runtime.executors import Pool
     from othello_env.formats.reader import Reader
     from othello_env.formats.records import Record
-    from othello_env.work.executors import Pool
-    from solvers.analysis.review import Review
+    from solvers.reviews import Review
 
     _Numbered = tuple[int, Record]
 
@@ -69,9 +68,9 @@ def analyze(
 ) -> None:
     """Score each move of a position, or show what each move of a game lost."""
     from othello_cli.reviews import Effort
+    from othello_env._runtime.executors import open_pool
     from othello_env.errors import InputError, require_int
-    from othello_env.work.executors import open_pool
-    from solvers.endgame.limits import MAX_EMPTIES
+    from solvers.limits import MAX_EMPTIES
 
     if last and output is not None:
         raise InputError("-o reviews whole games, so it does not go with --last")
@@ -110,7 +109,7 @@ def _print_positions(
     records: Iterable["_Numbered"], effort: "Effort", threads: int, pool: "Pool | None", json: bool
 ) -> None:
     from othello_cli.reviews import estimate_line, print_estimate
-    from solvers.analysis.estimates import EstimateInterrupted
+    from solvers.estimates import EstimateInterrupted
 
     def scored(numbered: "_Numbered") -> tuple[int, dict[str, Any], bool]:
         number, position = numbered[0], numbered[1].position
@@ -161,8 +160,8 @@ def _write_page(
     json: bool,
 ) -> None:
     from othello_cli.web.review_page import review_page
+    from othello_env._runtime.files import atomic_path
     from othello_env.errors import InputError
-    from othello_env.storage import atomic_path
 
     # All that can be refused is refused before the work.
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():

@@ -17,8 +17,8 @@ def book(
 ) -> None:
     """Solve the 6x6 opening table again, as it was shipped."""
     from othello_env import Position
-    from solvers.endgame.book import LEAST_EMPTIES, SIZE, find, shipped
-    from solvers.fitting.opening_table import TABLE, make_table
+    from solvers.book.table_run import TABLE, make_table
+    from solvers.endgame.opening_table import LEAST_EMPTIES, SIZE, find, shipped
 
     start = Position.initial(SIZE)
     moves = start.empties - LEAST_EMPTIES

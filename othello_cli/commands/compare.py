@@ -3,7 +3,7 @@
 from typing import Any
 
 from othello_cli import options
-from othello_cli.inputs import InputSize, open_input
+from othello_cli.options import InputSize, open_input
 from othello_cli.output import console, print_json, progress_bar
 
 _COLUMNS = {
@@ -18,7 +18,7 @@ _COLUMNS = {
 def compare(source: options.Input, size: InputSize = None, json: options.Json = False) -> None:
     """Count the nodes of MTD(f) and of PVS, stage by stage."""
     from solvers import solve
-    from solvers.endgame.comparison import Comparison, totals, totals_by_result
+    from solvers.endgame.checks import Comparison, totals, totals_by_result
 
     with open_input(source, size=size) as reader:
         positions = [record.position for record in reader]

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from othello_cli.inputs import InputSize, open_input
-from othello_cli.options import Input, SkipBad
+from othello_cli.options import Input, InputSize, SkipBad, open_input
 from othello_cli.output import counted, warn
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def convert(
 
 
 def _of_size(dataset: Iterable["Record"], size: int | None) -> Iterator["Record"]:
-    from othello_env.game.sizes import require_same_size
+    from othello_env.game.squares import require_same_size
 
     for record in dataset:
         if size is not None:

@@ -183,7 +183,7 @@ def _amount(text: str | None) -> int | str | None:
 
 
 def _names_a_file(source: str) -> bool:
-    from agents.specs import is_meant_as_path
+    from agents.registry import is_meant_as_path
     from othello_env.errors import InputError
 
     if source == "-":

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from othello_cli import options
-from othello_cli.streams import mute_players, results
+from othello_cli.output import mute_players, results
 
 if TYPE_CHECKING:
     from agents import Agent
-    from agents.protocols.gtp_server import GtpServer
-    from agents.protocols.nboard_server import NboardServer
+    from agents.engines.gtp_server import GtpServer
+    from agents.engines.nboard_server import NboardServer
 
 _MAX_LINE_BYTES = 2**16
 
@@ -33,7 +33,7 @@ def engine(
 
     NBoard's `set depth` reaches `search` if the spec gives it no depth, time or nodes.
     """
-    from agents.specs import at_depth, build_agent, collect_after_loading, parse_spec, warm_up
+    from agents.registry import at_depth, build_agent, collect_after_loading, parse_spec, warm_up
     from othello_env.errors import require_choice
 
     require_choice("protocol", protocol, ("gtp", "nboard"))
@@ -70,12 +70,12 @@ def _server(
     load: Callable[[int], None],
 ) -> "GtpServer | NboardServer":
     if protocol == "gtp":
-        from agents.protocols.gtp_server import GtpServer
-        from othello_env.release import version
+        from agents.engines.gtp_server import GtpServer
+        from othello_env._runtime.release import version
 
         return GtpServer(agent, version(), size, load)
 
-    from agents.protocols.nboard_server import NboardServer
+    from agents.engines.nboard_server import NboardServer
 
     return NboardServer(agent, agent_at, size, load)
 

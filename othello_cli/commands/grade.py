@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from othello_cli.inputs import open_input
-from othello_cli.options import Json, Seed, SkipBad, Workers
+from othello_cli.options import Json, Seed, SkipBad, Workers, open_input
 from othello_cli.output import console, counted, long_run, print_json, progress_bar, warn
 
 # Each column's heading and format, and whether estimated scores make it an estimate.

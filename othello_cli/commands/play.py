@@ -36,9 +36,9 @@ def play(
     import itertools
     import random
 
-    from agents.specs import make_agent
-    from othello_cli.inputs import open_input
-    from othello_cli.terminal_game import TerminalGame
+    from agents.registry import make_agent
+    from othello_cli.options import open_input
+    from othello_cli.terminal import TerminalGame
     from othello_env.errors import InputError, require_choice
     from othello_env.game.record import Game
 

@@ -38,8 +38,8 @@ def serve(
     import threading
     import webbrowser
 
+    from othello_env._runtime.release import install_command
     from othello_env.errors import InputError
-    from othello_env.release import install_command
 
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise InputError(
@@ -50,7 +50,7 @@ def serve(
     from othello_cli.web.questions import Means
     from othello_cli.web.roster import Roster
     from othello_cli.web.server import Server, listen, url_of
-    from othello_env.game.sizes import require_size
+    from othello_env.game.squares import require_size
     from othello_env.play.players import require_plays_on
 
     with listen(port) as listener, Roster(agents or [], time_limit) as roster:

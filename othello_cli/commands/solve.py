@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.inputs import InputSize, open_input
+from othello_cli.options import InputSize, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def solve(
 ) -> None:
     """Find each position's exact score and best line."""
     from othello_env.errors import RunError, require_choice
-    from solvers.endgame.checking import disagreements, require_scores
+    from solvers.endgame.checks import disagreements, require_scores
     from solvers.endgame.drivers import ALGORITHMS
-    from solvers.endgame.limits import require_feasible
+    from solvers.limits import require_feasible
 
     require_choice("algorithm", algorithm, ALGORITHMS)
     require_feasible(0, timeout, force)
@@ -90,8 +90,8 @@ def _solve_each(
     records: Iterable["Record"], threads: int, memory: int, settings: dict[str, Any]
 ) -> Iterator[tuple["Record", "Solution"]]:
     """Solutions in input order: hard positions on all threads, easy ones side by side."""
+    from othello_env._runtime.executors import open_pool
     from othello_env.errors import InputError
-    from othello_env.work.executors import open_pool
     from solvers import solve
     from solvers.endgame.single import SolveInterrupted
 

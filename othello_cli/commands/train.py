@@ -170,8 +170,8 @@ def _run(
     as_json: bool,
 ) -> None:
     from agents.training.config import CONFIGS
+    from othello_env._runtime.release import install_command
     from othello_env.errors import InputError
-    from othello_env.release import install_command
 
     config = CONFIGS[method].from_settings(_settings(method, file, assignments or [], given))
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 
 from numba.core import event
 
+from othello_env._runtime.threads import Worker
 from othello_env.errors import InputError, RunError
-from othello_env.work.threads import Worker
 
 MAX_JOBS = 16
 # A silent job sends a line this often, so that the page can tell a slow server from a lost one.

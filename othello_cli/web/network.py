@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from agents.agent import Agent
 from agents.networks.files import MARGIN
-from agents.players.agent import Agent
 from agents.players.policy import PolicyBySize, PolicyPlayer
 from othello_cli.web.jobs import Send
 from othello_env.errors import InputError, RunError

@@ -14,20 +14,19 @@ from othello_cli.web.network import look_inside
 from othello_cli.web.review_page import review_page
 from othello_cli.web.roster import Roster
 from othello_cli.web.uploads import game_key, read_upload
+from othello_env._runtime.executors import open_pool
+from othello_env._runtime.threads import POLL_SECONDS, cancellation, raise_if_cancelled
 from othello_env.errors import InputError
 from othello_env.formats.writer import game_text
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_size
+from othello_env.game.squares import require_size
 from othello_env.game.streams import game_streams
 from othello_env.pages.assembly import timeline
 from othello_env.play.players import Turns
 from othello_env.play.session import Session
-from othello_env.work.executors import open_pool
-from othello_env.work.stopping import cancellation, raise_if_cancelled
-from othello_env.work.threads import POLL_SECONDS
-from solvers.analysis import estimates
+from solvers import estimates
 
 MAX_SEARCH_SECONDS = 60
 MAX_SIMULATIONS = 4096

@@ -6,7 +6,7 @@ from pathlib import Path
 from othello_cli.reviews import signed_rows
 from othello_env.game.record import Game
 from othello_env.pages.assembly import render, timeline
-from solvers.analysis.review import Review
+from solvers.reviews import Review
 
 PAGE = Path(__file__).with_name("page")
 

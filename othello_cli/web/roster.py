@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from agents.kinds import KINDS, AgentSpec
-from agents.network_kinds import NETWORK_KINDS
-from agents.players.agent import Agent
-from agents.specs import build_agent, parse_spec
+from agents.agent import Agent
+from agents.registry import KINDS, NETWORK_KINDS, AgentSpec, build_agent, parse_spec
 from othello_env.errors import InputError, excerpt, require_choice
 
 USUAL_OPPONENT = "search:depth=2"

@@ -7,16 +7,16 @@ import socket
 import uvicorn
 from numba.core import event
 
-from agents.specs import warm_up as warm_up_agent
+from agents.registry import warm_up as warm_up_agent
 from othello_cli.web.app import HEADERS, make_app
 from othello_cli.web.jobs import Jobs
 from othello_cli.web.questions import Means, warm_up
+from othello_env._runtime.executors import open_pool
 from othello_env.errors import InputError
 from othello_env.formats.writer import game_text
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.pages.assembly import timeline
-from othello_env.work.executors import open_pool
 
 # The same port from run to run keeps old links good.
 USUAL_PORT = 8064

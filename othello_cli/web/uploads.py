@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.errors import InputError
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.formats.source import unpacked
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.work.stopping import raise_if_cancelled
 
 MAX_MEGABYTES = 16
 MAX_GAMES = 20_000

@@ -8,11 +8,11 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
-from othello_env.envs import arguments
-from othello_env.envs.episodes import ResetNeededError
+from othello_env.envs.core import ResetNeededError
+from othello_env.envs.kernel import PLANES
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES
 from othello_env.envs.single import OthelloEnv
-from othello_env.envs.transition import PLANES
+from othello_env.envs.spaces import action_space
 from othello_env.errors import InputError, InvalidMoveError, excerpt, require_choice
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -49,7 +49,7 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self.possible_agents = list(AGENTS)
         size = self._env._episodes.size
-        self.action_spaces = {agent: arguments.action_space(size) for agent in AGENTS}
+        self.action_spaces = {agent: action_space(size) for agent in AGENTS}
         self.observation_spaces = {agent: _observation_space(size) for agent in AGENTS}
 
     def observation_space(self, agent: str) -> spaces.Dict:

@@ -3,8 +3,8 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
+from othello_env._runtime.release import install_command
 from othello_env.errors import require_int
-from othello_env.release import install_command
 
 if TYPE_CHECKING:
     from othello_env.envs.sb3 import OthelloVecEnv

@@ -49,7 +49,7 @@ class Referee:
         _, firsts, copies = np.unique(boards, return_index=True, return_inverse=True)
         if self._threads == 1:
             return ask(positions[firsts])[copies]
-        from othello_env.work.executors import open_pool
+        from othello_env._runtime.executors import open_pool
 
         shares = np.array_split(firsts, min(len(firsts), _SHARES_A_THREAD * self._threads))
         with open_pool(self._threads) as pool:

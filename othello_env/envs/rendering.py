@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs.episodes import Episodes
+from othello_env.envs.core import Episodes
 from othello_env.errors import require_choice
 from othello_env.game.drawing import board_image, board_text
 

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from othello_env.envs import arguments
-from othello_env.envs.episodes import Episodes
-from othello_env.envs.observations import space_of
+from othello_env.envs.core import Episodes, View
 from othello_env.envs.rendering import RENDER_FPS, Renderer, picture
-from othello_env.envs.results import View
 from othello_env.envs.settings import Settings
+from othello_env.envs.spaces import (
+    action_space,
+    checked_options,
+    lane_positions,
+    lane_seeds,
+    space_of,
+)
 from othello_env.errors import InputError, require_choice
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
@@ -39,15 +43,15 @@ class OthelloVecEnv(VecEnv):
         self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}
         self._actions: Any = None
         observation_space = space_of(checked.observation, size=checked.size)
-        super().__init__(num_envs, observation_space, arguments.action_space(checked.size))
+        super().__init__(num_envs, observation_space, action_space(checked.size))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
 
     def reset(self) -> Any:
         """Begin new episodes, with the seeds and options that were set since the last reset."""
-        options = [arguments.checked_options(each, "position") for each in self._options]
+        options = [checked_options(each, "position") for each in self._options]
         given = [each.get("position") for each in options]
-        positions = arguments.lane_positions(given, self.num_envs)
-        seeds = arguments.lane_seeds(self._seeds, self.num_envs)
+        positions = lane_positions(given, self.num_envs)
+        seeds = lane_seeds(self._seeds, self.num_envs)
         self._episodes.reset(seeds, np.random.default_rng(), positions)
         self._reset_seeds()
         self._reset_options()

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from othello_env.envs.observations import FORMS
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env._runtime.passes import Pass
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
+from othello_env.envs.spaces import FORMS
 from othello_env.errors import (
     InputError,
     InvalidPositionError,
@@ -21,8 +22,7 @@ from othello_env.errors import (
 from othello_env.game.batch import PositionBatch, joined
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_same_size, require_size
-from othello_env.work.passes import Pass
+from othello_env.game.squares import require_same_size, require_size
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,21 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs import arguments, transition
-from othello_env.envs.episodes import Episodes
+from othello_env.envs import kernel
+from othello_env.envs.core import Episodes
 from othello_env.envs.forfeits import FEW, MANY
-from othello_env.envs.observations import in_form, space_of
+from othello_env.envs.kernel import PLANES, READY
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
-from othello_env.envs.transition import PLANES, READY
+from othello_env.envs.spaces import (
+    action_space,
+    as_action,
+    checked_options,
+    in_form,
+    lane_positions,
+    lane_seeds,
+    space_of,
+)
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 
@@ -67,15 +75,15 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         self._episodes = Episodes(1, opponent, checked)
         self.render_mode = render_mode
         self.observation_space = space_of(checked.observation, size=checked.size)
-        self.action_space = arguments.action_space(checked.size)
+        self.action_space = action_space(checked.size)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Begin an episode. `options={"position": ...}` begins it there, with no random opening."""
-        given = arguments.checked_options(options, "position").get("position")
-        positions = arguments.lane_positions(given, 1)
-        seeds = arguments.lane_seeds(seed, 1)
+        given = checked_options(options, "position").get("position")
+        positions = lane_positions(given, 1)
+        seeds = lane_seeds(seed, 1)
         super().reset(seed=seeds[0])
         if seed is None and not positions and self._episodes.started:
             with self._episodes.transaction():
@@ -89,11 +97,11 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         episodes = self._episodes
         size = episodes.size
         if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= size * size:
-            action = arguments.as_action(action, size)
+            action = as_action(action, size)
         if not episodes.needs_help and self.render_mode != "human":
             observation = np.empty((PLANES, size, size), _INT8)
             mask = np.empty(size * size + 1, _INT8)
-            status = transition.move_and_observe(
+            status = kernel.move_and_observe(
                 episodes.games, episodes.streams, int(action), observation, mask
             )
             info = {"action_mask": mask, "black_to_move": status > 0}

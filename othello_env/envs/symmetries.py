@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from othello_env._compile.jit import Int, kernel
 from othello_env.errors import InputError
 from othello_env.game.batch import as_batch
 from othello_env.game.boards import Boards, BoardsLike
-from othello_env.game.jit import Int, kernel
-from othello_env.game.sizes import SIZES, require_size
+from othello_env.game.squares import SIZES, require_size
 from othello_env.game.symmetry import ACTION_IMAGES, INVERSE, SYMMETRIES, transform
 
 # _SOURCES[actions][k, a] is the action that symmetry k turns into a.

@@ -8,12 +8,16 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
-from othello_env.envs import arguments
-from othello_env.envs.episodes import Episodes
-from othello_env.envs.observations import space_of
+from othello_env.envs.core import Chosen, Episodes, Facts, StepResult, View
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from othello_env.envs.results import Chosen, Facts, StepResult, View
 from othello_env.envs.settings import Settings
+from othello_env.envs.spaces import (
+    action_space,
+    checked_options,
+    lane_positions,
+    lane_seeds,
+    space_of,
+)
 from othello_env.errors import InputError, require_choice
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
@@ -56,7 +60,7 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self.num_envs = self._episodes.count
         self.render_mode, self._form = render_mode, checked.observation
         self.single_observation_space = space_of(checked.observation, size=checked.size)
-        self.single_action_space = arguments.action_space(checked.size)
+        self.single_action_space = action_space(checked.size)
         self.observation_space = space_of(checked.observation, self.num_envs, checked.size)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, checked.size**2 + 1))
         self._everywhere = np.ones(self.num_envs, np.bool_)
@@ -73,10 +77,10 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         `options["position"]` is one position for all or a list with one for each, and
         `options["reset_mask"]` limits the reset to some envs.
         """
-        given = arguments.checked_options(options, "position", "reset_mask")
-        positions = arguments.lane_positions(given.get("position"), self.num_envs)
+        given = checked_options(options, "position", "reset_mask")
+        positions = lane_positions(given.get("position"), self.num_envs)
         chosen = self._checked_mask(given.get("reset_mask", self._everywhere))
-        seeds = arguments.lane_seeds(seed, self.num_envs)
+        seeds = lane_seeds(seed, self.num_envs)
         super().reset(seed=seeds[0])
         self._episodes.reset(seeds, self.np_random, positions, chosen)
         self._ended[chosen] = False

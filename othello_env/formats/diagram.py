@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from othello_env.errors import InvalidPositionError
 from othello_env.formats.notes import Notes
 from othello_env.formats.obf import DISC, SIDE, SMALL_BOARD, is_black
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 
 _FLAGS = re.IGNORECASE | re.ASCII
 GAP = r"[\s|,;()\[\]]*+"

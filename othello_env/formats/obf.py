@@ -6,8 +6,7 @@ from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats.records import OtherSizeError, Record
 from othello_env.formats.replay import MOVE, action_of
 from othello_env.game.position import Position
-from othello_env.game.sizes import SIZES, board_name
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.game.squares import MOVE_TEXTS, SIZES, board_name
 
 DISC = r"[-._XOBW*]"
 SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"

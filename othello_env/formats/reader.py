@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from othello_env._runtime.passes import Pass
 from othello_env.errors import IllegalMoveError, InputError, excerpt
 from othello_env.formats import detect, plain, wthor
 from othello_env.formats.notes import Notes, counted
@@ -23,8 +24,7 @@ from othello_env.formats.records import (
 from othello_env.formats.results import check_result
 from othello_env.formats.source import Line, Lines, unpacked
 from othello_env.game.record import Game
-from othello_env.game.sizes import SIZES, board_name, require_same_size, require_size
-from othello_env.work.passes import Pass
+from othello_env.game.squares import SIZES, board_name, require_same_size, require_size
 
 _KINDS_SHOWN = 5
 

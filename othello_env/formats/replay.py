@@ -7,15 +7,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import bit
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.errors import IllegalMoveError, InvalidMoveError, excerpt
 from othello_env.formats.records import OtherSizeError, Record, SmallBoardError
 from othello_env.game import rules
-from othello_env.game.intrinsics import bit
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import SIZES, board_name
-from othello_env.game.squares import MOVE_TEXTS, parse_move
+from othello_env.game.squares import MOVE_TEXTS, SIZES, board_name, parse_move
 
 STARTS = {size: Position.initial(size) for size in SIZES}
 # One written move, for patterns that ignore case.

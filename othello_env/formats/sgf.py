@@ -15,8 +15,7 @@ from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import board_name
-from othello_env.game.squares import MOVE_TEXTS, squares_of
+from othello_env.game.squares import MOVE_TEXTS, board_name, squares_of
 
 _TAG_OF = {
     "EV": "Event",

@@ -19,8 +19,7 @@ from othello_env.formats.replay import (
 from othello_env.formats.results import GameResult, with_result
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import board_name
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.game.squares import MOVE_TEXTS, board_name
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _NUMBER = r"\d{1,9}+(?:\.++|[):,;]|(?=\s))\s*+"

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from othello_env._runtime.files import atomic_path
 from othello_env.errors import InputError, excerpt, require_choice
 from othello_env.formats import ggf, jsonl, obf, pgn, sgf, transcript
 from othello_env.formats.records import Record
@@ -14,7 +15,6 @@ from othello_env.formats.replay import replay
 from othello_env.game.position import as_position
 from othello_env.game.record import Game
 from othello_env.game.squares import parse_move
-from othello_env.storage import atomic_path
 
 _WRITERS: dict[str, Callable[[Record], str]] = {
     "transcript": lambda record: transcript.write_game(record.as_game()),

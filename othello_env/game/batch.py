@@ -7,6 +7,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from othello_env._compile.jit import Int, kernel
 from othello_env.errors import (
     IllegalMoveError,
     InputError,
@@ -16,10 +17,8 @@ from othello_env.errors import (
 )
 from othello_env.game import boards, rules
 from othello_env.game.boards import Boards, BoardsLike, HoldsBoards, as_boards
-from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position, as_position
-from othello_env.game.sizes import board_name, require_same_size, require_size
-from othello_env.game.squares import parse_move
+from othello_env.game.squares import board_name, parse_move, require_same_size, require_size
 
 
 class PositionBatch(HoldsBoards):

@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import advanced, pointer_to, spread
+from othello_env._compile.jit import Int, kernel
 from othello_env.errors import InvalidPositionError, excerpt
 from othello_env.game import rules, symmetry
-from othello_env.game.intrinsics import advanced, pointer_to, spread
-from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position, as_position, off_the_board
-from othello_env.game.sizes import require_same_size
+from othello_env.game.squares import require_same_size
 
 Boards: TypeAlias = NDArray[np.uint64]
 BoardsLike: TypeAlias = NDArray[np.uint64] | Iterable[Position | str]

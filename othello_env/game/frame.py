@@ -12,13 +12,12 @@ import numpy as np
 from numba import boolean, int64, uint64
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import popcount
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import regions, rules
 from othello_env.game.batch import PositionBatch, arrays_of
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.sizes import SIZES
-from othello_env.game.squares import PASS
+from othello_env.game.squares import PASS, SIZES
 from othello_env.game.symmetry import centred
 from othello_env.game.vector_rules import emit_flips, emit_legal_moves
 

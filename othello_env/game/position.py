@@ -15,8 +15,14 @@ from othello_env.errors import (
     require_int,
 )
 from othello_env.game import rules, symmetry
-from othello_env.game.sizes import SIZES, board_name, require_size
-from othello_env.game.squares import MOVE_TEXTS, parse_move, squares_of
+from othello_env.game.squares import (
+    MOVE_TEXTS,
+    SIZES,
+    board_name,
+    parse_move,
+    require_size,
+    squares_of,
+)
 
 _BLACK, _WHITE, _EMPTY = "XxBb*", "OoWw", "-._"
 _DISCS = frozenset(_BLACK + _WHITE + _EMPTY)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from othello_env.errors import IllegalMoveError, InvalidMoveError
 from othello_env.game.position import Position
-from othello_env.game.sizes import require_same_size, require_size
-from othello_env.game.squares import MOVE_TEXTS, parse_move
+from othello_env.game.squares import MOVE_TEXTS, parse_move, require_same_size, require_size
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env._compile.jit import Bitboard, Int, kernel
 
 
 def _by_size(holds: Callable[[int, int], bool]) -> NDArray[np.uint64]:

@@ -5,8 +5,8 @@ Each takes the board's size. A caller that passes a constant gets code for that 
 
 import numpy as np
 
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.regions import AREA
 from othello_env.game.vector_rules import emit_flips, emit_legal_moves
 

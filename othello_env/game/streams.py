@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from othello_env._compile.intrinsics import lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.errors import require_int
-from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 
 Streams: TypeAlias = NDArray[np.uint64]
 

@@ -6,9 +6,9 @@ Symmetry k mirrors the columns if `k & 1`, then the rows if `k & 2`, then transp
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.intrinsics import swap_bytes
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.sizes import SIZES
+from othello_env._compile.intrinsics import swap_bytes
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env.game.squares import SIZES
 
 SYMMETRIES = 8
 INVERSE = (0, 1, 2, 3, 4, 6, 5, 7)

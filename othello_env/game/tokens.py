@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from othello_env.errors import InputError, InvalidMoveError
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import require_same_size
-from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move
+from othello_env.game.squares import MOVE_TEXTS, PASS, parse_move, require_same_size
 from othello_env.game.symmetry import ACTION_IMAGES
 
 MAX_TOKENS = 60

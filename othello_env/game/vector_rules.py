@@ -13,10 +13,10 @@ from typing import Any
 
 from numba import types
 
-from othello_env.game.intrinsics import I64, operation
-from othello_env.game.lanes import Lanes
+from othello_env._compile.intrinsics import I64, operation
+from othello_env._compile.lanes import Lanes
 from othello_env.game.regions import END_COLUMNS
-from othello_env.game.sizes import SIZES
+from othello_env.game.squares import SIZES
 
 # Along a row, a column and the two diagonals: as (column, row) steps and as bit distances.
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))

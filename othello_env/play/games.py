@@ -7,14 +7,14 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.jit import Int, kernel
+from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch, adopt
 from othello_env.game.boards import Boards
-from othello_env.game.jit import Int, kernel
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
-from othello_env.work.stopping import raise_if_cancelled
 
 # No game is longer: 64 moves, each after a pass.
 MAX_PLIES = 128

@@ -1,24 +1,63 @@
-"""The batch-first player protocol that the envs, the arena and the dataset sampler share."""
+"""The player protocol: positions in, actions out, for many games at once. Also a game's clock."""
 
+import numbers
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.errors import InputError
+from othello_env._compile.jit import Int, kernel
+from othello_env.errors import InputError, excerpt
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards, as_boards
-from othello_env.game.jit import Int, kernel
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.sizes import SIZES, board_name
+from othello_env.game.squares import SIZES, board_name
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.clocks import Clock
+
+MAX_SECONDS = 1_000_000  # engines keep milliseconds in 32 bits
+
+
+class TimeControl(NamedTuple):
+    """What each side starts with, and what it gains with each move."""
+
+    seconds: float
+    increment: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.seconds:g} s" + (f" + {self.increment:g} s" if self.increment else "")
+
+
+class Clock(NamedTuple):
+    """The clock as a player is asked to move. The increment comes after the move."""
+
+    control: TimeControl
+    left: float  # the mover's seconds
+    other_left: float
+
+
+def as_time_control(clock: object) -> TimeControl:
+    """From `SECONDS[+INCREMENT]`, a number of seconds, or a pair of numbers."""
+    parts: list[Any] = list(clock) if isinstance(clock, tuple | list) else [clock]
+    try:
+        if isinstance(clock, str):
+            parts = [float(word) for word in clock.split("+")]
+        are_numbers = all(isinstance(each, numbers.Real) for each in parts)
+        values = [float(each) for each in parts] if are_numbers and clock is not True else []
+    except (ValueError, OverflowError):
+        values = []
+    if len(values) in (1, 2) and values[0] and all(0 <= each <= MAX_SECONDS for each in values):
+        return TimeControl(*values)
+    raise InputError(
+        "clock must be SECONDS or SECONDS+INCREMENT, such as 60+0.5, with more than 0 seconds "
+        f"and at most {MAX_SECONDS:,}, not {excerpt(clock)}"
+    )
+
 
 Actions: TypeAlias = NDArray[np.int64]
 Rows: TypeAlias = NDArray[np.intp]

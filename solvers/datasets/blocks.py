@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import popcount
+from othello_env._compile.jit import Int, kernel
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch, adopt, arrays_of
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import Int, kernel
 from othello_env.game.record import Game
 from othello_env.play.games import MAX_PLIES, NO_MOVE, Games, Moves
 

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from othello_env._runtime.executors import Pool, open_pool
+from othello_env._runtime.progress import Note, ignore
+from othello_env._runtime.runs import exclusive_folder
 from othello_env.errors import InputError, excerpt
-from othello_env.game.sizes import require_same_size
-from othello_env.work.executors import Pool, open_pool
-from othello_env.work.folders import exclusive_folder
-from othello_env.work.progress import Note, ignore
+from othello_env.game.squares import require_same_size
 from solvers.datasets.plan import LATER_PARAMETERS, Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
 from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play

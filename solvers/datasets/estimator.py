@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from othello_env._runtime.runs import Fingerprints, file_digest
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position
-from othello_env.work.folders import Fingerprints, file_digest
 
 if TYPE_CHECKING:
-    from solvers.analysis.values import Values
+    from solvers.results import Values
 
 ESTIMATES = "the estimates"  # their name among a folder's fingerprints
 _PROBE_DEPTH = 6
@@ -30,7 +30,7 @@ class Estimator(NamedTuple):
         return self.fingerprint == _fingerprint(size)
 
     def values(self, positions: PositionBatch, all_moves: bool) -> "Values":
-        from solvers.analysis.values import appraise
+        from solvers.results import appraise
 
         # A cluster's worker may have been started with other weights.
         if (positions.empties > self.exact_at).any() and not self.is_available(positions.size):
@@ -49,8 +49,8 @@ def estimator_fingerprints(size: int, depth: int | None) -> Fingerprints:
 @functools.cache
 def _fingerprint(size: int) -> dict[str, str]:
     """The weights' digest, and that of a few searches, which shows a change of the code."""
-    from solvers.analysis.values import appraise
-    from solvers.patterns.weights import default_file
+    from solvers.evaluator.weights import default_file
+    from solvers.results import appraise
 
     line = [Position.initial(size)]
     while moves := line[-1].legal_moves():

@@ -7,10 +7,10 @@ integers, so every machine plays the same games.
 
 import numpy as np
 
+from othello_env._compile.intrinsics import lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.regions import CORNERS, X_SQUARES, around
 from othello_env.game.streams import Streams, random_below
 from othello_env.play.players import Actions, Player, Turns

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from othello_env._runtime.passes import Pass
 from othello_env.envs.symmetries import transform_boards, transform_masks
 from othello_env.errors import InputError, require_choice, require_int
 from othello_env.formats.records import Record
 from othello_env.game.boards import as_boards, observations_of
-from othello_env.game.sizes import require_same_size, require_size
-from othello_env.game.squares import ILLEGAL_SCORE
+from othello_env.game.squares import ILLEGAL_SCORE, require_same_size, require_size
 from othello_env.game.symmetry import SYMMETRIES
-from othello_env.work.passes import Pass
 from solvers.datasets.batches import Batch as Batch
 from solvers.datasets.batches import EstimatedBatch, EstimatedGameBatch
 from solvers.datasets.batches import GameBatch as GameBatch

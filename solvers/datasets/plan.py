@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES, resolve_fingerprint
+from othello_env._runtime.runs import Fingerprints, file_digest
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES, resolve_fingerprint
 from othello_env.errors import InputError, excerpt, require_int
-from othello_env.game.sizes import board_name, require_size
-from othello_env.work.folders import Fingerprints, file_digest
+from othello_env.game.squares import board_name, require_size
 from solvers.datasets.estimator import estimator_fingerprints
 from solvers.datasets.vocabularies import OTHELLO_GPT, require_vocabulary
 
@@ -124,7 +124,7 @@ class Plan:
             return self.solve_at
         if self.depth is None:
             return MAX_SOLVED_EMPTIES
-        from solvers.analysis.limits import suited_empties
+        from solvers.limits import suited_empties
 
         suited = max(suited_empties(self.depth), _CHEAP_EMPTIES)
         return suited if self.exact_at is None else self.exact_at

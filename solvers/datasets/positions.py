@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, canonical_boards

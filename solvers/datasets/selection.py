@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.game.jit import Bitboard, Int, kernel
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.streams import game_streams, random_bits
 
 Candidates: TypeAlias = NDArray[Any]

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import numpy as np
 
-from othello_env.envs.resolve import resolve_player
+from othello_env._compile.intrinsics import popcount
+from othello_env._compile.jit import Int, kernel
+from othello_env.envs.opponents import resolve_player
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
-from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import Int, kernel
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns, choose_for

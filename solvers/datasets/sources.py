@@ -8,10 +8,10 @@ from contextlib import closing
 
 import numpy as np
 
+from othello_env._runtime.executors import Pool
+from othello_env._runtime.progress import Note
 from othello_env.formats.reader import Reader
 from othello_env.game.record import Game
-from othello_env.work.executors import Pool
-from othello_env.work.progress import Note
 from solvers.datasets.blocks import pack_games
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector

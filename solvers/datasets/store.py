@@ -18,10 +18,10 @@ import pyarrow.parquet as pq
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from othello_env.envs.resolve import MAX_SOLVED_EMPTIES
+from othello_env._runtime.files import atomic_path, checked
+from othello_env._runtime.runs import Fingerprints, FolderFormat
+from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
-from othello_env.storage import atomic_path, checked
-from othello_env.work.folders import Fingerprints, FolderFormat
 from solvers.datasets.blocks import Block
 from solvers.datasets.columns import column
 from solvers.datasets.estimator import ESTIMATES, Estimator

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from othello_env._runtime.executors import Pool, open_pool
+from othello_env._runtime.progress import Note, ignore
 from othello_env.errors import InputError, require_int
-from othello_env.work.executors import Pool, open_pool
-from othello_env.work.progress import Note, ignore
 from solvers.datasets.columns import array_of
 from solvers.datasets.selection import Selector
 from solvers.datasets.store import Store

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.errors import InputError, require_choice
-from othello_env.game.sizes import board_name
+from othello_env.game.squares import board_name
 from othello_env.game.tokens import PADDING, SQUARE_OF_TOKEN
 
 OTHELLO_GPT, SQUARES = "othello-gpt", "squares"

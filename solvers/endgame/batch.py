@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.jit import prepare
+from othello_env._runtime.threads import new_stop_flag, supervise
 from othello_env.errors import require_choice
 from othello_env.game.batch import PositionBatch, as_batch
 from othello_env.game.boards import BoardsLike
 from othello_env.game.frame import ACTION_AT, BITS, framed
-from othello_env.game.jit import prepare
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
-from othello_env.work.stopping import new_stop_flag, supervise
-from solvers.endgame.book import look_up_rows
 from solvers.endgame.drivers import ALGORITHMS, AUTO
 from solvers.endgame.entry import LINE, LOWER, MOVE, NODES, SCORE, SIGN, TIES, run_member
-from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
+from solvers.endgame.opening_table import look_up_rows
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights, default_weights, require_weights
+from solvers.evaluator.weights import Weights, default_weights, require_weights
+from solvers.limits import DEFAULT_MEMORY, require_feasible, require_resources
 
 # The tree grows by about this much with each empty square; 2.2 ** 12 is under a millisecond.
 _GROWTH = 2.2

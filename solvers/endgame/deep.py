@@ -3,6 +3,9 @@
 import numpy as np
 from numba import int64, types, uint64
 
+from othello_env._compile.intrinsics import bit, popcount
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS
 from othello_env.game.frame import (
     count_empties,
     empty_squares,
@@ -10,9 +13,6 @@ from othello_env.game.frame import (
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, popcount
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS
 from othello_env.game.squares import PASS
 from solvers.endgame import team
 from solvers.endgame.last_squares import odd_quadrants

@@ -6,15 +6,15 @@ exact score. Each driver leaves its result in the solver's `lower`, `upper` and 
 
 from numba import boolean, int64, uint64, void
 
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.frame import (
     count_empties,
 )
-from othello_env.game.jit import Bitboard, Int, kernel
 from solvers.endgame.principal import principal
 from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.state import ABORTED, EXACT, SOLVER, Solver
+from solvers.evaluator.value import DISC
 from solvers.midgame.search import deepen
-from solvers.patterns.evaluator import DISC
 
 ALGORITHMS = ("auto", "mtdf", "pvs")
 # ONE_PASS plus a level is MTD(f) at that level alone, from the caller's guess. Below EXACT it

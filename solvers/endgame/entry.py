@@ -8,6 +8,7 @@ import numpy as np
 from numba import boolean, int8, int64, uint64, void
 from numpy.typing import NDArray
 
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.boards import Boards
 from othello_env.game.frame import (
     count_empties,
@@ -17,7 +18,6 @@ from othello_env.game.frame import (
     legal_moves,
     play,
 )
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import drive, nodes_of
 from solvers.endgame.jobs import assist

@@ -3,13 +3,13 @@
 import numpy as np
 from numba import int64, uint64, void
 
+from othello_env._compile.intrinsics import advanced, atomic_load, popcount
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env._compile.memory import atomic_store, fence
 from othello_env.game.frame import (
     empty_squares,
     legal_moves,
 )
-from othello_env.game.intrinsics import advanced, atomic_load, popcount
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.memory import atomic_store, fence
 from solvers.endgame import team
 from solvers.endgame.deep import deep
 from solvers.endgame.last_squares import last_five, last_four, odd_quadrants

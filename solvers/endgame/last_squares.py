@@ -3,6 +3,8 @@
 import numpy as np
 from numba import int64, uint64
 
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.frame import (
     FRAME,
     Frame,
@@ -12,8 +14,6 @@ from othello_env.game.frame import (
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.vector_rules import ray
 from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import SOLVER, WORST, Solver

@@ -6,21 +6,21 @@ The weights here and in `shallow` were fitted to the measured cost of every chil
 import numpy as np
 from numba import int64, uint64, void
 
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS, prefetch
 from othello_env.game.frame import (
     count_empties,
     empty_squares,
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, prefetch
 from othello_env.game.regions import around
 from solvers.endgame.state import DEEP, SOLVER, Solver
 from solvers.endgame.table import bucket_of
+from solvers.evaluator.value import DISC, evaluate_child, new_family, set_parent
 from solvers.midgame.children import child_at, rank_child, set_child
 from solvers.midgame.search import search
-from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
 
 _REPLY_EXPENSE = np.array([round(72 * np.log2(n + 2) + 6 * n) for n in range(65)], np.int64)
 # Without each term there are so many more nodes at 20 empties: 3%, 3%, 1%, 2% and 1%.

@@ -3,14 +3,14 @@
 import numpy as np
 from numba import int64, uint64
 
+from othello_env._compile.intrinsics import bit, popcount
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.frame import (
     count_empties,
     final_score,
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, popcount
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.squares import PASS
 from othello_env.game.symmetry import SYMMETRIES, transform
 from solvers.endgame.jobs import probe

@@ -1,14 +1,29 @@
 """The tier between the last squares and the deep nodes: fastest first, with a private cache.
 
+A move's rank is a positive priority times MOST, plus the child's index. Zero is no child.
 Gains here were measured on the searches that 40 generated positions with 20 empties make from ten.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
-from numba import int64, uint64
+from llvmlite import ir
+from numba import int64, types, uint16, uint64, void
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import (
+    I16,
+    I64,
+    bit,
+    lowest_square,
+    operation,
+    popcount,
+    without_lowest,
+)
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env._compile.lanes import Lanes
+from othello_env._compile.memory import prefetch, stack_buffer, words_at
 from othello_env.game.frame import (
     FRAME_FIELDS,
     empty_squares,
@@ -17,14 +32,29 @@ from othello_env.game.frame import (
     frame_of,
     legal_moves,
 )
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.memory import prefetch, stack_buffer, words_at
 from othello_env.game.regions import around
 from solvers.endgame.last_squares import QUADRANT_OF, last_five
-from solvers.endgame.ranks import MOST, clear_ranks, new_ranks, top_rank
 from solvers.endgame.stability import ceiling_for_cut
 from solvers.endgame.state import SOLVER, WORST, Solver
+
+MOST = 16
+_RANKS, _VECTOR = types.CPointer(uint16), ir.VectorType(I16, MOST)
+
+new_ranks = stack_buffer(uint16, MOST)
+
+
+@operation(void(_RANKS))
+def clear_ranks(builder: Any, ranks: Any) -> None:
+    """Begin with no children."""
+    builder.store(ir.Constant(_VECTOR, None), builder.bitcast(ranks, _VECTOR.as_pointer()))
+
+
+@operation(int64(_RANKS))
+def top_rank(builder: Any, ranks: Any) -> Any:
+    """The highest rank, with no loop whose length could be mispredicted."""
+    vector = builder.load(builder.bitcast(ranks, _VECTOR.as_pointer()))
+    return builder.zext(Lanes(builder, vector).reduce("umax"), I64)
+
 
 # The cache saves over a quarter of all nodes. An entry is a whole board and its two bounds.
 CACHE_ENTRY_BYTES = 32

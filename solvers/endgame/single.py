@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from othello_env._compile.jit import prepare
+from othello_env._runtime.threads import new_stop_flag, supervise
 from othello_env.errors import require_choice
 from othello_env.game.batch import PositionBatch
 from othello_env.game.frame import ACTION_AT, BITS, framed
-from othello_env.game.jit import prepare
 from othello_env.game.position import Position, as_position
 from othello_env.game.squares import ACTIONS, ILLEGAL_SCORE
-from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.endgame import entry
-from solvers.endgame.book import look_up
 from solvers.endgame.drivers import ALGORITHMS, AUTO
-from solvers.endgame.limits import DEFAULT_MEMORY, require_feasible, require_resources
+from solvers.endgame.opening_table import look_up
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights, require_weights
+from solvers.evaluator.weights import Weights, require_weights
+from solvers.limits import DEFAULT_MEMORY, require_feasible, require_resources
 
 # Up to here a search takes milliseconds: too little to repay a thread, or to need stopping.
 QUICK_EMPTIES = 15

@@ -4,10 +4,10 @@ from typing import Any
 
 from numba import types
 
+from othello_env._compile.intrinsics import operation, popcount
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env._compile.lanes import Lanes
 from othello_env.game.frame import FRAME, Frame
-from othello_env.game.intrinsics import operation, popcount
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.lanes import Lanes
 from othello_env.game.vector_rules import DIRECTIONS, ray, steps
 
 STEP = steps(8)

@@ -4,18 +4,16 @@ import numpy as np
 from numba import int64, void
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import popcount
+from othello_env._compile.jit import Int, kernel
+from othello_env._compile.memory import aligned_zeros, clear_bytes
 from othello_env.errors import InputError
-from othello_env.game.intrinsics import popcount
-from othello_env.game.jit import Int, kernel
-from othello_env.game.memory import clear_bytes
 from solvers.endgame.shallow import CACHE_ENTRY_BYTES, square_priorities
-from solvers.endgame.state import SOLVER, SOLVER_FIELDS, Solver
+from solvers.endgame.state import SOLVER, SOLVER_FIELDS, TUNING, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
-from solvers.endgame.tuning import TUNING
+from solvers.evaluator.weights import Weights
 from solvers.midgame.state import ENTRY_BYTES, equip, start_afresh
-from solvers.patterns.alignment import aligned_zeros
-from solvers.patterns.weights import Weights
 
 # 512 KB: 2% quicker than a quarter of that, or than four times it.
 _CACHE_BITS = 14

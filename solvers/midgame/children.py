@@ -3,8 +3,8 @@
 import numpy as np
 from numba import int64, types, uint64, void
 
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, stack_buffer
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS, stack_buffer
 
 # Four words a child: its rank (priority, then square), its two bitboards and its legal squares.
 CHILD_WORDS = 4

@@ -4,16 +4,16 @@ import numpy as np
 from numba import boolean, float32, int8, int64, uint64
 from numpy.typing import NDArray
 
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS, stack_buffer
 from othello_env.game.boards import Boards
 from othello_env.game.frame import count_empties, is_among, is_over, legal_moves, play
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, stack_buffer
 from othello_env.game.squares import ACTIONS, PASS
+from solvers.evaluator.value import DISC
 from solvers.midgame.frontier import INFINITE
 from solvers.midgame.search import aspire, first_depth
 from solvers.midgame.state import SEARCHER, Searcher, board_hash, is_stopped, start_afresh
 from solvers.midgame.table import recall
-from solvers.patterns.evaluator import DISC
 
 # In place of the table's bits: search to one depth only, from what the last call left.
 ONE_STEP = -1

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import int64, uint64
 
+from othello_env._compile.intrinsics import bit, lowest_square
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game.frame import (
     count_empties,
     final_score,
@@ -10,11 +12,9 @@ from othello_env.game.frame import (
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, lowest_square
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.squares import PASS
+from solvers.evaluator.value import DISC, evaluate_child, new_family, set_parent
 from solvers.midgame.state import SEARCHER, Searcher
-from solvers.patterns.evaluator import DISC, evaluate_child, new_family, set_parent
 
 INFINITE = 65 * DISC
 

@@ -6,6 +6,9 @@ Its values are estimates. Its table is its own, so none of them can pass for a p
 import numpy as np
 from numba import int64, uint64
 
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS, stack_buffer
 from othello_env.game.frame import (
     count_empties,
     final_score,
@@ -13,10 +16,16 @@ from othello_env.game.frame import (
     legal_moves,
     play,
 )
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, stack_buffer
 from othello_env.game.squares import PASS
+from solvers.evaluator.value import (
+    DISC,
+    evaluate,
+    evaluate_child,
+    is_sharp,
+    new_family,
+    set_parent,
+    spread,
+)
 from solvers.midgame.children import (
     best_index,
     child_at,
@@ -29,15 +38,6 @@ from solvers.midgame.children import (
 from solvers.midgame.frontier import INFINITE, one_ply, two_plies
 from solvers.midgame.state import SEARCHER, Searcher, board_hash, is_stopped, must_stop
 from solvers.midgame.table import claim, is_claimed, recall, remember
-from solvers.patterns.evaluator import (
-    DISC,
-    evaluate,
-    evaluate_child,
-    is_sharp,
-    new_family,
-    set_parent,
-    spread,
-)
 
 # The gains are in nodes at depth 7, on positions from self-play.
 # A quarter of this, or twice it, is within 2%.

@@ -6,12 +6,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import atomic_load
+from othello_env._compile.jit import Bitboard, Int, kernel
+from othello_env._compile.memory import atomic_store, clear_bytes, words_at
 from othello_env.game.frame import FRAME_FIELDS
-from othello_env.game.intrinsics import atomic_load
-from othello_env.game.jit import Bitboard, Int, kernel
-from othello_env.game.memory import atomic_store, clear_bytes, words_at
-from solvers.patterns.evaluator import EVALUATOR_FIELDS, point_at
-from solvers.patterns.weights import Weights
+from solvers.evaluator.value import EVALUATOR_FIELDS, point_at
+from solvers.evaluator.weights import Weights
 
 Searcher: TypeAlias = Any
 SEARCHER_FIELDS = np.dtype(

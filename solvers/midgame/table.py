@@ -7,9 +7,9 @@ A thread claims each large child that it enters, and the others leave that child
 import numpy as np
 from numba import boolean, int64, types, uint64, void
 
-from othello_env.game.intrinsics import atomic_load
-from othello_env.game.jit import Bitboard, Int, Pointer, kernel
-from othello_env.game.memory import WORDS, atomic_store, words_at
+from othello_env._compile.intrinsics import atomic_load
+from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
+from othello_env._compile.memory import WORDS, atomic_store, words_at
 from othello_env.game.squares import PASS
 from solvers.midgame.frontier import INFINITE
 from solvers.midgame.state import ENTRY_BYTES, SEARCHER, Searcher

@@ -9,8 +9,7 @@ import numpy as np
 from othello_env.errors import InputError, excerpt
 from othello_env.game.position import Position
 from othello_env.game.regions import CORNERS
-from othello_env.game.sizes import board_name
-from othello_env.game.squares import MOVE_TEXTS, PASS, squares_of
+from othello_env.game.squares import MOVE_TEXTS, PASS, board_name, squares_of
 from othello_env.game.symmetry import centred, packed
 from solvers.threats import othello_rules, phutball_rules, search
 from solvers.threats.phutball import Phutball, Point

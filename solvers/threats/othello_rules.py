@@ -24,9 +24,9 @@ import numba
 import numpy as np
 from numba import boolean, int64, uint64, void
 
+from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
-from othello_env.game.intrinsics import bit, lowest_square, popcount, without_lowest
-from othello_env.game.jit import Bitboard, Int, kernel
 from othello_env.game.squares import PASS
 from othello_env.game.vector_rules import ray
 from solvers.threats.protocol import Board

@@ -19,8 +19,8 @@ import numba
 import numpy as np
 from numba import boolean, int64, void
 
-from othello_env.game.intrinsics import bit
-from othello_env.game.jit import Int, kernel
+from othello_env._compile.intrinsics import bit
+from othello_env._compile.jit import Int, kernel
 from solvers.threats.protocol import Board
 from solvers.threats.state import (
     ATTACKER,

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, TypeAlias
 
-from othello_env.game.jit import Int
+from othello_env._compile.jit import Int
 from solvers.threats.state import State
 
 Board: TypeAlias = Any

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.jit import prepare
+from othello_env._runtime.threads import new_stop_flag, supervise
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.game.jit import prepare
 from othello_env.game.position import Position, as_position
-from othello_env.work.stopping import new_stop_flag, supervise
 from solvers.threats.games import Adapter, OthelloAdapter, PhutballAdapter
 from solvers.threats.phutball import Phutball
 from solvers.threats.search import FULL_WIDTH

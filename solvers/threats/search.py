@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba import int64
 
-from othello_env.game.jit import Int, kernel
+from othello_env._compile.jit import Int, kernel
 from solvers.threats import othello_rules, phutball_rules
 from solvers.threats.protocol import Board, Rules
 from solvers.threats.state import (

@@ -9,12 +9,12 @@ import pytest
 
 from agents import Tournament, make_agent, run_tournament
 from agents.networks.files import SHIPPED
-from agents.specs import fingerprint, parse_spec
+from agents.registry import fingerprint, parse_spec
 from othello_env import InputError
-from othello_env.work.folders import FolderFormat, file_digest
+from othello_env._runtime.runs import FolderFormat, file_digest
 from solvers import Weights, make_dataset
-from solvers.midgame.estimates import estimate_batch
-from solvers.patterns.weights import default_file
+from solvers.evaluator.weights import default_file
+from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.fuzz.harness import SAMPLES
@@ -36,8 +36,8 @@ def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
     model, weights = shutil.copytree(SHIPPED / "ppo", tmp_path / "ppo"), tmp_path / "weights"
     Weights.zeros().save(weights)
     monkeypatch.setattr("agents.networks.files.SHIPPED", tmp_path)
-    monkeypatch.setattr("solvers.patterns.weights.default_file", lambda size=8: weights)
-    monkeypatch.setattr("solvers.patterns.weights.default_weights", lambda size=8: made_weights())
+    monkeypatch.setattr("solvers.evaluator.weights.default_file", lambda size=8: weights)
+    monkeypatch.setattr("solvers.evaluator.weights.default_weights", lambda size=8: made_weights())
     (tmp_path / "bot.py").write_text("def f(position, file):\n    return position.legal_moves()[0]")
     spec = {
         "model": f"model:{model}",

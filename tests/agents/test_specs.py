@@ -7,8 +7,7 @@ import sys
 import pytest
 
 from agents import make_agent
-from agents.kinds import KINDS
-from agents.specs import parse_spec
+from agents.registry import KINDS, parse_spec
 from othello_env import PASS, InputError, Position
 from solvers import solve
 from tests import oracle

@@ -5,17 +5,17 @@ import contextlib
 import numpy as np
 
 from agents import Agent, Tournament, make_agent, run_tournament
+from agents.engines.gtp_client import GtpPlayer
+from agents.engines.gtp_server import GtpServer
+from agents.engines.nboard_client import NboardPlayer
+from agents.engines.nboard_server import NboardServer
+from agents.engines.process import EngineError
 from agents.players.table_files import read_table
 from agents.players.tables import MAX_WEIGHT, TABLES, built_in, size_of
-from agents.protocols.gtp_client import GtpPlayer
-from agents.protocols.gtp_server import GtpServer
-from agents.protocols.nboard_client import NboardPlayer
-from agents.protocols.nboard_server import NboardServer
-from agents.protocols.process import EngineError
-from agents.specs import parse_spec
+from agents.registry import parse_spec
 from othello_env import Game, Position
 from othello_env.formats.ggf import write_game
-from othello_env.play.clocks import MAX_SECONDS, as_time_control
+from othello_env.play.players import MAX_SECONDS, as_time_control
 from tests.fuzz.harness import Target, in_sample, no_refusal
 from tests.othello_env.formats.examples import BEFORE_PASS, WIPEOUT, game_of
 

@@ -11,7 +11,7 @@ import numpy as np
 from agents import make_agent
 from agents.training.config import CONFIGS, AlphaZeroConfig, DistillConfig, read_config
 from othello_env import InputError, Position
-from othello_env.tensors import read_tensors, write_tensors
+from othello_env._runtime.files import read_tensors, write_tensors
 from tests.fuzz.harness import SAMPLES, Target, in_sample
 
 

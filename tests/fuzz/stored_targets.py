@@ -13,15 +13,15 @@ from agents import Tournament, grade, run_tournament
 from agents.grading import suite_making
 from agents.grading.suites import Suite
 from othello_env import InputError, Position
-from othello_env.tensors import write_tensors
+from othello_env._runtime.files import write_tensors
 from solvers import Weights, load_dataset, load_games
+from solvers.book.table_run import make_table
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
-from solvers.endgame.book import find
-from solvers.fitting.folder import RunFolder
-from solvers.fitting.opening_table import make_table
-from solvers.fitting.selfplay import NetworkRound, Round
-from solvers.patterns.weights import SHIPPED, default_weights
+from solvers.endgame.opening_table import find
+from solvers.evaluator.fitting.folder import RunFolder
+from solvers.evaluator.fitting.selfplay import NetworkRound, Round
+from solvers.evaluator.weights import SHIPPED, default_weights
 from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
 
 # The parameters of the stored samples.

@@ -6,7 +6,7 @@ from othello_cli.reviews import Effort
 from othello_env import Game, Position, move_text
 from othello_env.formats.ggf import write_game
 from solvers import estimate, review, solve
-from solvers.analysis.estimates import EstimateInterrupted
+from solvers.estimates import EstimateInterrupted
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
 from tests.stored import games_file, random_game
 

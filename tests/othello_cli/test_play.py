@@ -3,11 +3,11 @@ import itertools
 import pytest
 
 from agents import make_agent
-from othello_cli import terminal_game
-from othello_cli.terminal_game import _painted
+from othello_cli import terminal as terminal_game
+from othello_cli.terminal import _painted
 from othello_env import PASS, Game, Position, move_text
 from othello_env.formats.reader import read_games
-from solvers.analysis.estimates import EstimateInterrupted, estimate
+from solvers.estimates import EstimateInterrupted, estimate
 from tests import oracle
 
 OPPONENT = "python:tests.othello_cli.test_play:first_move"

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from solvers import Weights
-from solvers.patterns.network import Network
+from solvers.evaluator.network import Network
 
 PHASES, PHASE_ENTRIES = 14, 226_745
 MOBILITY_ENTRIES = 256

@@ -3,8 +3,8 @@
 import numpy as np
 
 from othello_env import Game, Position
-from othello_env.game.intrinsics import lowest_square, without_lowest
-from othello_env.game.jit import kernel
+from othello_env._compile.intrinsics import lowest_square, without_lowest
+from othello_env._compile.jit import kernel
 from othello_env.game.rules import final_score, legal_moves, play
 
 

@@ -9,8 +9,7 @@ import pytest
 
 from agents import Tournament, run_tournament
 from othello_env import InputError, read_games
-from othello_env.play.clocks import as_time_control
-from othello_env.play.players import RandomPlayer
+from othello_env.play.players import RandomPlayer, as_time_control
 from tests.agents.helpers import living, mock_spec, saved_games, untimed
 from tests.fuzz.harness import SAMPLES
 from tests.stored import wait_until

@@ -14,7 +14,7 @@ from agents.arena.seats import Seat
 from othello_env import Game, InputError, read_games
 from othello_env.game.symmetry import ACTION_IMAGES
 from solvers import solve
-from solvers.midgame.estimates import estimate_batch
+from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.agents.helpers import first_move, saved_games, untimed
 from tests.stored import wait_until

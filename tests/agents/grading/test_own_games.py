@@ -6,7 +6,7 @@ import pytest
 from agents import grade
 from othello_env import InputError, Position
 from solvers import solve
-from solvers.analysis.values import appraise
+from solvers.results import appraise
 from tests import oracle
 from tests.agents.helpers import mock_spec
 

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from agents import Tournament, grade, make_agent, run_tournament
-from agents.kinds import KINDS
 from agents.networks.files import SHIPPED, Model, load_model, save_model, shipped_alphazeros
-from agents.specs import fingerprint, parse_spec
+from agents.registry import KINDS, fingerprint, parse_spec
 from othello_env import InputError, Position, PositionBatch
 from solvers import make_dataset
 from tests import oracle

@@ -7,10 +7,10 @@ from agents.networks.features import encode
 from agents.networks.inference import Network
 from agents.players.policy import PolicyPlayer
 from othello_env import PASS, Position, PositionBatch, transform_boards, transform_masks
+from othello_env._runtime import process_settings as holds
 from othello_env.game.boards import as_boards, masks_of
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
-from othello_env.work import holds
 from tests import oracle
 
 MUST_PASS = Position.parse("OX" + "-" * 62 + " X")

@@ -3,8 +3,8 @@ import threading
 import numpy as np
 
 from agents import Tournament, make_agent, run_tournament
+from agents.agent import ask
 from agents.players import mcts
-from agents.players.agent import ask
 from tests import oracle
 from tests.agents.helpers import choices
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from agents import make_agent
-from agents.players.agent import ask
+from agents.agent import ask
 from othello_env import InputError, Position
 from solvers import estimate, solve
 from tests import oracle

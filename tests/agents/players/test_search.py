@@ -1,10 +1,10 @@
 import pytest
 
 from agents import make_agent
+from agents.agent import ask
 from agents.players import search
-from agents.players.agent import ask
 from othello_env import InputError, Position
-from othello_env.play.clocks import Clock, TimeControl
+from othello_env.play.players import Clock, TimeControl
 from solvers import Weights, estimate
 from tests import oracle
 

@@ -7,7 +7,7 @@ import pytest
 
 from agents import make_agent
 from solvers import Weights
-from solvers.fitting.selfplay import Round
+from solvers.evaluator.fitting.selfplay import Round
 from tests.stored import disk_with_room_for
 
 TINY = "--device=cpu --set=reports=1 --set=ladder=random --set=width=8 --set=games=2"
@@ -73,8 +73,8 @@ def test_tensorboards_thread_adds_no_traceback(othello, tmp_path, monkeypatch):
 
 
 def test_patterns_come_out_the_same_after_a_full_disk(othello, tmp_path, monkeypatch):
-    monkeypatch.setattr("solvers.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
-    monkeypatch.setattr("solvers.fitting.lessons.calibrated", lambda weights, *_: weights)
+    monkeypatch.setattr("solvers.evaluator.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
+    monkeypatch.setattr("solvers.evaluator.fitting.lessons.calibrated", lambda weights, *_: weights)
     othello("train", "patterns", "--out", tmp_path / "whole")
     rooms = (0, 1, 2, 3, 99)
     assert len(list(run_as_room_grows(othello, tmp_path / "cut", "patterns", rooms=rooms))) == 4

@@ -173,7 +173,7 @@ def test_a_mix_of_opponents_with_the_solvers_help_and_a_cnn(othello, tmp_path, m
 
 
 def test_distillation_learns_and_ppo_continues_it(othello, tmp_path):
-    from othello_env.tensors import read_tensors
+    from othello_env._runtime.files import read_tensors
 
     distilled, dataset = tmp_path / "distilled", SAMPLES / "dataset-positions"
     settings = [

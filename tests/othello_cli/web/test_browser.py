@@ -9,8 +9,8 @@ from numba.core import event
 
 from othello_cli.web.questions import QUESTIONS
 from othello_env import Game, Position, move_text, read_games, write_games
+from othello_env._runtime.threads import cancellation
 from othello_env.formats.writer import FORMATS
-from othello_env.work.stopping import cancellation
 from solvers import solve
 from tests.othello_cli.web.serving import CHROMIUM, running_jobs, serving
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 from othello_env import InputError
+from othello_env._runtime import cluster
 from othello_env.errors import RunError
-from othello_env.work import cluster
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
 from solvers.datasets.store import Store

@@ -9,10 +9,10 @@ import pytest
 
 from othello_env import InputError, PositionBatch
 from solvers import Batch, load_dataset, load_games, make_dataset
-from solvers.analysis.values import appraise
 from solvers.datasets import estimator
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
+from solvers.results import appraise
 from tests import oracle
 from tests.stored import position_of, rows_in
 from tests.support import ROOT

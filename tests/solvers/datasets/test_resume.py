@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from othello_env._runtime.runs import exclusive_folder
 from othello_env.errors import RunError
-from othello_env.work.folders import exclusive_folder
 from solvers.datasets.build import build_dataset
 from solvers.datasets.plan import Plan
 from tests.stored import disk_with_room_for, games_file, random_game, rows_in, shards_in, wait_until

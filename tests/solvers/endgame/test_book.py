@@ -5,9 +5,9 @@ import pytest
 
 from othello_env import InputError, Position, PositionBatch
 from solvers import estimate, solve, solve_batch
-from solvers.endgame import book
+from solvers.book import table_run as opening_table
+from solvers.endgame import opening_table as book
 from solvers.endgame.remembering import RememberingSolver
-from solvers.fitting import opening_table
 from tests import oracle
 from tests.solvers.plain_search import plain_score, score_of_line
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from othello_env import PASS, Position
+from othello_env._runtime.threads import new_stop_flag
 from othello_env.game.boards import as_boards
-from othello_env.work.stopping import new_stop_flag
 from solvers import solve, solve_batch
 from solvers.endgame import entry
 from solvers.endgame.drivers import ALGORITHMS
 from solvers.endgame.workspace import Workspace
-from solvers.patterns.weights import Weights, default_weights
+from solvers.evaluator.weights import Weights, default_weights
 from tests import oracle
 from tests.solvers.endgame.windows import ceiling_of, search_window
 from tests.solvers.plain_search import plain_move_scores, plain_score, scattered, score_of_line

@@ -4,8 +4,8 @@ import numpy as np
 from numba import int64, uint64
 
 from othello_env import PositionBatch
+from othello_env._compile.jit import kernel
 from othello_env.game.frame import FRAME, FRAME_FIELDS, frame_of, framed
-from othello_env.game.jit import kernel
 from solvers.endgame.principal import principal
 from solvers.endgame.stability import score_ceiling
 from solvers.endgame.state import EXACT, SOLVER

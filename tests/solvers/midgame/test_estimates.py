@@ -6,8 +6,8 @@ import pytest
 from agents import make_agent
 from othello_env import PASS
 from solvers import solve_batch
-from solvers.midgame.estimates import estimate_batch
-from solvers.patterns.weights import default_weights
+from solvers.evaluator.weights import default_weights
+from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.solvers.plain_search import plain_score, scattered
 

@@ -1,0 +1,148 @@
+"""An outside engine that speaks the Go Text Protocol.
+
+The dialect suits GRhino, Edax and Egaroucid alike: lower case, no ids, and no passes, which GRhino
+refuses and all three infer. An engine that insists on a pass is sent one.
+"""
+
+import math
+
+from agents.engines.process import Deadline, EngineError, LineProcess
+from agents.engines.remote import (
+    START_SECONDS,
+    RemotePlayer,
+    launch_engine,
+    legal_answer,
+    moves_since,
+)
+from othello_env.errors import InputError, excerpt
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import MOVE_TEXTS
+from othello_env.play.players import Clock, TimeControl
+
+# How far from a known game a bare position is looked for; the work grows as the factorial.
+_MAX_INFERRED_MOVES = 10
+_COLOURS = ("white", "black")
+_NEEDS_MOVES = (
+    "a GTP engine cannot be given a position, only the moves from the standard start; "
+    "give it whole games, or use the engine's NBoard mode"
+)
+
+
+class _RefusedError(EngineError):
+    """The engine answered with `?`."""
+
+
+class GtpPlayer(RemotePlayer):
+    """Keeps the engine's board in step with the game, replaying it when another one comes."""
+
+    _takes_fractions = False
+
+    def __init__(self, command: str, move_limit: float | None, folder: str | None = None) -> None:
+        self._command = command
+        self._folder = folder
+        self._known: Game | None = None
+        super().__init__(f"the GTP engine {excerpt(command)}", move_limit)
+
+    def _launch(self) -> LineProcess:
+        return launch_engine(self._command, self._folder)
+
+    def _greet(self, process: LineProcess) -> None:
+        _offer(process, "set_game Othello", Deadline(START_SECONDS))
+
+    def _resize(self, process: LineProcess, size: int) -> None:
+        self._known, deadline = None, Deadline(START_SECONDS)
+        _request(process, f"boardsize {size}", deadline)
+        if size != 8:
+            # Some accept any size and stay on 8x8, where this move is illegal.
+            opening = MOVE_TEXTS[size][Position.initial(size).legal_moves()[0]]
+            _request(process, "clear_board", deadline)
+            _request(process, f"play black {opening}", deadline)
+
+    def _ask(
+        self,
+        process: LineProcess,
+        position: Position,
+        game: Game | None,
+        clock: Clock | None,
+        deadline: Deadline,
+    ) -> int:
+        if game is None or game.start != Position.initial(game.size):
+            game = self._infer(position)
+        fresh = moves_since(self._known, game)
+        if fresh is None:
+            _request(process, "clear_board", deadline)
+            fresh = game.moves
+            if clock is not None:
+                self._set_clocks(process, clock.control, deadline)
+        for ply in range(len(game.moves) - len(fresh), len(game.moves)):
+            if game.moves[ply] != position.pass_action:
+                _request_at(process, "play", game, ply, deadline)
+        if clock is not None:
+            left = f"{clock.left:.3f}" if self._takes_fractions else math.floor(clock.left)
+            _offer(process, f"time_left {_COLOURS[position.black_to_move]} {left} 0", deadline)
+        answer = _request_at(process, "genmove", game, len(game.moves), deadline)
+        action = legal_answer(position, answer)
+        self._known = Game(game.start, (*game.moves, action))
+        return action
+
+    def _set_clocks(self, process: LineProcess, control: TimeControl, deadline: Deadline) -> None:
+        """GTP itself has neither increments nor fractions of a second; this extension has both."""
+        fischer = f"kgs-time_settings fischer {control.seconds:f} {control.increment:f}"
+        self._takes_fractions = _offer(process, fischer, deadline)
+        if not self._takes_fractions:
+            _offer(process, f"time_settings {math.ceil(control.seconds)} 0 0", deadline)
+
+    def _infer(self, position: Position) -> Game:
+        """A game that reaches a bare position, from the last one asked about or from the start."""
+        for known in filter(None, (self._known, Game(Position.initial(position.size), ()))):
+            if (path := _path(known.final, position)) is not None:
+                return Game(known.start, known.moves + path)
+        raise InputError(_NEEDS_MOVES)
+
+
+def _path(origin: Position, goal: Position) -> tuple[int, ...] | None:
+    if origin == goal:
+        return ()
+    missing = (goal.player | goal.opponent) & ~(origin.player | origin.opponent)
+    if not missing.bit_count() == origin.empties - goal.empties <= _MAX_INFERRED_MOVES:
+        return None
+    for action in origin.legal_moves():
+        useful = action == origin.pass_action or missing >> action & 1
+        if useful and (rest := _path(origin.play(action), goal)) is not None:
+            return (action, *rest)
+    return None
+
+
+def _request_at(process: LineProcess, verb: str, game: Game, ply: int, deadline: Deadline) -> str:
+    """Play or ask for one ply of a game that began at the standard start."""
+    mover, waiter, texts = _COLOURS[1 - ply % 2], _COLOURS[ply % 2], MOVE_TEXTS[game.size]
+    command = " ".join([verb, mover, *(texts[move] for move in game.moves[ply : ply + 1])])
+    try:
+        return _request(process, command, deadline)
+    except _RefusedError:
+        if game.moves[ply - 1 : ply] != (game.start.pass_action,):
+            raise
+    _request(process, f"play {waiter} pass", deadline)
+    return _request(process, command, deadline)
+
+
+def _offer(process: LineProcess, command: str, deadline: Deadline) -> bool:
+    """Send a command that an engine need not know, and say whether it was accepted."""
+    try:
+        _request(process, command, deadline)
+    except _RefusedError:
+        return False
+    return True
+
+
+def _request(process: LineProcess, command: str, deadline: Deadline) -> str:
+    """Send a command and give the first line of its answer. Banners and blank lines are skipped."""
+    process.send(command)
+    while True:
+        line = process.receive(deadline)
+        text = line[1:].strip()
+        if line.startswith("?"):
+            raise _RefusedError(f"refused {command!r} with {excerpt(text)}")
+        if line.startswith("=") and not line.startswith("=="):
+            return text

@@ -1,0 +1,122 @@
+"""An outside engine that speaks the NBoard protocol."""
+
+import re
+
+from agents.engines.process import Deadline, EngineError, LineProcess
+from agents.engines.remote import (
+    START_SECONDS,
+    RemotePlayer,
+    launch_engine,
+    legal_answer,
+    moves_since,
+)
+from agents.engines.timekeeping import GgfClocks
+from othello_env.errors import excerpt
+from othello_env.formats.ggf import write_game
+from othello_env.game.position import Position
+from othello_env.game.record import Game
+from othello_env.game.squares import MOVE_TEXTS
+from othello_env.play.players import Clock, TimeControl
+
+DEFAULT_DEPTH = 8
+ERROR_STATUS = "status error: "  # how our own server refuses
+_CLOCK_SLACK = 0.1  # the share of its time that an engine may be left unaware of
+# NTest follows the move with slashes and Edax with spaces.
+_ANSWER = re.compile(r"===\s*([^\s/]*)")
+
+
+class NboardPlayer(RemotePlayer):
+    """Sends the new moves of a game that goes on, and any other game whole."""
+
+    _clocks: GgfClocks | None = None  # as the engine has been told them
+
+    def __init__(
+        self, command: str, move_limit: float | None, depth: int, folder: str | None = None
+    ) -> None:
+        self._command = command
+        self._folder = folder
+        self._depth = depth
+        self._known: Game | None = None
+        super().__init__(f"the NBoard engine {excerpt(command)}", move_limit)
+
+    def _launch(self) -> LineProcess:
+        return launch_engine(self._command, self._folder)
+
+    def _greet(self, process: LineProcess) -> None:
+        process.send("nboard 2", f"set depth {self._depth}")
+        _synchronise(process)
+
+    def _resize(self, process: LineProcess, size: int) -> None:
+        start = Position.initial(size)
+        # No reply to this move is a first move on 8x8.
+        trial = Game(start, (start.legal_moves()[0],))
+        self._known = None
+        if size == 8:
+            # An engine may load its data, or another board's, on hearing a game.
+            process.send(f"set game {write_game(trial)}")
+            _synchronise(process)
+        else:
+            # The protocol has no refusal, so only a move shows that the board was understood.
+            brief = Clock(TimeControl(1), 1, 1)
+            self._ask(process, trial.final, trial, brief, Deadline(START_SECONDS))
+            self._known = None
+
+    def _ask(
+        self,
+        process: LineProcess,
+        position: Position,
+        game: Game | None,
+        clock: Clock | None,
+        deadline: Deadline,
+    ) -> int:
+        game = Game(position, ()) if game is None else Game(game.start, game.moves)
+        fresh = moves_since(self._known, game)
+        if fresh is not None and self._clocks_follow(position, clock):
+            moves = self._written(position, fresh, clock)
+            process.send(*(f"move {move}" for _, move in moves), "go")
+        else:
+            self._clocks = clock and GgfClocks.above(clock)
+            tags = {} if self._clocks is None else {"TimeControl": self._clocks.text}
+            head = write_game(Game(game.start, (), tags)).removesuffix(";)")
+            moves = self._written(position, game.moves, clock)
+            process.send(f"set game {head}{''.join(f'{by}[{move}]' for by, move in moves)};)", "go")
+        # The engine does not play its own move; it is sent back with the next question.
+        self._known = game
+        while not (answer := _ANSWER.match(line := process.receive(deadline))):
+            if line.startswith(ERROR_STATUS):
+                raise EngineError(f"reported {excerpt(line.removeprefix(ERROR_STATUS), 200)}")
+        return legal_answer(position, answer[1])
+
+    def _clocks_follow(self, position: Position, clock: Clock | None) -> bool:
+        """Whether move times can keep the engine's clock true: they cannot add a fraction to it."""
+        if clock is None or self._clocks is None:
+            return clock is None and self._clocks is None
+        told = self._clocks.clock(position.black_to_move)
+        return clock.left <= told.left + told.control.increment + _CLOCK_SLACK * clock.left
+
+    def _written(
+        self, position: Position, moves: tuple[int, ...], clock: Clock | None
+    ) -> list[tuple[str, str]]:
+        """The colour and text of the moves that led to `position`, with times that give `clock`."""
+        written = []
+        for ply, action in enumerate(moves):
+            is_movers = (len(moves) - ply) % 2 == 0
+            black, text = position.black_to_move == is_movers, nboard_move(action, position.size)
+            if clock is not None and self._clocks is not None:
+                left = clock.left if is_movers else clock.other_left
+                text += f"//{self._clocks.charge_down_to(black, left):.3f}"
+            written.append(("B" if black else "W", text))
+        return written
+
+
+def _synchronise(process: LineProcess) -> None:
+    """Wait for the engine to catch up. After `go`, a ping would cut the search short."""
+    process.send("ping 1")
+    deadline = Deadline(START_SECONDS)
+    while process.receive(deadline).split() != ["pong", "1"]:
+        pass
+
+
+def nboard_move(action: int, size: int) -> str:
+    """An action as the protocol writes it."""
+    return "PA" if action == size * size else MOVE_TEXTS[size][action].upper()

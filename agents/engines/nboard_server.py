@@ -1,0 +1,208 @@
+"""Any agent as an NBoard engine. Commands are obeyed in order, but a `ping` cuts searches short."""
+
+import itertools
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from agents.agent import Agent, ask
+from agents.engines.nboard_client import ERROR_STATUS, nboard_move
+from agents.engines.timekeeping import GgfClocks, move_seconds
+from agents.players.search import DEFAULT_DEPTH, QUICK_EMPTIES, SearchPlayer
+from othello_env._runtime.progress import ignore
+from othello_env.errors import InputError, RunError, excerpt
+from othello_env.formats.ggf import parse_game
+from othello_env.formats.replay import action_of
+from othello_env.game.position import Position
+from othello_env.game.squares import require_size
+from othello_env.play.players import require_plays_on
+from othello_env.play.session import Session
+from solvers.deepening import Estimate
+
+_STATED_SIZE = re.compile(r"\b(?:TY\[[a-z]*|BO\[\s*)([0-9]{1,3})", re.IGNORECASE)
+_GLANCE_DEPTH = 3  # for the value of a move that its agent puts none on
+_PATIENCE_SECONDS = 0.5  # from when a hint shows each depth as it is finished
+_QUEUED_LINES = 4096
+
+
+class NboardServer:
+    """Turns each command line into the lines that answer it.
+
+    `agent_at(depth)` gives the agent for a `set depth`, and `load(size)` readies it for a board.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        agent_at: Callable[[int], Agent],
+        size: int = 8,
+        load: Callable[[int], None] = ignore,
+    ) -> None:
+        self.finished = False
+        self._agent, self._agent_at, self._load = agent, agent_at, load
+        # Hints come from a search, since most agents put no value on a move.
+        self._searcher = agent.player if isinstance(agent.player, SearchPlayer) else SearchPlayer()
+        self._depth = DEFAULT_DEPTH
+        # None after a refused game or move: no answer is better than one for the wrong board.
+        self._session: Session | None = Session(size=size)
+        self._clocks: GgfClocks | None = None
+        self._thought = 0.0  # the seconds spent on this position
+        self._write: Callable[[str], None] = ignore
+        self._stop = threading.Event()
+
+    def serve(self, lines: Iterable[str], write: Callable[[str], None]) -> None:
+        """Answer until `quit`. Another thread reads ahead, to see a `ping` during a search."""
+        heard: queue.Queue[str] = queue.Queue(_QUEUED_LINES)
+        lock, pings = threading.Lock(), 0
+
+        def count_ping(line: str, change: int) -> None:
+            nonlocal pings
+            with lock:
+                pings += change * (_first_word(line)[0] == "ping")
+                (self._stop.set if pings else self._stop.clear)()
+
+        def listen() -> None:
+            try:
+                for line in itertools.takewhile(lambda it: _first_word(it)[0] != "quit", lines):
+                    count_ping(line, 1)
+                    heard.put(line)
+            finally:
+                heard.put("quit")
+
+        self._write = write
+        threading.Thread(target=listen, name="othello-listen", daemon=True).start()
+        while not self.finished:
+            try:  # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
+                line = heard.get(timeout=0.25)
+            except queue.Empty:
+                continue
+            count_ping(line, -1)
+            for answer in self._answers(line):
+                write(answer)
+
+    def reply(self, line: str) -> str:
+        """The whole answer to one line."""
+        return "".join(self._answers(line))
+
+    def _answers(self, line: str) -> Iterator[str]:
+        """The protocol has no errors, so one is shown as the engine's status."""
+        try:
+            yield from (f"{each}\n" for each in self._obey(*_first_word(line)))
+        except (InputError, RunError) as error:
+            yield f"{ERROR_STATUS}{' '.join(str(error).split())}\n"
+
+    def _obey(self, command: str, rest: str) -> Iterator[str]:
+        match command:
+            case "nboard":
+                yield f"set myname {self._agent.name}"
+            case "set":
+                yield from self._set(*_first_word(rest))
+            case "move":
+                self._move(rest)
+            case "go":
+                yield self._go()
+            case "hint":
+                yield from self._hints(_whole_number(rest or "1"))
+            case "analyze":
+                yield from self._analysis()
+            case "ping":
+                yield f"pong {rest}".strip()
+            case "learn":
+                yield "learned"
+            case "quit":
+                self.finished = True
+
+    def _set(self, name: str, value: str) -> Iterator[str]:
+        if name == "game":
+            self._session = None
+            stated = _STATED_SIZE.search(value)
+            size = require_size(int(stated[1])) if stated else 8
+            require_plays_on(self._agent.name, self._agent.sizes, size)
+            game = parse_game(value, size)
+            self._load(size)
+            self._session, self._clocks, self._thought = Session(game), GgfClocks.read(value), 0.0
+        elif name == "depth":
+            self._depth = _whole_number(value)
+            self._agent = self._agent_at(self._depth)
+            yield f"set myname {self._agent.name}"
+
+    def _current(self) -> Session:
+        if self._session is None:
+            raise InputError("the last game or move was refused; send `set game`")
+        return self._session
+
+    def _move(self, text: str) -> None:
+        session, self._session = self._current(), None
+        plies = session.plies
+        session.play(action_of(_first_word(text.partition("/")[0])[0], session.position.size))
+        if self._clocks is not None and session.plies > plies:
+            seconds = move_seconds(text) if text.count("/") > 1 else self._thought
+            self._clocks.charge(not session.position.black_to_move, seconds)
+        self._session, self._thought = session, 0.0
+
+    def _go(self) -> str:
+        began, session, scores = time.perf_counter(), self._current(), list[float]()
+        position = session.position
+        clock = self._clocks and self._clocks.clock(position.black_to_move)
+        move = ask(self._agent, session.game, clock=clock, stop=self._stop, on_score=scores.append)
+        score = scores[0] if scores else self._glance(position, move)
+        self._thought = time.perf_counter() - began
+        return f"=== {nboard_move(move, position.size)}/{_discs(score)}/{self._thought:.3f}"
+
+    def _glance(self, position: Position, move: int) -> float:
+        return -self._searcher.at_depth(_GLANCE_DEPTH, 0).estimate(position.play(move)).score
+
+    def _analyst(self, position: Position) -> SearchPlayer:
+        is_late = position.empties <= QUICK_EMPTIES
+        return self._searcher.at_depth(self._depth, QUICK_EMPTIES if is_late else None)
+
+    def _hints(self, count: int) -> Iterator[str]:
+        position, shown = self._current().position, list[str]()
+
+        def show(found: Estimate) -> None:
+            if found.seconds > _PATIENCE_SECONDS:
+                shown[:] = _hint_lines(found, count, position.size)
+                self._write("".join(f"{line}\n" for line in shown))
+
+        found = self._analyst(position).estimate(position, None, self._stop, count > 1, show)
+        if (lines := _hint_lines(found, count, position.size)) != shown:
+            yield from lines
+        yield "status"
+
+    def _analysis(self) -> Iterator[str]:
+        """Unlike a hint, each value is Black's. A `ping` ends a long analysis."""
+        for ply, position in enumerate(self._current().game.positions()):
+            analyst = self._analyst(position)
+            score = analyst.estimate(position, None, self._stop).score
+            if self._stop.is_set() and not analyst.is_quick(position):
+                return
+            yield f"analysis {ply} {_discs(score if position.black_to_move else -score)}"
+
+
+def _hint_lines(found: Estimate, count: int, size: int) -> list[str]:
+    """Only a proof has the depth `100%`."""
+    if found.move is None:
+        return []
+    depth, lines = "100%" if found.exact else found.depth, []
+    for move, score in itertools.islice((found.moves or {found.move: found.score}).items(), count):
+        line = found.pv if move == found.move else [move]
+        written = "".join(nboard_move(action, size) for action in line)
+        lines.append(f"search {written} {_discs(score)} 0 {depth}")
+    return lines
+
+
+def _discs(score: float) -> str:
+    return f"{round(score, 2) + 0.0:.2f}"  # adding zero turns -0.0 into 0.0
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, rest, *_ = [*text.split(maxsplit=1), "", ""]
+    return word.lower(), rest.strip()
+
+
+def _whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
+        raise InputError(f"expected a whole number from 1, not {excerpt(text)}")
+    return int(text)

@@ -1,0 +1,142 @@
+"""LLVM vector values with Python's operators, so that vector code reads as arithmetic.
+
+The IR is target-neutral: it becomes AVX2 where that exists, and narrower code elsewhere.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from othello_env._compile.intrinsics import I32, I64, call_llvm, operation
+
+_Operand: TypeAlias = "Lanes | int | Sequence[int]"
+
+
+class Lanes:
+    """A vector of unsigned integers under construction. Plain operands are constants."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder = builder
+        self.value = value
+
+    @classmethod
+    def repeat(cls, builder: Any, scalar: Any, count: int = 4) -> "Lanes":
+        """The scalar in every lane."""
+        blank = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+        first = builder.insert_element(blank, scalar, I32(0))
+        return cls(builder, first).pick([0] * count)
+
+    @classmethod
+    def lookup(
+        cls, builder: Any, name: str, rows: Sequence[Sequence[int]], index: Any, element: Any = I64
+    ) -> "Lanes":
+        """Row `index` of a constant table, which is stored once in each module."""
+        row = ir.VectorType(element, len(rows[0]))
+        table = builder.module.globals.get(name)
+        if table is None:
+            kind = ir.ArrayType(row, len(rows))
+            table = ir.GlobalVariable(builder.module, kind, name)
+            table.initializer = ir.Constant(kind, [ir.Constant(row, list(each)) for each in rows])
+            table.global_constant, table.linkage, table.align = True, "linkonce_odr", 64
+        return cls(builder, builder.load(builder.gep(table, [I32(0), index]), typ=row))
+
+    @classmethod
+    def from_tuple(cls, builder: Any, items: Any) -> "Lanes":
+        """The vector of a numba tuple's items."""
+        vector = ir.Constant(ir.VectorType(items.type.element, items.type.count), ir.Undefined)
+        for lane in range(items.type.count):
+            vector = builder.insert_element(vector, builder.extract_value(items, lane), I32(lane))
+        return cls(builder, vector)
+
+    def as_tuple(self) -> Any:
+        """The lanes as a numba tuple, in which a kernel can carry them between operations."""
+        lanes = range(self.value.type.count)
+        items = [self.builder.extract_element(self.value, I32(lane)) for lane in lanes]
+        return cgutils.pack_array(self.builder, items)
+
+    def pick(self, lanes: Sequence[int]) -> "Lanes":
+        """A vector of the given lanes, in that order."""
+        order = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
+        return Lanes(self.builder, self.builder.shuffle_vector(self.value, self.value, order))
+
+    def _operand(self, other: _Operand) -> Any:
+        if isinstance(other, Lanes):
+            return other.value
+        kind = self.value.type
+        return ir.Constant(kind, [other] * kind.count if isinstance(other, int) else list(other))
+
+    def _apply(self, emit: Any, other: _Operand) -> "Lanes":
+        return Lanes(self.builder, emit(self.value, self._operand(other)))
+
+    def __and__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.and_, other)
+
+    def __or__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.or_, other)
+
+    def __xor__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.xor, other)
+
+    def __add__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.add, other)
+
+    def __sub__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.sub, other)
+
+    def __lshift__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.shl, other)
+
+    def __rshift__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.lshr, other)
+
+    def __invert__(self) -> "Lanes":
+        return self ^ -1
+
+    def where(self, left: "Lanes", comparison: str, right: _Operand) -> "Lanes":
+        """These lanes where the signed comparison holds, and zero elsewhere."""
+        holds = self.builder.icmp_signed(comparison, left.value, left._operand(right))
+        return Lanes(self.builder, self.builder.select(holds, self.value, self._operand(0)))
+
+    def reduce(self, operator: str) -> Any:
+        """Join all lanes into a scalar with "or", "and", "add" or "umax"."""
+        kind = self.value.type
+        name = f"llvm.vector.reduce.{operator}.v{kind.count}i{kind.element.width}"
+        return call_llvm(self.builder, name, kind.element, self.value)
+
+
+FLOATS = types.CPointer(types.float32)
+_Operation = Callable[..., Any]
+
+
+def vector_operations(length: int) -> tuple[_Operation, _Operation, _Operation]:
+    """`zeros()`, `add(total, vector, factor)` and `dot(left, right)` for a power of two."""
+    kind = ir.VectorType(ir.FloatType(), length)
+
+    def load(builder: Any, floats: Any) -> Any:
+        return builder.load(builder.bitcast(floats, kind.as_pointer()), align=4)
+
+    @operation(FLOATS())
+    def zeros(builder: Any) -> Any:
+        with builder.goto_entry_block():
+            vector = builder.alloca(kind)
+        builder.store(kind(None), vector)
+        return builder.bitcast(vector, kind.element.as_pointer())
+
+    @operation(types.void(FLOATS, FLOATS, types.float32))
+    def add(builder: Any, total: Any, vector: Any, factor: Any) -> None:
+        scaled = builder.fmul(Lanes.repeat(builder, factor, length).value, load(builder, vector))
+        result = builder.fadd(load(builder, total), scaled)
+        builder.store(result, builder.bitcast(total, kind.as_pointer()), align=4)
+
+    @operation(types.float32(FLOATS, FLOATS))
+    def dot(builder: Any, left: Any, right: Any) -> Any:
+        terms = Lanes(builder, builder.fmul(load(builder, left), load(builder, right)))
+        while half := terms.value.type.count // 2:
+            low, high = terms.pick(range(half)), terms.pick(range(half, 2 * half))
+            terms = Lanes(builder, builder.fadd(low.value, high.value))
+        return builder.extract_element(terms.value, I32(0))
+
+    return zeros, add, dot

@@ -1,0 +1,108 @@
+"""Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent import futures
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from numba.core import event
+
+from othello_env._runtime.cluster import connect
+from othello_env._runtime.threads import Threads, cancellation
+from othello_env.errors import InputError, require_int
+
+# Tasks in flight for each thread: enough that one slow task does not leave the others idle.
+_TASKS_A_THREAD = 8
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """An executor, and how many tasks it runs at once."""
+
+    executor: futures.Executor
+    size: Callable[[], int]  # a cluster may grow or shrink during a run
+    remote: bool = False
+
+    def map(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int | None = None
+    ) -> Generator[_Result, None, None]:
+        """Yield `function(item)` in order, with at most `ahead` tasks a thread in flight.
+
+        `items` is read lazily and may be endless. For a cluster, the function must be importable
+        there, and its items and results picklable.
+        """
+        pending: deque[futures.Future[_Result]] = deque()
+        try:
+            for item in items:
+                pending.append(self.executor.submit(function, item))
+                while pending and (
+                    len(pending) >= (ahead or _TASKS_A_THREAD) * self.size() or pending[0].done()
+                ):
+                    yield self._result_of(pending.popleft())
+            while pending:
+                yield self._result_of(pending.popleft())
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _result_of(self, future: futures.Future[_Result]) -> _Result:
+        # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
+        while not future.done():
+            futures.wait([future], timeout=0.25)
+            self.size()  # raises if the scheduler is gone, and the task with it
+        return future.result()
+
+
+@contextmanager
+def open_pool(workers: int | None = None, cluster: str | None = None) -> Iterator[Pool]:
+    """`workers` threads (by default one a core), or the workers of the scheduler at `cluster`.
+
+    On leaving the block, threads see their `cancellation()` set, which stops any search in them.
+    """
+    if cluster is not None and workers is not None:
+        raise InputError("give workers or a cluster, not both: a cluster brings its own workers")
+    if cluster is None:
+        with _threads(workers) as pool:
+            yield pool
+    else:
+        with connect(cluster) as (executor, size):
+            yield Pool(executor, size, remote=True)
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextmanager
+def _threads(workers: int | None) -> Iterator[Pool]:
+    count = available_cores() if workers is None else require_int("workers", workers, 1, 1024)
+    threads, interrupted = Threads(count, "othello"), False
+    with ExitStack() as closing:
+        try:
+            yield Pool(threads, lambda: count)
+        except KeyboardInterrupt:
+            interrupted = True
+            closing.enter_context(event.install_listener("numba:run_pass", _StopCompiling()))
+            raise
+        finally:
+            threads.cancel.set()
+            threads.shutdown(wait=not interrupted)
+
+
+class _StopCompiling(event.Listener):  # type: ignore[misc]
+    """Hands Ctrl-C on to a thread that is compiling, which could take half a minute more."""
+
+    def on_start(self, _: object) -> None:
+        if cancellation().is_set():
+            raise KeyboardInterrupt
+
+    def on_end(self, _: object) -> None:
+        pass

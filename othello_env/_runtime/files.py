@@ -1,0 +1,173 @@
+"""Files that appear whole or not at all: JSON, and arrays as safetensors with a checksum."""
+
+import errno
+import json
+import os
+import time
+import uuid
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from othello_env.errors import InputError, excerpt
+
+MAX_JSON_BYTES = 256 * 2**20
+PARTIAL = ".partial"
+_REPLACE_PAUSES = (0.01, 0.1, 0.4, 1.5)
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    """Whether a write failed for lack of space, of quota, or of room under a limit on size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` only if the block completes.
+
+    Without `overwrite`, a file that has appeared there meanwhile is left as it is, with an error.
+    """
+    # The leading dot hides the scratch file from tools that open a whole folder.
+    scratch = path.with_name(f".{path.name[:48]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if not overwrite:
+            _claim(path)
+        _replace(scratch, path)
+    except OSError as error:
+        # The user knows the file by its real name, and a failed write names none.
+        if error.filename == str(scratch) or (is_full_disk(error) and not error.filename):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def _claim(path: Path) -> None:
+    """Of two writers, only one can create the file."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise InputError(
+            f"{path} was made by another writer meanwhile; name another file"
+        ) from None
+
+
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open, so wait a little."""
+    for pause in _REPLACE_PAUSES:
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(pause)
+    scratch.replace(path)
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write a JSON object atomically."""
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="\n")
+
+
+def read_json(path: Path, kind: str, version: int, remedy: str = "") -> dict[str, Any]:
+    """Read a JSON object whose `format` is `kind` and whose `version` is at most `version`."""
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise ValueError(f"it is larger than {MAX_JSON_BYTES >> 20} MB")
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not readable as JSON: {error}. {remedy}".strip()) from None
+    require_format(path, document, kind, version, remedy)
+    return dict(document)
+
+
+def require_format(path: Path, document: object, kind: str, version: int, remedy: str) -> None:
+    """Refuse a stored document of another kind, or from a later release."""
+    if not isinstance(document, dict) or document.get("format") != kind:
+        raise InputError(f"{path}: not an {kind} file. {remedy}".strip())
+    found = document.get("version")
+    if type(found) is not int or found < 1:
+        raise InputError(f"{path} is damaged: its version is {excerpt(found)}. {remedy}".strip())
+    if found > version:
+        raise InputError(
+            f"{path}: format version {excerpt(found)} is unknown to this release, which reads up "
+            f"to version {version}; upgrade the package"
+        )
+
+
+def checked(path: Path, document: object, shape: Any, remedy: str) -> Any:
+    """Part of a stored document as the type `shape`, or an error that names what does not fit."""
+    try:
+        return msgspec.convert(document, shape)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. {remedy}") from None
+
+
+Tensors: TypeAlias = Mapping[str, NDArray[Any]]
+
+# A type of number that NumPy lacks gives TypeError or AttributeError.
+_DAMAGE = (
+    safetensors.SafetensorError,
+    OSError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+)
+
+
+def write_tensors(path: Path, tensors: Tensors, header: Mapping[str, Any]) -> None:
+    """Write tensors and a JSON header as one atomic file, with a checksum over both."""
+    arrays = {name: np.require(array, requirements="C") for name, array in tensors.items()}
+    text = json.dumps(header)
+    content = safetensors.numpy.save(arrays, {"header": text, "crc32": _checksum(arrays, text)})
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def read_tensors(
+    path: Path, kind: str, version: int, remedy: str
+) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Read what `write_tensors` wrote. `remedy` tells the user what to do about damage."""
+    try:
+        if not path.is_file():
+            raise ValueError("it is not a file" if path.exists() else "no such file")
+        with safetensors.safe_open(path, "numpy") as file:
+            notes = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if notes.get("crc32") != _checksum(tensors, notes.get("header", "")):
+            raise ValueError("its checksum is wrong or missing")
+        header = json.loads(notes.get("header", ""))
+    except _DAMAGE as error:
+        raise InputError(f"{path} is damaged or unreadable ({error}). {remedy}") from None
+    require_format(path, header, kind, version, remedy)
+    return tensors, header
+
+
+def require_arrays(
+    path: Path, tensors: Tensors, remedy: str, **forms: tuple[Any, tuple[int, ...]]
+) -> None:
+    """Refuse a file whose arrays are not just these, each given as its dtype and shape."""
+    if {name: (array.dtype, array.shape) for name, array in tensors.items()} != forms:
+        raise InputError(f"{path} holds other arrays than it should. {remedy}")
+
+
+def _checksum(tensors: Tensors, header: str) -> str:
+    checksum = zlib.crc32(header.encode())
+    for name, array in sorted(tensors.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return f"{checksum:08x}"

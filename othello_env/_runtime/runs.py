@@ -1,0 +1,159 @@
+"""Folders that have one writer, and from which a stopped job resumes."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from othello_env._runtime.files import PARTIAL, checked, is_full_disk, read_json, write_json
+from othello_env._runtime.progress import Note, ignore
+from othello_env.errors import InputError, RunError, excerpt
+
+# For each agent, the SHA-256 of each file that decides its moves, by what the file is.
+Fingerprints: TypeAlias = dict[str, dict[str, str]]
+
+_LOCK = ".lock"
+# What a file manager, a file system or git leaves in a folder that its owner takes for empty.
+_CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".gitkeep", ".gitignore"}
+_REPEAT = "Repeat the first command to resume it, or choose another folder."
+
+
+@dataclasses.dataclass(frozen=True)
+class FolderFormat:
+    """A kind of folder, known by the JSON file that holds its parameters."""
+
+    manifest: str
+    name: str
+    version: int
+    remedy: str  # for a damaged manifest
+    key: str = "parameters"
+    # The parameter in which a manifest with no fingerprints listed some of their digests.
+    digests_key: str | None = None
+
+    def read(self, folder: Path) -> dict[str, Any]:
+        """The manifest."""
+        return read_json(folder / self.manifest, self.name, self.version, self.remedy)
+
+    def write(self, folder: Path, content: Mapping[str, Any]) -> None:
+        """Replace the manifest."""
+        heading = {"format": self.name, "version": self.version}
+        write_json(folder / self.manifest, {**heading, **content})
+
+    def reopen(
+        self,
+        folder: Path,
+        wanted: Mapping[str, Any],
+        settings: Any,
+        *,
+        adjustable: Collection[str] = (),
+        fingerprints: Fingerprints | None = None,
+        note: Note = ignore,
+    ) -> dict[str, Any] | None:
+        """The manifest, or None in a new folder. One begun with other parameters is refused.
+
+        A parameter that an older release lacked counts as its default in the dataclass `settings`.
+        """
+        path = folder / self.manifest
+        if not path.exists():
+            return None
+        manifest = self.read(folder)
+        begun = dict(checked(path, manifest.get(self.key), dict[str, Any], self.remedy))
+        listed = []
+        if self.digests_key is not None and self.digests_key not in wanted:
+            listed = checked(path, begun.pop(self.digests_key, []), list[str], self.remedy)
+        for field in dataclasses.fields(settings):
+            if field.name in wanted and field.default is not dataclasses.MISSING:
+                begun.setdefault(field.name, field.default)
+        begun, asked = json.loads(json.dumps([begun, wanted]))
+        changes = [
+            f"{name} was {excerpt(begun.get(name))} and is now {excerpt(asked.get(name))}"
+            for name in sorted(begun.keys() | asked.keys())
+            if name not in adjustable and begun.get(name) != asked.get(name)
+        ]
+        if changes:
+            raise InputError(
+                f"{folder} was begun with other parameters: {'; '.join(changes)}. {_REPEAT}"
+            )
+        stored = checked(path, manifest.get("fingerprints"), Fingerprints | None, self.remedy)
+        _require_same_agents(folder, stored, listed, fingerprints or {}, note)
+        return manifest
+
+
+def _require_same_agents(
+    folder: Path, stored: Fingerprints | None, listed: list[str], present: Fingerprints, note: Note
+) -> None:
+    if stored is not None and stored.keys() != present.keys():
+        raise InputError(f"{folder} was begun with the agents {', '.join(stored)}. {_REPEAT}")
+    digests = [digest for files in present.values() for digest in files.values()]
+    changed = [
+        f"the {role} of {agent}"
+        for agent, files in (stored or {}).items()
+        for role, digest in files.items()
+        if present.get(agent, {}).get(role) != digest
+    ]
+    if not all(any(digest.startswith(each) for digest in digests) for each in listed):
+        changed.append("an agent's file")
+    if changed:
+        raise InputError(
+            f"{' and '.join(changed)} changed after {folder} was begun, which would mix the games "
+            "of two agents. Put the first version back to resume it, or choose another folder."
+        )
+    if stored is None and len(digests) > len(listed):
+        agents = ", ".join(agent for agent, files in present.items() if files)
+        note(f"{folder} holds no fingerprint of {agents}, so a change of weights cannot be seen.")
+
+
+@contextmanager
+def exclusive_folder(folder: Path, marker: str) -> Iterator[None]:
+    """Hold `folder` as its only writer, creating it if need be.
+
+    A folder with content must hold the file `marker`, which shows that this kind of run made it.
+    A full disk inside the block becomes a `RunError`, which says how to go on.
+    """
+    try:
+        with _locked(folder, marker):
+            yield
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        raise RunError(
+            f"cannot write to {folder}: {error.strerror}. "
+            "What was saved is safe: make room, and the same command resumes."
+        ) from None
+
+
+@contextmanager
+def _locked(folder: Path, marker: str) -> Iterator[None]:
+    import filelock
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {entry.name for entry in folder.iterdir() if not entry.name.endswith(PARTIAL)}
+    if names - _CLUTTER and marker not in names:
+        raise InputError(f"{folder} holds other files and no {marker}; name a new or empty folder")
+    lock = filelock.FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"another process is writing to {folder}") from None
+    try:
+        for leftover in folder.rglob(f".*.????????{PARTIAL}"):
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 by which a job that resumes knows a file again, wherever it has moved."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file, which a run needs in order to resume")
+    try:
+        with path.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

@@ -1,1 +1,0 @@
-"""Running long jobs: stopping, progress, executors, the cluster, and folders that resume."""
