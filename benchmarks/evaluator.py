@@ -13,8 +13,7 @@ import numpy as np
 
 from othello_env import Position, read_games
 from othello_env.formats.wthor import theoretical_score
-from solvers import Weights
-from solvers.midgame.batch import estimate_batch
+from solvers import Weights, estimate_batch
 
 
 def scored_positions(paths: list[Path]) -> dict[int, list[tuple[Position, int]]]:
@@ -37,7 +36,7 @@ def main() -> None:
     for empties, scored in sorted(scored_positions(arguments.files).items()):
         positions, exact = zip(*scored, strict=True)
         for depth in arguments.depth:
-            values = estimate_batch(positions, depth, weights=arguments.weights).scores
+            values = estimate_batch(positions, depth, exact_at=0, weights=arguments.weights).scores
             errors, slope = values - np.array(exact), np.polyfit(values, exact, 1)[0]
             print(
                 f"{empties:7} {depth:6} {len(errors):10,} {np.sqrt(np.mean(errors**2)):10.2f} "

@@ -1,58 +1,19 @@
 """Reviews and estimates as the commands show them: as tables, as JSON, and to a page."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 from typing import Any
 
-from othello_env._runtime.executors import Pool
-from othello_env.errors import InputError
 from othello_env.game.drawing import caption
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
 from solvers.deepening import Estimate
-from solvers.estimates import estimate
-from solvers.reviews import DEFAULT_DEPTH, DEFAULT_EXACT, Review, review_game
+from solvers.reviews import Review
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10
 _ROW = "{:>3}  {:<6}{:<8}{:>7}  {:<5}{:>7}{:>7}  {}"
 _POSITION_ROW = "{:>4} {:>7} {:>7} {:>4} {:>6}  {}"
-
-
-@dataclass(frozen=True)
-class Effort:
-    """The limits on the search of each position. None is no limit."""
-
-    depth: int | None = None
-    seconds: float | None = None
-    nodes: int | None = None
-    exact: int | None = None
-
-    def for_games(self) -> "Effort":
-        """With a review's defaults filled in, unless time or nodes set the limit."""
-        if self.depth == 0:
-            raise InputError("--depth 0 scores no move, so a game needs at least 1")
-        if self.seconds or self.nodes:
-            return self
-        exact = DEFAULT_EXACT if self.exact is None else self.exact
-        return replace(self, depth=self.depth or DEFAULT_DEPTH, exact=exact)
-
-    def reviews(self, game: Game, pool: Pool) -> Iterator[Review]:
-        """Each move's review, as it is ready."""
-        return review_game(game, pool, self.exact, self.depth, self.seconds, self.nodes)
-
-    def estimate(self, position: Position, threads: int) -> Estimate:
-        """Every move's score, or at depth 0 the static value."""
-        return estimate(
-            position,
-            self.depth,
-            seconds=self.seconds,
-            nodes=self.nodes,
-            all_moves=self.depth != 0,
-            threads=threads,
-            exact_at=self.exact,
-        )
 
 
 def score_text(score: float, exact: bool) -> str:
@@ -97,7 +58,7 @@ def signed_rows(reviews: Iterable[Review]) -> list[dict[str, Any]]:
 
 
 def print_reviews(game: Game, reviews: Iterable[Review], depth: int | None) -> None:
-    """Print each move as its review arrives, and then each side's totals."""
+    """Print each move's review, and then each side's totals."""
     for side in ("Black", "White"):
         if name := game.tags.get(side):
             print(f"{side}: {name if name.isprintable() else ascii(name)}")

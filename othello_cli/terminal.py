@@ -23,16 +23,14 @@ from othello_env.play.session import Session
 from solvers.deepening import Estimate
 from solvers.endgame.opening_table import look_up
 from solvers.estimates import EstimateInterrupted, estimate
-from solvers.limits import suited_empties
-from solvers.midgame.batch import MAX_DEPTH
+from solvers.limits import HINT_DEPTH, HINT_EXACT, MAX_DEPTH, suited_empties
 from solvers.reviews import review
 
 # Hints and reviews come within about a second.
-EXACT, DEPTH = 18, 8
 
 _HELP = f"""\
   {{square}}           play on that square
-  hint [N]     show each move's score: exact from {EXACT} empties, else ~estimated at depth N
+  hint [N]     show each move's score: exact from {HINT_EXACT} empties, else ~estimated at depth N
   undo         take back your last move
   review       show what each move so far has cost
   save [FILE]  save as .pgn, .ggf, .sgf, .txt or .jsonl
@@ -173,7 +171,7 @@ class TerminalGame:
         if asked and asked not in map(str, range(1, MAX_DEPTH + 1)):
             raise InputError(f"hint takes a depth from 1 to {MAX_DEPTH}, not {excerpt(asked)}.")
         with self._thinking():
-            found = _move_values(position, int(asked or DEPTH))
+            found = _move_values(position, int(asked or HINT_DEPTH))
         scores, exact = found.moves or {}, found.exact
         ranking = ", ".join(f"{self._texts[m]} {score_text(s, exact)}" for m, s in scores.items())
         kind = "Exact scores" if exact else f"Estimates at depth {found.depth}"
@@ -190,8 +188,8 @@ class TerminalGame:
         from othello_cli.reviews import print_reviews
 
         with self._thinking():
-            rows = review(self.game, DEPTH, exact_at=EXACT, threads=available_cores())
-        print_reviews(self.game, rows, DEPTH)
+            rows = review(self.game, HINT_DEPTH, exact_at=HINT_EXACT, threads=available_cores())
+        print_reviews(self.game, rows, HINT_DEPTH)
 
     def _show_record(self) -> None:
         self._show([f"Moves: {self._transcript()}"] if self._session.plies else [])
@@ -243,7 +241,7 @@ class TerminalGame:
 def _move_values(position: Position, depth: int) -> Estimate:
     """Ctrl-C ends a long search with its last finished depth, and the game goes on."""
     is_listed = look_up(position, all_moves=True) is not None
-    exact_at = position.empties if is_listed else max(EXACT, suited_empties(depth))
+    exact_at = position.empties if is_listed else max(HINT_EXACT, suited_empties(depth))
     try:
         # With someone to tell, it searches before it solves, and so always has an answer.
         return estimate(position, depth, all_moves=True, exact_at=exact_at, progress=lambda _: None)

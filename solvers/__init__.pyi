@@ -9,11 +9,11 @@ from .endgame.batch import solve_batch as solve_batch
 from .endgame.single import Solution as Solution
 from .endgame.single import SolveInterrupted as SolveInterrupted
 from .endgame.single import solve as solve
-from .estimates import BatchEstimate as BatchEstimate
 from .estimates import EstimateInterrupted as EstimateInterrupted
 from .estimates import estimate as estimate
 from .estimates import estimate_batch as estimate_batch
 from .evaluator.weights import Weights as Weights
+from .results import BatchEstimate as BatchEstimate
 from .reviews import Review as Review
 from .reviews import review as review
 from .threats.phutball import Phutball as Phutball

@@ -1,39 +1,50 @@
-"""The rungs that an estimate climbs: deeper searches, then surer selective solves, then a proof.
+"""Iterative deepening: deeper searches, then surer selective solves, then a proof.
 
-A rung is the jobs of a team's threads. Whoever finishes first stops the others. A rung that is
-stopped from outside leaves the result of the one before.
+An iteration has a job for each thread, and the first to finish stops the others. An iteration that
+is stopped from outside leaves the result of the one before.
 """
 
-from collections.abc import Callable
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._runtime.threads import supervise
 from othello_env.game.batch import PositionBatch
 from othello_env.game.frame import ACTION_AT, BITS, framed
 from othello_env.game.position import Position
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import ONE_PASS
+from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.single import Search, Solution
-from solvers.endgame.state import EXACT
+from solvers.endgame.state import EXACT, TUNING
 from solvers.endgame.workspace import Workspace
 from solvers.evaluator.weights import Weights
-from solvers.limits import DEFAULT_MEMORY
-from solvers.midgame.batch import Team
+from solvers.limits import DEFAULT_MEMORY, MAX_DEPTH, Limit
+from solvers.midgame.batch import Team, table_bits_for
 from solvers.midgame.entry import ONE_STEP, remembered_move, search_boards
+from solvers.midgame.search import first_depth
 from solvers.midgame.state import NO_LIMIT
 
-# In discs. A larger swing between two plies is news.
-_MOST_TILT = 3.0
+# In discs. A larger change from one depth to the next is a discovery, and not the odd-even effect.
+_MAX_ODD_EVEN_SHIFT = 3.0
 # For each thread. The first touch of a huge page cannot be stopped, and a table of many such
 # pages makes a short search late.
-_MEGABYTES_A_SECOND, _LEAST_MEGABYTES = 128, 8
+_MEGABYTES_PER_SECOND, _MIN_MEGABYTES = 128, 8
+# After fewer nodes, the next search is too short to repay a thread or to need stopping.
+_QUICK_NODES = 1500
+# Once a search ends so few empties from the end, a selective solve is as quick and as sure.
+_SOLVER_TAKES_OVER = 10
+# Kept back from a time limit for stopping and returning: so many seconds, but at most this share.
+_RESERVE_SECONDS, _RESERVE_SHARE = 0.01, 0.25
 
-Jobs = list[Callable[[], None]]
-# A board's score, move, every move's score and nodes, as `search_boards` has them.
-_Found = tuple[NDArray[np.float32], NDArray[np.int8], NDArray[np.float32], NDArray[np.int64]]
+_Jobs: TypeAlias = list[Callable[[], None]]
 
 
 @dataclass(frozen=True)
@@ -50,120 +61,170 @@ class Estimate:
     seconds: float = 0.0
 
 
-def solved(position: Position, solution: Solution, exact: bool = True) -> Estimate:
+def as_estimate(position: Position, solution: Solution, exact: bool = True) -> Estimate:
     """A finished solve, or with `exact` false a selective one, as an estimate."""
     number: Callable[[int], float] = int if exact else float
-    moves = solution.moves
-    ranked = None if moves is None else _ranked({a: number(moves[a]) for a in moves}, solution.move)
+    moves = None
+    if solution.moves is not None:
+        moves = _ranked({a: number(score) for a, score in solution.moves.items()}, solution.move)
     depth = 0 if position.is_over else position.empties
     score = number(solution.lower)
-    return Estimate(score, solution.move, solution.pv, ranked, depth, exact, solution.nodes)
+    return Estimate(score, solution.move, solution.pv, moves, depth, exact, solution.nodes)
 
 
-def memory_for(seconds: float | None, threads: int) -> float:
-    """The megabytes for the solving rungs of an estimate with that time limit."""
-    if seconds is None:
-        return DEFAULT_MEMORY
-    return min(DEFAULT_MEMORY, threads * max(_LEAST_MEGABYTES, _MEGABYTES_A_SECOND * seconds))
+def without_odd_even_effect(score: float, change: float, size: int) -> float:
+    """A score, moved back by half of the `change` that the search's last ply made.
+
+    A search flatters the side that moves last in it. A wipe-out stays one, and none is made.
+    """
+    most = size * size
+    if not change or abs(score) == most:
+        return score
+    shift = min(max(change / 2, -_MAX_ODD_EVEN_SHIFT), _MAX_ODD_EVEN_SHIFT)
+    return min(max(score - shift, 1.0 - most), most - 1.0)
 
 
-def _ranked(scores: dict[int, float], best: int | None) -> dict[int, float]:
-    return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0] != best)))
+class _Found(NamedTuple):
+    """The arrays that `search_boards` fills, for one board."""
+
+    scores: NDArray[np.float32]
+    moves: NDArray[np.int8]
+    move_scores: NDArray[np.float32]
+    nodes: NDArray[np.int64]
+
+    @classmethod
+    def blank(cls, all_moves: bool) -> "_Found":
+        move_scores = np.full((int(all_moves), ACTIONS), np.nan, np.float32)
+        return cls(
+            np.zeros(1, np.float32), np.full(1, -1, np.int8), move_scores, np.zeros(1, np.int64)
+        )
+
+    def copy(self) -> "_Found":
+        return _Found(
+            self.scores.copy(), self.moves.copy(), self.move_scores.copy(), self.nodes.copy()
+        )
 
 
-class Ladder:
+class Deepening:
     """The searches of one unfinished position. Each starts from what those before it found."""
 
     def __init__(
-        self,
-        position: Position,
-        all_moves: bool,
-        threads: int,
-        table_bits: int,
-        weights: Weights,
-        memory: float,
+        self, position: Position, limit: Limit, all_moves: bool, threads: int, weights: Weights
     ) -> None:
-        self._memory = memory
-        self._position, self._all_moves, self._weights = position, all_moves, weights
+        self._position, self._limit, self._all_moves = position, limit, all_moves
+        self._threads, self._weights = threads, weights
         self._board = framed(PositionBatch([position]))
-        self._team = Team(threads, table_bits, weights)
-        self.stop = self._team.stop
-        self._found = self._blank(all_moves)
-        self._depth, self._tilt = 0, 0.0
-        self._has_workspace = False
+        depth = MAX_DEPTH if limit.depth is None else int(limit.depth)
+        self._team = Team(threads, table_bits_for(depth, limit.seconds, limit.nodes), weights)
+        self._workspace: Workspace | None = None
+        self._found = _Found.blank(all_moves)
+        self._depth, self._last_change = 0, 0.0
         self._solved: Estimate | None = None
-        self.finished_rungs = 0
-
-    @cached_property
-    def _workspace(self) -> Workspace:
-        threads, empties = len(self._team.searchers), self._position.empties
-        return Workspace(empties, threads, self._memory, self._weights, self.stop)
+        self.finished_iterations = 0
 
     @property
     def nodes(self) -> int:
-        """Those of all rungs so far."""
-        return self._team.nodes + (self._workspace.nodes if self._has_workspace else 0)
+        """The nodes of all iterations so far."""
+        return self._team.nodes + (self._workspace.nodes if self._workspace else 0)
 
-    def search_to(self, depth: int, threads: int, nodes: int | None) -> Jobs:
-        """The rung that searches to a depth, within so many more nodes."""
-        searchers, before = self._team.searchers, self._found
-        is_next_ply = 0 < self._depth == depth - 1 < self._position.empties - 1
-        searchers["node_limit"] = searchers["nodes"] + (nodes or NO_LIMIT) // threads
-        self.stop[0] = 0
+    def run(self, began: float, cancel: threading.Event | None) -> Iterator[None]:
+        """Iterate while the limit lasts, and yield after each iteration. The first always ends."""
+        seconds = float(self._limit.seconds or math.inf)
+        deadline = began + seconds - min(_RESERVE_SECONDS, _RESERVE_SHARE * seconds)
+        for iteration in self._iterations():
+            finished, time_left = self.finished_iterations, deadline - time.perf_counter()
+            nodes_left = int(self._limit.nodes or NO_LIMIT) - self.nodes
+            if not finished:
+                iteration(1, NO_LIMIT)[0]()
+            elif time_left <= 0 or nodes_left <= 0 or (cancel is not None and cancel.is_set()):
+                return
+            elif self.nodes < _QUICK_NODES and iteration.func == self._search_jobs:
+                iteration(1, nodes_left)[0]()
+            else:
+                jobs = iteration(self._threads, nodes_left)
+                supervise(jobs, self._team.stop, timeout=time_left, cancel=cancel)
+            if self.finished_iterations == finished:
+                return
+            yield
+
+    def best(self, with_line: bool = True) -> Estimate:
+        """The result of the last finished iteration."""
+        if self._solved is not None:
+            return self._solved
+        size, found = self._position.size, self._found
+        # All moves shift alike, so their order is that of the deeper search.
+        corrected = partial(without_odd_even_effect, change=self._last_change, size=size)
+        move = None if found.moves[0] < 0 else int(ACTION_AT[size][found.moves[0]])
+        moves = None
+        if self._all_moves:
+            scores = found.move_scores[0, BITS[size]].tolist()
+            moves = _ranked({a: corrected(scores[a]) for a in self._position.legal_moves()}, move)
+        line = self._line(move) if with_line and move is not None else []
+        return Estimate(corrected(float(found.scores[0])), move, line, moves, self._depth, False, 0)
+
+    def _iterations(self) -> Iterator["partial[_Jobs]"]:
+        """To a given depth two plies at a time, which is quickest; else one, which wastes least."""
+        position, empties = self._position, self._position.empties
+        solves = empties <= self._limit.solves_from(position.size)
+        if self._limit.depth is None:
+            depths = range(1, empties + 1)
+        else:
+            last = min(int(self._limit.depth), empties)
+            own_ply = int(self._all_moves and not position.must_pass)
+            depths = range(first_depth(last - own_ply) + own_ply, last + 1, 2)
+        for depth in depths:
+            yield partial(self._search_jobs, depth)
+            if solves and empties - depth <= _SOLVER_TAKES_OVER:
+                break
+        if solves:
+            for level in range(EXACT):
+                if is_worth_a_pass(level, empties, TUNING[position.size].passes_from):
+                    yield partial(self._solve_jobs, level)
+            yield partial(self._solve_jobs, EXACT)
+
+    def _search_jobs(self, depth: int, threads: int, nodes: int) -> _Jobs:
+        """Search to a depth, within so many more nodes."""
+        searchers, stop, before = self._team.searchers, self._team.stop, self._found
+        is_next_ply = 0 < self._depth == depth - 1 and depth < self._position.empties
+        searchers["node_limit"] = searchers["nodes"] + nodes // threads
+        stop[0] = 0
 
         def job(member: int) -> None:
-            found = before[0].copy(), before[1].copy(), before[2].copy(), before[3].copy()
-            if not search_boards(searchers[member:], self._board, depth, ONE_STEP, *found):
-                swing = float(found[0][0] - before[0][0]) if is_next_ply else 0.0
-                self._found, self._depth, self._tilt, self.stop[0] = found, depth, swing / 2, 1
-                self.finished_rungs += 1
+            found = before.copy()
+            was_stopped = search_boards(searchers[member:], self._board, depth, ONE_STEP, *found)
+            if not was_stopped:
+                change = float(found.scores[0] - before.scores[0]) if is_next_ply else 0.0
+                self._found, self._depth, self._last_change, stop[0] = found, depth, change, 1
+                self.finished_iterations += 1
 
         return [partial(job, member) for member in range(threads)]
 
-    def solve_at(self, level: int, threads: int, nodes: int | None) -> Jobs:
-        """The rung that solves with the selectivity of a level, within so many more nodes."""
-        solvers, last = self._workspace.solvers, self.best(traced=False)
+    def _solve_jobs(self, level: int, threads: int, nodes: int) -> _Jobs:
+        """Solve with the selectivity of a level, within so many more nodes."""
+        self._workspace = workspace = self._workspace or self._new_workspace()
+        solvers, last = workspace.solvers, self.best(with_line=False)
         searchers = solvers["midgame"]
-        searchers["node_limit"] = solvers["nodes"] + searchers["nodes"]
-        searchers["node_limit"] += (nodes or NO_LIMIT) // threads
-        search = Search(self._workspace, self._position, ONE_PASS + level, False, self._all_moves)
+        searchers["node_limit"] = solvers["nodes"] + searchers["nodes"] + nodes // threads
+        search = Search(workspace, self._position, ONE_PASS + level, False, self._all_moves)
         search.start_from(last.score, last.moves or {})
-        self._has_workspace, self.stop[0] = True, 0
+        self._team.stop[0] = 0
 
         def lead() -> None:
             search.run(0)
-            if not (solution := search.solution()).stopped:
-                self._solved = solved(self._position, solution, level == EXACT)
-                self.finished_rungs += 1
+            solution = search.solution()
+            if not solution.stopped:
+                self._solved = as_estimate(self._position, solution, level == EXACT)
+                self.finished_iterations += 1
 
         return [lead, *(partial(search.run, member) for member in range(1, threads))]
 
-    def best(self, traced: bool = True) -> Estimate:
-        """The result of the highest finished rung."""
-        if self._solved is not None:
-            return self._solved
-        scores, bits, move_scores, _ = self._found
-        size = self._position.size
-        move = None if bits[0] < 0 else int(ACTION_AT[size][bits[0]])
-        moves = None
-        if self._all_moves:
-            by_action = move_scores[0, BITS[size]].tolist()
-            moves = _ranked(
-                {a: self._levelled(by_action[a]) for a in self._position.legal_moves()}, move
-            )
-        line = self._line(move) if traced and move is not None else []
-        return Estimate(self._levelled(float(scores[0])), move, line, moves, self._depth, False, 0)
-
-    def _levelled(self, score: float) -> float:
-        """Halfway back to the last ply's score, since a search flatters the side that moves last.
-
-        All moves shift alike, so their order is that of the deeper search. A wipe-out stays one.
-        """
-        most = self._position.size**2
-        if not self._tilt or abs(score) == most:
-            return score
-        shifted = score - min(max(self._tilt, -_MOST_TILT), _MOST_TILT)
-        return min(max(shifted, 1.0 - most), most - 1.0)
+    def _new_workspace(self) -> Workspace:
+        memory: float = DEFAULT_MEMORY
+        if self._limit.seconds is not None:
+            per_thread = max(_MIN_MEGABYTES, _MEGABYTES_PER_SECOND * self._limit.seconds)
+            memory = min(memory, self._threads * per_thread)
+        empties = self._position.empties
+        return Workspace(empties, self._threads, memory, self._weights, self._team.stop)
 
     def _line(self, move: int) -> list[int]:
         """The table's moves, and where it has none those of a search of two plies."""
@@ -174,15 +235,14 @@ class Ladder:
             board = framed(PositionBatch([position]))
             move = int(actions[remembered_move(searchers, *board[0])])
             if move not in legal:
-                found = self._blank(False)
+                found = _Found.blank(False)
                 depth = min(2, position.empties - horizon)
                 search_boards(searchers, board, depth, ONE_STEP, *found)
-                move = int(actions[found[1][0]])
+                move = int(actions[found.moves[0]])
             line.append(move)
             position = position.play(move)
         return line
 
-    @staticmethod
-    def _blank(all_moves: bool) -> _Found:
-        move_scores = np.full((int(all_moves), ACTIONS), np.nan, np.float32)
-        return np.zeros(1, np.float32), np.full(1, -1, np.int8), move_scores, np.zeros(1, np.int64)
+
+def _ranked(scores: dict[int, float], best: int | None) -> dict[int, float]:
+    return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0] != best)))

@@ -2,43 +2,33 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env._runtime.executors import open_pool
-from othello_env._runtime.threads import supervise
-from othello_env.errors import require_int
+from othello_env.errors import InputError, require_int
 from othello_env.game.batch import PositionBatch, as_batch
 from othello_env.game.boards import BoardsLike
 from othello_env.game.position import Position, as_position
-from solvers.deepening import Estimate, Jobs, Ladder, memory_for, solved
+from solvers.deepening import Deepening, Estimate, as_estimate
+from solvers.endgame.batch import solve_batch
 from solvers.endgame.opening_table import look_up
-from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.single import QUICK_EMPTIES, solve
-from solvers.endgame.state import EXACT, TUNING
 from solvers.evaluator.weights import Weights, require_weights
-from solvers.limits import MAX_THREADS, Limits, require_limits
-from solvers.midgame.batch import MAX_DEPTH, table_bits_for
-from solvers.midgame.search import first_depth
-from solvers.results import appraise
+from solvers.limits import ESTIMATE_DEPTH, MAX_THREADS, Limit
+from solvers.midgame.batch import search_to_depth
+from solvers.results import BatchEstimate, ScoredPositions, as_floats
 
 # A solve of so many empties takes less time than any search could save.
 _AT_ONCE_EMPTIES = 10
-# After fewer nodes, the next rung is too short to repay a thread or to need stopping.
-_QUICK_NODES = 1500
-# Once a search ends so few empties from the end, a selective solve is as quick and as sure.
-_HANDED_OVER_AT = 10
-# Kept back from a time limit for stopping and returning: so many seconds, but at most this share.
-_RESERVE_SECONDS, _RESERVE_SHARE = 0.01, 0.25
+_PARTS_PER_THREAD = 8
 
-_Rung: TypeAlias = "partial[Jobs]"  # given the threads, and the nodes that are left
-_warm: set[int] = set()
+_warm_sizes: set[int] = set()
 
 
 class EstimateInterrupted(KeyboardInterrupt):
@@ -72,9 +62,13 @@ def estimate(
     A limit by depth or nodes repeats exactly on one thread. `progress` is given each finished
     depth. Once `cancel` is set the last of them is returned, and Ctrl-C raises it as
     `EstimateInterrupted`. The first call in a process loads the kernels before its clock starts.
+
+    >>> found = estimate(Position.initial().play("f5"), depth=6, all_moves=True)
+    >>> found.depth, found.exact, len(found.moves)
+    (6, False, 3)
     """
-    position = as_position(position)
-    limits = require_limits(depth, seconds, nodes, exact_at, all_moves, position.size)
+    position, all_moves = as_position(position), bool(all_moves)
+    limit = _require_limit(Limit(depth, seconds, nodes, exact_at), all_moves)
     threads = require_int("threads", threads, 1, MAX_THREADS)
     weights = require_weights(weights, position.size)
     if seconds is not None:
@@ -82,123 +76,30 @@ def estimate(
     began = time.perf_counter()
 
     is_watched = cancel is not None or progress is not None
-    if _goes_straight_to_the_solver(position, limits, bool(all_moves), is_watched):
+    if _goes_straight_to_the_solver(position, limit, all_moves, is_watched):
         solution = solve(position, all_moves=all_moves, threads=threads, weights=weights)
-        result = replace(solved(position, solution), seconds=time.perf_counter() - began)
+        result = replace(as_estimate(position, solution), seconds=time.perf_counter() - began)
         if progress is not None:
             progress(result)
         return result
 
-    depth = MAX_DEPTH if limits.depth is None else limits.depth
-    table_bits = table_bits_for(depth, limits.seconds, limits.nodes)
-    memory = memory_for(limits.seconds, threads)
-    ladder = Ladder(position, bool(all_moves), threads, table_bits, weights, memory)
+    search = Deepening(position, limit, all_moves, threads, weights)
 
-    def standing() -> Estimate:
-        return replace(ladder.best(), nodes=ladder.nodes, seconds=time.perf_counter() - began)
+    def result_so_far() -> Estimate:
+        return replace(search.best(), nodes=search.nodes, seconds=time.perf_counter() - began)
 
     try:
-        rungs = _rungs(ladder, position, limits, bool(all_moves))
-        for _ in _climb(ladder, rungs, limits, threads, began, cancel):
+        for _ in search.run(began, cancel):
             if progress is not None:
-                progress(standing())
+                progress(result_so_far())
     except CancelledError:
         if cancel is None or not cancel.is_set():
             raise
     except KeyboardInterrupt:
-        if ladder.finished_rungs:
-            raise EstimateInterrupted(standing()) from None
+        if search.finished_iterations:
+            raise EstimateInterrupted(result_so_far()) from None
         raise
-    return standing()
-
-
-def warm_up(size: int = 8) -> None:
-    """Load or compile all that `estimate` runs on a board, so that no clock pays for it."""
-    if size not in _warm:
-        position = Position.initial(size)
-        estimate(position, 4, exact_at=0, all_moves=True)
-        look_up(position)
-        while position.empties > _AT_ONCE_EMPTIES + 1 and not position.is_over:
-            position = position.play(position.legal_moves()[-1])
-        estimate(position, nodes=10**6)
-        solve(position)
-        _warm.add(size)
-
-
-def _goes_straight_to_the_solver(
-    position: Position, limits: Limits, all_moves: bool, is_watched: bool
-) -> bool:
-    if position.is_over:
-        return True
-    if position.empties > limits.exact_at:
-        return False
-    # A longer solve may be interrupted, and must then have a finished depth behind it.
-    if limits.is_depth_alone and not is_watched and position.empties <= QUICK_EMPTIES:
-        return True
-    quick = position.empties <= _AT_ONCE_EMPTIES and limits.nodes is None
-    return quick or look_up(position, all_moves) is not None
-
-
-def _rungs(ladder: Ladder, position: Position, limits: Limits, all_moves: bool) -> Iterator[_Rung]:
-    """To a given depth two plies at a time, which is quickest; else one, which wastes least."""
-    empties = position.empties
-    solves = empties <= limits.exact_at
-    if limits.depth is None:
-        depths = range(1, empties + 1)
-    else:
-        last, own_ply = min(limits.depth, empties), all_moves and not position.must_pass
-        depths = range(first_depth(last - own_ply) + own_ply, last + 1, 2)
-    for depth in depths:
-        yield partial(ladder.search_to, depth)
-        if solves and empties - depth <= _HANDED_OVER_AT:
-            break
-    if solves:
-        for level in range(EXACT + 1):
-            if level == EXACT or is_worth_a_pass(level, empties, TUNING[position.size].passes_from):
-                yield partial(ladder.solve_at, level)
-
-
-def _climb(
-    ladder: Ladder,
-    rungs: Iterator[_Rung],
-    limits: Limits,
-    threads: int,
-    began: float,
-    cancel: threading.Event | None,
-) -> Iterator[None]:
-    """Run the rungs while the limits last, and yield after each. The first always finishes."""
-    seconds = limits.seconds or float("inf")
-    deadline = began + seconds - min(_RESERVE_SECONDS, _RESERVE_SHARE * seconds)
-    for rung in rungs:
-        before, left = ladder.finished_rungs, deadline - time.perf_counter()
-        nodes = None if limits.nodes is None else limits.nodes - ladder.nodes
-        spent = left <= 0 or (nodes is not None and nodes <= 0) or (cancel and cancel.is_set())
-        if before and spent:
-            return
-        if not before:
-            rung(1, None)[0]()
-        elif ladder.nodes < _QUICK_NODES and rung.func == ladder.search_to:
-            rung(1, nodes)[0]()
-        else:
-            supervise(rung(threads, nodes), ladder.stop, timeout=left, cancel=cancel)
-        if ladder.finished_rungs == before:
-            return
-        yield
-
-
-_PARTS_A_THREAD = 8
-
-
-@dataclass(frozen=True)
-class BatchEstimate:
-    """What `estimate_batch` found for N positions, in discs for the mover."""
-
-    scores: NDArray[np.float32]  # (N,)
-    moves: NDArray[np.int8]  # (N,), the best action found; -1 in a finished game, and at depth 0
-    move_scores: NDArray[np.float32] | None  # (N, actions), NaN where illegal; with `all_moves`
-    depths: NDArray[np.int8]  # (N,), as `Estimate.depth`
-    exact: NDArray[np.bool_]  # (N,), true only for a proof
-    nodes: NDArray[np.int64]  # (N,)
+    return result_so_far()
 
 
 def estimate_batch(
@@ -217,66 +118,121 @@ def estimate_batch(
 
     No result depends on the other positions, nor under a limit by depth or nodes on `threads`.
     An array is of 8x8 boards unless `size` is given.
+
+    >>> estimate_batch(PositionBatch.initial(100), depth=2).scores.shape
+    (100,)
     """
-    batch = as_batch(positions, size)
-    limits = require_limits(depth, seconds, nodes, exact_at, all_moves, batch.size)
+    batch, all_moves = as_batch(positions, size), bool(all_moves)
+    limit = _require_limit(Limit(depth, seconds, nodes, exact_at), all_moves)
     threads = require_int("threads", threads, 1, MAX_THREADS)
-    given = require_weights(weights, batch.size)
+    checked_weights = require_weights(weights, batch.size)
+    actions = batch.size**2 + 1
+    found = BatchEstimate(
+        scores=np.empty(len(batch), np.float32),
+        moves=np.empty(len(batch), np.int8),
+        move_scores=np.full((len(batch), actions), np.nan, np.float32) if all_moves else None,
+        depths=np.empty(len(batch), np.int8),
+        exact=np.empty(len(batch), np.bool_),
+        nodes=np.empty(len(batch), np.int64),
+    )
 
-    def answer(part: PositionBatch) -> BatchEstimate:
-        if limits.is_depth_alone:
-            return _to_a_depth(part, limits, bool(all_moves), given)
-        return _one_by_one(part, limits, bool(all_moves), given, exact_at)
+    def fill(rows: NDArray[np.intp]) -> None:
+        if limit.has_budget:
+            _fill_one_by_one(found, batch, rows, limit, checked_weights)
+        else:
+            _fill_together(found, batch, rows, limit, checked_weights)
 
+    every_row = np.arange(len(batch))
     if threads == 1 or len(batch) < 2:
-        return answer(batch)
-    rows = np.array_split(np.arange(len(batch)), min(len(batch), _PARTS_A_THREAD * threads))
-    with open_pool(threads) as pool:
-        parts = list(pool.map(answer, [batch[each] for each in rows]))
-    columns = [[getattr(part, field.name) for part in parts] for field in fields(BatchEstimate)]
-    return BatchEstimate(*(None if each[0] is None else np.concatenate(each) for each in columns))  # type: ignore[arg-type]
+        fill(every_row)
+    else:
+        parts = np.array_split(every_row, min(len(batch), _PARTS_PER_THREAD * threads))
+        with open_pool(threads) as pool:
+            list(pool.map(fill, parts))
+    return found
 
 
-def _to_a_depth(
-    batch: PositionBatch, limits: Limits, all_moves: bool, weights: Weights
-) -> BatchEstimate:
-    assert limits.depth is not None
-    values = appraise(batch, limits.exact_at, limits.depth, all_moves, weights)
-    reach = np.where(values.exact, batch.empties, batch.empties.clip(max=limits.depth))
-    return BatchEstimate(
-        values.scores,
-        values.moves.astype(np.int8),
-        values.move_scores if all_moves else None,
-        np.where(batch.is_over, 0, reach).astype(np.int8),
-        values.exact,
-        values.nodes,
-    )
+def score_moves(
+    positions: PositionBatch, limit: Limit, weights: Weights | None = None
+) -> ScoredPositions:
+    """Every move's score: solved where the limit allows, and estimated elsewhere."""
+    found = estimate_batch(positions, **limit.as_arguments(), all_moves=True, weights=weights)
+    assert found.move_scores is not None
+    return ScoredPositions(positions, found.scores, found.move_scores, found.exact)
 
 
-def _one_by_one(
-    batch: PositionBatch, limits: Limits, all_moves: bool, weights: Weights, exact_at: int | None
-) -> BatchEstimate:
-    found = [
-        estimate(
-            position,
-            limits.depth,
-            seconds=limits.seconds,
-            nodes=limits.nodes,
-            all_moves=all_moves,
-            weights=weights,
-            exact_at=exact_at,
-        )
-        for position in batch
-    ]
-    move_scores = np.full((len(batch), batch.size**2 + 1), np.nan, np.float32)
-    for row, each in zip(move_scores, found, strict=True):
-        for action, score in (each.moves or {}).items():
-            row[action] = score
-    return BatchEstimate(
-        np.array([each.score for each in found], np.float32),
-        np.array([-1 if each.move is None else each.move for each in found], np.int8),
-        move_scores if all_moves else None,
-        np.array([each.depth for each in found], np.int8),
-        np.array([each.exact for each in found], np.bool_),
-        np.array([each.nodes for each in found], np.int64),
-    )
+def warm_up(size: int = 8) -> None:
+    """Load or compile all that `estimate` runs on a board, so that no clock pays for it."""
+    if size not in _warm_sizes:
+        position = Position.initial(size)
+        estimate(position, 4, exact_at=0, all_moves=True)
+        look_up(position)
+        while position.empties > _AT_ONCE_EMPTIES + 1 and not position.is_over:
+            position = position.play(position.legal_moves()[-1])
+        estimate(position, nodes=10**6)
+        solve(position)
+        _warm_sizes.add(size)
+
+
+def _require_limit(limit: Limit, all_moves: bool) -> Limit:
+    if all_moves and limit.depth == 0:
+        raise InputError("depth 0 is the static value, which scores no move; all_moves needs 1")
+    return limit.or_depth(ESTIMATE_DEPTH)
+
+
+def _goes_straight_to_the_solver(
+    position: Position, limit: Limit, all_moves: bool, is_watched: bool
+) -> bool:
+    if position.is_over:
+        return True
+    if position.empties > limit.solves_from(position.size):
+        return False
+    # A longer solve may be interrupted, and must then have a finished depth behind it.
+    if not limit.has_budget and not is_watched and position.empties <= QUICK_EMPTIES:
+        return True
+    if position.empties <= _AT_ONCE_EMPTIES and limit.nodes is None:
+        return True
+    return look_up(position, all_moves) is not None
+
+
+def _fill_together(
+    found: BatchEstimate,
+    batch: PositionBatch,
+    rows: NDArray[np.intp],
+    limit: Limit,
+    weights: Weights,
+) -> None:
+    """Solve the late rows in one call, and search the others to the depth in another."""
+    assert limit.depth is not None
+    part, all_moves = batch[rows], found.move_scores is not None
+    empties = np.where(part.is_over, 0, part.empties)
+    found.exact[rows] = is_late = empties <= limit.solves_from(batch.size)
+    late, early = rows[is_late], rows[~is_late]
+    if len(late):
+        solved = solve_batch(batch[late], all_moves, weights=weights)
+        found.scores[late], found.moves[late] = solved.scores, solved.moves
+        found.depths[late], found.nodes[late] = empties[is_late], solved.nodes
+        if found.move_scores is not None and solved.move_scores is not None:
+            found.move_scores[late] = as_floats(solved.move_scores)
+    if len(early):
+        searched = search_to_depth(batch[early], int(limit.depth), weights, all_moves)
+        found.scores[early], found.moves[early] = searched.scores, searched.moves
+        found.depths[early], found.nodes[early] = searched.depths, searched.nodes
+        if found.move_scores is not None:
+            found.move_scores[early] = searched.move_scores
+
+
+def _fill_one_by_one(
+    found: BatchEstimate,
+    batch: PositionBatch,
+    rows: NDArray[np.intp],
+    limit: Limit,
+    weights: Weights,
+) -> None:
+    all_moves = found.move_scores is not None
+    for row in rows.tolist():
+        one = estimate(batch[row], **limit.as_arguments(), all_moves=all_moves, weights=weights)
+        found.scores[row], found.moves[row] = one.score, -1 if one.move is None else one.move
+        found.depths[row], found.exact[row], found.nodes[row] = one.depth, one.exact, one.nodes
+        if found.move_scores is not None and one.moves:
+            found.move_scores[row, list(one.moves)] = list(one.moves.values())

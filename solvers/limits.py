@@ -1,85 +1,105 @@
-"""What a caller may ask of the exact solver."""
+"""How far a search may go: `Limit`, with every default and bound."""
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from othello_env.errors import InputError, excerpt, require_int
-from solvers.midgame.batch import MAX_DEPTH
+from othello_env.game.squares import MAX_SOLVED_EMPTIES
 
-DEFAULT_MEMORY = 256
+MAX_DEPTH = 60
+MAX_NODES = 2**60
 MAX_THREADS = 256
-MAX_EMPTIES = 36
+DEFAULT_MEMORY, MAX_MEMORY = 256, 2**17  # megabytes
+
+# For each use, the depth where the caller sets no limit, and the empties that are solved.
+ESTIMATE_DEPTH = 12
+PLAY_DEPTH = 6
+HINT_DEPTH, HINT_EXACT = 8, 18
+REVIEW_DEPTH, REVIEW_EXACT = 8, 20
+GRADE_DEPTH, GRADE_EXACT = 10, 20
+SUITE_EXACT = 22
+DATASET_EXACT = 12  # under a millisecond each
+_MOST_SUITED_EMPTIES = 30
 
 
-def require_resources(threads: object, memory: object) -> tuple[int, int]:
-    """The checked number of threads and megabytes."""
-    return require_int("threads", threads, 1, MAX_THREADS), require_int("memory", memory, 1, 2**17)
+@dataclass(frozen=True)
+class Limit:
+    """The search of a position ends at the first of these limits. None is no limit.
 
+    The solver takes over from `exact_at` empties; by default, from where that suits the search.
+    """
 
-def require_feasible(empties: int, timeout: object, force: bool) -> None:
-    """Refuse a bad timeout, and a search that would run for days without one."""
-    if timeout is None:
-        if empties > MAX_EMPTIES and not force:
-            raise InputError(
-                f"{empties} empties could take days or far longer to solve; "
-                f"past {MAX_EMPTIES}, give a timeout or insist with force. "
-                "For an estimate, use `estimate` or `othello analyze`"
-            )
-    elif not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
-        raise InputError(f"timeout must be a positive number of seconds, not {excerpt(timeout)}")
+    depth: int | None = None
+    seconds: float | None = None
+    nodes: int | None = None
+    exact_at: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.depth is not None:
+            require_int("depth", self.depth, 0, MAX_DEPTH)
+        if self.seconds is not None and not (
+            _is_positive(self.seconds) and self.seconds < math.inf
+        ):
+            raise InputError(f"seconds must be a positive number, not {excerpt(self.seconds)}")
+        if self.nodes is not None:
+            require_int("nodes", self.nodes, 1, MAX_NODES)
+        if self.exact_at is not None:
+            require_int("exact_at", self.exact_at, 0, MAX_SOLVED_EMPTIES)
 
-DEFAULT_DEPTH = 12
-_MOST_SOLVED_FOR_A_DEPTH = 30
+    @property
+    def has_budget(self) -> bool:
+        """Whether time or nodes may cut the search short."""
+        return self.seconds is not None or self.nodes is not None
+
+    def or_depth(self, depth: int) -> "Limit":
+        """This limit, with `depth` if nothing else would end the search."""
+        return self if self.has_budget or self.depth is not None else replace(self, depth=depth)
+
+    def solving_at_least(self, empties: int) -> "Limit":
+        """This limit, with a default `exact_at` that is no less than `empties`."""
+        if self.exact_at is not None or self.depth is None or self.has_budget:
+            return self
+        return replace(self, exact_at=max(empties, suited_empties(self.depth)))
+
+    def solves_from(self, size: int) -> int:
+        """The empties from which the solver takes over on a board."""
+        if self.exact_at is not None:
+            return int(self.exact_at)
+        if self.depth is None or (size == 4 and self.depth > 0):  # 4x4 has no evaluator
+            return size * size
+        return suited_empties(self.depth)
+
+    def as_arguments(self) -> dict[str, Any]:
+        """The keyword arguments of `estimate`, `estimate_batch` and `review`."""
+        return dict(vars(self))
 
 
 def suited_empties(depth: int) -> int:
     """The empties from which time spent on solving gains more discs than time spent on depth."""
-    return min(2 * depth + 3, depth + 8, _MOST_SOLVED_FOR_A_DEPTH) if depth else 0
+    if depth == 0:
+        return 0
+    return min(2 * int(depth) + 3, int(depth) + 8, _MOST_SUITED_EMPTIES)
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Checked limits for one position. None is no limit."""
-
-    depth: int | None
-    seconds: float | None
-    nodes: int | None
-    exact_at: int  # the solver may take over from so many empties
-
-    @property
-    def is_depth_alone(self) -> bool:
-        """Whether nothing cuts the search short."""
-        return self.seconds is None and self.nodes is None
+def require_resources(threads: object, memory: object) -> tuple[int, int]:
+    """The checked number of threads and megabytes."""
+    threads = require_int("threads", threads, 1, MAX_THREADS)
+    return threads, require_int("memory", memory, 1, MAX_MEMORY)
 
 
-def require_limits(
-    depth: int | None,
-    seconds: float | None,
-    nodes: int | None,
-    exact_at: int | None,
-    all_moves: bool,
-    size: int,
-) -> Limits:
-    """The caller's limits, or with none the default depth."""
-    if depth is None and seconds is None and nodes is None:
-        depth = DEFAULT_DEPTH
-    if depth is not None:
-        depth = require_int("depth", depth, 0, MAX_DEPTH)
-    if all_moves and depth == 0:
-        raise InputError("depth 0 is the static value, which scores no move; all_moves needs 1")
-    if seconds is not None:
-        is_number = isinstance(seconds, numbers.Real) and not isinstance(seconds, bool)
-        if not (is_number and 0 < float(seconds) < math.inf):
-            raise InputError(f"seconds must be a positive number, not {excerpt(seconds)}")
-        seconds = float(seconds)
-    if nodes is not None:
-        nodes = require_int("nodes", nodes, 1, 2**60)
-    if exact_at is not None:
-        exact_at = require_int("exact_at", exact_at, 0, MAX_EMPTIES)
-    elif depth is None or (size == 4 and depth):  # 4x4 has no evaluator
-        exact_at = size * size
-    else:
-        exact_at = suited_empties(depth)
-    return Limits(depth, seconds, nodes, exact_at)
+def require_feasible(empties: int, timeout: object, force: bool) -> None:
+    """Refuse a bad timeout, and a solve that would run for days without one."""
+    if timeout is not None and not _is_positive(timeout):
+        raise InputError(f"timeout must be a positive number of seconds, not {excerpt(timeout)}")
+    if timeout is None and empties > MAX_SOLVED_EMPTIES and not force:
+        raise InputError(
+            f"{empties} empties could take days or far longer to solve; "
+            f"past {MAX_SOLVED_EMPTIES}, give a timeout or insist with force. "
+            "For an estimate, use `estimate` or `othello analyze`"
+        )
+
+
+def _is_positive(number: object) -> bool:
+    return isinstance(number, numbers.Real) and not isinstance(number, bool) and float(number) > 0

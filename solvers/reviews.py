@@ -1,24 +1,21 @@
 """What each move of a game cost: exactly near the end, and by estimate before."""
 
-import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from othello_env._runtime.executors import Pool, open_pool
+from othello_env._runtime.progress import ignore
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
-from solvers.deepening import Estimate
+from solvers.deepening import Estimate, without_odd_even_effect
 from solvers.estimates import estimate
 from solvers.evaluator.weights import Weights
-from solvers.limits import MAX_THREADS, require_limits
-from solvers.midgame.batch import MAX_DEPTH
-
-DEFAULT_DEPTH, DEFAULT_EXACT = 8, 20
+from solvers.limits import MAX_THREADS, REVIEW_DEPTH, REVIEW_EXACT, Limit
 
 
 def is_thrown(best: Any, reached: Any) -> Any:
@@ -40,7 +37,7 @@ class Review:
 
     @property
     def loss(self) -> float:
-        """The discs that the move threw away."""
+        """The discs that the move lost."""
         return round(self.best_score - self.score, 1)
 
     @property
@@ -48,9 +45,12 @@ class Review:
         """Whether it gave away a win or a draw; an estimate cannot tell."""
         return bool(is_thrown(self.best_score, self.score)) if self.exact else None
 
-    def keys(self) -> Iterable[str]:
-        """With `row[key]`, these let it stand for `as_dict()`."""
-        return self.as_dict().keys()
+    def keys(self) -> list[str]:
+        """The keys of `as_dict()`, for which a row can stand."""
+        return list(self.as_dict())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
     def __getitem__(self, key: str) -> Any:
         return self.as_dict()[key]
@@ -86,50 +86,69 @@ def review(
     """A row for each move of a game. The limits are for each position.
 
     With none, it searches to depth 8 and solves from 20 empties, as `othello analyze` does.
+
+    >>> rows = review(Game.from_moves(["f5", "d6", "c3"]))
+    >>> rows[0].score == -rows[1].best_score
+    True
     """
     if not isinstance(game, Game):
         raise InputError(f"expected a Game, not {excerpt(game)}")
-    if depth is None and seconds is None and nodes is None:
-        depth, exact_at = DEFAULT_DEPTH, DEFAULT_EXACT if exact_at is None else exact_at
+    limit = Limit(depth, seconds, nodes, exact_at)
     with open_pool(require_int("threads", threads, 1, MAX_THREADS)) as pool:
-        return list(review_game(game, pool, exact_at, depth, seconds, nodes, weights))
+        return review_game(game, limit, pool, weights)
+
+
+def review_limit(limit: Limit) -> Limit:
+    """The caller's limit, with a review's defaults."""
+    if limit.depth == 0:
+        raise InputError("depth must be at least 1 in a review: depth 0 scores no move")
+    return limit.or_depth(REVIEW_DEPTH).solving_at_least(REVIEW_EXACT)
 
 
 def review_game(
     game: Game,
+    limit: Limit,
     pool: Pool,
-    exact: int | None,
-    depth: int | None,
-    seconds: float | None = None,
-    nodes: int | None = None,
     weights: Weights | None = None,
-) -> Iterator[Review]:
-    """Each move's review as it is ready, solving from `exact` empties."""
-    if depth is not None:  # depth 0 scores no move
-        require_int("depth", depth, 1, MAX_DEPTH)
-    limits = require_limits(depth, seconds, nodes, exact, True, game.start.size)
+    progress: Callable[[int], None] = ignore,
+) -> list[Review]:
+    """Review from the last move to the first. `progress` is called with the moves done.
 
-    def appraised(position: Position) -> Estimate:
-        # A proof needs no other move's score, since the next position gives that of the one played.
-        will_be_proved = limits.is_depth_alone and position.empties <= limits.exact_at
-        return estimate(
-            position,
-            depth,
-            seconds=seconds,
-            nodes=nodes,
-            all_moves=not will_be_proved,
-            weights=weights,
-            exact_at=exact,
-        )
-
+    A played move takes its score from the position that it led to, of which more is known. Every
+    change of the game's value is thus charged to a move.
+    """
+    limit = review_limit(limit)
     positions = game.positions()
-    for ply, (before, after) in enumerate(itertools.pairwise(pool.map(appraised, positions))):
+    searches = pool.map(lambda position: _search(position, limit, weights), positions[::-1])
+    reply_score = next(searches).score
+    reviews = []
+    for ply, found in zip(reversed(range(len(game.moves))), searches, strict=True):
         move = game.moves[ply]
-        # An estimate is compared with its siblings: the next position's looks one ply further.
-        score = _rounded(-after.score if before.moves is None else before.moves[move])
-        best_score = _rounded(before.score)
-        best = move if score == best_score or before.move is None else before.move
-        yield Review(ply + 1, positions[ply], move, score, best, best_score, before.exact)
+        score = _rounded(found.moves[move] if found.exact and found.moves else -reply_score)
+        best, best_score = move, score
+        for other, other_score in (found.moves or {found.pv[0]: found.score}).items():
+            if other != move and _rounded(other_score) > best_score:
+                best, best_score = other, _rounded(other_score)
+        reviews.append(Review(ply + 1, positions[ply], move, score, best, best_score, found.exact))
+        reply_score = best_score
+        progress(len(reviews))
+    return reviews[::-1]
+
+
+def _search(position: Position, limit: Limit, weights: Weights | None) -> Estimate:
+    """Every move's score, or a proof of the best, since the next proof scores the move played."""
+    is_solved = not limit.has_budget and position.empties <= limit.solves_from(position.size)
+    found = estimate(position, **limit.as_arguments(), all_moves=not is_solved, weights=weights)
+    # Without a depth, the search corrects its own scores. At the game's end it has no bias.
+    if limit.depth is None or found.exact or found.depth >= position.empties:
+        return found
+    shallower = estimate(position, found.depth - 1, exact_at=0, weights=weights)
+    change = found.score - shallower.score
+    moves = {
+        move: without_odd_even_effect(score, change, position.size)
+        for move, score in (found.moves or {}).items()
+    }
+    return replace(found, score=max(moves.values()), moves=moves)
 
 
 def _rounded(score: float) -> float:

@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from agents import Tournament, run_tournament
-from solvers import make_dataset, solve_batch
+from solvers import estimate_batch, make_dataset, solve_batch
 from solvers.endgame.drivers import ALGORITHMS
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.solvers.made_weights import made_weights
@@ -84,10 +83,10 @@ def test_the_envs_games(settings, expected):
 def test_the_midgame_searchs_nodes():
     positions = [oracle.random_position(seed, 20 + seed) for seed in range(24)]
     found = [
-        estimate_batch(positions, depth, all_moves, weights=made_weights())
+        estimate_batch(positions, depth, all_moves=all_moves, exact_at=0, weights=made_weights())
         for depth, all_moves in ((0, False), (3, True), (6, False), (9, False))
     ]
-    assert [each.nodes for each in found] == [24, 15_111, 201_787, 4_689_589]
+    assert [each.nodes.sum() for each in found] == [24, 15_111, 201_787, 4_689_589]
     assert (
         digest([(each.scores.tolist(), each.moves.tolist()) for each in found])
         == "54a4170730518fd2"

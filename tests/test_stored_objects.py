@@ -9,8 +9,7 @@ import pytest
 
 from agents import make_agent
 from othello_env import Game, Position
-from solvers import Weights
-from solvers.midgame.batch import estimate_batch
+from solvers import Weights, estimate_batch
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
 from tests.solvers.made_weights import made_weights

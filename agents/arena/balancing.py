@@ -13,7 +13,7 @@ from othello_env.game.boards import as_boards, canonical_boards, masks_of, playe
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS, require_size
 from solvers.endgame.remembering import RememberingSolver
-from solvers.midgame.batch import estimate_batch
+from solvers.estimates import estimate_batch
 
 MAX_PLIES = 10  # 3 million positions
 _BATCH, _SOLVED_BATCH = 256, 16
@@ -75,7 +75,9 @@ def _level_rows(positions: PositionBatch, depth: int | None, margin: float) -> N
         return np.flatnonzero(np.abs(RememberingSolver().scores(positions)) <= margin)
     rows = np.arange(len(positions))
     for reach, slack in ((min(depth, _SCREEN_DEPTH), _SCREEN_SLACK), (depth, 0.0)):
-        rows = rows[np.abs(estimate_batch(positions[rows], reach).scores) <= margin + slack]
+        rows = rows[
+            np.abs(estimate_batch(positions[rows], reach, exact_at=0).scores) <= margin + slack
+        ]
     return rows
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from agents.agent import Agent, ask
 from agents.engines.nboard_client import ERROR_STATUS, nboard_move
 from agents.engines.timekeeping import GgfClocks, move_seconds
-from agents.players.search import DEFAULT_DEPTH, QUICK_EMPTIES, SearchPlayer
+from agents.players.search import QUICK_EMPTIES, SearchPlayer
 from othello_env._runtime.progress import ignore
 from othello_env.errors import InputError, RunError, excerpt
 from othello_env.formats.ggf import parse_game
@@ -20,6 +20,7 @@ from othello_env.game.squares import require_size
 from othello_env.play.players import require_plays_on
 from othello_env.play.session import Session
 from solvers.deepening import Estimate
+from solvers.limits import PLAY_DEPTH
 
 _STATED_SIZE = re.compile(r"\b(?:TY\[[a-z]*|BO\[\s*)([0-9]{1,3})", re.IGNORECASE)
 _GLANCE_DEPTH = 3  # for the value of a move that its agent puts none on
@@ -44,7 +45,7 @@ class NboardServer:
         self._agent, self._agent_at, self._load = agent, agent_at, load
         # Hints come from a search, since most agents put no value on a move.
         self._searcher = agent.player if isinstance(agent.player, SearchPlayer) else SearchPlayer()
-        self._depth = DEFAULT_DEPTH
+        self._depth = PLAY_DEPTH
         # None after a refused game or move: no answer is better than one for the wrong board.
         self._session: Session | None = Session(size=size)
         self._clocks: GgfClocks | None = None

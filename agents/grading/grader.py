@@ -18,21 +18,19 @@ from agents.grading.scoresheet import Scoresheet
 from agents.grading.suites import find_suite
 from othello_env._runtime.executors import open_pool
 from othello_env._runtime.progress import Note, ignore
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.formats.reader import Reader
 from othello_env.formats.records import Record
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import require_same_size, require_size
+from othello_env.game.squares import MAX_SOLVED_EMPTIES, require_same_size, require_size
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Player, Turns
-from solvers.midgame.batch import MAX_DEPTH
+from solvers.limits import GRADE_DEPTH, GRADE_EXACT, MAX_DEPTH
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Position | Game | Record | str]
 Listener: TypeAlias = Callable[[int, int | None], None]
 
-DEPTH, EXACT_AT = 10, 20
 # Games are played in step, in at least so many groups, of at most so many games.
 _GROUPS, _GROUP = 32, 64
 
@@ -181,8 +179,10 @@ def _judge(depth: int | None, exact_at: int | None, must_estimate: bool = False)
     if depth is None and exact_at is None and not must_estimate:
         return Judge()
     return Judge(
-        require_int("depth", DEPTH if depth is None else depth, 1, MAX_DEPTH),
-        require_int("exact_at", EXACT_AT if exact_at is None else exact_at, 0, MAX_SOLVED_EMPTIES),
+        require_int("depth", GRADE_DEPTH if depth is None else depth, 1, MAX_DEPTH),
+        require_int(
+            "exact_at", GRADE_EXACT if exact_at is None else exact_at, 0, MAX_SOLVED_EMPTIES
+        ),
     )
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.grading.questions import Questions
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
-from othello_env.game.squares import MOVE_TEXTS
+from othello_env.game.squares import MAX_SOLVED_EMPTIES, MOVE_TEXTS
 from othello_env.play.players import NO_ACTION, Actions
+from solvers.limits import Limit
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ class Judge:
                 f"{_place(batch, rows[0])}: {batch.positions[rows[0]].empties} empties are beyond "
                 f"the solver's {self.exact_at}; choose a range of empties, or a depth for estimates"
             )
-        from solvers.results import appraise
+        from solvers.estimates import score_moves
 
-        return appraise(batch.positions[rows], 0, self.depth, all_moves=True).move_scores
+        return score_moves(batch.positions[rows], Limit(self.depth, exact_at=0)).move_scores
 
     def _fill(self, positions: PositionBatch, actions: Actions, best: Any, reached: Any) -> None:
         rows = np.flatnonzero(np.isnan(best))

@@ -16,19 +16,17 @@ from othello_env._runtime.executors import open_pool
 from othello_env._runtime.files import checked
 from othello_env._runtime.progress import ignore
 from othello_env._runtime.runs import FolderFormat, exclusive_folder
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, require_int
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, canonical_boards, legal_squares
 from othello_env.game.record import Game
-from othello_env.game.squares import MOVE_TEXTS, require_size
+from othello_env.game.squares import MAX_SOLVED_EMPTIES, MOVE_TEXTS, require_size
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, RandomPlayer, Rows, Turns, choose_for
-from solvers.datasets.blocks import replay
+from solvers import estimates
 from solvers.datasets.estimator import estimator_fingerprints
-from solvers.midgame.batch import MAX_DEPTH
-from solvers.results import appraise
+from solvers.limits import MAX_DEPTH, SUITE_EXACT, Limit
 
 RUN = FolderFormat("suite.json", "othello-suite-run", 1, "Make the suite again in a new folder.")
 # From chance to strong play. In half of the games one of them takes both sides.
@@ -54,7 +52,7 @@ class SuitePlan:
     size: int = 8
     positions: int = 3000
     depth: int | None = None
-    exact_at: int = 22
+    exact_at: int = SUITE_EXACT
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -104,8 +102,8 @@ def score_moves(
     positions: PositionBatch, plan: SuitePlan
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     """Each move's score, NaN where illegal, and whether each position's are exact."""
-    exact_at = plan.size**2 if plan.depth is None else plan.exact_at
-    values = appraise(positions, exact_at, plan.depth or 1, all_moves=True)
+    exact_at = MAX_SOLVED_EMPTIES if plan.depth is None else plan.exact_at
+    values = estimates.score_moves(positions, Limit(plan.depth or 1, exact_at=exact_at))
     return values.move_scores, values.exact
 
 
@@ -133,7 +131,7 @@ def _part(folder: Path, plan: SuitePlan, every: Games, rows: Rows) -> Suite:
 def _choose(plan: SuitePlan) -> list[Game]:
     """Games cut off at distinct positions, evenly by empties, the fewest empties first."""
     games = _varied_games(plan, int(_GAMES_A_POSITION * plan.positions) + 100)
-    visits = replay(games)
+    visits = games.positions()
     boards = as_boards(visits.positions, plan.size)
     plies = np.arange(len(boards)) - np.searchsorted(visits.rows, visits.rows)
     levels = np.where(legal_squares(boards, plan.size) != 0, visits.positions.empties, 0)

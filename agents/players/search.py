@@ -12,13 +12,10 @@ from othello_env._runtime.process_settings import no_full_collections
 from othello_env.game.position import Position
 from othello_env.play.players import Actions, Clock, Player, Turns
 from solvers.deepening import Estimate
-from solvers.estimates import estimate
+from solvers.estimates import estimate, estimate_batch
 from solvers.evaluator.weights import Weights
-from solvers.limits import require_limits
-from solvers.midgame.batch import MAX_DEPTH
-from solvers.results import appraise
+from solvers.limits import MAX_DEPTH, PLAY_DEPTH, Limit
 
-DEFAULT_DEPTH = 6
 QUICK_EMPTIES = 16  # solved in milliseconds
 # Kept back from a limit for what follows the search, and for a core that is busy elsewhere.
 _MARGIN_SHARE, _LEAST_MARGIN, _MOST_MARGIN = 0.1, 0.025, 0.1
@@ -64,8 +61,9 @@ class SearchPlayer(Player):
         is_asked_plainly = not (turns.clock or turns.stop or turns.on_score) and self._threads == 1
         if is_asked_plainly and self._seconds is None and self._nodes is None:
             # The same moves, without the cost of a call for each.
-            depth, exact_at = self._depth or DEFAULT_DEPTH, self._exact_at(turns.size)
-            return appraise(turns.positions, exact_at, depth, weights=self._weights).moves
+            depth, exact_at = self._depth or PLAY_DEPTH, self._exact_at(turns.size)
+            found = estimate_batch(turns.positions, depth, exact_at=exact_at, weights=self._weights)
+            return found.moves.astype(np.int64)
         with no_full_collections:
             return np.array([self._move(each, turns) for each in turns.positions], np.int64)
 
@@ -79,7 +77,7 @@ class SearchPlayer(Player):
     ) -> Estimate:
         """Search within its depth and nodes, and these `seconds`. A quick search is not stopped."""
         is_open = seconds is not None or self._nodes is not None
-        depth = self._depth or (None if is_open else DEFAULT_DEPTH)
+        depth = self._depth or (None if is_open else PLAY_DEPTH)
         return estimate(
             position,
             depth,
@@ -97,12 +95,12 @@ class SearchPlayer(Player):
         """Whether a search to its depth is over sooner than anyone could want it stopped."""
         if position.empties <= self._exact_at(position.size):
             return position.empties <= QUICK_EMPTIES
-        return (self._depth or DEFAULT_DEPTH) <= DEFAULT_DEPTH
+        return (self._depth or PLAY_DEPTH) <= PLAY_DEPTH
 
     def _exact_at(self, size: int) -> int:
         """The empties from which a search to its depth is a solve."""
-        depth = self._depth or DEFAULT_DEPTH
-        return require_limits(depth, None, None, self._exact, False, size).exact_at
+        depth = self._depth or PLAY_DEPTH
+        return Limit(depth, exact_at=self._exact).solves_from(size)
 
     def _move(self, position: Position, turns: Turns) -> int:
         legal, seconds = position.legal_moves(), self._seconds_for(position, turns.clock)
@@ -111,7 +109,8 @@ class SearchPlayer(Player):
         if seconds is not None and seconds < _SHORTEST_SEARCH:
             depth = min(self._depth or _HURRIED_DEPTH, _HURRIED_DEPTH)
             exact_at = min(self._exact_at(position.size), _HURRIED_EMPTIES)
-            return int(appraise([position], exact_at, depth, weights=self._weights).moves[0])
+            hurried = estimate_batch([position], depth, exact_at=exact_at, weights=self._weights)
+            return int(hurried.moves[0])
         found = self.estimate(position, seconds, turns.stop)
         if turns.on_score is not None:
             turns.on_score(found.score)

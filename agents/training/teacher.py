@@ -19,7 +19,8 @@ from othello_env.game.boards import Boards, as_boards, legal_squares
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, Rows, Turns
-from solvers.results import appraise
+from solvers.estimates import score_moves
+from solvers.limits import Limit
 
 FORMAT, VERSION = "othello-examples", 2
 _GAMES_A_SHARD = 500
@@ -100,7 +101,7 @@ def labelled_games(
     plies: list[Examples] = []
 
     def choose(turns: Turns, rows: Rows) -> Actions:
-        values = appraise(turns.positions, exact_at, depth, all_moves=True)
+        values = score_moves(turns.positions, Limit(depth, exact_at=exact_at))
         plies.append(Examples(turns.boards, values.move_scores.astype(np.float16), values.exact))
         side, opened = len(plies) % 2, len(plies) > size // 2
         heat = temperatures[rows, side, None] if opened else np.inf

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from agents.networks.files import VALUE_MEANINGS
 from agents.tree.simulation import MAX_NODES, MAX_SIMULATIONS, METHODS, Search, TreeResult
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError, RunError, excerpt, require_choice, require_int
 from othello_env.game.batch import PositionBatch, as_batch
 from othello_env.game.boards import Boards, BoardsLike, masks_of, observations_of
+from othello_env.game.squares import MAX_SOLVED_EMPTIES
 from othello_env.game.streams import game_streams
 from othello_env.play.guard import describe
 

@@ -12,10 +12,10 @@ from othello_cli.options import Input, InputSize, Json, SkipBad, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
-    from othello_cli.reviews import Effort
     from othello_env._runtime.executors import Pool
     from othello_env.formats.reader import Reader
     from othello_env.formats.records import Record
+    from solvers.limits import Limit
     from solvers.reviews import Review
 
     _Numbered = tuple[int, Record]
@@ -67,30 +67,31 @@ def analyze(
     json: Json = False,
 ) -> None:
     """Score each move of a position, or show what each move of a game lost."""
-    from othello_cli.reviews import Effort
     from othello_env._runtime.executors import open_pool
     from othello_env.errors import InputError, require_int
-    from solvers.limits import MAX_EMPTIES
+    from othello_env.game.squares import MAX_SOLVED_EMPTIES
+    from solvers.limits import Limit
+    from solvers.reviews import review_limit
 
     if last and output is not None:
         raise InputError("-o reviews whole games, so it does not go with --last")
     if exact is not None:
-        require_int("--exact", exact, 0, MAX_EMPTIES)
+        require_int("--exact", exact, 0, MAX_SOLVED_EMPTIES)
     if time is not None and not 0 < time < float("inf"):
         raise InputError(f"--time must be a positive number of seconds, not {time:g}")
-    effort = Effort(depth, time, nodes, exact)
+    limit = Limit(depth, time, nodes, exact)
     with open_input(source, skip_bad, size) as reader, open_pool(workers or threads) as pool:
         records = _chosen(reader, game)
         if last:
             records = ((number, replace(record, game=None)) for number, record in records)
         if output is not None:
-            _write_page(records, output, overwrite, effort.for_games(), pool, json)
+            _write_page(records, output, overwrite, review_limit(limit), pool, json)
             return
         for is_game, run in itertools.groupby(records, lambda each: each[1].game is not None):
             if is_game:
-                _print_games(run, effort.for_games(), pool, json)
+                _print_games(run, review_limit(limit), pool, json)
             else:
-                _print_positions(run, effort, threads or 1, pool if workers else None, json)
+                _print_positions(run, limit, threads or 1, pool if workers else None, json)
 
 
 def _chosen(reader: "Reader", wanted: int | None) -> Iterator["_Numbered"]:
@@ -106,15 +107,17 @@ def _chosen(reader: "Reader", wanted: int | None) -> Iterator["_Numbered"]:
 
 
 def _print_positions(
-    records: Iterable["_Numbered"], effort: "Effort", threads: int, pool: "Pool | None", json: bool
+    records: Iterable["_Numbered"], limit: "Limit", threads: int, pool: "Pool | None", json: bool
 ) -> None:
     from othello_cli.reviews import estimate_line, print_estimate
-    from solvers.estimates import EstimateInterrupted
+    from solvers.estimates import EstimateInterrupted, estimate
 
     def scored(numbered: "_Numbered") -> tuple[int, dict[str, Any], bool]:
         number, position = numbered[0], numbered[1].position
+        all_moves = limit.depth != 0  # depth 0 is the static value
         try:
-            return number, estimate_line(position, effort.estimate(position, threads)), False
+            found = estimate(position, **limit.as_arguments(), all_moves=all_moves, threads=threads)
+            return number, estimate_line(position, found), False
         except EstimateInterrupted as interruption:
             return number, estimate_line(position, interruption.estimate), True
 
@@ -129,20 +132,20 @@ def _print_positions(
             raise KeyboardInterrupt
 
 
-def _print_games(
-    records: Iterable["_Numbered"], effort: "Effort", pool: "Pool", json: bool
-) -> None:
+def _print_games(records: Iterable["_Numbered"], limit: "Limit", pool: "Pool", json: bool) -> None:
     from othello_cli.reviews import print_reviews
+    from solvers.reviews import review_game
 
     for index, (number, record) in enumerate(records):
         if not record.as_game().moves:
             warn(f"Game {number} has no moves to review; --last scores those of its position.")
-        reviews = effort.reviews(record.as_game(), pool)
+        with progress_bar("Reviewing", len(record.as_game().moves)) as update:
+            reviews = review_game(record.as_game(), limit, pool, progress=update)
         if json:
             _print_rows(number, reviews)
         else:
             print(f"\nGame {number}" if index else f"Game {number}")
-            depth = None if effort.seconds or effort.nodes else effort.depth
+            depth = None if limit.has_budget else limit.depth
             print_reviews(record.as_game(), reviews, depth)
 
 
@@ -155,13 +158,14 @@ def _write_page(
     records: Iterable["_Numbered"],
     output: Path,
     overwrite: bool,
-    effort: "Effort",
+    limit: "Limit",
     pool: "Pool",
     json: bool,
 ) -> None:
     from othello_cli.web.review_page import review_page
     from othello_env._runtime.files import atomic_path
     from othello_env.errors import InputError
+    from solvers.reviews import review_game
 
     # All that can be refused is refused before the work.
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
@@ -177,7 +181,7 @@ def _write_page(
     try:
         with progress_bar("Reviewing", len(games)) as update:
             for number, record in games:
-                reviews = list(effort.reviews(record.as_game(), pool))
+                reviews = review_game(record.as_game(), limit, pool)
                 done.append((number, record.as_game(), reviews))
                 _print_rows(number, reviews if json else ())
                 update(len(done))

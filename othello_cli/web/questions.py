@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
-from othello_cli.reviews import Effort, estimate_line, signed_rows
+from othello_cli.reviews import estimate_line, signed_rows
 from othello_cli.web.jobs import Send
 from othello_cli.web.network import look_inside
 from othello_cli.web.review_page import review_page
@@ -27,6 +27,8 @@ from othello_env.pages.assembly import timeline
 from othello_env.play.players import Turns
 from othello_env.play.session import Session
 from solvers import estimates
+from solvers.limits import Limit
+from solvers.reviews import review_game
 
 MAX_SEARCH_SECONDS = 60
 MAX_SIMULATIONS = 4096
@@ -137,12 +139,14 @@ class _Review(Question):
     def answer(self, means: Means, send: Send) -> object:
         game = self.game.game()
         warm_up(game.size)
-        effort, reviews = Effort(seconds=_DEEP_REVIEW_SECONDS if self.deep else None), []
+        limit = Limit(seconds=_DEEP_REVIEW_SECONDS if self.deep else None)
+
+        def report(done: int) -> None:
+            raise_if_cancelled()
+            send(done)
+
         with open_pool(means.threads) as pool:
-            for review in effort.for_games().reviews(game, pool):
-                raise_if_cancelled()
-                reviews.append(review)
-                send(len(reviews))
+            reviews = review_game(game, limit, pool, progress=report)
         return review_page([(1, game, reviews)]) if self.page else signed_rows(reviews)
 
 

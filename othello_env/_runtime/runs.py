@@ -3,10 +3,12 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
 
 from othello_env._runtime.files import PARTIAL, checked, is_full_disk, read_json, write_json
 from othello_env._runtime.progress import Note, ignore
@@ -14,6 +16,8 @@ from othello_env.errors import InputError, RunError, excerpt
 
 # For each agent, the SHA-256 of each file that decides its moves, by what the file is.
 Fingerprints: TypeAlias = dict[str, dict[str, str]]
+
+_Shard = TypeVar("_Shard")
 
 _LOCK = ".lock"
 # What a file manager, a file system or git leaves in a folder that its owner takes for empty.
@@ -54,7 +58,8 @@ class FolderFormat:
     ) -> dict[str, Any] | None:
         """The manifest, or None in a new folder. One begun with other parameters is refused.
 
-        A parameter that an older release lacked counts as its default in the dataclass `settings`.
+        A parameter that an older release lacked counts as its default in `settings`, which is a
+        dataclass or a msgspec struct.
         """
         path = folder / self.manifest
         if not path.exists():
@@ -64,9 +69,9 @@ class FolderFormat:
         listed = []
         if self.digests_key is not None and self.digests_key not in wanted:
             listed = checked(path, begun.pop(self.digests_key, []), list[str], self.remedy)
-        for field in dataclasses.fields(settings):
-            if field.name in wanted and field.default is not dataclasses.MISSING:
-                begun.setdefault(field.name, field.default)
+        for name, default in _defaults(settings).items():
+            if name in wanted:
+                begun.setdefault(name, default)
         begun, asked = json.loads(json.dumps([begun, wanted]))
         changes = [
             f"{name} was {excerpt(begun.get(name))} and is now {excerpt(asked.get(name))}"
@@ -80,6 +85,71 @@ class FolderFormat:
         stored = checked(path, manifest.get("fingerprints"), Fingerprints | None, self.remedy)
         _require_same_agents(folder, stored, listed, fingerprints or {}, note)
         return manifest
+
+
+def _defaults(settings: Any) -> dict[str, Any]:
+    fields = dataclasses.fields if dataclasses.is_dataclass(settings) else msgspec.structs.fields
+    missing = (dataclasses.MISSING, msgspec.NODEFAULT)
+    return {each.name: each.default for each in fields(settings) if each.default not in missing}
+
+
+@dataclasses.dataclass
+class Run:
+    """An open folder, of which this process is the only writer."""
+
+    folder: Path
+    format: FolderFormat
+    manifest: dict[str, Any]
+    is_new: bool  # a new run's manifest is not on disk until it is saved
+    note: Note = ignore
+
+    def save(self, **fields: Any) -> None:
+        """Write the manifest, with these fields added or replaced."""
+        self.manifest.update(fields)
+        self.format.write(self.folder, self.manifest)
+
+    def shard(
+        self, name: str, make: Callable[[Path], object], load: Callable[[Path], _Shard]
+    ) -> _Shard:
+        """Load a file of the run, which `make` first writes, atomically, unless it is there.
+
+        The manifest decides a shard's content, so one that `load` refuses is made again.
+        """
+        path = self.folder / name
+        if path.exists():
+            try:
+                return load(path)
+            except InputError:
+                self.note(f"{path} is damaged, and is being made again.")
+        make(path)
+        return load(path)
+
+
+@contextmanager
+def open_run(
+    folder: Path,
+    format: FolderFormat,
+    parameters: Mapping[str, Any],
+    settings: Any,
+    *,
+    adjustable: Collection[str] = (),
+    fingerprints: Fingerprints | None = None,
+    note: Note = ignore,
+) -> Iterator[Run]:
+    """Begin a run in `folder`, or resume the one that was begun there with the same parameters."""
+    with exclusive_folder(folder, format.manifest):
+        stored = format.reopen(
+            folder,
+            parameters,
+            settings,
+            adjustable=adjustable,
+            fingerprints=fingerprints,
+            note=note,
+        )
+        fresh: dict[str, Any] = {format.key: dict(parameters)}
+        if fingerprints is not None:
+            fresh["fingerprints"] = fingerprints
+        yield Run(folder, format, stored or fresh, stored is None, note)
 
 
 def _require_same_agents(

@@ -12,9 +12,6 @@ from othello_env.envs.kernel import OUTSIDE, RANDOM
 from othello_env.play.guard import as_player
 from othello_env.play.players import Player, RandomPlayer, require_plays_on
 
-# The solver refuses positions with more empty squares.
-MAX_SOLVED_EMPTIES = 36
-
 
 def is_table(player: Any) -> bool:
     """Whether a player is given as a table of square weights."""

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from othello_env._runtime.passes import Pass
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.envs.spaces import FORMS
 from othello_env.errors import (
     InputError,
@@ -22,7 +21,7 @@ from othello_env.errors import (
 from othello_env.game.batch import PositionBatch, joined
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
-from othello_env.game.squares import require_same_size, require_size
+from othello_env.game.squares import MAX_SOLVED_EMPTIES, require_same_size, require_size
 
 
 @dataclass(frozen=True, eq=False)

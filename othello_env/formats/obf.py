@@ -209,9 +209,9 @@ def rows_of(position: Position) -> list[str]:
 
 def _from_squares(squares: str, side: str) -> Position:
     if "*" not in squares or not re.search("[XB]", squares, _FLAGS):
-        return Position.parse(squares + side)
+        return Position.parse(f"{squares} {side}")
     # Beside another letter for Black, a star is how programs draw a legal move.
-    position = Position.parse(squares.replace("*", "-") + side)
+    position = Position.parse(squares.replace("*", "-") + " " + side)
     stars = [square for square, disc in enumerate("".join(squares.split())) if disc == "*"]
     if stars != position.legal_moves():
         raise InvalidPositionError(
@@ -227,4 +227,4 @@ def _from_fen(board: str, side: str) -> Position:
             raise InvalidPositionError(
                 f"row {number} of the FEN has {len(row)} squares, not {len(rows)}"
             )
-    return Position.parse("".join(rows).translate(str.maketrans("pP", "XO")) + side)
+    return Position.parse("".join(rows).translate(str.maketrans("pP", "XO")) + " " + side)

@@ -49,6 +49,8 @@ class PositionBatch(HoldsBoards):
             found = listed[0].size if listed else found
         self._size = found if size is None else require_size(size)
         self._boards = as_boards(positions, self._size).copy()
+        if size is None and isinstance(positions, np.ndarray):
+            boards.require_meant_for_8x8(self._boards)
         colours = np.asarray(colours)
         if colours.dtype != np.bool_ or colours.shape not in ((), (len(self),)):
             raise InvalidPositionError(

@@ -57,6 +57,17 @@ def as_boards(boards: BoardsLike, size: int = 8) -> Boards:
     return np.require(boards, requirements=["C", "A", "W", "E"])
 
 
+def require_meant_for_8x8(boards: Boards) -> None:
+    """Refuse an array, given without a size, that holds the boards of a smaller game."""
+    # Bit 36 is e5, a centre square of 8x8, and the first bit beyond 6x6.
+    fits_6x6 = np.flatnonzero((boards[:, 0] | boards[:, 1]) >> 36 == 0)
+    if fits_6x6.size:
+        raise InvalidPositionError(
+            f"board {fits_6x6[0]} has an empty centre square on 8x8, and fits a smaller board; "
+            "give the size of the array's boards, such as size=6"
+        )
+
+
 def empties_of(boards: Boards, size: int) -> NDArray[np.int64]:
     """The number of empty squares on each board, (N,)."""
     counts: NDArray[np.int64] = np.bitwise_count(boards[:, 0] | boards[:, 1]).astype(np.int64)

@@ -1,4 +1,4 @@
-"""An immutable position, and the checked Python face of the rules."""
+"""An immutable position, and the checked Python interface to the rules."""
 
 import operator
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ class Position:
         """Read 64 squares from a1 to h8, then the side to move. 36 or 16 make a small board.
 
         Black is `X`, `B` or `*`, White `O` or `W`, and empty `-`, `.` or `_`. Case and white
-        space are ignored.
+        space are ignored, but a small board's side to move stands after a space.
         """
         if not isinstance(text, str):
             raise InvalidPositionError(f"a position must be text, not {excerpt(text)}")
@@ -100,6 +100,11 @@ class Position:
             raise InvalidPositionError(
                 "a position is 64 squares and then the side to move (X or O), "
                 f"65 letters in all (37 on 6x6, 17 on 4x4); found {len(letters)}"
+            )
+        if size < 8 and len(text.split()[-1]) > 1:
+            raise InvalidPositionError(
+                f"{len(letters)} letters in a row look like an 8x8 position that was cut short; "
+                f"on {board_name(size)}, put a space before the side to move"
             )
         if letters[-1] in _EMPTY:
             raise InvalidPositionError(f"the side to move must be X or O, not {letters[-1]!r}")

@@ -37,6 +37,8 @@ PASS = 64
 ACTIONS = 65
 # The entry of an illegal action in an array of move scores.
 ILLEGAL_SCORE = -128
+# With more empty squares, an exact solve could take days.
+MAX_SOLVED_EMPTIES = 36
 
 # For each size, the text of each action.
 MOVE_TEXTS = {

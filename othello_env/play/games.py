@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import popcount
 from othello_env._compile.jit import Int, kernel
 from othello_env._runtime.threads import raise_if_cancelled
+from othello_env.errors import IllegalMoveError
 from othello_env.game import rules
-from othello_env.game.batch import PositionBatch, adopt
+from othello_env.game.batch import PositionBatch, adopt, arrays_of
 from othello_env.game.boards import Boards
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams
@@ -23,6 +25,14 @@ NO_MOVE = 255
 Moves: TypeAlias = NDArray[np.uint8]
 # Given some turns and their games' rows, it answers each with an action, or ends it with NO_ACTION.
 Side: TypeAlias = Callable[[Turns, Rows], Actions]
+
+
+class Visits(NamedTuple):
+    """M positions that some games pass through, in the order of play."""
+
+    rows: NDArray[np.int64]  # (M,), the game's
+    positions: PositionBatch
+    actions: NDArray[np.uint8]  # (M,), what was played there; NO_MOVE in a game's last position
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,15 @@ class Games:
         moves = np.full((len(games), MAX_PLIES), NO_MOVE, np.uint8)
         for row, game in zip(moves, games, strict=True):
             row[: len(game.moves)] = game.moves
-        starts = PositionBatch([game.start for game in games], size=size)
+        return cls.from_moves(PositionBatch([game.start for game in games], size=size), moves)
+
+    @classmethod
+    def from_moves(cls, starts: PositionBatch, moves: Moves) -> Self:
+        """Games from their actions, (N, MAX_PLIES). The first illegal one is refused."""
         boards, black_to_move = starts.boards.copy(), starts.black_to_move.copy()
-        _play_through(moves, boards, black_to_move, starts.size)
+        bad_row = _play_through(moves, boards, black_to_move, starts.size)
+        if bad_row >= 0:
+            raise IllegalMoveError(f"game {bad_row + 1} has an illegal move")
         return cls(starts, moves, adopt(boards, black_to_move, starts.size))
 
     def __len__(self) -> int:
@@ -67,6 +83,16 @@ class Games:
 
     def game(self, row: int) -> Game:
         return _game(self.starts, self.moves, row)
+
+    def positions(self, low: int = 0, high: int = 64) -> Visits:
+        """Every position with `low` to `high` empties, with forced passes and last positions."""
+        size = self.size
+        room = len(self) * 2 * (min(high, size * size) - low + 1)
+        rows, actions = np.empty(room, np.int64), np.empty(room, np.uint8)
+        boards, colours = np.empty((room, 2), np.uint64), np.empty(room, np.bool_)
+        starts = arrays_of(self.starts)
+        count = _replay(*starts, self.moves, size, low, high, rows, boards, colours, actions)
+        return Visits(rows[:count], adopt(boards[:count], colours[:count], size), actions[:count])
 
 
 def _game(starts: PositionBatch, moves: Moves, row: int) -> Game:
@@ -128,10 +154,48 @@ def _advance(
         going[row] = not rules.is_over(own, other, size)
 
 
-@kernel("void(uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")
-def _play_through(moves: Moves, boards: Boards, colours: Any, size: Int) -> None:
+@kernel("int64(uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")
+def _play_through(moves: Moves, boards: Boards, colours: Any, size: Int) -> Int:
+    """Play in place. Returns the first row that has an illegal action, or -1."""
     for row in range(len(moves)):
         for ply in range(MAX_PLIES):
-            if moves[row, ply] != NO_MOVE:
-                own, other = rules.play(boards[row, 0], boards[row, 1], moves[row, ply], size)
-                boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]
+            own, other, action = boards[row, 0], boards[row, 1], moves[row, ply]
+            if action == NO_MOVE:
+                break
+            if not rules.is_legal(own, other, action, size):
+                return row
+            boards[row, 0], boards[row, 1] = rules.play(own, other, action, size)
+            colours[row] = not colours[row]
+    return -1
+
+
+@kernel(
+    "int64(uint64[:, ::1], boolean[::1], uint8[:, ::1], int64, int64, int64,"
+    " int64[::1], uint64[:, ::1], boolean[::1], uint8[::1])"
+)
+def _replay(
+    starts: Boards,
+    black_starts: Any,
+    moves: Moves,
+    size: Int,
+    low: Int,
+    high: Int,
+    rows: Any,
+    boards: Boards,
+    colours: Any,
+    actions: Any,
+) -> Int:
+    count = 0
+    for row in range(len(starts)):
+        own, other, black = starts[row, 0], starts[row, 1], black_starts[row]
+        for ply in range(MAX_PLIES):
+            action = moves[row, ply]
+            if low <= size * size - popcount(own | other) <= high:
+                rows[count], colours[count], actions[count] = row, black, action
+                boards[count, 0], boards[count, 1] = own, other
+                count += 1
+            if action == NO_MOVE:
+                break
+            own, other = rules.play(own, other, action, size)
+            black = not black
+    return count

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from othello_env._runtime.runs import Fingerprints, file_digest
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES, resolve_fingerprint
+from othello_env.envs.opponents import resolve_fingerprint
 from othello_env.errors import InputError, excerpt, require_int
-from othello_env.game.squares import board_name, require_size
+from othello_env.game.squares import MAX_SOLVED_EMPTIES, board_name, require_size
 from solvers.datasets.estimator import estimator_fingerprints
 from solvers.datasets.vocabularies import OTHELLO_GPT, require_vocabulary
+from solvers.limits import DATASET_EXACT, suited_empties
 
 ALL = "all"
 MAX_ROWS = 10**11
@@ -26,7 +27,6 @@ SAMPLER_VERSION = 1
 LATER_PARAMETERS = {"size": 8, "depth": None, "exact_at": None, "tokens": OTHELLO_GPT}
 
 _SHARD_SECONDS = 30
-_CHEAP_EMPTIES = 12  # solved by default beside any depth, at under a millisecond each
 _SIX_TABLE = 27  # from so many empties, the opening table of 6x6 has every move's score
 _RANGE = re.compile(r"\s*(\d{1,3})\s*(?:(?:-|\u2013|\.\.|:)\s*(\d{1,3})\s*)?", re.ASCII)
 
@@ -124,9 +124,7 @@ class Plan:
             return self.solve_at
         if self.depth is None:
             return MAX_SOLVED_EMPTIES
-        from solvers.limits import suited_empties
-
-        suited = max(suited_empties(self.depth), _CHEAP_EMPTIES)
+        suited = max(suited_empties(self.depth), DATASET_EXACT)
         return suited if self.exact_at is None else self.exact_at
 
     @property

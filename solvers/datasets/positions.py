@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import as_boards, canonical_boards
-from othello_env.game.squares import ILLEGAL_SCORE
-from solvers.datasets.blocks import Block, replay
+from othello_env.game.squares import ILLEGAL_SCORE, MAX_SOLVED_EMPTIES
+from solvers.datasets.blocks import Block
 from solvers.datasets.columns import array_of, column, list_column, matrix_of
 from solvers.datasets.estimator import Estimator
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
@@ -44,7 +43,7 @@ class PositionRows:
         self.schema = pa.schema([*_POSITION_FIELDS, *labels, ("game", pa.int64())])
 
     def candidates(self, block: Block) -> Candidates:
-        visits = replay(block.games, self.last_empties, self._first_empties)
+        visits = block.games.positions(self.last_empties, self._first_empties)
         going = ~visits.positions.is_over
         games = block.numbers[visits.rows[going]]
         found = _candidates(games, visits.positions[going])
@@ -70,6 +69,7 @@ class PositionRows:
             assert solved.move_scores is not None
             return [column(solved.scores), column(solved.move_scores)]
         values = self.estimator.values(positions, all_moves=True)
+        assert values.move_scores is not None
         exact, width = values.exact, self.size**2 + 1
         proved = np.nan_to_num(values.move_scores[exact], nan=ILLEGAL_SCORE).astype(np.int8)
         return [

@@ -13,7 +13,7 @@ from othello_env.game.symmetry import ACTION_IMAGES
 from othello_env.game.tokens import PADDING, closed_up
 from othello_env.play.games import NO_MOVE, Games, play_in_step
 from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
-from solvers.datasets.blocks import Block, replay
+from solvers.datasets.blocks import Block
 from solvers.datasets.columns import array_of, column, list_column
 from solvers.datasets.estimator import Estimator
 from solvers.datasets.selection import CANDIDATE_FIELDS, Candidates, keys_of
@@ -62,7 +62,7 @@ class GameRows:
             column(chosen["game"].copy()),
         ]
         if self._plies:
-            visits = replay(games)
+            visits = games.positions()
             kept = visits.positions[visits.actions != size * size]
             boards, black_to_move = kept.boards.copy(), kept.black_to_move
             # An unfinished game may stop just before a forced pass.

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from othello_env._runtime.files import atomic_path, checked
 from othello_env._runtime.runs import Fingerprints, FolderFormat
-from othello_env.envs.opponents import MAX_SOLVED_EMPTIES
 from othello_env.errors import InputError
+from othello_env.game.squares import MAX_SOLVED_EMPTIES
 from solvers.datasets.blocks import Block
 from solvers.datasets.columns import column
 from solvers.datasets.estimator import ESTIMATES, Estimator

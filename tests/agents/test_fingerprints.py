@@ -12,9 +12,8 @@ from agents.networks.files import SHIPPED
 from agents.registry import fingerprint, parse_spec
 from othello_env import InputError
 from othello_env._runtime.runs import FolderFormat, file_digest
-from solvers import Weights, make_dataset
+from solvers import Weights, estimate_batch, make_dataset
 from solvers.evaluator.weights import default_file
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.agents.helpers import saved_games
 from tests.fuzz.harness import SAMPLES
@@ -124,7 +123,9 @@ def test_two_weights_files_play_in_one_process(tmp_path):
         weights.save(tmp_path / str(number))
         agent = make_agent(f"search:depth=2,weights={tmp_path / str(number)}")
         moves.append([agent.act(position) for position in positions])
-        assert np.array_equal(moves[-1], estimate_batch(positions, 2, weights=weights).moves)
+        assert np.array_equal(
+            moves[-1], estimate_batch(positions, 2, exact_at=0, weights=weights).moves
+        )
     assert moves[0] != moves[1]
 
 

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from othello_cli.reviews import Effort
 from othello_env import Game, Position, move_text
 from othello_env.formats.ggf import write_game
 from solvers import estimate, review, solve
 from solvers.estimates import EstimateInterrupted
+from solvers.reviews import review_game
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
 from tests.stored import games_file, random_game
 
@@ -76,10 +76,10 @@ def test_the_table_tells_an_estimate_from_a_proof(othello):
 
 
 def test_ctrl_c_prints_the_last_finished_depth(othello, monkeypatch):
-    def interrupted(_, position, threads):
+    def interrupted(position, **_):
         raise EstimateInterrupted(estimate(position, 3, all_moves=True))
 
-    monkeypatch.setattr(Effort, "estimate", interrupted)
+    monkeypatch.setattr("solvers.estimates.estimate", interrupted)
     outcome = othello("analyze", "-", "--json", stdin=lines_of(MIDDLE, LATE))
     assert (outcome.status, [line["depth"] for line in outcome.json_lines]) == (130, [3])
 
@@ -92,10 +92,6 @@ def test_a_game_on_a_small_board_is_the_librarys_review(othello):
     assert table.splitlines()[2].split()[:4] == ["1", "Black", "d3", "-10"]
 
 
-def test_a_game_is_solved_from_20_empties_whatever_the_depth():
-    assert Effort(depth=2).for_games() == Effort(depth=2, exact=20)
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -105,7 +101,7 @@ def test_a_game_is_solved_from_20_empties_whatever_the_depth():
         ([MIDDLE, "--nodes", 0], "--nodes"),
         ([MIDDLE, "--exact", 50], "--exact"),
         ([MIDDLE, "--size", 6], "6x6"),
-        (["f5", "--depth", 0], "--depth 0"),
+        (["f5", "--depth", 0], "depth 0"),
         ([MIDDLE, "-o", "new.html"], "is a position"),
         (["f5", "-o", "new.pgn"], ".html"),
         (["f5", "-o", "no/new.html"], "no folder"),
@@ -121,14 +117,12 @@ def test_bad_input_is_refused_by_name(othello, tmp_path, monkeypatch, arguments,
 
 
 def test_ctrl_c_leaves_a_page_of_the_finished_games(othello, tmp_path, monkeypatch):
-    usual = Effort.reviews
-
-    def reviews(effort, game, pool):
+    def reviews(game, *others, **options):
         if game.transcript == "d3":
             raise KeyboardInterrupt
-        return usual(effort, game, pool)
+        return review_game(game, *others, **options)
 
-    monkeypatch.setattr(Effort, "reviews", reviews)
+    monkeypatch.setattr("solvers.reviews.review_game", reviews)
     file = games_file(tmp_path / "games.txt", [game_of("f5"), game_of("d3")])
     (page := tmp_path / "review.html").write_text("old")
     assert othello("analyze", file, *QUICK, "-o", page, "--overwrite").status == 130

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from othello_env import PASS, Game, InputError, Position, PositionBatch
-from solvers import EstimateInterrupted, estimate, estimate_batch, review, solve
-from solvers import deepening as ladder
+from solvers import EstimateInterrupted, deepening, estimate, estimate_batch, review, solve
 from solvers.endgame.single import Search
 from solvers.estimates import warm_up
 from tests import oracle
@@ -197,10 +196,9 @@ def test_a_reviews_row_reads_like_its_json():
 def test_a_short_limit_solves_in_a_small_table(monkeypatch):
     """Touching a large one for the first time can take longer than the limit leaves."""
     warm_up()
-    asked, workspace = [], ladder.Workspace
-    monkeypatch.setattr(ladder, "Workspace", lambda *a: asked.append(a[2]) or workspace(*a))
+    asked, workspace = [], deepening.Workspace
+    monkeypatch.setattr(deepening, "Workspace", lambda *a: asked.append(a[2]) or workspace(*a))
     position = oracle.random_position(0, 12)
     estimate(position, seconds=1.5)
     estimate(position, nodes=10**7)
     assert asked == [192, 256]
-    assert [ladder.memory_for(seconds, 1) for seconds in (0.001, 0.25, 60)] == [8, 32, 256]

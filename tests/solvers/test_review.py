@@ -1,8 +1,10 @@
 import itertools
 
-from othello_env import PASS, Game, Position, move_text
+from othello_env import PASS, Game, Position, move_text, read_games
+from solvers import review
 from tests import oracle
 from tests.stored import games_file, random_game
+from tests.support import outside_data
 
 WITH_A_PASS = next(g for g in map(random_game, itertools.count()) if PASS in g.moves[-5:])
 QUICK = ["--exact", 6, "--depth", 2]
@@ -49,3 +51,37 @@ def test_the_table_marks_estimates_and_one_game_can_be_chosen(tmp_path, othello)
     assert "~" in rows["54"]
     assert "~" not in rows["55"]
     assert "holds 2" in othello("analyze", file, "--game", 3).err
+
+
+def test_a_moves_score_and_the_best_replys_sum_to_zero():
+    rows = review(random_game(2), 4, exact_at=10)
+    assert [row.score for row in rows[:-1]] == [-row.best_score for row in rows[1:]]
+
+
+def test_the_losses_account_for_the_whole_change_of_the_games_value():
+    game = random_game(3)
+    rows = review(game, 2, exact_at=10)
+    lost_by_black = sum(row.loss if row.position.black_to_move else -row.loss for row in rows)
+    result = game.final.score * (1 if game.final.black_to_move else -1)
+    assert round(rows[0].best_score - lost_by_black) == result
+
+
+def test_the_fall_where_exact_scores_begin_is_charged_to_a_move():
+    game = next(iter(read_games(outside_data("wthor/WTH_2025.wtb"))))
+    (row,) = (row for row in review(game) if row.position.empties == 22)
+    assert (move_text(row.move), row.exact) == ("f7", False)
+    assert row.loss >= 4
+
+
+def test_the_default_depth_may_be_spelt_out():
+    game = Game(WITH_A_PASS.positions()[39], WITH_A_PASS.moves[39:])
+    rows = review(game, 8)
+    assert rows == review(game)
+    assert [row.exact for row in rows] == [row.position.empties <= 20 for row in rows]
+
+
+def test_a_row_stands_for_its_dictionary():
+    (row,) = review(Game.from_moves(["f5"]), 1)
+    assert "loss" in row
+    assert "gain" not in row
+    assert dict(row) == row.as_dict()

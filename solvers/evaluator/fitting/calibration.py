@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
 from solvers.endgame.batch import solve_batch
+from solvers.estimates import estimate_batch
 from solvers.evaluator.fitting.games import plies_of
 from solvers.evaluator.network import EMPTIES
 from solvers.evaluator.shapes import DISC
 from solvers.evaluator.weights import Weights
-from solvers.midgame.batch import estimate_batch
+from solvers.midgame.batch import search_to_depth
 from solvers.midgame.search import predictor_depth
 
 MIDGAME_EMPTIES = range(12, 55, 3)
@@ -49,7 +50,7 @@ def calibrated(weights: Weights, boards: Boards, samples: int, deepest: int) -> 
         batch = positions[positions.empties == count][:samples]
         exact = solve_batch(batch, weights=weights).scores.astype(np.float32)
         for depth in range(min(deepest, count - 8) + 1):
-            values = estimate_batch(batch, depth, confidence=0, weights=weights).scores
+            values = search_to_depth(batch, depth, weights, confidence=0).scores
             observed.append((count, depth, exact - values))
     midgame = midgame_spreads(weights, boards, samples, deepest)
     return Weights(weights.tables, midgame, _endgame_model(observed), size=weights.size)
@@ -63,8 +64,8 @@ def midgame_spreads(
 
     def values(batch: PositionBatch, depth: int) -> NDArray[np.float32]:
         if depth <= _CHEAP_DEPTH:
-            return estimate_batch(batch, depth, confidence=0, weights=weights).scores
-        return estimate_batch(batch[:few], depth, weights=weights).scores
+            return search_to_depth(batch, depth, weights, confidence=0).scores
+        return search_to_depth(batch[:few], depth, weights).scores
 
     observed: Observed = []
     for count in MIDGAME_EMPTIES:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards
+from solvers.estimates import estimate_batch
 from solvers.evaluator.fitting.calibration import calibrated, gains, midgame_spreads
 from solvers.evaluator.fitting.descent import Learner
 from solvers.evaluator.fitting.folder import Chunk, RunFolder
@@ -15,7 +16,6 @@ from solvers.evaluator.fitting.regression import fit_phase, parameter_map, quant
 from solvers.evaluator.fitting.selfplay import NetworkRound, Round, TrialRound
 from solvers.evaluator.shapes import PHASE_AT, PHASES_OF
 from solvers.evaluator.weights import Weights
-from solvers.midgame.batch import estimate_batch
 
 Fit = dict[str, NDArray[np.float32]]
 

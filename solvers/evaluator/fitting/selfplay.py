@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.boards import Boards, legal_squares, masks_of, played
+from solvers.estimates import estimate_batch
 from solvers.evaluator.fitting.games import Games, first_boards, plies_of
 from solvers.evaluator.shapes import DISC
 from solvers.evaluator.weights import Weights
-from solvers.midgame.batch import estimate_batch
-from solvers.results import appraise
 
 _OPENING_PLIES = {8: (6, 20), 6: (4, 12)}
 # In discs: how far from the best an opening move may stray. Each game draws one.
@@ -75,10 +74,12 @@ def play_games(count: int, plan: AnyRound, weights: Weights, rng: np.random.Gene
 
     for ply in range(plies_of(size)):
         distinct, copies = _distinct(boards) if ply < 8 else (boards, np.arange(len(boards)))
-        values = appraise(distinct, plan.exact, plan.depth, weights=weights, size=size)
+        values = estimate_batch(
+            distinct, plan.depth, exact_at=plan.exact, weights=weights, size=size
+        )
         scores, best = values.scores[copies], values.moves[copies]
 
-        squares = best.copy()
+        squares = best.astype(np.int64)
         early = np.flatnonzero(ply < opening[live])
         squares[early] = _noisy_squares(boards[early], temperatures[live[early]], weights, rng)
         if plan.blunders:
@@ -101,7 +102,9 @@ def _noisy_squares(
     boards: Boards, temperatures: NDArray[np.float64], weights: Weights, rng: np.random.Generator
 ) -> NDArray[np.intp]:
     """A sample from the softmax of each board's evaluations after one move."""
-    guesses = estimate_batch(boards, 1, True, weights=weights, size=weights.size).move_scores
+    guesses = estimate_batch(
+        boards, 1, all_moves=True, exact_at=0, weights=weights, size=weights.size
+    ).move_scores
     assert guesses is not None
     rows, squares = np.nonzero(~np.isnan(guesses))
     noisy = np.full(guesses.shape, -np.inf, np.float32)

@@ -13,8 +13,7 @@ from agents.arena.schedule import LADDER
 from agents.arena.seats import Seat
 from othello_env import Game, InputError, read_games
 from othello_env.game.symmetry import ACTION_IMAGES
-from solvers import solve
-from solvers.midgame.batch import estimate_batch
+from solvers import estimate_batch, solve
 from tests import oracle
 from tests.agents.helpers import first_move, saved_games, untimed
 from tests.stored import wait_until
@@ -104,7 +103,8 @@ def test_the_shipped_openings_are_distinct_and_level():
     assert {position.empties for position in finals} == {52}
     unchosen = [oracle.random_position(seed, 52) for seed in range(200)]
     ours, theirs = (
-        np.abs(estimate_batch(each, 4).scores).mean() for each in (finals[::20], unchosen)
+        np.abs(estimate_batch(each, 4, exact_at=0).scores).mean()
+        for each in (finals[::20], unchosen)
     )
     assert ours < theirs / 2
 
@@ -115,7 +115,7 @@ def test_the_command_makes_balanced_openings(othello):
     ).out.split()
     finals = [next(read_games(line)).final for line in lines]
     assert len({position.canonical() for position in finals}) == 12
-    assert np.abs(estimate_batch(finals, 2).scores).max() <= 3
+    assert np.abs(estimate_batch(finals, 2, exact_at=0).scores).max() <= 3
     assert "of the 3 positions" in othello("openings", "--plies", 2, "--depth", 1).err
 
 

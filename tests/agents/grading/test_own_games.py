@@ -5,8 +5,7 @@ import pytest
 
 from agents import grade
 from othello_env import InputError, Position
-from solvers import solve
-from solvers.results import appraise
+from solvers import estimate_batch, solve
 from tests import oracle
 from tests.agents.helpers import mock_spec
 
@@ -84,7 +83,7 @@ def test_on_8x8_early_moves_are_estimated_and_marked(othello):
     for mistake in report["worst"]:
         position = Position.parse(mistake["position"])
         assert mistake["exact"] == (position.empties <= 6) == isinstance(mistake["loss"], int)
-        best = appraise([position], 6, 2, all_moves=True).scores[0]
+        best = estimate_batch([position], 2, exact_at=6, all_moves=True).scores[0]
         assert mistake["best_score"] == pytest.approx(best, abs=0.006)
     shown = othello(*command).out
     assert [line.count("~") for line in shown.splitlines() if "opening" in line] == [4]

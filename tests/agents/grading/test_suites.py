@@ -130,7 +130,7 @@ def test_six_begins_with_the_published_score():
 @pytest.mark.parametrize(("name", "size"), [("six", 6), ("eight", 8)])
 def test_grading_on_a_shipped_suite_needs_no_search(monkeypatch, name, size):
     monkeypatch.delattr("solvers.endgame.batch.solve_batch")
-    monkeypatch.delattr("solvers.results.appraise")
+    monkeypatch.delattr("solvers.estimates.score_moves")
     report = grade("random", name)
     assert (report["size"], report["solved"], report["exact"]) == (size, 0, name == "six")
     assert len(report["by_empties"]) == size * size - 4

@@ -198,7 +198,7 @@ def test_names_are_no_small_rows(games):
         (drawn([*SIX_ROWS[:4], "X----", "------"]) + "\nX", None, "row 5 .* 5 squares, not 6"),
         (drawn(SIX_ROWS), None, "36 squares and then the side to move"),
         (f"{'- ' * 14}O X X O {'- ' * 45}X", None, "found 64"),
-        (f"{START}\n{str(START)[:37]}", None, "line 2: 37 letters could be .* cut short"),
+        (f"{START}\n{str(START)[:37]}", None, "line 2: 37 letters .* cut short"),
         (f"board,side\n{str(START)[20:37]}%{str(START)[18:64]},X", None, "line 2: .*'%'"),
         (f"{SIX}; C2:+38", None, r"from -36 to \+36"),
         (f"{SIX}; G5:+2", None, "'G5' is not a move on 6x6"),

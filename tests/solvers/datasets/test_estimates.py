@@ -8,11 +8,10 @@ import pyarrow as pa
 import pytest
 
 from othello_env import InputError, PositionBatch
-from solvers import Batch, load_dataset, load_games, make_dataset
+from solvers import Batch, estimate_batch, load_dataset, load_games, make_dataset
 from solvers.datasets import estimator
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
-from solvers.results import appraise
 from tests import oracle
 from tests.stored import position_of, rows_in
 from tests.support import ROOT
@@ -44,7 +43,7 @@ def test_an_exact_column_never_holds_an_estimate(mixed):
             assert row["score"] == max(row["move_scores"]) == oracle.minimax(str(position))
             assert row["estimate"] is row["move_estimates"] is None
         else:
-            searched = appraise([position], 0, 1, all_moves=True).move_scores[0]
+            searched = estimate_batch([position], 1, exact_at=0, all_moves=True).move_scores[0]
             np.testing.assert_array_equal(row["move_estimates"], searched)
             assert row["estimate"] == np.nanmax(searched)
             assert row["score"] is row["move_scores"] is None
@@ -54,7 +53,7 @@ def test_an_exact_column_never_holds_an_estimate(mixed):
 
 def test_the_loader_marks_estimates_and_turns_them_with_the_board(mixed):
     (batch,) = load_dataset(mixed, "all", augment=True, seed=1)
-    truth, exact = appraise(batch.positions, 5, 1, all_moves=True), batch.exact
+    truth, exact = estimate_batch(batch.positions, 1, exact_at=5, all_moves=True), batch.exact
     assert np.array_equal(exact, truth.exact)
     assert (batch.scores[~exact] == -128).all()
     assert (batch.move_scores[~exact] == -128).all()
@@ -140,7 +139,7 @@ def test_whole_games_have_a_proof_or_an_estimate_at_every_ply(tmp_path):
     played = np.arange(61) <= batch.lengths[:, None]
     assert np.array_equal(np.isnan(batch.ply_scores) != np.isnan(batch.ply_estimates), played)
     assert not np.isnan(batch.ply_estimates[:, :50]).any()
-    assert batch.ply_estimates[0, 0] == appraise(PositionBatch.initial(1), 0, 1).scores[0]
+    assert batch.ply_estimates[0, 0] == estimate_batch(PositionBatch.initial(1), 1).scores[0]
 
 
 def test_a_depth_solves_whole_games_of_4x4_which_has_no_evaluator(tmp_path):

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from othello_env import Position
-from solvers import solve_batch
+from solvers import estimate_batch, solve_batch
 from solvers.evaluator import network, shapes
 from solvers.evaluator.weights import SHIPPED, Weights, default_weights
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.solvers.made_weights import made_network_weights, made_weights
 

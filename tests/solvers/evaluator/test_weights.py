@@ -8,9 +8,8 @@ import pytest
 
 from othello_env import InputError, Position
 from othello_env._runtime.files import write_tensors
-from solvers import Weights
+from solvers import Weights, estimate_batch
 from solvers.evaluator.weights import SHIPPED, default_file, default_weights
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
 from tests.solvers.made_weights import made_network_weights, made_weights

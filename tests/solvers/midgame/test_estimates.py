@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from othello_env import PASS
-from solvers import solve_batch
+from othello_env import PASS, PositionBatch
+from solvers import estimate_batch, solve_batch
 from solvers.evaluator.weights import default_weights
-from solvers.midgame.batch import estimate_batch
+from solvers.midgame.batch import search_to_depth
 from tests import oracle
 from tests.solvers.plain_search import plain_score, scattered
+
+
+def without_probcut(positions, depth, all_moves=False, weights=None):
+    weights = weights or default_weights()
+    return search_to_depth(PositionBatch(positions), depth, weights, all_moves, confidence=0)
 
 
 def minimax(position, depth):
@@ -22,17 +27,17 @@ def minimax(position, depth):
 @pytest.mark.parametrize(("depth", "empties"), [(1, 30), (2, 40), (3, 14), (4, 8)])
 def test_without_probcut_the_value_is_that_of_minimax(depth, empties):
     positions = [make(n, empties) for n in range(5) for make in (oracle.random_position, scattered)]
-    estimates = estimate_batch(positions, depth, confidence=0)
+    estimates = without_probcut(positions, depth)
     assert estimates.scores.tolist() == [minimax(position, depth) for position in positions]
 
 
 def test_a_search_to_the_end_is_exact_and_its_move_is_best():
     positions = [make(n, 9) for n in range(60) for make in (oracle.random_position, scattered)]
-    estimates = estimate_batch(positions, 12, confidence=0)
+    estimates = without_probcut(positions, 12)
     for position, score, move in zip(positions, estimates.scores, estimates.moves, strict=True):
         assert score == plain_score(position)
         assert move == -1 if position.is_over else plain_score(position.play(move)) == -score
-    every = estimate_batch(positions, 12, True, confidence=0).move_scores
+    every = without_probcut(positions, 12, True).move_scores
     exact = solve_batch(positions, all_moves=True).move_scores
     assert np.array_equal(np.nan_to_num(every, nan=-128), exact)
 
@@ -42,9 +47,9 @@ def test_probcut_saves_most_nodes_and_keeps_close_to_the_value(cheap, share, dis
     """On the network it also cuts by the static value, so it saves more and strays further."""
     weights = dataclasses.replace(default_weights(), network=None) if cheap else None
     positions = [oracle.random_position(seed, 34) for seed in range(20)]
-    full = estimate_batch(positions, 8, confidence=0, weights=weights)
+    full = without_probcut(positions, 8, weights=weights)
     pruned = estimate_batch(positions, 8, weights=weights)
-    assert pruned.nodes < share * full.nodes
+    assert pruned.nodes.sum() < share * full.nodes.sum()
     assert np.abs(pruned.scores - full.scores).mean() < discs
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from othello_env.game.boards import as_boards, empties_of
+from solvers import estimate_batch
 from solvers.evaluator.fitting.calibration import gains
 from solvers.evaluator.fitting.descent import Learner, rows_of
 from solvers.evaluator.fitting.games import labelled
 from solvers.evaluator.fitting.gradients import descend
 from solvers.evaluator.fitting.selfplay import Round, play_games
 from solvers.evaluator.weights import default_weights
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 
 BOARDS = as_boards([oracle.random_position(empties, empties) for empties in range(8, 56)])

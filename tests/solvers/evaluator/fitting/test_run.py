@@ -6,12 +6,11 @@ import pytest
 
 from othello_env import InputError
 from othello_env._runtime.files import read_tensors, write_tensors
-from solvers import solve_batch
+from solvers import estimate_batch, solve_batch
 from solvers.evaluator.fitting.games import labelled
 from solvers.evaluator.fitting.run import train_patterns
 from solvers.evaluator.fitting.selfplay import NetworkRound, Round, TrialRound, play_games
 from solvers.evaluator.weights import Weights, default_weights
-from solvers.midgame.batch import estimate_batch
 from tests import oracle
 from tests.fuzz.harness import SAMPLES
 from tests.fuzz.stored_targets import NETWORK_ROUNDS, PATTERN_ROUNDS

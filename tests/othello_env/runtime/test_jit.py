@@ -7,7 +7,7 @@ from tests.support import environment, run_python
 
 CALLER = """
 from constants import STEP
-from othello_env.game.jit import kernel
+from othello_env._compile.jit import kernel
 
 @kernel("int64(int64)")
 def total(count):
