@@ -13,14 +13,15 @@ from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.errors import IllegalMoveError
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch, adopt, arrays_of
-from othello_env.game.boards import Boards
+from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.record import Game
-from othello_env.game.streams import Streams
-from othello_env.play.players import NO_ACTION, Actions, Rows, Turns
+from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
+from othello_env.play.players import NO_ACTION, Actions, Player, Rows, Turns
 
 # No game is longer: 64 moves, each after a pass.
 MAX_PLIES = 128
 NO_MOVE = 255
+_NO_COIN = -1.0  # in place of a chance to explore: nothing is drawn to decide
 
 Moves: TypeAlias = NDArray[np.uint8]
 # Given some turns and their games' rows, it answers each with an action, or ends it with NO_ACTION.
@@ -49,6 +50,11 @@ class Games:
         return cls(starts, np.full((len(starts), MAX_PLIES), NO_MOVE, np.uint8), starts)
 
     @classmethod
+    def initial(cls, count: int, size: int = 8) -> Self:
+        """`count` games at the standard start."""
+        return cls.at(PositionBatch.initial(count, size))
+
+    @classmethod
     def of(cls, games: Sequence[Game], size: int | None = None) -> Self:
         moves = np.full((len(games), MAX_PLIES), NO_MOVE, np.uint8)
         for row, game in zip(moves, games, strict=True):
@@ -75,6 +81,18 @@ class Games:
         return self.starts.size
 
     @property
+    def lengths(self) -> NDArray[np.int64]:
+        """Each game's plies, passes included."""
+        lengths: NDArray[np.int64] = np.count_nonzero(self.moves != NO_MOVE, axis=1)
+        return lengths
+
+    @property
+    def black_scores(self) -> NDArray[np.int8]:
+        """Black's final margin in each game, and 0 where it is not over."""
+        scores = self.ends.final_scores
+        return np.where(self.ends.black_to_move, scores, -scores)
+
+    @property
     def is_standard(self) -> NDArray[np.bool_]:
         """Whether each game began at the standard start."""
         same = self.starts.boards == PositionBatch.initial(1, self.size).boards
@@ -99,38 +117,108 @@ def _game(starts: PositionBatch, moves: Moves, row: int) -> Game:
     return Game(starts[row], tuple(moves[row].tobytes().rstrip(bytes([NO_MOVE]))))
 
 
+def play_games(
+    games: Games,
+    black: Player | Side,
+    white: Player | Side | None = None,
+    *,
+    streams: Streams | None = None,
+    opening_plies: int = 0,
+    explore: float | None = None,
+    stop_at: int = 0,
+    ask_passes: bool = True,
+    one_at_a_time: bool = False,
+) -> Games:
+    """Play the games on, all in step, until each is over or a side ends it.
+
+    Without `white`, `black` takes both sides. `streams` has a random stream for each game, and
+    advances in place. A game's first `opening_plies` plies are random, and each later one with
+    the chance `explore`; no side is asked for those. A game is left unfinished once it has
+    `stop_at` empties or fewer. Without `ask_passes`, a forced pass follows its move at once.
+
+    >>> from othello_env.play.players import RandomPlayer
+    >>> games = play_games(Games.initial(3, size=6), RandomPlayer(), stop_at=20)
+    >>> games.ends.empties.tolist()
+    [20, 20, 20]
+    """
+    boards, colours = games.ends.boards.copy(), games.ends.black_to_move.copy()
+    moves, plies, size = games.moves.copy(), games.lengths, games.size
+    going, everyone = ~games.ends.is_over, np.arange(len(games))
+    if streams is None:
+        streams = game_streams(0, everyone)
+
+    def advance(rows: Rows, actions: Actions) -> None:
+        _advance(rows, actions, boards, colours, moves, plies, going, stop_at, ask_passes, size)
+
+    def ask(side: Player | Side, rows: Rows) -> None:
+        if not len(rows):
+            return
+        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows], size), streams[rows]
+        turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
+        actions = side.choose(turns) if isinstance(side, Player) else side(turns, rows)
+        streams[rows] = drawn
+        advance(rows, actions)
+
+    def play_random_moves(rows: Rows) -> Rows:
+        """Returns the rows whose move is still to be chosen."""
+        actions = np.full(len(rows), NO_ACTION)
+        chance = _NO_COIN if explore is None else float(explore)
+        _draw_moves(rows, actions, boards, streams, plies, opening_plies, chance, size)
+        is_drawn = actions != NO_ACTION
+        advance(rows[is_drawn], actions[is_drawn])
+        return rows[~is_drawn]
+
+    if not ask_passes:
+        must_pass = np.flatnonzero(going & (legal_squares(boards, size) == 0))
+        advance(must_pass, np.full(len(must_pass), size * size))
+    going &= games.ends.empties > stop_at
+
+    for rows in everyone.reshape(-1, 1) if one_at_a_time else [everyone]:
+        while len(rows := rows[going[rows]]):
+            raise_if_cancelled()
+            asked = play_random_moves(rows) if opening_plies or explore is not None else rows
+            if white is None:
+                ask(black, asked)
+            else:
+                is_black = colours[asked]
+                ask(black, asked[is_black])
+                ask(white, asked[~is_black])
+    return Games(games.starts, moves, adopt(boards, colours, size))
+
+
 def play_in_step(
     games: Games, black: Side, white: Side, streams: Streams, one_at_a_time: bool = False
 ) -> Games:
-    """Play the games on until each is over or a side ends it. A side is asked for passes too."""
-    boards, colours = games.ends.boards.copy(), games.ends.black_to_move.copy()
-    moves, going = games.moves.copy(), ~games.ends.is_over
-    plies, size = np.count_nonzero(moves != NO_MOVE, axis=1), games.size
+    return play_games(games, black, white, streams=streams, one_at_a_time=one_at_a_time)
 
-    def ask(side: Side, rows: Rows) -> None:
-        raise_if_cancelled()
-        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows], size), streams[rows]
-        turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
-        actions = side(turns, rows)
-        streams[rows] = drawn
-        _advance(rows, actions, boards, colours, moves, plies, going, size)
 
-    everyone = np.arange(len(games))
-    for rows in everyone.reshape(-1, 1) if one_at_a_time else [everyone]:
-        while len(rows := rows[going[rows]]):
-            is_black = colours[rows]
-            blacks = np.count_nonzero(is_black)
-            if blacks in (0, len(rows)):  # as it is while all games began with one colour
-                ask(black if blacks else white, rows)
-            else:
-                ask(black, rows[is_black])
-                ask(white, rows[~is_black])
-    return Games(games.starts, moves, adopt(boards, colours, size))
+@kernel(
+    "void(int64[::1], int64[::1], uint64[:, ::1], uint64[::1], int64[::1], int64, float64, int64)"
+)
+def _draw_moves(
+    rows: Rows,
+    actions: Actions,
+    boards: Boards,
+    streams: Streams,
+    plies: Any,
+    opening_plies: Int,
+    chance: float,
+    size: Int,
+) -> None:
+    """Fill in the actions that are random. Stored runs resume on exactly these draws."""
+    for i in range(len(rows)):
+        row = rows[i]
+        legal = rules.legal_moves(boards[row, 0], boards[row, 1], size)
+        is_random = plies[row] < opening_plies
+        if chance != _NO_COIN:
+            is_random = not legal or random_fraction(streams, row) < chance or is_random
+        if is_random:
+            actions[i] = random_square(streams, row, legal, size)
 
 
 @kernel(
     "void(int64[::1], int64[::1], uint64[:, ::1], boolean[::1], uint8[:, ::1], int64[::1],"
-    " boolean[::1], int64)"
+    " boolean[::1], int64, boolean, int64)"
 )
 def _advance(
     rows: Rows,
@@ -140,6 +228,8 @@ def _advance(
     moves: Moves,
     plies: Any,
     going: Any,
+    stop_at: Int,
+    ask_passes: bool,
     size: Int,
 ) -> None:
     for i in range(len(rows)):
@@ -148,10 +238,17 @@ def _advance(
             going[row] = False
             continue
         own, other = rules.play(boards[row, 0], boards[row, 1], action, size)
-        boards[row, 0], boards[row, 1], colours[row] = own, other, not colours[row]
         moves[row, plies[row]] = action
         plies[row] += 1
-        going[row] = not rules.is_over(own, other, size)
+        colours[row] = not colours[row]
+        is_over = rules.is_over(own, other, size)
+        if not ask_passes and not is_over and not rules.legal_moves(own, other, size):
+            own, other = other, own
+            moves[row, plies[row]] = size * size
+            plies[row] += 1
+            colours[row] = not colours[row]
+        boards[row, 0], boards[row, 1] = own, other
+        going[row] = not is_over and size * size - popcount(own | other) > stop_at
 
 
 @kernel("int64(uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")

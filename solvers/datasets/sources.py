@@ -15,7 +15,7 @@ from othello_env.game.record import Game
 from solvers.datasets.blocks import pack_games
 from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector
-from solvers.datasets.selfplay import play_games
+from solvers.datasets.selfplay import play_block
 from solvers.datasets.store import Rows
 
 # Play has run dry once this many games in a row give nothing new.
@@ -78,7 +78,7 @@ def rows_from_files(
 
 
 def _play(plan: Plan, rows: Rows, numbers: range) -> tuple[range, Candidates]:
-    return numbers, rows.candidates(play_games(plan, numbers, rows.last_empties))
+    return numbers, rows.candidates(play_block(plan, numbers, rows.last_empties))
 
 
 def _games_in(plan: Plan, skip_bad: bool, note: Note) -> Generator[Game, None, None]:

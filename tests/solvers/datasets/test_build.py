@@ -16,7 +16,7 @@ from solvers.datasets import sources
 from solvers.datasets.build import build_dataset
 from solvers.datasets.heuristic import HeuristicPlayer
 from solvers.datasets.plan import Plan, parse_empties
-from solvers.datasets.selfplay import play_games
+from solvers.datasets.selfplay import play_block
 from tests import oracle
 from tests.stored import games_file, position_of, random_game, rows_in
 from tests.support import outside_data
@@ -94,8 +94,8 @@ def test_the_built_in_player_beats_random_play():
 
 def test_played_games_are_legal_and_independent_of_their_block():
     plan = Plan(games=1)
-    together = play_games(plan, range(40), 0).games.moves
-    assert (together[17:23] == play_games(plan, range(17, 23), 0).games.moves).all()
+    together = play_block(plan, range(40), 0).games.moves
+    assert (together[17:23] == play_block(plan, range(17, 23), 0).games.moves).all()
     assert all(Game.from_moves(moves[moves <= 64]).final.is_over for moves in together)
 
 
