@@ -1,4 +1,4 @@
-"""The evaluator's weights and their file. Version 1 is for 8x8, and has no network."""
+"""The evaluator's weights and their file. A file of version 1 is for 8x8, and has no network."""
 
 import functools
 import os
@@ -29,7 +29,12 @@ def _unfitted_spreads() -> NDArray[np.int16]:
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """Pattern weights and ProbCut's standard deviations, in `DISC`ths of a disc."""
+    """Pattern weights and ProbCut's standard deviations, in `DISC`ths of a disc.
+
+    >>> Weights.zeros(size=6).save("mine.safetensors")
+    >>> Weights.load("mine.safetensors").size
+    6
+    """
 
     tables: NDArray[np.int16]  # (phase, entry)
     # (empties, depth): of a search to that depth about its shallow predictor.
@@ -61,7 +66,7 @@ class Weights:
         path = Path(path)
         arrays, header = read_tensors(path, FORMAT, VERSION, "Copy or train the weights again.")
         size = header.get("size", 8) if header["version"] > 1 else 8
-        networked = header["version"] > 1 and size == 8
+        networked = any(name in arrays for name in _NETWORK)
         try:
             if missing := sorted({*_ARRAYS, *(_NETWORK if networked else ())} - arrays.keys()):
                 raise InputError(f"it has no {missing[0]}")
@@ -73,13 +78,11 @@ class Weights:
             raise InputError(f"{path}: {error}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file atomically, in the oldest version that can hold it."""
+        """Write the file atomically."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         if self.network is not None:
             arrays |= {name: getattr(self.network, name) for name in _NETWORK}
-        header = {**self.provenance, "format": FORMAT, "version": 1}
-        if self.network is not None or self.size != 8:
-            header |= {"version": VERSION, "size": self.size}
+        header = {**self.provenance, "format": FORMAT, "version": VERSION, "size": self.size}
         write_tensors(Path(path), arrays, header)
 
 

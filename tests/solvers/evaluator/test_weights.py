@@ -27,12 +27,12 @@ def test_a_file_of_version_2_gives_the_values_that_it_gave(tmp_path):
     assert values.tolist() == json.loads((sample / "expected.json").read_text())
 
 
-def test_weights_without_a_network_are_saved_as_version_1(tmp_path):
-    for version, weights in enumerate((made_weights(), made_network_weights()), 1):
+def test_weights_are_saved_with_or_without_a_network(tmp_path):
+    for weights in (made_weights(), made_network_weights()):
         weights.save(tmp_path / "file")
         loaded = Weights.load(tmp_path / "file")
-        assert loaded.provenance["version"] == version
-        assert (loaded.network is None) == (version == 1)
+        assert np.array_equal(loaded.tables, weights.tables)
+        assert (loaded.network is None) == (weights.network is None)
 
 
 def test_a_pickle_leaves_out_the_networks_working_memory():
