@@ -76,6 +76,8 @@ class Turns:
     clock: Clock | None = None
     stop: threading.Event | None = None  # once set, a search answers with what it has
     on_score: Callable[[float], None] | None = None  # hears what a search makes of its move
+    # For a player whose answers cost money: what it stores here as JSON survives a stopped run.
+    journal: dict[str, dict[str, Any]] | None = None
 
     def __len__(self) -> int:
         return len(self.streams)
@@ -145,6 +147,7 @@ def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
         turns.clock,
         turns.stop,
         turns.on_score,
+        turns.journal,
     )
     actions = player.choose(chosen)
     turns.streams[rows] = chosen.streams
