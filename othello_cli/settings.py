@@ -1,6 +1,7 @@
 """Flags and their help, made from the fields of a msgspec struct."""
 
 import ast
+import functools
 import inspect
 import itertools
 import pkgutil
@@ -24,17 +25,23 @@ def with_settings(struct_name: str, **renamed: str) -> type[TyperCommand]:
     """
 
     class Command(TyperCommand):
-        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-            flags = _flags(pkgutil.resolve_name(struct_name), renamed)
+        @functools.cached_property
+        def added(self) -> list[Any]:
             own = {parameter.name for parameter in self.params}
-            added = [flag for flag in flags if flag.name not in own]
-            self.params = [*self.params, *added]
-            rest = super().parse_args(ctx, args)
-            values = {flag.name: ctx.params.pop(flag.name) for flag in added}
+            flags = _flags(pkgutil.resolve_name(struct_name), renamed)
+            return [flag for flag in flags if flag.name not in own]
+
+        def get_params(self, ctx: Any) -> list[Any]:
+            own = len(self.params)
+            usual = super().get_params(ctx)  # which ends with --help
+            return [*usual[:own], *self.added, *usual[own:]]
+
+        def invoke(self, ctx: Any) -> Any:
+            values = {flag.name: ctx.params.pop(flag.name) for flag in self.added}
             ctx.meta[_GIVEN] = {
                 name: value for name, value in values.items() if value not in (None, (), [])
             }
-            return rest
+            return super().invoke(ctx)
 
     return Command
 

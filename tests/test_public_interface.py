@@ -55,7 +55,8 @@ def test_a_released_command_takes_its_flags(line):
     command = typer.main.get_command(app)
     for name in words[: -len(flags)]:
         command = command.commands[name]
-    assert flags <= {flag for parameter in command.params for flag in parameter.opts}
+    taken = command.get_params(typer.Context(command))
+    assert flags <= {flag for parameter in taken for flag in parameter.opts}
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
