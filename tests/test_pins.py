@@ -71,7 +71,7 @@ def test_the_samplers_games(tmp_path, settings, expected):
     ],
 )
 def test_the_envs_games(settings, expected):
-    envs = gym.make_vec("Othello-v0", 16, **settings)
+    envs = gym.make_vec("Othello-v0", 16, illegal="lose", **settings)
     seen = [envs.reset(seed=5)[0].tobytes()]
     for _ in range(150):
         observations, rewards, ended, _, info = envs.step(envs.sample_actions())

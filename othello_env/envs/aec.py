@@ -27,8 +27,10 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
 
     An observation is a dict. Its `observation` is (size, size, 3): the observer's discs, the other
     side's, and the observer's legal squares. Those, like its `action_mask`, are zero while it
-    waits. Final rewards are zero-sum, on an illegal move too; a penalty is the mover's
-    alone. The arguments are `OthelloEnv`'s, less `opponent`, `color` and `observation`.
+    waits. An illegal move loses by default, as in PettingZoo's own games. Results are zero-sum, and
+    a penalty is the mover's alone.
+
+    The arguments are `OthelloEnv`'s, less `opponent`, `color` and `observation`.
     """
 
     metadata = {  # noqa: RUF012
@@ -44,7 +46,7 @@ class OthelloAECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             raise InputError(f"the AEC env takes no {unwanted[0]}: its caller plays both sides")
         if settings.get("observation", "binary") != "binary":
             raise InputError("the AEC env takes no observation: it keeps to PettingZoo's own dict")
-        self._env = OthelloEnv(None, render_mode, **settings)
+        self._env = OthelloEnv(None, render_mode, **{"illegal": "lose", **settings})
         self._by_discs = settings.get("reward") == "discs"
         self.render_mode = render_mode
         self.possible_agents = list(AGENTS)

@@ -1,6 +1,7 @@
 """A batch of episodes: the kernels joined to the opponents and the solver.
 
-Every env is a thin adapter over `Episodes`. A call that raises leaves the state as it was.
+Every env is a thin adapter over `Episodes`, and `Episodes.step` is the whole of a step. A lane is
+one env of the batch. A call that raises leaves the state as it was.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.envs import kernel
-from othello_env.envs.forfeits import FEW, ForfeitWatch
-from othello_env.envs.kernel import AWAITS_REPLY, AWAITS_SOLVER, ENDED, READY
+from othello_env.envs.kernel import AWAITS_REPLY, AWAITS_SOLVER, ENDED, FORFEITED, READY
 from othello_env.envs.opponents import Opponent, Opponents
-from othello_env.envs.referee import Referee
+from othello_env.envs.referee import Referee, Scores
 from othello_env.envs.settings import Settings, as_starts
 from othello_env.envs.spaces import in_form
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
@@ -27,13 +27,13 @@ from othello_env.game.squares import SIZES
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Turns
 
-Chosen: TypeAlias = NDArray[np.bool_]
+LaneMask: TypeAlias = NDArray[np.bool_]
 
 
-class Facts(NamedTuple):
+class InfoColumns(NamedTuple):
     """Entries of `info` that only some lanes have. The arrays hold zeros for the others."""
 
-    lanes: Chosen
+    lanes: LaneMask
     columns: dict[str, NDArray[Any]]
 
     def of(self, lane: int) -> dict[str, Any]:
@@ -45,7 +45,7 @@ class Facts(NamedTuple):
             for key, column in self.columns.items()
         }
 
-    def within(self, chosen: Chosen) -> "Facts":
+    def within(self, chosen: LaneMask) -> "InfoColumns":
         """The entries of the chosen lanes alone."""
         kept = self.lanes & chosen
         lanes = kept.nonzero()[0]
@@ -53,7 +53,7 @@ class Facts(NamedTuple):
         for key, column in self.columns.items() if len(lanes) else ():
             columns[key] = np.zeros(column.shape, column.dtype)
             columns[key][lanes] = column[lanes]
-        return Facts(kept, columns)
+        return InfoColumns(kept, columns)
 
 
 class View(NamedTuple):
@@ -69,17 +69,19 @@ class View(NamedTuple):
             return in_form(form, self.observations, self.masks)
         return in_form(form, self.observations[lane].copy(), self.masks[lane])
 
-    def facts(self, everywhere: Chosen) -> Facts:
+    def info(self, everywhere: LaneMask) -> InfoColumns:
         """The entries of `info` that every lane has."""
-        return Facts(everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move})
+        return InfoColumns(
+            everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move}
+        )
 
 
 class StepResult(NamedTuple):
     """What a step brought. The arrays are fresh."""
 
     rewards: NDArray[np.float64]
-    ended: Chosen
-    facts: list[Facts]
+    ended: LaneMask
+    info: list[InfoColumns]
 
 
 MAX_LANES = 10_000_000
@@ -106,27 +108,21 @@ class Episodes:
         self.streams = np.zeros(count, np.uint64)
         self._sampler_streams = np.zeros(count, np.uint64)
         self._referee = Referee(settings.solver_threads)
-        self._watch = ForfeitWatch()
         self.started = False  # the first reset covers every lane
         self.opponents = (
             None if opponent is None else Opponents(Opponent(opponent, self.size), count)
         )
         if self.opponents:
             self.games["replier"] = self.opponents[0].kind
-        self._review_needs()
+        self._choose_paths()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "count" not in state:  # The first release's `size` was the number of lanes.
-            referee = Referee(state["settings"].solver_threads)
-            state |= {"count": state["size"], "size": 8, "_referee": referee}
-        vars(self).update({"_watch": ForfeitWatch(), **state})
-
-    def _review_needs(self) -> None:
+    def _choose_paths(self) -> None:
+        """Note which shortcuts the settings and the opponents allow."""
         rules = self.settings
         outside = self.opponents is not None and self.opponents.any_outside()
-        calls_out = bool(outside or rules.solve_at or rules.regret_at)
-        self.needs_help = calls_out or rules.illegal == "replace" or rules.observation != "binary"
-        self._may_fail = calls_out or rules.opening_plies or rules.start_positions is not None
+        calls_python = bool(outside or rules.solve_at or rules.regret_at)
+        self.steps_in_one_kernel = not calls_python and rules.observation == "binary"
+        self._may_fail = calls_python or rules.opening_plies or rules.start_positions is not None
 
     def set_opponent(self, opponent: object, lanes: Any = None) -> None:
         """Have another opponent make the replies from now on, in some lanes or all."""
@@ -134,10 +130,10 @@ class Episodes:
             raise InputError(
                 "an env cannot change between having an opponent and having none; make another"
             )
-        chosen, seated = self.lanes(lanes), Opponent(opponent, self.size)
-        self.opponents.seat(seated, chosen)
-        self.games["replier"][chosen] = seated.kind
-        self._review_needs()
+        chosen, replier = self.lanes(lanes), Opponent(opponent, self.size)
+        self.opponents.assign(replier, chosen)
+        self.games["replier"][chosen] = replier.kind
+        self._choose_paths()
 
     def transaction(self) -> AbstractContextManager[None]:
         """Undo the block if it raises. Steps that cannot fail halfway skip the copy."""
@@ -159,7 +155,7 @@ class Episodes:
         seeds: Sequence[int | None],
         rng: np.random.Generator,
         positions: Mapping[int, Any],
-        chosen: Chosen | None = None,
+        chosen: LaneMask | None = None,
     ) -> None:
         """Begin new episodes, some from given positions. `rng` seeds lanes that never were."""
         chosen = np.ones(self.count, np.bool_) if chosen is None else chosen
@@ -182,7 +178,7 @@ class Episodes:
             self._seed([None] * self.count, np.ones(self.count, np.bool_), rng)
 
     def _seed(
-        self, seeds: Sequence[int | None], chosen: Chosen, rng: np.random.Generator | None
+        self, seeds: Sequence[int | None], chosen: LaneMask, rng: np.random.Generator | None
     ) -> None:
         seeded = np.array([seed is not None for seed in seeds])
         numbers = np.array([(seed or 0) % 2**64 for seed in seeds], np.uint64)
@@ -194,12 +190,12 @@ class Episodes:
             self.streams[lanes] = game_streams(0, numbers[lanes], _RULES)
             self._sampler_streams[lanes] = game_streams(0, numbers[lanes], _SAMPLER)
 
-    def restart(self, chosen: Chosen) -> None:
+    def restart(self, chosen: LaneMask) -> None:
         """Begin the next episode in the chosen lanes."""
         pool = self.settings.start_positions
         self._begin(chosen, _STANDARD_STARTS[self.size] if pool is None else pool, draw=True)
 
-    def _begin(self, chosen: Chosen, starts: PositionBatch, draw: bool) -> None:
+    def _begin(self, chosen: LaneMask, starts: PositionBatch, draw: bool) -> None:
         either = kernel.DRAWN if starts is _STANDARD_STARTS[self.size] else kernel.MOVER
         sides = {"black": kernel.BLACK, "white": kernel.WHITE, "random": either}
         plies, side = self.settings.opening_plies if draw else 0, sides[self.settings.color]
@@ -220,7 +216,7 @@ class Episodes:
         )
 
     def checked(self, actions: Any, *, allow_ended: bool = False) -> Actions:
-        """The actions as an array that `move` may be given, or an error that names the lane."""
+        """The actions as an array that `step` may be given, or an error that names the lane."""
         try:
             array = np.asarray(actions)
         except (ValueError, TypeError) as error:
@@ -243,61 +239,101 @@ class Episodes:
                 raise type(error)(f"{place}{error}") from None
         return checked
 
-    def move(
-        self, actions: Actions, restart: Chosen | None = None, patience: int = FEW
-    ) -> StepResult:
+    def step(self, actions: Actions, restart: LaneMask | None = None) -> StepResult:
         """Play checked actions and their replies. Ended lanes in `restart` begin anew instead."""
-        solve_at = self.settings.solve_at
-        replaced = self._replace_illegal(actions) if self.settings.illegal == "replace" else None
-        regrets = self._judge(actions) if self.settings.regret_at else None
-        statuses = kernel.move(self.games, self.streams, actions, solve_at, self.size)
+        rules, size = self.settings, self.size
+        # 1. Solve the positions in which a move is to be judged.
+        judged = self._solve_before_moving(actions) if rules.regret_at else None
+
+        # 2. Play the caller's moves, and the random opponent's replies.
+        flags = self.new_flags()
+        replace = rules.illegal == "replace"
+        statuses = kernel.move(
+            self.games, self.streams, actions, flags, replace, rules.solve_at, size
+        )
+
+        # 3. Ask any other opponent for its replies.
         if statuses & AWAITS_REPLY:
-            statuses |= self._reply(solve_at)
+            statuses |= self._reply(rules.solve_at)
+
+        # 4. End the games that have reached `solve_at` with their exact scores.
         if statuses & AWAITS_SOLVER:
             lanes = self._with_status(AWAITS_SOLVER)
             scores = self._referee.scores(self.positions(lanes))
             kernel.adjudicate(self.games, lanes, scores.astype(np.int64))
-        if restart is not None:
+
+        # 5. Begin new games where the last step ended one.
+        if restart is not None and np.count_nonzero(restart):
             self.restart(restart)
-        outcome = self.outcome(patience)
-        if replaced:
-            for results in outcome.facts:
-                del results.columns["illegal_move"]
-            outcome.facts.append(replaced.within(replaced.lanes))
-            outcome.rewards[:] -= self.settings.illegal_penalty * replaced.columns["illegal_move"]
-        if regrets:
-            outcome.facts.append(regrets)
-            cost = self.settings.regret_weight * regrets.columns["regret"]
-            outcome.rewards[:] -= cost / self.size**2
-        return outcome
 
-    def _replace_illegal(self, actions: Actions) -> Facts:
-        replaced = np.empty(self.count, np.bool_)
-        kernel.replace_illegal(self.games, self.streams, actions, replaced, self.size)
-        return Facts(self.games["status"] == READY, {"illegal_move": replaced})
+        # 6. Work out the rewards and `info`.
+        result = self.result(flags)
+        if replace and statuses:
+            replaced = {"illegal_move": flags[kernel.WAS_ILLEGAL]}
+            result.info.append(InfoColumns(flags[kernel.MOVED], replaced))
+        if judged is not None:
+            self._charge_regrets(result, actions, *judged)
+        if statuses & FORFEITED and rules.regret_weight:
+            self._charge_forfeits(result)
+        return result
 
-    def outcome(self, patience: int) -> StepResult:
-        """The rewards and results of the lanes whose episode has just ended.
+    def new_flags(self) -> NDArray[np.bool_]:
+        """The array in which the kernels note what a step did in each lane."""
+        return np.zeros((len(kernel.FLAGS), self.count), np.bool_)
 
-        It warns once nearly all of `patience` episodes in a row were forfeited.
-        """
-        rewards = np.zeros(self.count)
-        counts, flags = np.zeros((3, self.count), np.int64), np.zeros((3, self.count), np.bool_)
-        by_discs = self.settings.reward == "discs"
-        ended, forfeited = kernel.report(self.games, by_discs, rewards, counts, flags, self.size)
-        if not ended:
-            return StepResult(rewards, flags[0], [])
-        if forfeited or self._watch.forfeited:
-            # Among many lanes the forfeits end first, so the others need time to be counted.
-            self._watch.add(ended, forfeited, max(patience, 2 * self.count))
+    def result(self, flags: NDArray[np.bool_]) -> StepResult:
+        """A step's rewards, and the results of the episodes that it ended."""
+        rules = self.settings
+        rewards, counts = np.zeros(self.count), np.zeros((3, self.count), np.int64)
+        replace = rules.illegal == "replace"
+        penalty = rules.illegal_penalty if replace else 0.0
+        by_discs = rules.reward == "discs"
+        any_ended = kernel.report(self.games, by_discs, penalty, rewards, counts, flags, self.size)
+        ended = flags[kernel.HAS_ENDED]
+        if not any_ended:
+            return StepResult(rewards, ended, [])
         columns: dict[str, NDArray[Any]] = {
             "black_discs": counts[0],
             "white_discs": counts[1],
             "score": counts[2],
-            "solved": flags[1],
-            "illegal_move": flags[2],
+            "solved": flags[kernel.WAS_SOLVED],
         }
-        return StepResult(rewards, flags[0], [Facts(flags[0], columns)])
+        if not replace:  # otherwise every step reports it
+            columns["illegal_move"] = flags[kernel.WAS_ILLEGAL]
+        return StepResult(rewards, ended, [InfoColumns(ended, columns)])
+
+    def _solve_before_moving(self, actions: Actions) -> tuple[Lanes, Scores] | None:
+        """The lanes that are late enough for a regret, and the score of each action in them."""
+        lanes = self._with_status(READY)
+        lanes = lanes[empties_of(self.boards(lanes), self.size) <= self.settings.regret_at]
+        if len(lanes) and self.settings.illegal == "lose":  # a forfeit needs no search
+            lanes = lanes[self.positions(lanes).masks[np.arange(len(lanes)), actions[lanes]] == 1]
+        if not len(lanes):
+            return None
+        return lanes, self._referee.move_scores(self.positions(lanes))
+
+    def _charge_regrets(
+        self, result: StepResult, played: Actions, lanes: Lanes, scores: Scores
+    ) -> None:
+        judged = np.zeros(self.count, np.bool_)
+        values, regrets = np.zeros(self.count, np.int64), np.zeros(self.count, np.int64)
+        move_scores = np.zeros((self.count, scores.shape[1]), np.int8)
+        judged[lanes], values[lanes], move_scores[lanes] = True, scores.max(axis=1), scores
+        regrets[lanes] = values[lanes] - move_scores[lanes, played[lanes]]
+        result.info.append(
+            InfoColumns(judged, {"regret": regrets, "value": values, "move_scores": move_scores})
+        )
+        result.rewards[:] -= self.settings.regret_weight * regrets / self.size**2
+
+    def _charge_forfeits(self, result: StepResult) -> None:
+        """Charge the most that playing on could cost, so that a forfeit is never the way out.
+
+        A move's regret is at most twice the board's squares, and an opponent's mistakes can give
+        the caller that much to lose again at every move.
+        """
+        lanes = self._with_status(FORFEITED)
+        moves_left = np.minimum(empties_of(self.boards(lanes), self.size), self.settings.regret_at)
+        result.rewards[lanes] -= 2.0 * self.settings.regret_weight * moves_left
 
     def _with_status(self, status: int) -> Lanes:
         lanes: Lanes = (self.games["status"] == status).nonzero()[0]
@@ -318,22 +354,6 @@ class Episodes:
             return _game_of(self.games[lanes[row]], self.size)
 
         return Turns(self.positions(lanes), self.streams[lanes], game)
-
-    def _judge(self, actions: Actions) -> Facts | None:
-        """The exact cost of each legal action that is made late enough in its game."""
-        lanes = self._with_status(READY)
-        lanes = lanes[empties_of(self.boards(lanes), self.size) <= self.settings.regret_at]
-        if len(lanes):  # An illegal move has no regret, and must not cost a search.
-            lanes = lanes[self.positions(lanes).masks[np.arange(len(lanes)), actions[lanes]] == 1]
-        if not len(lanes):
-            return None
-        scores = self._referee.move_scores(self.positions(lanes))
-        judged = np.zeros(self.count, np.bool_)
-        values, regrets = np.zeros(self.count, np.int64), np.zeros(self.count, np.int64)
-        move_scores = np.zeros((self.count, scores.shape[1]), np.int8)
-        judged[lanes], values[lanes], move_scores[lanes] = True, scores.max(axis=1), scores
-        regrets[lanes] = values[lanes] - move_scores[lanes, actions[lanes]]
-        return Facts(judged, {"regret": regrets, "value": values, "move_scores": move_scores})
 
     def view(self) -> View:
         """Every lane's observation, mask and colour."""
@@ -373,8 +393,9 @@ class Episodes:
         lanes = np.array(list(indices) if isinstance(indices, Iterable) else [indices])
         if lanes.size and not (lanes.dtype.kind in "iu" and lanes.ndim == 1):
             raise InputError(f"envs are chosen by whole numbers, not by {excerpt(indices)}")
-        for outside in lanes[(lanes < 0) | (lanes >= self.count)]:
-            self.lane(outside.item())
+        if lanes.size:
+            self.lane(lanes.min().item())
+            self.lane(lanes.max().item())
         return lanes.astype(np.int64)
 
     def require_started(self) -> None:
@@ -402,14 +423,44 @@ class Episodes:
     def last_placements(self, lane: int) -> list[int]:
         """The squares of the last discs placed in a lane: one a side, if a step makes two."""
         record = self.games[lane]
-        return list(
-            record["placements"][: record["placed"]][-2 if self.opponents else -1 :].tolist()
-        )
+        squares: list[int] = record["placements"][: record["placed"]].tolist()
+        return squares[-2:] if self.opponents else squares[-1:]
 
     def close(self) -> None:
         """Release the opponents."""
         if self.opponents:
             self.opponents.close()
+
+
+class ManyGames:
+    """What the Gymnasium and Stable-Baselines3 vector envs offer alike."""
+
+    _episodes: Episodes
+
+    @property
+    def positions(self) -> PositionBatch:
+        """Every game's position."""
+        self._episodes.require_started()
+        return self._episodes.positions()
+
+    @property
+    def boards(self) -> Boards:
+        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
+        self._episodes.require_started()
+        return self._episodes.boards()
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """The masks of legal actions, (N, actions)."""
+        self._episodes.require_started()
+        return self._episodes.view().masks
+
+    def sample_actions(self) -> Actions:
+        """A random legal action for each env. They follow the seed, and affect no game."""
+        return self._episodes.sample()
+
+    def set_opponent(self, opponent: object, indices: int | Iterable[int] | None = None) -> None:
+        """Have another opponent reply from the next move on, in some envs or all."""
+        self._episodes.set_opponent(opponent, indices)
 
 
 def _game_of(record: Any, size: int) -> Game:

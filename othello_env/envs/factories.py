@@ -1,4 +1,4 @@
-"""The faces whose libraries are optional, and so are imported only on use."""
+"""The envs whose libraries are optional, and so are imported only on use."""
 
 import importlib.util
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""The one transition: kernels over an array of game records, one record for each lane.
+"""The envs' kernels, over an array with a game record for each lane (one env of a vector env).
 
 A kernel that moves games returns their statuses or-ed together. The caller learns from that
 whether any lane waits for what kernels cannot give: an outside opponent's move, or the solver.
@@ -34,6 +34,9 @@ NOBODY, RANDOM, OUTSIDE = range(3)
 # The caller's side in a new game.
 BLACK, WHITE, DRAWN, MOVER = range(4)
 
+# The rows of a step's flags, which have a column for each lane.
+MOVED, WAS_ILLEGAL, HAS_ENDED, WAS_SOLVED = FLAGS = range(4)
+
 PLANES = 3
 
 GAME = np.dtype(
@@ -62,6 +65,7 @@ _GAMES = _GAME[::1]
 _STREAMS = types.uint64[::1]
 _INT, _INTS = types.int64, types.int64[::1]
 _BOOL, _BOOLS = types.boolean, types.boolean[::1]
+_FLAGS = types.boolean[:, ::1]
 _BYTES = types.CPointer(types.int8)
 
 
@@ -124,9 +128,6 @@ def _reply_at_random(game: _Game, streams: Streams, lane: Int, solve_at: Int, si
 @kernel(types.void(_GAME, _STREAMS, _INT, _INT, _INT, _INT), inline=True)
 def _move(game: _Game, streams: Streams, lane: Int, action: Int, solve_at: Int, size: Int) -> None:
     game.caller_is_black = game.black_to_move
-    if not _allows(game, action, size):
-        _end(game, FORFEITED, -size * size)
-        return
     _play(game, action, size)
     _update_status(game, solve_at, size)
     if game.status == AWAITS_REPLY and game.replier == RANDOM:
@@ -148,33 +149,52 @@ def first_refused(
     return -1
 
 
-@kernel(types.void(_GAMES, _STREAMS, _INTS, _BOOLS, _INT))
-def replace_illegal(games: Games, streams: Streams, actions: Any, replaced: Any, size: Int) -> None:
-    """Put a random legal action in the place of each illegal one."""
-    for lane in range(len(games)):
-        game = games[lane]
-        replaced[lane] = game.status == READY and not _allows(game, actions[lane], size)
-        if replaced[lane]:
-            actions[lane] = random_square(streams, lane, game.squares, size)
-
-
-@kernel(_INT(_GAMES, _STREAMS, _INTS, _INT, _INT), inline=True)
-def _move_all(games: Games, streams: Streams, actions: Any, solve_at: Int, size: Int) -> Int:
+@kernel(_INT(_GAMES, _STREAMS, _INTS, _FLAGS, _BOOL, _INT, _INT), inline=True)
+def _move_all(
+    games: Games,
+    streams: Streams,
+    actions: Any,
+    flags: Any,
+    replace: bool,
+    solve_at: Int,
+    size: Int,
+) -> Int:
     statuses = 0
     for lane in range(len(games)):
         game = games[lane]
-        if game.status == READY:
-            _move(game, streams, lane, actions[lane], solve_at, size)
-            statuses |= game.status
+        if game.status != READY:
+            continue
+        flags[MOVED, lane] = True
+        if not _allows(game, actions[lane], size):
+            flags[WAS_ILLEGAL, lane] = True
+            if not replace:
+                game.caller_is_black = game.black_to_move
+                _end(game, FORFEITED, -size * size)
+                statuses |= FORFEITED
+                continue
+            actions[lane] = random_square(streams, lane, game.squares, size)
+        _move(game, streams, lane, actions[lane], solve_at, size)
+        statuses |= game.status
     return statuses
 
 
-@kernel(_INT(_GAMES, _STREAMS, _INTS, _INT, _INT))
-def move(games: Games, streams: Streams, actions: Any, solve_at: Int, size: Int) -> Int:
-    """Play the caller's action in every lane that is ready for one."""
+@kernel(_INT(_GAMES, _STREAMS, _INTS, _FLAGS, _BOOL, _INT, _INT))
+def move(
+    games: Games,
+    streams: Streams,
+    actions: Any,
+    flags: Any,
+    replace: bool,
+    solve_at: Int,
+    size: Int,
+) -> Int:
+    """Play the caller's action in every lane that is ready for one, and any random reply.
+
+    An illegal action forfeits the game or, with `replace`, is overwritten by a random legal one.
+    """
     if size == 8:
-        return _move_all(games, streams, actions, solve_at, 8)
-    return _move_all(games, streams, actions, solve_at, size)
+        return _move_all(games, streams, actions, flags, replace, solve_at, 8)
+    return _move_all(games, streams, actions, flags, replace, solve_at, size)
 
 
 @kernel(_INT(_GAMES, _STREAMS, _INT, types.int8[:, :, ::1], types.int8[::1]))
@@ -278,35 +298,30 @@ def observe(games: Games, observations: Any, masks: Any, black_to_move: Any, siz
         _show_all(games, pointer_to(observations), pointer_to(masks), black_to_move, size)
 
 
-@kernel(
-    types.UniTuple(_INT, 2)(
-        _GAMES, _BOOL, types.float64[::1], types.int64[:, ::1], types.boolean[:, ::1], _INT
-    )
-)
+@kernel(_BOOL(_GAMES, _BOOL, types.float64, types.float64[::1], types.int64[:, ::1], _FLAGS, _INT))
 def report(
-    games: Games, by_discs: bool, rewards: Any, counts: Any, flags: Any, size: Int
-) -> tuple[Int, Int]:
-    """Write the results of ended episodes into zeroed arrays; count them, and the forfeits.
+    games: Games, by_discs: bool, penalty: float, rewards: Any, counts: Any, flags: Any, size: Int
+) -> bool:
+    """Write a step's rewards and results into zeroed arrays, and say whether any episode ended.
 
-    The rows of `counts` are Black's discs, White's and the score; those of `flags` are ended,
-    solved and forfeited.
+    The rows of `counts` are Black's discs, White's and the score.
     """
-    ended = forfeited = 0
+    any_ended = False
     for lane in range(len(games)):
         game = games[lane]
         if game.status & ENDED:
-            ended += 1
+            any_ended = True
             outcome = (game.score > 0) - (game.score < 0)
             rewards[lane] = game.score / (size * size) if by_discs else outcome
             mover = 0 if game.black_to_move else 1
             counts[mover, lane] = popcount(game.player)
             counts[1 - mover, lane] = popcount(game.opponent)
             counts[2, lane] = game.score
-            flags[0, lane] = True
-            flags[1, lane] = game.status == SOLVED
-            flags[2, lane] = game.status == FORFEITED
-            forfeited += game.status == FORFEITED
-    return ended, forfeited
+            flags[HAS_ENDED, lane] = True
+            flags[WAS_SOLVED, lane] = game.status == SOLVED
+        if flags[WAS_ILLEGAL, lane]:
+            rewards[lane] -= penalty
+    return any_ended
 
 
 @kernel(types.void(_GAMES, _INTS, types.uint64[:, ::1]))

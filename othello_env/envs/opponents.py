@@ -1,7 +1,6 @@
 """Who replies in each game of an env."""
 
 import copy
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,12 +14,11 @@ from othello_env.play.players import Player, RandomPlayer, require_plays_on
 
 def is_table(player: Any) -> bool:
     """Whether a player is given as a table of square weights."""
-    return isinstance(player, list | tuple) or (
-        hasattr(player, "__array__") and not isinstance(player, str)
-    )
+    is_array = hasattr(player, "__array__") and not isinstance(player, str)
+    return is_array or isinstance(player, list | tuple)
 
 
-def resolve_player(player: object, size: int | None = None) -> Player:
+def resolve_player(player: Any, size: int | None = None) -> Player:
     """A player from an agent spec, a table of weights, an agent, or a user's own object.
 
     Given the board's `size`, one that cannot play on it is refused now.
@@ -32,13 +30,16 @@ def resolve_player(player: object, size: int | None = None) -> Player:
         return ready
     if isinstance(player, str) and player == "random":
         return RandomPlayer()
-    return as_player(importlib.import_module("agents.registry").make_agent(player, size=size))
+    from agents.registry import make_agent
+
+    return as_player(make_agent(player, size=size))
 
 
 def resolve_fingerprint(spec: str, size: int) -> dict[str, str]:
     """The digests of the files that decide an agent's moves."""
-    specs = importlib.import_module("agents.registry")
-    return dict(specs.fingerprint(specs.parse_spec(spec), size))
+    from agents.registry import fingerprint, parse_spec
+
+    return dict(fingerprint(parse_spec(spec), size))
 
 
 class Opponent:
@@ -74,31 +75,32 @@ class Opponents:
     """An opponent for each lane. Lanes that share one are answered in one batch."""
 
     def __init__(self, first: Opponent, lanes: int) -> None:
-        self._seated = {0: first}
-        self._seats = np.zeros(lanes, np.int64)
+        self._by_number = {0: first}
+        self._numbers = np.zeros(lanes, np.int64)
 
     def __getitem__(self, lane: int) -> Opponent:
-        return self._seated[int(self._seats[lane])]
+        return self._by_number[int(self._numbers[lane])]
 
     def any_outside(self) -> bool:
         """Whether some opponent is not the kernel's own random one."""
-        return any(opponent.kind == OUTSIDE for opponent in self._seated.values())
+        return any(opponent.kind == OUTSIDE for opponent in self._by_number.values())
 
-    def seat(self, opponent: Opponent, lanes: NDArray[np.int64]) -> None:
+    def assign(self, opponent: Opponent, lanes: NDArray[np.int64]) -> None:
         """Give some lanes a new opponent, and close any that is left with no lane."""
-        number = max(self._seated) + 1
-        self._seats[lanes], self._seated[number] = number, opponent
-        for idle in self._seated.keys() - set(np.unique(self._seats).tolist()):
-            self._seated.pop(idle).close()
+        number = max(self._by_number) + 1
+        self._numbers[lanes], self._by_number[number] = number, opponent
+        for idle in self._by_number.keys() - set(np.unique(self._numbers).tolist()):
+            self._by_number.pop(idle).close()
 
     def groups(self, lanes: NDArray[np.int64]) -> Iterator[tuple[Player, NDArray[np.int64]]]:
         """Each player that has some of these lanes, with those lanes."""
-        for number, opponent in self._seated.items():
-            own = lanes if len(self._seated) == 1 else lanes[self._seats[lanes] == number]
+        for number, opponent in self._by_number.items():
+            is_alone = len(self._by_number) == 1
+            own = lanes if is_alone else lanes[self._numbers[lanes] == number]
             if len(own):
                 yield opponent.player, own
 
     def close(self) -> None:
         """Release every agent that was made here."""
-        for opponent in self._seated.values():
+        for opponent in self._by_number.values():
             opponent.close()

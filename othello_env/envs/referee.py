@@ -1,17 +1,19 @@
 """The exact scores behind `solve_at` and `regret_at`."""
 
-import importlib
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.batch import PositionBatch
 
+if TYPE_CHECKING:
+    from solvers.endgame.remembering import RememberingSolver
+
 Scores: TypeAlias = NDArray[np.int8]
 # Solves differ much in length, so a thread that ends early must find more to do.
-_SHARES_A_THREAD = 4
+_SHARES_PER_THREAD = 4
 
 
 class Referee:
@@ -23,35 +25,45 @@ class Referee:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._memory: Any = None
+        self._memory: RememberingSolver | None = None
 
     def scores(self, positions: PositionBatch) -> Scores:
         """Each position's score for its mover, (N,)."""
-        return self._answer("scores", positions)
+        from solvers.endgame.batch import solve_batch
+
+        if positions.size == 8:
+            return solve_batch(positions, threads=self._threads).scores
+        return self._ask_once_each(self._remembering().scores, positions)
 
     def move_scores(self, positions: PositionBatch) -> Scores:
         """Each action's score, (N, actions), with -128 where it is illegal."""
-        return self._answer("move_scores", positions)
+        from solvers.endgame.batch import solve_batch
 
-    def _answer(self, question: str, positions: PositionBatch) -> Scores:
         if positions.size == 8:
-            solve_batch = importlib.import_module("solvers.endgame.batch").solve_batch
-            found = solve_batch(positions, question == "move_scores", threads=self._threads)
-            scores: Scores = getattr(found, question)
+            scores = solve_batch(positions, all_moves=True, threads=self._threads).move_scores
+            assert scores is not None
             return scores
+        return self._ask_once_each(self._remembering().move_scores, positions)
+
+    def _remembering(self) -> "RememberingSolver":
+        from solvers.endgame.remembering import RememberingSolver
+
         if self._memory is None:
-            solver = importlib.import_module("solvers.endgame.remembering")
-            self._memory = solver.RememberingSolver()
-        ask: Callable[[PositionBatch], Scores] = getattr(self._memory, question)
+            self._memory = RememberingSolver()
+        return self._memory
+
+    def _ask_once_each(
+        self, ask: Callable[[PositionBatch], Scores], positions: PositionBatch
+    ) -> Scores:
+        from othello_env._runtime.executors import open_pool
+
         if len(positions) == 1:
             return ask(positions)
         boards = positions.boards.view("V16").ravel()
         _, firsts, copies = np.unique(boards, return_index=True, return_inverse=True)
         if self._threads == 1:
             return ask(positions[firsts])[copies]
-        from othello_env._runtime.executors import open_pool
-
-        shares = np.array_split(firsts, min(len(firsts), _SHARES_A_THREAD * self._threads))
+        shares = np.array_split(firsts, min(len(firsts), _SHARES_PER_THREAD * self._threads))
         with open_pool(self._threads) as pool:
             return np.concatenate([*pool.map(ask, (positions[rows] for rows in shares))])[copies]
 

@@ -1,4 +1,4 @@
-"""The render modes that every face offers."""
+"""The render modes that every env offers."""
 
 import os
 import sys

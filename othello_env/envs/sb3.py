@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from othello_env.envs.core import Episodes, View
+from othello_env.envs.core import Episodes, InfoColumns, ManyGames, View
 from othello_env.envs.rendering import RENDER_FPS, Renderer, picture
 from othello_env.envs.settings import Settings
 from othello_env.envs.spaces import (
@@ -18,12 +18,9 @@ from othello_env.envs.spaces import (
     space_of,
 )
 from othello_env.errors import InputError, require_choice
-from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards
-from othello_env.play.players import Actions
 
 
-class OthelloVecEnv(VecEnv):
+class OthelloVecEnv(ManyGames, VecEnv):
     """Many games of `Othello-v0` in one array. It equals a `DummyVecEnv` of them step for step.
 
     `get_attr` gives each game's `position`, `game` and `last_game`, and `env_method` calls
@@ -56,8 +53,8 @@ class OthelloVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         view = self._view()
-        facts = view.facts(np.ones(self.num_envs, np.bool_))
-        self.reset_infos = [facts.of(lane) for lane in range(self.num_envs)]
+        columns = view.info(np.ones(self.num_envs, np.bool_))
+        self.reset_infos = [columns.of(lane) for lane in range(self.num_envs)]
         return view.shown(self._episodes.settings.observation)
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -69,12 +66,9 @@ class OthelloVecEnv(VecEnv):
         episodes, form = self._episodes, self._episodes.settings.observation
         actions = episodes.checked(self._actions)
         with episodes.transaction():
-            rewards, ended, facts = episodes.move(actions)
+            rewards, ended, columns = episodes.step(actions)
             view = self._view()
-            infos = _infos(view)
-            for each in facts:
-                for lane in each.lanes.nonzero()[0].tolist():
-                    infos[lane].update(each.of(lane))
+            infos = _infos(view, columns)
             if lanes := ended.nonzero()[0].tolist():
                 episodes.restart(ended)
                 last, view = view, self._view()
@@ -88,31 +82,6 @@ class OthelloVecEnv(VecEnv):
         if self.render_mode == "human":
             self._renderer.render(self._episodes)
         return self._episodes.view()
-
-    @property
-    def positions(self) -> PositionBatch:
-        """Every game's position."""
-        self._episodes.require_started()
-        return self._episodes.positions()
-
-    @property
-    def boards(self) -> Boards:
-        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
-        self._episodes.require_started()
-        return self._episodes.boards()
-
-    def action_masks(self) -> NDArray[np.int8]:
-        """The masks of legal actions, (N, actions)."""
-        self._episodes.require_started()
-        return self._episodes.view().masks
-
-    def sample_actions(self) -> Actions:
-        """A random legal action for each env. They follow the seed, and affect no game."""
-        return self._episodes.sample()
-
-    def set_opponent(self, opponent: object, indices: VecEnvIndices = None) -> None:
-        """Have another opponent reply from the next move on, in some envs or all."""
-        self._episodes.set_opponent(opponent, indices)
 
     def _lanes(self, indices: VecEnvIndices) -> list[int]:
         return list(self._episodes.lanes(indices).tolist())
@@ -170,11 +139,7 @@ class OthelloVecEnv(VecEnv):
         shown = lanes[:1] if self.render_mode == "human" else lanes
         return [self._renderer.render(self._episodes, lane) for lane in shown]
 
-    def env_is_wrapped(
-        self,
-        wrapper_class: type,
-        indices: VecEnvIndices = None,
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """No game has a Gymnasium wrapper; `VecMonitor` records episodes here."""
         return [False] * len(self._lanes(indices))
 
@@ -188,9 +153,16 @@ class OthelloVecEnv(VecEnv):
         self._episodes.close()
 
 
-def _infos(view: View) -> list[dict[str, Any]]:
-    pairs = zip(view.masks, view.black_to_move.tolist(), strict=True)
-    return [
+def _infos(view: View, parts: list[InfoColumns]) -> list[dict[str, Any]]:
+    """Stable-Baselines3's form: a dict for each env."""
+    infos = [
         {"action_mask": mask, "black_to_move": black, "TimeLimit.truncated": False}
-        for mask, black in pairs
+        for mask, black in zip(view.masks, view.black_to_move.tolist(), strict=True)
     ]
+    for lanes, columns in parts:
+        having = lanes.nonzero()[0]
+        for key, column in columns.items():
+            values = column[having].tolist() if column.ndim == 1 else column[having]
+            for lane, value in zip(having.tolist(), values, strict=True):
+                infos[lane][key] = value
+    return infos

@@ -1,4 +1,4 @@
-"""The arguments that every face shares, checked once."""
+"""The arguments that every env shares, checked once."""
 
 import copy
 import math
@@ -24,13 +24,20 @@ from othello_env.game.record import Game
 from othello_env.game.squares import MAX_SOLVED_EMPTIES, require_same_size, require_size
 
 
-@dataclass(frozen=True, eq=False)
+class UnknownArgumentError(InputError, TypeError):
+    """An env was given a keyword that it does not take.
+
+    TorchRL probes an env with `frameskip=`, and looks for Python's own type and words.
+    """
+
+
+@dataclass(eq=False)
 class Settings:
     """The rules of an episode. `OthelloEnv` documents each."""
 
     color: str = "random"
     reward: str = "outcome"
-    illegal: str = "lose"
+    illegal: str = "replace"
     opening_plies: int = 0
     solve_at: int = 0
     regret_at: int = 0
@@ -46,42 +53,42 @@ class Settings:
         require_choice("reward", self.reward, ("outcome", "discs"))
         require_choice("value of illegal", self.illegal, ("lose", "raise", "replace"))
         require_choice("observation", self.observation, FORMS)
-        object.__setattr__(self, "size", require_size(self.size))
-        for name, low, high in (
-            ("opening_plies", 0, self.size**2 - 5),  # one more would fill the board
-            ("solve_at", 0, MAX_SOLVED_EMPTIES),
-            ("regret_at", 0, MAX_SOLVED_EMPTIES),
-            ("solver_threads", 1, 1024),
-        ):
-            object.__setattr__(self, name, require_int(name, getattr(self, name), low, high))
-        for name in ("regret_weight", "illegal_penalty"):
-            value = getattr(self, name)
-            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-            if not is_number or not 0 <= value < math.inf:
-                raise InputError(f"{name} must be a number of at least 0, not {excerpt(value)}")
-            object.__setattr__(self, name, float(value))
+        self.size = require_size(self.size)
+        most_plies = self.size**2 - 5  # one more would fill the board
+        self.opening_plies = require_int("opening_plies", self.opening_plies, 0, most_plies)
+        self.solve_at = require_int("solve_at", self.solve_at, 0, MAX_SOLVED_EMPTIES)
+        self.regret_at = require_int("regret_at", self.regret_at, 0, MAX_SOLVED_EMPTIES)
+        self.solver_threads = require_int("solver_threads", self.solver_threads, 1, 1024)
+        self.regret_weight = _require_cost("regret_weight", self.regret_weight)
+        self.illegal_penalty = _require_cost("illegal_penalty", self.illegal_penalty)
         if self.regret_weight and not self.regret_at:
             raise InputError("regret_weight has no effect without regret_at; set both")
         if self.illegal != "replace" and self.illegal_penalty not in (0, Settings.illegal_penalty):
             raise InputError("illegal_penalty has no effect without illegal='replace'; set both")
         if self.start_positions is not None:
-            object.__setattr__(self, "start_positions", as_starts(self.start_positions, self.size))
+            self.start_positions = as_starts(self.start_positions, self.size)
 
     @classmethod
     def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "Settings":
-        """Settings from keyword arguments; `also` names those that the face took for itself."""
+        """Settings from keyword arguments; `also` names those that the env took for itself."""
+        known = [*also, *(each.name for each in fields(cls))]
         for name in arguments:
-            require_choice("argument", name, [*also, *(each.name for each in fields(cls))])
+            try:
+                require_choice("argument", name, known)
+            except InputError as error:
+                message = f"the env got an unexpected keyword argument {name!r}: {error}"
+                raise UnknownArgumentError(message) from None
         return cls(**arguments)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release pickled the starts as rows of two bitboards and a colour.
-        if isinstance(rows := state["start_positions"], np.ndarray):
-            state["start_positions"] = PositionBatch(rows[:, :2], rows[:, 2] == 1)
-        vars(self).update(state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
         return self
+
+
+def _require_cost(name: str, value: Any) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= value < math.inf:
+        raise InputError(f"{name} must be a number of at least 0, not {excerpt(value)}")
+    return float(value)
 
 
 def as_starts(positions: Any, size: int) -> PositionBatch:
@@ -106,10 +113,12 @@ def as_starts(positions: Any, size: int) -> PositionBatch:
             f"start_positions must be boards or positions, not {excerpt(positions)}"
         )
     if not len(starts):
-        spent = ": an iterator serves one env, so give a list" * isinstance(positions, Iterator)
-        raise InputError(f"start_positions holds no position{spent}")
+        is_spent = isinstance(positions, Iterator)
+        remedy = ": an iterator serves one env, so give a list" if is_spent else ""
+        raise InputError(f"start_positions holds no position{remedy}")
     require_same_size("a start position", starts.size, "the env", size)
-    for row in np.flatnonzero(starts.is_over)[:1]:
+    if starts.is_over.any():
+        row = int(starts.is_over.argmax())
         which = f"start position {row}" if len(starts) > 1 else "the start position"
         raise InvalidPositionError(f"{which} is a finished game: {starts[row]}")
     return starts

@@ -7,10 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env.envs import kernel
 from othello_env.envs.core import Episodes
-from othello_env.envs.forfeits import FEW, MANY
-from othello_env.envs.kernel import PLANES, READY
+from othello_env.envs.kernel import PLANES, READY, move_and_observe
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.spaces import (
@@ -26,20 +24,24 @@ from othello_env.game.position import Position
 from othello_env.game.record import Game
 
 _INT8 = np.dtype(np.int8)
-_PLAIN_INTEGERS = (int, np.int64)
 
 
 class OthelloEnv(gymnasium.Env[Any, Any]):
     """`Othello-v0`: one game of Othello against an opponent, or with the caller on both sides.
 
-    Observation: `MultiBinary((3, 8, 8))`: the mover's discs, the other side's, the legal squares.
-    Action: `Discrete(65)`: a1 = 0 ... h8 = 63, and 64 for the pass, which is a step when forced.
-        On a board of another `size` n, these are (3, n, n) and n * n + 1, and the pass is n * n.
-    Info: `action_mask` and `black_to_move`. The last step adds `black_discs`, `white_discs`,
-        `score` (for the side that gets the reward), `solved` and `illegal_move`.
+    The observation is `MultiBinary((3, 8, 8))`: the mover's discs, the other side's, and the legal
+    squares. The action is `Discrete(65)`: a1 = 0 ... h8 = 63, and 64 for the pass, which is a step
+    when forced. On a board of size n these are (3, n, n) and n * n + 1, and the pass is n * n.
 
-    An episode terminates when neither side can move, on an illegal move, or at `solve_at`. It is
-    never truncated.
+    `info` holds `action_mask`, `black_to_move` and `illegal_move`. The last step adds
+    `black_discs`, `white_discs`, `score` (for the side that gets the reward) and `solved`. An
+    episode terminates when neither side can move, or at `solve_at`. It is never truncated.
+
+    >>> env = gymnasium.make("Othello-v0", color="black")
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(37)  # f5
+    >>> env.game.transcript[:2], reward, terminated
+    ('f5', 0.0, False)
 
     Args:
         opponent: An agent spec, an agent, a square array of weights, a function from a `Position`
@@ -50,8 +52,8 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         color: The caller's: `black`, `white` or `random`. From a given start position, `random`
             means the side to move.
         reward: `outcome` for +1, 0 or -1 at the end, or `discs` for score / size ** 2.
-        illegal: `lose` makes an illegal move the worst loss; `raise` makes it an error; `replace`
-            plays a random legal move in its place, and `illegal_move` is then in every `info`.
+        illegal: `replace` plays a random legal move in place of an illegal one; `lose` ends the
+            game as the worst loss; `raise` makes it an error.
         illegal_penalty: Taken from the reward of a step whose move was replaced.
         observation: `binary`; `box` for the same planes as a float32 `Box`; or `dict` for those
             under `observations`, with the mask under `action_mask`.
@@ -59,7 +61,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         solve_at: A move that leaves this many empties or fewer ends the episode with the exact
             result. 0 is off.
         regret_at: For a move made with this many empties or fewer, `info` holds `regret`, the
-            discs that it threw away, and the `value` and `move_scores` of its position. 0 is off.
+            discs that it lost, and the `value` and `move_scores` of its position. 0 is off.
         regret_weight: Adds `-regret_weight * regret / size ** 2` to that step's reward.
         start_positions: Boards or positions from which each episode draws its start.
         solver_threads: Threads for `solve_at` and `regret_at`.
@@ -73,6 +75,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         checked = Settings.from_arguments(settings, "opponent", "render_mode")
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(1, opponent, checked)
+        self._replaces = checked.illegal == "replace"
         self.render_mode = render_mode
         self.observation_space = space_of(checked.observation, size=checked.size)
         self.action_space = action_space(checked.size)
@@ -96,39 +99,38 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         """Play an action, and the opponent's reply."""
         episodes = self._episodes
         size = episodes.size
-        if type(action) not in _PLAIN_INTEGERS or not 0 <= action <= size * size:
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action <= size * size:
             action = as_action(action, size)
-        if not episodes.needs_help and self.render_mode != "human":
+        # The usual step, a legal move with no solver and at most a random reply, is one kernel.
+        if episodes.steps_in_one_kernel and self.render_mode != "human":
             observation = np.empty((PLANES, size, size), _INT8)
             mask = np.empty(size * size + 1, _INT8)
-            status = kernel.move_and_observe(
-                episodes.games, episodes.streams, int(action), observation, mask
-            )
+            status = move_and_observe(episodes.games, episodes.streams, action, observation, mask)
             info = {"action_mask": mask, "black_to_move": status > 0}
-            if abs(status) == READY:
+            if self._replaces:
+                info["illegal_move"] = False
+            if status == READY or status == -READY:
                 return observation, 0.0, False, False, info
             if status:
-                rewards, _, facts = episodes.outcome(self._patience())
-                return observation, rewards.item(), True, False, info | facts[0].of(0)
+                result = episodes.result(episodes.new_flags())
+                return observation, result.rewards.item(), True, False, info | result.info[0].of(0)
         actions = episodes.checked([action])
         with episodes.transaction():
-            rewards, ended, facts = episodes.move(actions, patience=self._patience())
+            result = episodes.step(actions)
         observation, info = self._show()
-        for each in facts:
-            info.update(each.of(0))
-        return observation, rewards.item(), ended.item(), False, info
+        for columns in result.info:
+            info.update(columns.of(0))
+        return observation, result.rewards.item(), result.ended.item(), False, info
 
     def _show(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         view = self._episodes.view()
         info = {"action_mask": view.masks[0], "black_to_move": view.black_to_move.item()}
-        return in_form(
-            self._episodes.settings.observation, view.observations[0], view.masks[0]
-        ), info
-
-    def _patience(self) -> int:
-        return FEW if self.action_space._np_random is None else MANY
+        form = self._episodes.settings.observation
+        return in_form(form, view.observations[0], view.masks[0]), info
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
-from othello_env.envs.core import Chosen, Episodes, Facts, StepResult, View
+from othello_env.envs.core import Episodes, InfoColumns, LaneMask, ManyGames, StepResult, View
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from othello_env.envs.settings import Settings
 from othello_env.envs.spaces import (
@@ -19,19 +19,22 @@ from othello_env.envs.spaces import (
     space_of,
 )
 from othello_env.errors import InputError, require_choice
-from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.play.players import Actions
 
 _Info = dict[str, Any]
 
 
-class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
+class OthelloVectorEnv(ManyGames, VectorEnv[Any, Any, NDArray[Any]]):
     """Many games of `Othello-v0` in one array; `gymnasium.make_vec` makes it.
 
     It takes `OthelloEnv`'s arguments, and equals a `SyncVectorEnv` of them step for step.
+
+    >>> envs = OthelloVectorEnv(1024, opponent="random")
+    >>> observations, info = envs.reset(seed=0)
+    >>> observations, rewards, terminated, truncated, info = envs.step(envs.sample_actions())
+    >>> observations.shape
+    (1024, 3, 8, 8)
     """
 
     metadata = {  # noqa: RUF012
@@ -39,8 +42,6 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-
-    _form = "binary"  # which the first release's pickles lack
 
     def __init__(
         self,
@@ -85,10 +86,10 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self._episodes.reset(seeds, self.np_random, positions, chosen)
         self._ended[chosen] = False
         view = self._view()
-        facts = view.facts(self._everywhere)
-        return view.shown(self._form), _info([facts if chosen.all() else facts.within(chosen)])
+        columns = view.info(self._everywhere)
+        return view.shown(self._form), _info([columns if chosen.all() else columns.within(chosen)])
 
-    def _checked_mask(self, given: Any) -> Chosen:
+    def _checked_mask(self, given: Any) -> LaneMask:
         mask = np.array(given)
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise InputError(
@@ -99,28 +100,23 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             self._episodes.require_started()
         return mask
 
-    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Chosen, Chosen, _Info]:
+    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], LaneMask, LaneMask, _Info]:
         """Play one action in each game, and the opponent's replies."""
-        episodes, final = self._episodes, {}
+        episodes, final_info = self._episodes, {}
         next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         checked = episodes.checked(actions, allow_ended=next_step)
         with episodes.transaction():
-            outcome = episodes.move(checked, restart=self._ended if next_step else None)
-            rewards, ended, facts = outcome
+            result = episodes.step(checked, restart=self._ended if next_step else None)
+            rewards, ended, columns = result
             if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
-                final = _final_info(episodes.view(), outcome, self._form)
-                facts = [each.within(~ended) for each in facts]
+                final_info = _final_info(episodes.view(), result, self._form)
+                columns = [each.within(~ended) for each in columns]
                 episodes.restart(ended)
         self._ended = ended.copy()
         view = self._view()
-        info = _info([view.facts(self._everywhere), *facts])
-        return (
-            view.shown(self._form),
-            rewards,
-            ended,
-            np.zeros(self.num_envs, np.bool_),
-            info | final,
-        )
+        info = _info([view.info(self._everywhere), *columns])
+        info.update(final_info)
+        return view.shown(self._form), rewards, ended, np.zeros(self.num_envs, np.bool_), info
 
     def _view(self) -> View:
         if self.render_mode == "human":
@@ -137,18 +133,6 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self._np_random, self._np_random_seed = generator, -1
         self._episodes.draw_from(generator)
 
-    @property
-    def positions(self) -> PositionBatch:
-        """Every game's position."""
-        self._episodes.require_started()
-        return self._episodes.positions()
-
-    @property
-    def boards(self) -> Boards:
-        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
-        self._episodes.require_started()
-        return self._episodes.boards()
-
     def position(self, index: int) -> Position:
         """One env's position."""
         return self._episodes.position(index)
@@ -160,19 +144,6 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     def last_game(self, index: int) -> Game | None:
         """The game of the last episode that ended in one env, which outlives the autoreset."""
         return self._episodes.last_game(index)
-
-    def action_masks(self) -> NDArray[np.int8]:
-        """The masks of legal actions, (N, actions)."""
-        self._episodes.require_started()
-        return self._episodes.view().masks
-
-    def sample_actions(self) -> Actions:
-        """A random legal action for each env. They follow `reset`'s seed, and affect no game."""
-        return self._episodes.sample()
-
-    def set_opponent(self, opponent: object, indices: Sequence[int] | None = None) -> None:
-        """Have another opponent reply from the next move on, in some envs or all."""
-        self._episodes.set_opponent(opponent, indices)
 
     def render(self) -> Any:
         """A frame for each env; `human` shows the first env alone."""
@@ -186,24 +157,24 @@ class OthelloVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self._episodes.close()
 
 
-def _info(facts: list[Facts]) -> _Info:
+def _info(parts: list[InfoColumns]) -> _Info:
     """Gymnasium's form: each key has a companion that says which envs have it."""
     info = {}
-    for lanes, columns in facts:
+    for lanes, columns in parts:
         for key, column in columns.items():
             info[key], info["_" + key] = column, lanes.copy()
     return info
 
 
-def _final_info(view: View, outcome: StepResult, form: str) -> _Info:
-    ended = outcome.ended
+def _final_info(view: View, result: StepResult, form: str) -> _Info:
+    ended = result.ended
     observations = np.full(len(ended), None, object)
     for lane in ended.nonzero()[0].tolist():
         observations[lane] = view.shown(form, lane)
-    facts = [each.within(ended) for each in (view.facts(np.ones_like(ended)), *outcome.facts)]
+    parts = [each.within(ended) for each in (view.info(np.ones_like(ended)), *result.info)]
     return {
         "final_obs": observations,
         "_final_obs": ended.copy(),
-        "final_info": _info(facts),
+        "final_info": _info(parts),
         "_final_info": ended.copy(),
     }

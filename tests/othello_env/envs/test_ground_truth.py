@@ -68,12 +68,38 @@ def test_regret_is_the_exact_cost_of_the_move(opponent):
     assert total > 0
 
 
-def test_an_illegal_move_has_no_regret():
-    start = oracle.random_position(1, 5)
-    env = make(regret_at=5, regret_weight=1)
-    env.reset(options={"position": start})
-    _, reward, _, _, info = env.step(27)
-    assert (reward, "regret" in info) == (-1, False)
+def test_a_replaced_move_is_charged_the_regret_of_the_move_that_was_played():
+    start, regrets = oracle.random_position(1, 6), set()
+    env = make(opponent=None, regret_at=6, regret_weight=1)
+    for seed in range(12):
+        env.reset(seed=seed, options={"position": start})
+        _, reward, _, _, info = env.step(27)
+        regret = oracle.minimax(str(start)) + oracle.minimax(str(env.position))
+        assert (reward, info["regret"], info["illegal_move"]) == (-0.5 - regret / 64, regret, True)
+        regrets.add(regret)
+    assert len(regrets) > 1
+
+
+@pytest.mark.parametrize("reward", ["outcome", "discs"])
+@pytest.mark.parametrize("opponent", [None, "random", "perfect"])
+@pytest.mark.parametrize(
+    ("regret_at", "weight", "solve_at"), [(12, 1, 0), (12, 50, 0), (4, 3, 0), (12, 1, 6)]
+)
+def test_a_forfeit_never_pays_more_than_playing_on(reward, opponent, regret_at, weight, solve_at):
+    settings = {"regret_at": regret_at, "regret_weight": weight, "solve_at": solve_at}
+    envs = gym.make_vec(
+        "Othello-v0", 200, size=4, illegal="lose", reward=reward, opponent=opponent, **settings
+    )
+    envs.reset(seed=0)
+    playing, forfeits, rewards = np.ones(200, bool), [], []
+    while playing.any():
+        forfeits.append(np.where(playing, copy.deepcopy(envs).step(np.full(200, 5))[1], -np.inf))
+        _, step_rewards, ended, *_ = envs.step(envs.sample_actions())
+        rewards.append(step_rewards * playing)
+        playing &= ~ended
+    still_to_come = np.cumsum(rewards[::-1], axis=0)[::-1]
+    assert (np.array(forfeits) < still_to_come).all()
+    assert still_to_come.min() < -1  # so a plain loss would have been the way out
 
 
 @pytest.mark.parametrize(("size", "empties"), [(4, 7), (6, 6)])

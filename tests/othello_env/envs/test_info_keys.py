@@ -18,7 +18,7 @@ def test_the_single_envs_info_is_pinned(regret_at, extra):
     assert set(env.reset(seed=0)[1]) == ALWAYS
     assert set(env.step(0)[-1]) == ALWAYS | AT_THE_END | extra
     env.reset(options={"position": othello_env.Position.initial()})
-    assert set(env.step(othello_env.parse_move("f5"))[-1]) == ALWAYS
+    assert set(env.step(othello_env.parse_move("f5"))[-1]) == ALWAYS | {"illegal_move"}
 
 
 def test_the_vector_envs_info_is_pinned():

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -115,38 +114,31 @@ def test_observation_wrappers_take_a_box():
         assert env.step(env.unwrapped.sample_action())[0] in env.observation_space
 
 
-def caught_while(play):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        play()
-    return [str(each.message) for each in caught]
+def test_a_learner_without_masks_plays_whole_games_by_default():
+    sb3 = pytest.importorskip("stable_baselines3")
+    model = sb3.PPO("MlpPolicy", "Othello-v0", n_steps=128, n_epochs=1, seed=0).learn(128)
+    assert min(episode["l"] for episode in model.ep_info_buffer) > 20
+    assert model.get_env().get_attr("last_game")[0].final.is_over
 
 
-@pytest.mark.parametrize("lanes", [1, 500])
-@pytest.mark.parametrize(
-    ("illegal", "share", "count"), [("lose", 0.9, 1), ("lose", 0.01, 0), ("replace", 1, 0)]
-)
-def test_one_warning_when_nearly_every_episode_is_forfeited(lanes, illegal, share, count):
-    envs = gym.make_vec("Othello-v0", lanes, "sync" if lanes == 1 else None, illegal=illegal)
-    rng = np.random.default_rng(0)
-
-    def play():
-        masks = envs.reset(seed=0)[1]["action_mask"]
-        for _ in range(600):
-            actions = np.where(rng.random(lanes) < share, TAKEN, masks.argmax(axis=1))
-            masks = envs.step(actions)[4]["action_mask"]
-
-    messages = caught_while(play)
-    assert len(messages) == count
-    assert all("illegal='replace'" in each and "MaskableEvalCallback" in each for each in messages)
+def test_every_env_but_pettingzoos_replaces_an_illegal_move_by_default():
+    pytest.importorskip("stable_baselines3"), pytest.importorskip("pettingzoo")
+    for env, action in ((make(), TAKEN), (gym.make_vec("Othello-v0", 1), [TAKEN])):
+        env.reset(seed=0)
+        assert env.step(action)[1:3] == (-0.5, False)
+    envs = sb3_vec_env(1)
+    envs.reset()
+    assert envs.step(np.array([TAKEN]))[1:3] == (-0.5, False)
+    env = aec_env()
+    env.reset()
+    env.step(TAKEN)
+    assert all(env.terminations.values())
 
 
-def test_a_masked_model_evaluated_without_masks_draws_the_warning():
-    model = pytest.importorskip("sb3_contrib").MaskablePPO("MlpPolicy", make(), seed=0)
-    from stable_baselines3.common.evaluation import evaluate_policy
-
-    (message,) = caught_while(lambda: evaluate_policy(model, make(), warn=False))
-    assert "illegal move" in message
+def test_an_unknown_argument_is_worded_as_torchrl_expects():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as caught:
+        make(frameskip=1)
+    assert isinstance(caught.value, InputError)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +147,7 @@ def test_a_masked_model_evaluated_without_masks_draws_the_warning():
         ({"illegal": "replce"}, "Did you mean 'replace'"),
         ({"illegal": "replace", "illegal_penalty": -1}, "illegal_penalty must be"),
         ({"illegal": "replace", "illegal_penalty": np.nan}, "illegal_penalty must be"),
-        ({"illegal_penalty": 0.1}, "no effect without illegal='replace'"),
+        ({"illegal": "lose", "illegal_penalty": 0.1}, "no effect without illegal='replace'"),
         ({"observation": "image"}, "unknown observation 'image'"),
     ],
 )

@@ -213,7 +213,7 @@ def test_a_copy_has_its_own_copy_of_a_users_opponent():
 @pytest.mark.parametrize("reward", ["outcome", "discs"])
 @pytest.mark.parametrize("action", [0, 27, PASS])
 def test_an_illegal_move_is_the_worst_loss_or_an_error(reward, action):
-    env = make(color="black", reward=reward)
+    env = make(color="black", reward=reward, illegal="lose")
     env.reset(seed=0)
     _, got, terminated, _, info = env.step(action)
     assert (got, terminated, info["illegal_move"], info["score"]) == (-1.0, True, True, -64)

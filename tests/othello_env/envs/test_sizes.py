@@ -121,7 +121,7 @@ def test_the_vector_env_equals_single_envs(size, arguments):
 
 @SMALL
 def test_a_forfeit_loses_every_square(size):
-    env = make(size, reward="discs", color="black")
+    env = make(size, reward="discs", color="black", illegal="lose")
     env.reset()
     _, reward, _, _, info = env.step(size * size)
     assert (reward, info["score"], info["illegal_move"]) == (-1, -size * size, True)

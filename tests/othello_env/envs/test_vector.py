@@ -35,6 +35,7 @@ def make(count, **arguments):
     [
         {"opponent": None},
         {"opening_plies": 50, "reward": "discs"},
+        {"opening_plies": 50, "illegal": "lose", "regret_at": 5, "regret_weight": 1},
         {"opponent": "evaluation3:epsilon=0.2", "color": "white", "opening_plies": 44},
         {"opponent": FirstMoves(), "start_positions": STARTS, "color": "black"},
         {"start_positions": STARTS, "solve_at": 4, "regret_at": 7, "regret_weight": 2},
@@ -164,7 +165,7 @@ def test_steps_that_failed_in_the_opponent_leave_no_trace(mode):
 
 
 def test_with_autoreset_disabled_an_ended_env_must_be_reset():
-    envs = make(2, color="black", autoreset_mode=AutoresetMode.DISABLED)
+    envs = make(2, color="black", illegal="lose", autoreset_mode=AutoresetMode.DISABLED)
     with pytest.raises(InputError, match="call reset first"):
         envs.reset(options={"reset_mask": np.array([True, False])})
     envs.reset()
