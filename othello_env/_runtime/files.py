@@ -3,13 +3,16 @@
 import errno
 import json
 import os
+import re
+import stat
+import sys
 import time
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import msgspec
 import numpy as np
@@ -22,6 +25,8 @@ from othello_env.errors import InputError, excerpt
 MAX_JSON_BYTES = 256 * 2**20
 PARTIAL = ".partial"
 _REPLACE_PAUSES = (0.01, 0.1, 0.4, 1.5)
+_SCRATCH_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
+_ABANDONED_SECONDS = 3600
 
 
 def is_full_disk(error: BaseException | None) -> bool:
@@ -33,17 +38,28 @@ def is_full_disk(error: BaseException | None) -> bool:
 def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` only if the block completes.
 
-    Without `overwrite`, a file that has appeared there meanwhile is left as it is, with an error.
+    A file that is replaced keeps its mode and its owner. Without `overwrite`, a file that has
+    appeared there meanwhile is left as it is, with an error.
     """
     # The leading dot hides the scratch file from tools that open a whole folder.
-    scratch = path.with_name(f".{path.name[:48]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    stem = path.name[:48]
+    scratch = path.with_name(f".{stem}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if not overwrite:
-            _claim(path)
-        _replace(scratch, path)
+        _remove_leftovers(path.parent, stem)
+        # The new content of a private file is private from its first byte.
+        scratch.touch(0o600 if path.exists() else 0o666, exist_ok=False)
+        with scratch.open("rb+") as held:
+            with suppress(OSError):  # Some file systems have no locks.
+                _lock(held)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            _copy_permissions(path, scratch)
+            if not overwrite:
+                _claim(path)
+            if sys.platform == "win32":  # It cannot rename an open file.
+                held.close()
+            _replace(scratch, path)
     except OSError as error:
         # The user knows the file by its real name, and a failed write names none.
         if error.filename == str(scratch) or (is_full_disk(error) and not error.filename):
@@ -52,6 +68,49 @@ def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _lock(file: BinaryIO) -> None:
+    """Mark a scratch file as in use. On Windows, being open already keeps it from removal."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _remove_leftovers(folder: Path, stem: str) -> None:
+    """Remove the scratch files of writers that were killed, which nobody holds locked."""
+    try:
+        names = [name for name in os.listdir(folder) if name.endswith(PARTIAL)]  # noqa: PTH208
+    except OSError:
+        return
+    for match in filter(None, map(_SCRATCH_NAME.fullmatch, names)):
+        leftover = folder / match[0]
+        with suppress(OSError):
+            status = leftover.lstat()
+            # An empty file may be about to be locked, and another machine's lock may not show.
+            is_old = time.time() - status.st_mtime > _ABANDONED_SECONDS
+            if stat.S_ISREG(status.st_mode) and (is_old or (match[1] == stem and status.st_size)):
+                with leftover.open("rb+") as file:
+                    _lock(file)
+                leftover.unlink()
+
+
+def _copy_permissions(path: Path, scratch: Path) -> None:
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        return
+    mode = stat.S_IMODE(old.st_mode)
+    if sys.platform != "win32":
+        with suppress(OSError):  # Only root can give a file away.
+            os.chown(scratch, old.st_uid, -1)
+        with suppress(OSError):
+            os.chown(scratch, -1, old.st_gid)
+        if scratch.stat().st_gid != old.st_gid:
+            mode &= ~stat.S_IRWXG  # These rights were another group's.
+    with suppress(OSError):  # Some file systems have no modes.
+        scratch.chmod(mode)
 
 
 def _claim(path: Path) -> None:

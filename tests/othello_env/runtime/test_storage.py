@@ -1,5 +1,7 @@
 import errno
 import itertools
+import os
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -89,3 +91,26 @@ def test_of_two_writers_of_one_new_file_the_later_is_told(tmp_path):
         write_games(games(), tmp_path / "games.txt")
     assert list(read_games(tmp_path / "games.txt")) == [random_game(1)]
     assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_is_never_more_open(tmp_path, mode):
+    (path := tmp_path / "a").write_text("old")
+    path.chmod(mode)
+    with storage.atomic_path(path) as scratch:
+        scratch.write_text("new")
+        assert not scratch.stat().st_mode & 0o077
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", mode)
+
+
+def test_a_dead_writers_scratch_is_removed_and_a_live_ones_is_not(tmp_path):
+    (tmp_path / ".a.0123abcd.partial").write_text("half")
+    (old := tmp_path / ".b.0123abcd.partial").touch()
+    os.utime(old, (0, 0))
+    (tmp_path / "mine.partial").write_text("a download")
+    with storage.atomic_path(tmp_path / "a") as scratch:
+        scratch.write_text("slow")
+        os.utime(scratch, (0, 0))
+        storage.write_json(tmp_path / "a", {})
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["a download", "slow"]
