@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,7 +9,7 @@ import typer
 from othello_cli.output import warn
 
 if TYPE_CHECKING:
-    from othello_env.formats.reader import Reader
+    from othello_env.formats.reader import Reader, Source
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of everything random.")]
@@ -28,6 +27,19 @@ Input = Annotated[
         metavar="INPUT", help="A file, - for standard input, a position text or a transcript."
     ),
 ]
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Files, folders or zips, - for standard input, a position text or a transcript.",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The files' encoding, such as shift_jis.  [default: Unicode]"
+    ),
+]
 InputSize = Annotated[
     int | None,
     typer.Option(
@@ -39,13 +51,13 @@ InputSize = Annotated[
 
 @contextmanager
 def open_input(
-    source: str | PathLike[str], skip_bad: bool = False, size: int | None = None
+    source: "Source", skip_bad: bool = False, size: int | None = None, encoding: str | None = None
 ) -> Iterator["Reader"]:
     """Yield a reader that warns of each bad record, and give its counts at the end."""
     from othello_env.formats.reader import Reader
 
-    reader = Reader(source, skip_bad, lambda message: warn(f"warning: {message}"), size)
-    reader._size_argument = "--size {}"
+    reader = Reader(source, skip_bad, lambda message: warn(f"warning: {message}"), size, encoding)
+    reader.size_hint, reader.encoding_hint = "--size {}", "--encoding"
     yield reader
     if summary := reader.summary():
         warn(f"{reader.name}: {summary}")

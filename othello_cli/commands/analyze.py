@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from othello_cli.options import Input, InputSize, Json, SkipBad, open_input
+from othello_cli import options
+from othello_cli.options import InputSize, Json, SkipBad, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def analyze(
-    source: Input,
+    source: options.Inputs,
     depth: Annotated[
         int | None,
         typer.Option(
@@ -58,6 +59,7 @@ def analyze(
         bool, typer.Option("--last", help="Score the moves of each game's last position.")
     ] = False,
     size: InputSize = None,
+    encoding: options.Encoding = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE.html", help="Write the games' review here."),
@@ -80,7 +82,10 @@ def analyze(
     if time is not None and not 0 < time < float("inf"):
         raise InputError(f"--time must be a positive number of seconds, not {time:g}")
     limit = Limit(depth, time, nodes, exact)
-    with open_input(source, skip_bad, size) as reader, open_pool(workers or threads) as pool:
+    with (
+        open_input(source, skip_bad, size, encoding) as reader,
+        open_pool(workers or threads) as pool,
+    ):
         records = _chosen(reader, game)
         if last:
             records = ((number, replace(record, game=None)) for number, record in records)

@@ -15,12 +15,17 @@ _COLUMNS = {
 }
 
 
-def compare(source: options.Input, size: InputSize = None, json: options.Json = False) -> None:
+def compare(
+    source: options.Inputs,
+    size: InputSize = None,
+    encoding: options.Encoding = None,
+    json: options.Json = False,
+) -> None:
     """Count the nodes of MTD(f) and of PVS, stage by stage."""
     from solvers import solve
     from solvers.endgame.checks import Comparison, totals, totals_by_result
 
-    with open_input(source, size=size) as reader:
+    with open_input(source, size=size, encoding=encoding) as reader:
         positions = [record.position for record in reader]
     comparisons, problems = [], []
     with progress_bar("Solving", len(positions)) as update:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from othello_cli.options import Input, InputSize, SkipBad, open_input
+from othello_cli import options
+from othello_cli.options import InputSize, SkipBad, open_input
 from othello_cli.output import counted, warn
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def convert(
-    source: Input,
+    source: options.Inputs,
     to: Annotated[
         str | None,
         typer.Option(
@@ -35,6 +36,7 @@ def convert(
     ] = "all",
     skip_bad: SkipBad = False,
     size: InputSize = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Convert games or positions to another format.
 
@@ -44,12 +46,12 @@ def convert(
     from othello_env.formats.writer import FORMATS, game_text, write_games
 
     chosen = None if to is None else require_choice("format", to.lower(), FORMATS)
-    with open_input(source, skip_bad, size) as reader:
+    with open_input(source, skip_bad, size, encoding) as reader:
         records: Iterable[Record] = reader
-        if os.path.isfile(Path(source, "manifest.json")):  # noqa: PTH113
+        if len(source) == 1 and os.path.isfile(Path(source[0], "manifest.json")):  # noqa: PTH113
             from solvers.datasets.loader import records_of
 
-            records = _of_size(records_of(Path(source), split), size)
+            records = _of_size(records_of(Path(source[0]), split), size)
         if output is not None and str(output) != "-":
             if output.is_file() and not overwrite:
                 raise InputError(f"{output} exists; name another file, or add --overwrite")

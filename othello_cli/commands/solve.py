@@ -19,7 +19,7 @@ _TEAM_EMPTIES = 21
 
 
 def solve(
-    source: options.Input,
+    source: options.Inputs,
     algorithm: Annotated[str, typer.Option(help="auto (the fastest), mtdf or pvs.")] = "auto",
     wld: Annotated[bool, typer.Option("--wld", help="Only win, draw or loss.")] = False,
     all_moves: Annotated[bool, typer.Option("--all-moves", help="Score every move.")] = False,
@@ -36,6 +36,7 @@ def solve(
         bool, typer.Option("--no-book", help="On 6x6, search in place of the opening table.")
     ] = False,
     size: InputSize = None,
+    encoding: options.Encoding = None,
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
 ) -> None:
@@ -50,7 +51,7 @@ def solve(
     settings = {"algorithm": algorithm, "wld": wld, "all_moves": all_moves, "book": not no_book}
     limits = {"timeout": timeout, "force": force}
     total = wrong = stopped = 0
-    with open_input(source, skip_bad, size) as reader:
+    with open_input(source, skip_bad, size, encoding) as reader:
         records = reader if empties is None else _rewound(reader, empties)
         if check:
             records = map(require_scores, records)

@@ -91,7 +91,7 @@ def threats(
         rest = iter(reader)
         first = next(rest)
         records = chain([first], rest)
-        is_game_file = first.game is not None and reader.origin.text is None
+        is_game_file = first.game is not None and not reader.is_inline
         if output is not None or (is_game_file and not last):
             _make_suite(prover, records, last, min_turns, output, overwrite)
         else:

@@ -74,7 +74,7 @@ def _read(path: Path, name: str, size: int | None) -> dict[str, Any]:
             faults.append(message)
 
     reader = Reader(path, skip_bad=True, on_bad=note_fault, size=size)
-    reader.name, reader._size_argument = name, "choosing {0}x{0}"
+    reader.name, reader.size_hint = name, "choosing {0}x{0}"
     try:
         games = [_listed(record) for record in itertools.islice(reader, MAX_GAMES + 1)]
     except InputError:

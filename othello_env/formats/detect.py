@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import diagram, ggf, jsonl, pgn, plain, sgf, table, transcript
 from othello_env.formats.cells import DELIMITERS, commented_out
-from othello_env.formats.records import Entry, bad_entry
+from othello_env.formats.records import Entry, NoGamesError, bad_entry
 from othello_env.formats.source import Line, Lines, is_remark
 
 MAX_TITLE_LINES = 50
@@ -21,7 +21,10 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
     """The entries of whichever format the first record is in, and the title lines above it."""
     above: list[Line] = []
     remarks: list[Line] = []  # In a table, these may prove to be its header or its first rows.
-    for first in lines:
+    while first := lines.peek():
+        if not is_remark(first[1]) and (found := _property_entries(lines, plain.tidy(first[1]))):
+            return found, above
+        next(lines)
         number, text = plain.with_small_board(first, lines)
         line = (number, text) if diagram.is_small_board(text) else first
         if plain.is_filler(text):
@@ -48,7 +51,7 @@ def text_entries(lines: Lines) -> tuple[Iterator[Entry], list[Line]]:
         return rows
     if not above:
         return iter(()), above
-    raise InputError(f"no game or position was found: {_objection(above, lines.size)}")
+    raise NoGamesError(f"no game or position was found: {_objection(above, lines.size)}")
 
 
 def _table_entries(
@@ -113,11 +116,14 @@ def _marked_entries(lines: Lines, line: Line, text: str) -> Iterator[Entry] | No
         return jsonl.entries(lines)
     if re.match(r'\[\s*+(?:[{"]|$)', text):
         raise InputError("it is a JSON array; write one object on each line, as `jq -c .[]` does")
-    if _PROPERTIES.match(text):
-        opening = [line] if _GGF_KEY.search(text) or ")" in text else [line, *islice(lines, 10)]
-        lines.put_back(opening)
-        sample = "".join(text for _, text in opening)
-        as_ggf, as_sgf = _GGF_KEY.search(sample), _SGF_KEY.search(sample)
-        is_ggf = as_ggf and not (as_sgf and as_sgf.start() < as_ggf.start())
-        return ggf.entries(lines) if is_ggf else sgf.entries(lines)
     return None
+
+
+def _property_entries(lines: Lines, text: str) -> Iterator[Entry] | None:
+    if not _PROPERTIES.match(text) or text.startswith(("{", "[")):
+        return None
+    count = 1 if _GGF_KEY.search(text) or ")" in text else 11
+    sample = "".join(line[1] for line in map(lines.peek, range(count)) if line)
+    as_ggf, as_sgf = _GGF_KEY.search(sample), _SGF_KEY.search(sample)
+    is_ggf = as_ggf and not (as_sgf and as_sgf.start() < as_ggf.start())
+    return ggf.entries(lines) if is_ggf else sgf.entries(lines)

@@ -16,6 +16,7 @@ class Notes:
     def __init__(self) -> None:
         self.place = ""
         self.wrong_results = 0
+        self.is_windows_1252 = False
         self.side_column = ""  # One that gave the side to move, though its name does not say so.
         self._first_wrong_result = ""
         self._counts: Counter[str] = Counter()

@@ -1,20 +1,23 @@
 """The one reader of games and positions, whatever their format."""
 
 import dataclasses
+import math
 import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TypeAlias
 
 from othello_env._runtime.passes import Pass
 from othello_env.errors import IllegalMoveError, InputError, excerpt
 from othello_env.formats import detect, plain, wthor
 from othello_env.formats.notes import Notes, counted
-from othello_env.formats.origin import Origin
+from othello_env.formats.origin import File, Origin
 from othello_env.formats.records import (
     Entry,
+    NoGamesError,
     OtherSizeError,
     OtherVariantError,
     Record,
@@ -22,11 +25,13 @@ from othello_env.formats.records import (
     require_board,
 )
 from othello_env.formats.results import check_result
-from othello_env.formats.source import Line, Lines, unpacked
+from othello_env.formats.source import Allowance, Line, Lines, require_encoding, unpacked
 from othello_env.game.record import Game
 from othello_env.game.squares import SIZES, board_name, require_same_size, require_size
 
 _KINDS_SHOWN = 5
+
+Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Reader:
@@ -42,36 +47,38 @@ class Reader:
     With none, games are those of 8x8, and a position has the size that its text gives.
     """
 
-    # For a reader that 0.1.0 pickled. Each pass makes its own.
-    _notes = Notes()
-    _other_sizes: frozenset[int] = frozenset()
-    size: int | None = None
-
-    _size_argument = "size={}"  # How a message asks for a size. A command puts its flag here.
+    # How a message asks for a size or an encoding. A command puts its flags here.
+    size_hint, encoding_hint = "size={}", "encoding="
 
     def __init__(
         self,
-        source: str | os.PathLike[str],
+        source: Source,
         skip_bad: bool = False,
         on_bad: Callable[[str], None] | None = None,
         size: int | None = None,
+        encoding: str | None = None,
+        *,
+        max_bytes: int | None = None,
     ) -> None:
         self.size = None if size is None else require_size(size)
+        self._encoding = None if encoding is None else require_encoding(encoding)
         is_inline = partial(_is_inline, size=self._games_size)
-        self.origin = Origin(source, is_inline, "a position or a transcript")
-        self.name = self.origin.name
-        self._skip_bad, self._on_bad = skip_bad, on_bad
+        sources = source if isinstance(source, list | tuple) and source else [source]
+        self._origins = [Origin(each, is_inline, "a position or a transcript") for each in sources]
+        self.name = self._origins[0].name if len(sources) == 1 else f"{len(sources):,} inputs"
+        self.is_inline = all(origin.text is not None for origin in self._origins)
+        self._skip_bad, self._on_bad, self._max_bytes = skip_bad, on_bad, max_bytes or math.inf
         self.count = self.bad = 0
         self.skipped: Counter[str] = Counter()
         self._titles: list[Line] = []
-        self._notes = Notes()
+        self._notes, self._other_sizes = Notes(), frozenset[int]()
 
     def __iter__(self) -> Iterator[Record]:
         self.count = self.bad = 0
         self.skipped.clear()
-        self._notes, self._other_sizes = Notes(), frozenset()
-        for where, parse in self._entries():
-            place = f"{self.name}, {where}"
+        self._notes, self._other_sizes, self._titles = Notes(), frozenset(), []
+        for name, (where, parse) in self._all_entries():
+            place = f"{name}, {where}"
             self._notes.place = where
             try:
                 record = parse()
@@ -116,10 +123,15 @@ class Reader:
                 f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds)})"
             )
         if self._other_sizes:
-            arguments = " or ".join(map(self._size_argument.format, sorted(self._other_sizes)))
+            arguments = " or ".join(map(self.size_hint.format, sorted(self._other_sizes)))
             notes.append(
                 f"the board being read is {board_name(self._games_size)}, and {arguments} reads "
                 + " or ".join(map(board_name, sorted(self._other_sizes)))
+            )
+        if self._notes.is_windows_1252:
+            notes.append(
+                "text that is not Unicode was read as Windows-1252; if names look wrong, "
+                f"give the encoding with {self.encoding_hint}"
             )
         return "; ".join([*notes, *self._notes.phrases()]) or None
 
@@ -129,40 +141,50 @@ class Reader:
 
     def _placed(self, error: InputError, place: str) -> InputError:
         if isinstance(error, SmallBoardError):
-            argument = self._size_argument.format(error.size)
+            argument = self.size_hint.format(error.size)
             return IllegalMoveError(f"{place}: {error}, and {argument} reads them")
         return type(error)(f"{place}: {error}")
 
-    def _entries(self) -> Iterator[Entry]:
-        with self.origin.open() as stream:
-            try:
-                source = unpacked(stream)
-                if wthor.is_wthor(source.head):
-                    require_same_size("WTHOR", 8, "this reading", self._games_size)
-                    yield from wthor.entries(source, self.origin.path)
-                    return
-                lines = Lines(source, self._notes, self._games_size)
-                entries, self._titles = detect.text_entries(lines)
-                for entry in entries:
-                    lines.start_record()
-                    yield entry
-            except InputError as error:
-                raise InputError(f"{self.name}: {error}") from None
+    def _all_entries(self) -> Iterator[tuple[str, Entry]]:
+        allowance = Allowance(self._max_bytes)
+        for origin in self._origins:
+            encoding = self._encoding if origin.text is None else None
+            name = self.name if len(self._origins) == 1 else origin.name
+            for file in origin.files(name, allowance):
+                try:
+                    for entry in self._entries(file, encoding):
+                        yield file.name, entry
+                except InputError as error:
+                    if file.is_named or not isinstance(error, NoGamesError):
+                        raise InputError(f"{file.name}: {error}") from None
+                    self._notes.pass_over("other file", file.name)
+
+    def _entries(self, file: File, encoding: str | None) -> Iterator[Entry]:
+        with file.open() as stream:
+            source = unpacked(stream, file.allowance)
+            if wthor.is_wthor(source.head):
+                require_same_size("WTHOR", 8, "this reading", self._games_size)
+                yield from wthor.entries(source, file, encoding)
+                return
+            lines = Lines(source, self._notes, self._games_size, encoding)
+            entries, titles = detect.text_entries(lines)
+            self._titles += titles
+            for entry in entries:
+                lines.start_record()
+                yield entry
 
 
-def read_games(source: str | os.PathLike[str], size: int | None = None) -> Iterator[Game]:
-    """Stream the games of a file in any format. A bad record raises `InputError`.
-
-    Games of another variant or `size`, which is 8 unless given, are skipped with a warning, and a
-    result that the board belies gets one too; `Reader` counts them instead.
-    """
-    return Pass(partial(_games_of, source, size))
+def read_games(
+    source: Source, size: int | None = None, encoding: str | None = None
+) -> Iterator[Game]:
+    """Stream the games of a file in any format. A bad record raises `InputError`."""
+    return Pass(partial(_games_of, source, size, encoding))
 
 
-def _games_of(source: str | os.PathLike[str], size: int | None = None) -> Iterator[Game]:
-    reader = Reader(source, size=size)
+def _games_of(source: Source, size: int | None, encoding: str | None) -> Iterator[Game]:
+    reader = Reader(source, size=size, encoding=encoding)
     yield from reader.games()
-    if reader.skipped or reader._notes.wrong_results:
+    if reader.skipped or reader._notes.wrong_results or reader._notes.is_windows_1252:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 

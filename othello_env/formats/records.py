@@ -39,6 +39,10 @@ class Record:
         return self.game or Game(self.position, ())
 
 
+class NoGamesError(InputError):
+    """A file that is of no format of games, such as a picture."""
+
+
 class OtherVariantError(InputError):
     """A sound record of another game or board size. The message is its kind, to count it by."""
 

@@ -5,40 +5,66 @@ import codecs
 import gzip
 import io
 import json
+import math
 import re
+import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from othello_env.errors import InputError
-from othello_env.formats.notes import UNHEARD, Notes
+from othello_env.errors import InputError, excerpt
+from othello_env.formats.notes import Notes
+from othello_env.formats.records import NoGamesError
 
 MAX_LINE = 2**20
 MAX_RECORD = 2**21
 MAX_RECORD_LINES = 100_000
 MAX_NESTING = 1000
-HEAD_BYTES = 16
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_HEAD_BYTES = 16
 
 Line: TypeAlias = tuple[int, str]
 
 _FOREIGN = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
+    ZIP_MAGIC: "a zip archive or a spreadsheet; unpack it, or save it as CSV",
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or bzip2",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip or bzip2",
     b"\x1f\x8b": "compressed twice; unpack it once",
     b"PAR1": "a Parquet file, not a file of games or positions",
 }
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Programs write Windows' larger set under the name of the standard one.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
+_SUPERSETS["euc_kr"] = "cp949"
+# The decoder leaves each byte that is no UTF-8 as a surrogate.
+_WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 # A spreadsheet's error, such as #N/A, stands where data should, and so is no comment.
-_REMARK = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
+_COMMENT = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
+
+
+@dataclass
+class Allowance:
+    """How many unpacked bytes may be read, in all."""
+
+    limit: float = math.inf
+    used: int = 0
+
+    def spend(self, count: int) -> None:
+        """Count bytes, and refuse those past the limit."""
+        self.used += count
+        if self.used > self.limit:
+            raise InputError(f"it is over the limit of {self.limit / 2**20:,.0f} MB, once unpacked")
 
 
 class ByteSource(io.RawIOBase):
     """A stream whose first bytes can be looked at, even if it is a pipe."""
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    def __init__(self, stream: Any, allowance: Allowance | None = None) -> None:
+        self._stream, self._allowance = stream, allowance or Allowance()
         self.head = b""
-        while len(self.head) < HEAD_BYTES and (more := self._next(HEAD_BYTES - len(self.head))):
+        while len(self.head) < _HEAD_BYTES and (more := self._next(_HEAD_BYTES - len(self.head))):
             self.head += more
         self._unread = self.head
 
@@ -48,82 +74,120 @@ class ByteSource(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._unread[: len(buffer)] or self._next(len(buffer))
         self._unread = self._unread[len(data) :]
+        self._allowance.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
 
     def _next(self, size: int) -> bytes:
         try:
             return bytes(self._stream.read1(size))
-        except (EOFError, zlib.error, OSError) as error:
+        except (EOFError, zlib.error, zipfile.BadZipFile, OSError) as error:
             if isinstance(error, OSError) and error.errno is not None:
                 raise
             raise InputError(f"the compressed data is damaged or cut short ({error})") from None
 
 
-def unpacked(stream: Any) -> ByteSource:
+def unpacked(stream: Any, allowance: Allowance | None = None) -> ByteSource:
     """The content of a binary stream, through gzip or bzip2 if it is compressed."""
     source = ByteSource(stream)
+    content: Any = io.BufferedReader(source)
     if source.head.startswith(b"\x1f\x8b"):
-        return ByteSource(gzip.GzipFile(fileobj=io.BufferedReader(source)))
-    if re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", source.head):
-        return ByteSource(bz2.BZ2File(io.BufferedReader(source)))
-    return source
+        content = gzip.GzipFile(fileobj=content)
+    elif re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", source.head):
+        content = bz2.BZ2File(content)
+    return ByteSource(content, allowance)
 
 
-class Decoded(str):
-    """A line that is not ASCII, with its bytes, for a format that declares its own encoding."""
-
-    data: bytes
-
-
-def decode(data: bytes) -> str:
-    """The text of a line in UTF-8 or Windows-1252, of which Latin-1's letters are a part."""
-    import ftfy
-
-    return ftfy.guess_bytes(data)[0]
+def require_encoding(name: str) -> str:
+    """Python's name for an encoding of text."""
+    try:
+        "a".encode(name)
+    except (LookupError, TypeError, ValueError):
+        examples = "utf-8, shift_jis, gbk or cp1251"
+        raise InputError(f"unknown encoding {excerpt(name)}; name one such as {examples}") from None
+    name = codecs.lookup(name).name
+    return _SUPERSETS.get(name, name)
 
 
 def is_remark(text: str) -> bool:
     """Whether a line is blank or a comment."""
-    return _REMARK.match(text) is not None
+    return _COMMENT.match(text) is not None
 
 
 class Lines:
-    """Numbered lines without their ends. Lines that were read too early can be put back.
+    """A file's numbered lines, without their ends.
 
-    `notes` is where a format tells what it passes over, and `size` the board whose games are read.
+    Text is Unicode unless `encoding` is given, and a byte that is not is taken as Windows-1252.
     """
 
-    def __init__(self, source: ByteSource, notes: Notes = UNHEARD, size: int = 8) -> None:
-        self.notes, self.size = notes, size
+    def __init__(
+        self,
+        source: ByteSource,
+        notes: Notes | None = None,
+        size: int = 8,
+        encoding: str | None = None,
+    ) -> None:
+        self.notes, self.size = notes or Notes(), size
         for magic, kind in _FOREIGN.items():
             if source.head.startswith(magic):
-                raise InputError(f"it is {kind}")
-        # This finds where lines end. What the bytes of a line mean is left to `decode`.
-        encoding = json.detect_encoding(source.head)
-        self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, "surrogateescape")
-        self._returned: list[Line] = []
+                raise NoGamesError(f"it is {kind}")
+        errors = "strict"
+        if encoding is None or source.head.startswith(_BYTE_ORDER_MARKS):
+            encoding = json.detect_encoding(source.head)
+            errors = "surrogateescape" if encoding.startswith("utf-8") else errors
+        self.is_labelled = errors == "strict" or encoding != "utf-8"
+        self._text = io.TextIOWrapper(io.BufferedReader(source), encoding, errors)
+        self._ahead: deque[Line] = deque()
         self._number = self._record_start = self._record_size = 0
 
     def __iter__(self) -> Iterator[Line]:
         return self
 
     def __next__(self) -> Line:
-        if self._returned:
-            return self._returned.pop()
+        if not self._ahead and not self._read():
+            raise StopIteration
+        line = self._ahead.popleft()
+        return line if line[1].isascii() else (line[0], self.decode(line[1]))
+
+    def peek(self, index: int = 0) -> Line | None:
+        """A line that is still to come, the next being 0; or None past the end."""
+        while len(self._ahead) <= index:
+            if not self._read():
+                return None
+        number, text = self._ahead[index]
+        return number, text if text.isascii() else text.translate(_WINDOWS_1252)
+
+    def take_undecoded(self) -> Line | None:
+        """The next line, for a format that names its own encoding."""
+        return self._ahead.popleft() if self._ahead or self._read() else None
+
+    def put_back(self, lines: Any) -> None:
+        self._ahead.extendleft(reversed(list(lines)))
+
+    def decode(self, text: str) -> str:
+        """Text with Windows-1252's letter for each byte that is no UTF-8."""
+        decoded = text.translate(_WINDOWS_1252)
+        if decoded != text:
+            self.notes.is_windows_1252 = True
+        return decoded
+
+    def start_record(self) -> None:
+        """Begin counting towards the limit on a record's size afresh."""
+        self._record_start, self._record_size = self._number, 0
+
+    def _read(self) -> bool:
         try:
             text = self._text.readline(MAX_LINE + 1)
-            data = b"" if text.isascii() else text.encode(errors="surrogateescape")
-            text = decode(data) if data else text
         except UnicodeError as error:
             raise InputError(f"it is not a text file, or is damaged ({error})") from None
         if not text:
-            raise StopIteration
+            return False
         self._number += 1
         self._record_size += len(text)
         text = text.removesuffix("\n")
         if "\0" in text:
-            raise InputError(f"line {self._number} holds a NUL byte: this is not a text file")
+            refusal = InputError if self._record_start else NoGamesError
+            raise refusal(f"line {self._number} holds a NUL byte: this is not a text file")
         if len(text) > MAX_LINE:
             raise InputError(f"line {self._number} is over the limit of {MAX_LINE:,} characters")
         if self._record_size > MAX_RECORD or self._number - self._record_start > MAX_RECORD_LINES:
@@ -132,16 +196,5 @@ class Lines:
                 f"characters or {MAX_RECORD_LINES:,} lines"
             )
         # Files joined with `cat` have byte-order marks inside, and DOS files end with Ctrl-Z.
-        text = text.strip("\ufeff\x1a")
-        if data and self._text.encoding == "utf-8":
-            text = Decoded(text)
-            text.data = data.rstrip(b"\n\x1a").removeprefix(codecs.BOM_UTF8)
-        return self._number, text
-
-    def put_back(self, lines: Iterable[Line]) -> None:
-        """Make these, in order, the next lines."""
-        self._returned += reversed(list(lines))
-
-    def start_record(self) -> None:
-        """Begin counting towards the limit on a record's size afresh."""
-        self._record_start, self._record_size = self._number, 0
+        self._ahead.append((self._number, text.strip("\ufeff\x1a")))
+        return True

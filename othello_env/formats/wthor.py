@@ -5,9 +5,9 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from othello_env.errors import InputError, InvalidMoveError
+from othello_env.formats.origin import File
 from othello_env.formats.records import Entry, Record, bad_entry
 from othello_env.formats.replay import STARTS, replay
 from othello_env.formats.source import ByteSource, unpacked
@@ -45,9 +45,8 @@ def is_wthor(head: bytes) -> bool:
     return bool(is_dated and month <= 12 and day <= 31 and size in (0, 8, 10) and kind <= 1)
 
 
-def entries(source: ByteSource, path: Path | None) -> Iterator[Entry]:
-    """Cut a `.wtb` file into its games. Names come from the name files beside `path`."""
-    folder = path.parent if path else None
+def entries(source: ByteSource, file: File, encoding: str | None) -> Iterator[Entry]:
+    """Cut a `.wtb` file into its games. Names come from the name files beside it."""
     stream = io.BufferedReader(source)
     *_, games, names, year, size, kind, depth, _ = _HEADER.unpack(stream.read(_HEADER.size))
     if names and not games:
@@ -55,8 +54,8 @@ def entries(source: ByteSource, path: Path | None) -> Iterator[Entry]:
     if size == 10 or kind:
         held = "puzzles" if kind else "10x10 games"
         raise InputError(f"it is a WTHOR file of {held}; only 8x8 games can be read")
-    players = _names(folder, "jou", _PLAYER_BYTES)
-    tournaments = _names(folder, "trn", _TOURNAMENT_BYTES)
+    players = _names(file, "jou", _PLAYER_BYTES, encoding or "latin-1")
+    tournaments = _names(file, "trn", _TOURNAMENT_BYTES, encoding or "latin-1")
     volume = _Volume(year, depth or _DEFAULT_DEPTH, players, tournaments)
     for number in range(1, games + 1):
         data = stream.read(_GAME.size)
@@ -109,20 +108,14 @@ def _name(names: list[str], index: int) -> str:
     return names[index] if index < len(names) else f"#{index}"
 
 
-def _names(folder: Path | None, extension: str, width: int) -> list[str]:
-    wanted = [f"{stem}.{extension}{end}" for stem in ("wthor", "wth") for end in ("", ".gz")]
-    try:
-        beside = {path.name.lower(): path for path in folder.iterdir()} if folder else {}
-    except OSError:
-        return []
-    path = next(
-        (beside[name] for name in wanted if name in beside and beside[name].is_file()), None
-    )
-    if path is None:
-        return []
-    with path.open("rb") as file:
-        data = io.BufferedReader(unpacked(file)).read(_HEADER.size + width * 2**16)
-    if not is_wthor(data):
-        raise InputError(f"{path.name}, which lies beside it, is not a WTHOR file of names")
-    starts = range(_HEADER.size, len(data) - width + 1, width)
-    return [data[at : at + width].partition(b"\0")[0].decode("latin-1").strip() for at in starts]
+def _names(file: File, extension: str, width: int, encoding: str) -> list[str]:
+    for name in (f"{stem}.{extension}{end}" for stem in ("wthor", "wth") for end in ("", ".gz")):
+        if opener := file.beside(name):
+            with opener() as stream:
+                data = io.BufferedReader(unpacked(stream)).read(_HEADER.size + width * 2**16)
+            if not is_wthor(data):
+                raise InputError(f"{name}, which lies beside it, is not a WTHOR file of names")
+            starts = range(_HEADER.size, len(data) - width + 1, width)
+            names = (data[at : at + width].partition(b"\0")[0] for at in starts)
+            return [each.decode(encoding, "replace").strip() for each in names]
+    return []

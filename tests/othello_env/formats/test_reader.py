@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import itertools
-import pickle
 from pathlib import Path
 
 import pytest
@@ -112,7 +111,6 @@ def test_a_file_outranks_a_transcript_of_its_name(tmp_path, monkeypatch):
         ("missing.obf", "no such file"),
         ("f5d6.txt", "no such file"),
         (Path("f5d6"), "no such file"),
-        (".", "it is a folder"),
         ("a\0b", "null"),
         (None, "expected a file's path"),
     ],
@@ -184,13 +182,3 @@ def test_a_second_value_in_sgf_is_told(tmp_path):
     reader = reader_of(tmp_path, "(;GM[2]PB[a]PB[b]C[one];B[f5]C[two])")
     assert list(reader.games()) == [game_of("f5", Black="a")]
     assert reader.summary() == "passed over 1 repeated key ('PB[b]')"
-
-
-def test_a_reader_pickled_by_the_first_release_still_works():
-    reader = Reader("17. f5d6")
-    released = ("origin", "name", "_skip_bad", "_on_bad", "count", "bad", "skipped", "_titles")
-    reader.__dict__ = {name: getattr(reader, name) for name in released}
-    first, second = (pickle.loads(pickle.dumps(reader)) for _ in range(2))
-    assert list(first.games()) == [game_of("f5d6")]
-    assert first.summary() == "passed over 1 number ('17')"
-    assert second.summary() is None
