@@ -71,12 +71,12 @@ class Reader:
         self.count = self.bad = 0
         self.skipped: Counter[str] = Counter()
         self._titles: list[Line] = []
-        self._notes, self._other_sizes = Notes(), frozenset[int]()
+        self._notes, self.other_sizes = Notes(), frozenset[int]()
 
     def __iter__(self) -> Iterator[Record]:
         self.count = self.bad = 0
         self.skipped.clear()
-        self._notes, self._other_sizes, self._titles = Notes(), frozenset(), []
+        self._notes, self.other_sizes, self._titles = Notes(), frozenset(), []
         for name, (where, parse) in self._all_entries():
             place = f"{name}, {where}"
             self._notes.place = where
@@ -87,7 +87,7 @@ class Reader:
             except OtherVariantError as kind:
                 self.skipped[str(kind)] += 1
                 if isinstance(kind, OtherSizeError) and kind.size in SIZES:
-                    self._other_sizes |= {kind.size}
+                    self.other_sizes |= {kind.size}
             except InputError as error:
                 refusal = self._placed(error, place)
                 if not self._skip_bad:
@@ -122,11 +122,11 @@ class Reader:
                 f"skipped {counted(self.skipped.total(), 'game')} of another size or variant "
                 f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds)})"
             )
-        if self._other_sizes:
-            arguments = " or ".join(map(self.size_hint.format, sorted(self._other_sizes)))
+        if self.other_sizes:
+            arguments = " or ".join(map(self.size_hint.format, sorted(self.other_sizes)))
             notes.append(
                 f"the board being read is {board_name(self._games_size)}, and {arguments} reads "
-                + " or ".join(map(board_name, sorted(self._other_sizes)))
+                + " or ".join(map(board_name, sorted(self.other_sizes)))
             )
         if self._notes.is_windows_1252:
             notes.append(
