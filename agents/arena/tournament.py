@@ -14,7 +14,7 @@ from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, make_schedule
 from agents.arena.seats import Roster, Seat, Terms
 from agents.arena.tally import Leg, Tally
-from agents.registry import collect_after_loading, parse_spec
+from agents.registry import AgentSpec, collect_after_loading, fingerprint, parse_spec
 from othello_env._runtime.executors import open_pool
 from othello_env._runtime.progress import Note, ignore
 from othello_env.game.streams import game_streams
@@ -52,7 +52,8 @@ def run_tournament(
         roster = stack.enter_context(closing(Roster(schedule.specs, terms)))
         # This starts every agent, so a bad one is found before anything is played or written.
         seats = [_first_seat(roster, agent) for agent in range(len(schedule.specs))]
-        pool = stack.enter_context(open_pool(workers, cluster))
+        prints = functools.partial(_fingerprints, schedule.specs, terms.size)
+        pool = stack.enter_context(open_pool(workers, cluster, prints))
         folder = None
         if out is not None:
             from agents.arena.folder import open_folder
@@ -86,6 +87,10 @@ def run_tournament(
         if folder:
             folder.finish(results, tally)
     return results
+
+
+def _fingerprints(specs: list[AgentSpec], size: int) -> dict[str, dict[str, str]]:
+    return {spec.label: fingerprint(spec, size) for spec in specs}
 
 
 def _first_seat(roster: Roster, agent: int) -> Seat:

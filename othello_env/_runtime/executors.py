@@ -1,6 +1,5 @@
 """Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
@@ -10,12 +9,12 @@ from typing import TypeVar
 
 from numba.core import event
 
-from othello_env._runtime.cluster import connect
+from othello_env._runtime.runs import Fingerprints
 from othello_env._runtime.threads import Threads, cancellation
 from othello_env.errors import InputError, require_int
 
 # Tasks in flight for each thread: enough that one slow task does not leave the others idle.
-_TASKS_A_THREAD = 8
+_TASKS_PER_THREAD = 8
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -32,7 +31,7 @@ class Pool:
     def map(
         self, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int | None = None
     ) -> Generator[_Result, None, None]:
-        """Yield `function(item)` in order, with at most `ahead` tasks a thread in flight.
+        """Yield `function(item)` in order, with at most `ahead` tasks per thread in flight.
 
         `items` is read lazily and may be endless. For a cluster, the function must be importable
         there, and its items and results picklable.
@@ -42,7 +41,7 @@ class Pool:
             for item in items:
                 pending.append(self.executor.submit(function, item))
                 while pending and (
-                    len(pending) >= (ahead or _TASKS_A_THREAD) * self.size() or pending[0].done()
+                    len(pending) >= (ahead or _TASKS_PER_THREAD) * self.size() or pending[0].done()
                 ):
                     yield self._result_of(pending.popleft())
             while pending:
@@ -55,34 +54,30 @@ class Pool:
         # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
         while not future.done():
             futures.wait([future], timeout=0.25)
-            self.size()  # raises if the scheduler is gone, and the task with it
+            self.size()  # raises if a cluster can no longer finish the task
         return future.result()
 
 
 @contextmanager
-def open_pool(workers: int | None = None, cluster: str | None = None) -> Iterator[Pool]:
-    """`workers` threads (by default one a core), or the workers of the scheduler at `cluster`.
+def open_pool(
+    workers: int | None = None,
+    cluster: str | None = None,
+    fingerprints: Callable[[], Fingerprints] = dict,
+) -> Iterator[Pool]:
+    """`workers` threads (by default one per core), or the workers of the scheduler at `cluster`.
 
+    A cluster's worker refuses a task unless its code, its `OTHELLO_WEIGHTS` and what
+    `fingerprints()` returns there are the same as here.
     On leaving the block, threads see their `cancellation()` set, which stops any search in them.
     """
-    if cluster is not None and workers is not None:
-        raise InputError("give workers or a cluster, not both: a cluster brings its own workers")
-    if cluster is None:
-        with _threads(workers) as pool:
-            yield pool
-    else:
-        with connect(cluster) as (executor, size):
-            yield Pool(executor, size, remote=True)
+    if cluster is not None:
+        if workers is not None:
+            raise InputError("give workers or a cluster, not both: a cluster brings its own")
+        from othello_env._runtime.cluster import connect
 
-
-def available_cores() -> int:
-    """The cores that this process may use."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-@contextmanager
-def _threads(workers: int | None) -> Iterator[Pool]:
+        with connect(cluster, fingerprints) as remote:
+            yield Pool(remote, remote.size, remote=True)
+        return
     count = available_cores() if workers is None else require_int("workers", workers, 1, 1024)
     threads, interrupted = Threads(count, "othello"), False
     with ExitStack() as closing:
@@ -95,6 +90,13 @@ def _threads(workers: int | None) -> Iterator[Pool]:
         finally:
             threads.cancel.set()
             threads.shutdown(wait=not interrupted)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 class _StopCompiling(event.Listener):  # type: ignore[misc]

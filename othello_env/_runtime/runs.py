@@ -55,6 +55,7 @@ class FolderFormat:
         adjustable: Collection[str] = (),
         fingerprints: Fingerprints | None = None,
         note: Note = ignore,
+        on_change: Note | None = None,
     ) -> dict[str, Any] | None:
         """The manifest, or None in a new folder. One begun with other parameters is refused.
 
@@ -83,7 +84,7 @@ class FolderFormat:
                 f"{folder} was begun with other parameters: {'; '.join(changes)}. {_REPEAT}"
             )
         stored = checked(path, manifest.get("fingerprints"), Fingerprints | None, self.remedy)
-        _require_same_agents(folder, stored, listed, fingerprints or {}, note)
+        _require_same_agents(folder, stored, listed, fingerprints or {}, note, on_change)
         return manifest
 
 
@@ -102,6 +103,15 @@ class Run:
     manifest: dict[str, Any]
     is_new: bool  # a new run's manifest is not on disk until it is saved
     note: Note = ignore
+    changed: str = ""  # the agents' files that are not what they were, in words
+
+    def require_unchanged(self) -> None:
+        """Refuse to add to a run whose agents have changed."""
+        if self.changed:
+            raise InputError(
+                f"{self.changed} changed after {self.folder} was begun, which would mix the games "
+                "of two agents. Put the first version back to resume it, or choose another folder."
+            )
 
     def save(self, **fields: Any) -> None:
         """Write the manifest, with these fields added or replaced."""
@@ -121,6 +131,7 @@ class Run:
                 return load(path)
             except InputError:
                 self.note(f"{path} is damaged, and is being made again.")
+        self.require_unchanged()
         make(path)
         return load(path)
 
@@ -134,9 +145,14 @@ def open_run(
     *,
     adjustable: Collection[str] = (),
     fingerprints: Fingerprints | None = None,
+    allow_changed: bool = False,
     note: Note = ignore,
 ) -> Iterator[Run]:
-    """Begin a run in `folder`, or resume the one that was begun there with the same parameters."""
+    """Begin a run in `folder`, or resume the one that was begun there with the same parameters.
+
+    With `allow_changed`, one whose agents have changed opens for reading; see `Run.changed`.
+    """
+    changes: list[str] = []
     with exclusive_folder(folder, format.manifest):
         stored = format.reopen(
             folder,
@@ -145,30 +161,46 @@ def open_run(
             adjustable=adjustable,
             fingerprints=fingerprints,
             note=note,
+            on_change=changes.append,
         )
         fresh: dict[str, Any] = {format.key: dict(parameters)}
         if fingerprints is not None:
             fresh["fingerprints"] = fingerprints
-        yield Run(folder, format, stored or fresh, stored is None, note)
+        run = Run(folder, format, stored or fresh, stored is None, note, "".join(changes))
+        if not allow_changed:
+            run.require_unchanged()
+        yield run
+
+
+def differences(expected: Fingerprints, found: Fingerprints) -> str:
+    """Name the files that were not found as expected. Empty if there are none."""
+    return " and ".join(
+        f"the {role} of {agent}"
+        for agent, files in expected.items()
+        for role, digest in files.items()
+        if found.get(agent, {}).get(role) != digest
+    )
 
 
 def _require_same_agents(
-    folder: Path, stored: Fingerprints | None, listed: list[str], present: Fingerprints, note: Note
+    folder: Path,
+    stored: Fingerprints | None,
+    listed: list[str],
+    present: Fingerprints,
+    note: Note,
+    on_change: Note | None,
 ) -> None:
     if stored is not None and stored.keys() != present.keys():
         raise InputError(f"{folder} was begun with the agents {', '.join(stored)}. {_REPEAT}")
     digests = [digest for files in present.values() for digest in files.values()]
-    changed = [
-        f"the {role} of {agent}"
-        for agent, files in (stored or {}).items()
-        for role, digest in files.items()
-        if present.get(agent, {}).get(role) != digest
-    ]
+    changed = differences(stored or {}, present)
     if not all(any(digest.startswith(each) for digest in digests) for each in listed):
-        changed.append("an agent's file")
-    if changed:
+        changed = "an agent's file"
+    if changed and on_change:
+        on_change(changed)
+    elif changed:
         raise InputError(
-            f"{' and '.join(changed)} changed after {folder} was begun, which would mix the games "
+            f"{changed} changed after {folder} was begun, which would mix the games "
             "of two agents. Put the first version back to resume it, or choose another folder."
         )
     if stored is None and len(digests) > len(listed):
