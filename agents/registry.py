@@ -134,9 +134,9 @@ def _gtp(spec: Spec, move_limit: float | None) -> Player:
 
 
 def _nboard(spec: Spec, move_limit: float | None) -> Player:
-    from agents.engines.nboard_client import DEFAULT_DEPTH, NboardPlayer
+    from agents.engines.nboard_client import NboardPlayer
 
-    depth = spec.options.get("depth", DEFAULT_DEPTH)
+    depth = spec.options.get("depth")
     return NboardPlayer(spec.argument, move_limit, depth, spec.options.get("cwd"))
 
 

@@ -5,6 +5,7 @@ refuses and all three infer. An engine that insists on a pass is sent one.
 """
 
 import math
+import re
 
 from agents.engines.process import Deadline, EngineError, LineProcess
 from agents.engines.remote import (
@@ -23,6 +24,9 @@ from othello_env.play.players import Clock, TimeControl
 # How far from a known game a bare position is looked for; the work grows as the factorial.
 _MAX_INFERRED_MOVES = 10
 _COLOURS = ("white", "black")
+# Edax switches to its highest level when it is told the time left.
+_EDAX_CLOCK_LEVEL = 60
+_EDAX_LEVEL = re.compile(r"\s--?(?:l|level)\s+([0-9]{1,9})")
 _NEEDS_MOVES = (
     "a GTP engine cannot be given a position, only the moves from the standard start; "
     "give it whole games, or use the engine's NBoard mode"
@@ -37,12 +41,17 @@ class GtpPlayer(RemotePlayer):
     """Keeps the engine's board in step with the game, replaying it when another one comes."""
 
     _takes_fractions = False
+    _name: str | None = None  # as the engine gives it
 
     def __init__(self, command: str, move_limit: float | None, folder: str | None = None) -> None:
-        self._command = command
-        self._folder = folder
+        self._command, self._folder = command, folder
         self._known: Game | None = None
         super().__init__(f"the GTP engine {excerpt(command)}", move_limit)
+
+    def require_suits_clock(self, control: TimeControl, size: int) -> None:
+        if not self._may_be_told_time(self._ready_for(size)):
+            remedy = f"Lower its level, or give -l {_EDAX_CLOCK_LEVEL} to let it play by the clock."
+            self._require_quick_move(control, size, remedy)
 
     def _launch(self) -> LineProcess:
         return launch_engine(self._command, self._folder)
@@ -69,6 +78,8 @@ class GtpPlayer(RemotePlayer):
     ) -> int:
         if game is None or game.start != Position.initial(game.size):
             game = self._infer(position)
+        if clock is not None and not self._may_be_told_time(process):
+            clock = None
         fresh = moves_since(self._known, game)
         if fresh is None:
             _request(process, "clear_board", deadline)
@@ -86,10 +97,23 @@ class GtpPlayer(RemotePlayer):
         self._known = Game(game.start, (*game.moves, action))
         return action
 
+    def _may_be_told_time(self, process: LineProcess) -> bool:
+        """Whether the engine keeps the strength that its command gives when it hears the clock."""
+        if self._name is None:
+            self._name = _offer(process, "name", Deadline(START_SECONDS)) or ""
+        if not self._name.lower().startswith("edax"):
+            return True
+        if not (levels := _EDAX_LEVEL.findall(self._command)):
+            raise InputError(
+                f"{self._title} is Edax, which a clock switches to level {_EDAX_CLOCK_LEVEL}. Add "
+                f"-l {_EDAX_CLOCK_LEVEL} to its command to allow that, or -l N to keep level N"
+            )
+        return int(levels[-1]) >= _EDAX_CLOCK_LEVEL
+
     def _set_clocks(self, process: LineProcess, control: TimeControl, deadline: Deadline) -> None:
         """GTP itself has neither increments nor fractions of a second; this extension has both."""
         fischer = f"kgs-time_settings fischer {control.seconds:f} {control.increment:f}"
-        self._takes_fractions = _offer(process, fischer, deadline)
+        self._takes_fractions = _offer(process, fischer, deadline) is not None
         if not self._takes_fractions:
             _offer(process, f"time_settings {math.ceil(control.seconds)} 0 0", deadline)
 
@@ -116,24 +140,23 @@ def _path(origin: Position, goal: Position) -> tuple[int, ...] | None:
 
 def _request_at(process: LineProcess, verb: str, game: Game, ply: int, deadline: Deadline) -> str:
     """Play or ask for one ply of a game that began at the standard start."""
-    mover, waiter, texts = _COLOURS[1 - ply % 2], _COLOURS[ply % 2], MOVE_TEXTS[game.size]
-    command = " ".join([verb, mover, *(texts[move] for move in game.moves[ply : ply + 1])])
+    player, opponent, texts = _COLOURS[1 - ply % 2], _COLOURS[ply % 2], MOVE_TEXTS[game.size]
+    command = " ".join([verb, player, *(texts[move] for move in game.moves[ply : ply + 1])])
     try:
         return _request(process, command, deadline)
     except _RefusedError:
         if game.moves[ply - 1 : ply] != (game.start.pass_action,):
             raise
-    _request(process, f"play {waiter} pass", deadline)
+    _request(process, f"play {opponent} pass", deadline)
     return _request(process, command, deadline)
 
 
-def _offer(process: LineProcess, command: str, deadline: Deadline) -> bool:
-    """Send a command that an engine need not know, and say whether it was accepted."""
+def _offer(process: LineProcess, command: str, deadline: Deadline) -> str | None:
+    """Send a command that an engine need not know. Gives its answer, or None if it refuses."""
     try:
-        _request(process, command, deadline)
+        return _request(process, command, deadline)
     except _RefusedError:
-        return False
-    return True
+        return None
 
 
 def _request(process: LineProcess, command: str, deadline: Deadline) -> str:

@@ -31,8 +31,6 @@ _BOOT = (
 class HostedPlayer(RemotePlayer):
     """The parent's side."""
 
-    _keywords = "{}"  # which the first release's pickles lack
-
     def __init__(self, target: str, keywords: Mapping[str, Any], move_limit: float | None) -> None:
         self._target, self._keywords = target, json.dumps(keywords)
         super().__init__(f"python:{target}", move_limit)
@@ -78,7 +76,7 @@ def host(target: str, keywords: str) -> None:
         load_the_rules(size)
     answer("ready")
     for line in questions:
-        if line.strip() == HostedPlayer.farewell:
+        if line.strip() == "quit":
             break
         start, _, moves = line.partition("|")
         game = Game(Position.parse(start), tuple(map(int, moves.split())))

@@ -11,14 +11,13 @@ from agents.engines.remote import (
     moves_since,
 )
 from agents.engines.timekeeping import GgfClocks
-from othello_env.errors import excerpt
+from othello_env.errors import InputError, excerpt
 from othello_env.formats.ggf import write_game
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
 from othello_env.play.players import Clock, TimeControl
 
-DEFAULT_DEPTH = 8
 ERROR_STATUS = "status error: "  # how our own server refuses
 _CLOCK_SLACK = 0.1  # the share of its time that an engine may be left unaware of
 # NTest follows the move with slashes and Edax with spaces.
@@ -31,13 +30,21 @@ class NboardPlayer(RemotePlayer):
     _clocks: GgfClocks | None = None  # as the engine has been told them
 
     def __init__(
-        self, command: str, move_limit: float | None, depth: int, folder: str | None = None
+        self, command: str, move_limit: float | None, depth: int | None, folder: str | None = None
     ) -> None:
-        self._command = command
-        self._folder = folder
-        self._depth = depth
+        if depth is None:
+            raise InputError(
+                "an NBoard engine plays at the depth that it is sent, whatever its command says: "
+                f"write nboard:depth=N:{command}"
+            )
+        self._command, self._folder, self._depth = command, folder, depth
         self._known: Game | None = None
         super().__init__(f"the NBoard engine {excerpt(command)}", move_limit)
+
+    def require_suits_clock(self, control: TimeControl, size: int) -> None:
+        # Edax and NTest search to their depth, whatever time the game says they have left.
+        self._require_quick_move(control, size, f"Give it less than depth={self._depth}.")
+        self._known = None
 
     def _launch(self) -> LineProcess:
         return launch_engine(self._command, self._folder)

@@ -1,4 +1,4 @@
-"""Any agent as an NBoard engine. Commands are obeyed in order, but a `ping` cuts searches short."""
+"""Any agent as an NBoard engine. A `ping` or `quit` cuts short the searches ahead of it."""
 
 import itertools
 import queue
@@ -23,8 +23,8 @@ from solvers.deepening import Estimate
 from solvers.limits import PLAY_DEPTH
 
 _STATED_SIZE = re.compile(r"\b(?:TY\[[a-z]*|BO\[\s*)([0-9]{1,3})", re.IGNORECASE)
-_GLANCE_DEPTH = 3  # for the value of a move that its agent puts none on
-_PATIENCE_SECONDS = 0.5  # from when a hint shows each depth as it is finished
+_SCORING_DEPTH = 3  # scores the move of an agent that gives no score
+_SHOW_AFTER_SECONDS = 0.5  # a longer hint shows each depth as it is finished
 _QUEUED_LINES = 4096
 
 
@@ -49,37 +49,44 @@ class NboardServer:
         # None after a refused game or move: no answer is better than one for the wrong board.
         self._session: Session | None = Session(size=size)
         self._clocks: GgfClocks | None = None
-        self._thought = 0.0  # the seconds spent on this position
+        self._seconds = 0.0  # spent on this position
         self._write: Callable[[str], None] = ignore
         self._stop = threading.Event()
 
     def serve(self, lines: Iterable[str], write: Callable[[str], None]) -> None:
-        """Answer until `quit`. Another thread reads ahead, to see a `ping` during a search."""
-        heard: queue.Queue[str] = queue.Queue(_QUEUED_LINES)
-        lock, pings = threading.Lock(), 0
+        """Answer until `quit` or the end of `lines`, which another thread reads ahead."""
+        waiting: queue.Queue[str | None] = queue.Queue(_QUEUED_LINES)
+        lock, interruptions = threading.Lock(), 0
 
-        def count_ping(line: str, change: int) -> None:
-            nonlocal pings
-            with lock:
-                pings += change * (_first_word(line)[0] == "ping")
-                (self._stop.set if pings else self._stop.clear)()
+        def count(line: str, change: int) -> None:
+            """Searches stop for as long as a `ping` or `quit` waits for its turn."""
+            nonlocal interruptions
+            if _first_word(line)[0] in ("ping", "quit"):
+                with lock:
+                    interruptions += change
+                    if interruptions:
+                        self._stop.set()
+                    else:
+                        self._stop.clear()
 
-        def listen() -> None:
+        def read_ahead() -> None:
             try:
-                for line in itertools.takewhile(lambda it: _first_word(it)[0] != "quit", lines):
-                    count_ping(line, 1)
-                    heard.put(line)
+                for line in lines:
+                    count(line, 1)
+                    waiting.put(line)
             finally:
-                heard.put("quit")
+                waiting.put(None)
 
         self._write = write
-        threading.Thread(target=listen, name="othello-listen", daemon=True).start()
+        threading.Thread(target=read_ahead, name="othello-listen", daemon=True).start()
         while not self.finished:
             try:  # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
-                line = heard.get(timeout=0.25)
+                line = waiting.get(timeout=0.25)
             except queue.Empty:
                 continue
-            count_ping(line, -1)
+            if line is None:
+                break
+            count(line, -1)
             for answer in self._answers(line):
                 write(answer)
 
@@ -111,7 +118,7 @@ class NboardServer:
             case "ping":
                 yield f"pong {rest}".strip()
             case "learn":
-                yield "learned"
+                yield "status This engine keeps no book, so the game was not stored"
             case "quit":
                 self.finished = True
 
@@ -123,7 +130,7 @@ class NboardServer:
             require_plays_on(self._agent.name, self._agent.sizes, size)
             game = parse_game(value, size)
             self._load(size)
-            self._session, self._clocks, self._thought = Session(game), GgfClocks.read(value), 0.0
+            self._session, self._clocks, self._seconds = Session(game), GgfClocks.read(value), 0.0
         elif name == "depth":
             self._depth = _whole_number(value)
             self._agent = self._agent_at(self._depth)
@@ -139,21 +146,20 @@ class NboardServer:
         plies = session.plies
         session.play(action_of(_first_word(text.partition("/")[0])[0], session.position.size))
         if self._clocks is not None and session.plies > plies:
-            seconds = move_seconds(text) if text.count("/") > 1 else self._thought
+            seconds = move_seconds(text) if text.count("/") > 1 else self._seconds
             self._clocks.charge(not session.position.black_to_move, seconds)
-        self._session, self._thought = session, 0.0
+        self._session, self._seconds = session, 0.0
 
     def _go(self) -> str:
         began, session, scores = time.perf_counter(), self._current(), list[float]()
         position = session.position
         clock = self._clocks and self._clocks.clock(position.black_to_move)
         move = ask(self._agent, session.game, clock=clock, stop=self._stop, on_score=scores.append)
-        score = scores[0] if scores else self._glance(position, move)
-        self._thought = time.perf_counter() - began
-        return f"=== {nboard_move(move, position.size)}/{_discs(score)}/{self._thought:.3f}"
-
-    def _glance(self, position: Position, move: int) -> float:
-        return -self._searcher.at_depth(_GLANCE_DEPTH, 0).estimate(position.play(move)).score
+        if not scores:
+            searcher = self._searcher.at_depth(_SCORING_DEPTH, 0)
+            scores.append(-searcher.estimate(position.play(move)).score)
+        self._seconds = time.perf_counter() - began
+        return f"=== {nboard_move(move, position.size)}/{_discs(scores[0])}/{self._seconds:.3f}"
 
     def _analyst(self, position: Position) -> SearchPlayer:
         is_late = position.empties <= QUICK_EMPTIES
@@ -163,7 +169,7 @@ class NboardServer:
         position, shown = self._current().position, list[str]()
 
         def show(found: Estimate) -> None:
-            if found.seconds > _PATIENCE_SECONDS:
+            if found.seconds > _SHOW_AFTER_SECONDS:
                 shown[:] = _hint_lines(found, count, position.size)
                 self._write("".join(f"{line}\n" for line in shown))
 
@@ -173,7 +179,7 @@ class NboardServer:
         yield "status"
 
     def _analysis(self) -> Iterator[str]:
-        """Unlike a hint, each value is Black's. A `ping` ends a long analysis."""
+        """Unlike a hint, each value is Black's. A `ping` or `quit` ends a long analysis."""
         for ply, position in enumerate(self._current().game.positions()):
             analyst = self._analyst(position)
             score = analyst.estimate(position, None, self._stop).score

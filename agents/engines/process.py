@@ -21,7 +21,10 @@ MAX_LINE_BYTES = 2**16
 _QUEUED_LINES = 1024
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 1.0
-_GUARDIAN = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
+# A guardian leads each child's process group, and kills the group when its own input ends. That
+# happens however the parent ends, so not even a killed parent leaves an engine behind.
+_GUARDIAN_CODE = "import os, sys; sys.stdin.buffer.readline(); os.killpg(os.getpid(), 9)"
+_GUARDIAN = [sys.executable, "-I", "-S", "-c", _GUARDIAN_CODE]
 
 
 class EngineError(PlayerError):
@@ -29,7 +32,11 @@ class EngineError(PlayerError):
 
 
 class IllegalEngineMoveError(EngineError):
-    """It answered in good order, but with a move that the rules forbid."""
+    """It answered in good order, but not with a legal move."""
+
+
+class EngineTimeoutError(EngineError):
+    """It gave no answer before the deadline."""
 
 
 class Deadline:
@@ -43,7 +50,7 @@ class Deadline:
         """Raise if the time is up, or if the pool that runs this thread has closed."""
         raise_if_cancelled()
         if self._seconds is not None and time.monotonic() - self._began > self._seconds:
-            raise EngineError(f"gave no answer within {self._seconds:g} s")
+            raise EngineTimeoutError(f"gave no answer within {self._seconds:g} s")
 
 
 class LineProcess:
@@ -57,13 +64,14 @@ class LineProcess:
     ) -> None:
         pipe = subprocess.PIPE
         guardian = None
-        apart: dict[str, Any]  # from the terminal's Ctrl-C, which would pass for a crash
+        # A group of its own keeps the terminal's Ctrl-C from it, which would pass for a crash.
+        group: dict[str, Any]
         if sys.platform == "win32":
-            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-            apart["executable"] = windows_program(command, folder)
+            group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            group["executable"] = windows_program(command, folder)
         else:
             guardian = subprocess.Popen(_GUARDIAN, stdin=pipe, process_group=0)
-            apart = {"process_group": guardian.pid}
+            group = {"process_group": guardian.pid}
         try:
             self._child = subprocess.Popen(
                 command,
@@ -71,7 +79,7 @@ class LineProcess:
                 stdout=pipe,
                 stderr=None if shares_stderr else pipe,
                 cwd=folder,
-                **apart,
+                **group,
             )
         except BaseException as error:
             if guardian:
@@ -90,12 +98,12 @@ class LineProcess:
 
         self._lines = lines
         self._last_line = ""
-        self._complaints: deque[str | None] = deque(maxlen=4)
+        self._error_lines: deque[str | None] = deque(maxlen=4)
         self._readers = [
             _read_in_background(stream, take)
             for stream, take in (
                 (self._child.stdout, offer),
-                (self._child.stderr, self._complaints.append),
+                (self._child.stderr, self._error_lines.append),
             )
             if stream is not None
         ]
@@ -120,14 +128,14 @@ class LineProcess:
                     continue
                 line = None
             if line is None:
-                raise EngineError(self._obituary())
+                raise EngineError(self._describe_exit())
             self._last_line = line or self._last_line
             return line
 
-    def close(self, farewell: str | None = None) -> None:
-        """End the child and its descendants, giving it a moment to obey a `farewell`."""
-        if farewell is not None and self._stop.alive:
-            self.send(farewell)
+    def close(self, last_command: str | None = None) -> None:
+        """End the child and its descendants, giving it a moment to obey a `last_command`."""
+        if last_command is not None and self._stop.alive:
+            self.send(last_command)
             self._wait()
         self._stop()
 
@@ -136,16 +144,15 @@ class LineProcess:
             return self._child.wait(_GRACE_SECONDS)
         return None
 
-    def _obituary(self) -> str:
+    def _describe_exit(self) -> str:
         status = self._wait()
         self._stop()
-        if status is None:
-            fate = "closed its output"
-        else:
-            fate = (
-                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            )
-        words = next(filter(None, reversed(self._complaints.copy())), self._last_line)
+        fate = "closed its output"
+        if status is not None and status < 0:
+            fate = f"was killed by signal {-status}"
+        elif status is not None:
+            fate = f"exited with status {status}"
+        words = next(filter(None, reversed(self._error_lines.copy())), self._last_line)
         return f"{fate}, after saying {excerpt(words, 200)}" if words else fate
 
 

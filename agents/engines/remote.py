@@ -4,18 +4,27 @@ import math
 import shlex
 import sys
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from agents.engines.process import Deadline, EngineError, IllegalEngineMoveError, LineProcess
+from agents.engines.process import (
+    Deadline,
+    EngineError,
+    EngineTimeoutError,
+    IllegalEngineMoveError,
+    LineProcess,
+)
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
 from othello_env.formats.replay import action_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import board_name
 from othello_env.play.guard import blame
-from othello_env.play.players import NO_ACTION, Actions, Clock, Player, Turns
+from othello_env.play.players import NO_ACTION, Actions, Clock, Player, TimeControl, Turns
+from othello_env.play.session import Session
 
 START_SECONDS = 60.0
 
@@ -23,7 +32,6 @@ START_SECONDS = 60.0
 class RemotePlayer(Player):
     """Asks a process for one move at a time. After a failure, the next move starts a new one."""
 
-    farewell = "quit"
     _size: int | None = None  # the board that the process is set up for
 
     def __init__(self, title: str, move_limit: float | None) -> None:
@@ -54,68 +62,87 @@ class RemotePlayer(Player):
     ) -> int:
         """The move for `position`, which ends `game` if the moves are known."""
 
+    def require_suits_clock(self, control: TimeControl, size: int) -> None:
+        """Refuse an engine that would not play as it was asked to under this clock."""
+
     def prepare(self, size: int) -> None:
-        self._set_up(size)
+        self._ready_for(size)
 
     def choose(self, turns: Turns) -> Actions:
-        actions = np.empty(len(turns), np.int64)
-        for row in range(len(turns)):
+        actions = np.full(len(turns), NO_ACTION)
+        seconds = self._move_limit
+        if turns.clock is not None:
+            seconds = min(turns.clock.left, seconds or math.inf)
+        for row, position in enumerate(turns.positions):
             game = None if turns.game is None else turns.game(row)
-            process = self._set_up(turns.size)
+            process = self._ready_for(turns.size)
             try:
-                deadline = Deadline(self._seconds_allowed(turns.clock))
-                actions[row] = self._ask(process, turns.position(row), game, turns.clock, deadline)
-            except BaseException as error:
-                # Whatever it says next would be taken for the answer to another question.
-                self._process = None
-                process.close()
-                if not isinstance(error, EngineError):
-                    raise
+                with self._ended_on_failure(process):
+                    deadline = Deadline(seconds)
+                    actions[row] = self._ask(process, position, game, turns.clock, deadline)
+            except EngineError as error:
                 if not (turns.lenient and isinstance(error, IllegalEngineMoveError)):
-                    raise blame(EngineError, self._title, str(error), turns.position(row)) from None
-                actions[row] = NO_ACTION
+                    raise blame(EngineError, self._title, str(error), position) from None
         return actions
 
     def close(self) -> None:
         process, self._process = self._process, None
         if process is not None:
-            process.close(self.farewell)
+            process.close("quit")
 
-    def _seconds_allowed(self, clock: Clock | None) -> float | None:
-        return self._move_limit if clock is None else min(clock.left, self._move_limit or math.inf)
+    def _require_quick_move(self, control: TimeControl, size: int, remedy: str) -> None:
+        """Try one midgame move, with a tenth of a game's time left on the engine's clock."""
+        seconds = max(control.seconds / 10 + control.increment, min(control.seconds, 1))
+        session = Session(size=size)
+        while session.position.empties > size * size * 5 // 8:
+            moves = session.position.legal_moves()
+            session.play(moves[session.plies % len(moves)])
+        process, clock = self._ready_for(size), Clock(TimeControl(seconds), seconds, seconds)
+        try:
+            with self._ended_on_failure(process):
+                self._ask(process, session.position, session.game, clock, Deadline(seconds))
+        except EngineTimeoutError:
+            raise InputError(
+                f"{self._title} does not keep to a clock, and would lose its games on time: it "
+                f"took over {seconds:g} s for one move, with {control} for a whole game. {remedy}"
+            ) from None
+        except EngineError:
+            self._ready_for(size)  # the games will show such a failure, as forfeits
 
-    def _set_up(self, size: int) -> LineProcess:
+    def _ready_for(self, size: int) -> LineProcess:
         process = self._running()
         if size != self._size:
             try:
-                self._resize(process, size)
-            except BaseException as error:
-                self._process = None
-                process.close()
-                if isinstance(error, EngineError):
-                    boards = board_name(size) + ("" if size == 8 else " in place of 8x8")
-                    raise InputError(f"{self._title} cannot play on {boards}: it {error}") from None
-                raise
+                with self._ended_on_failure(process):
+                    self._resize(process, size)
+            except EngineError as error:
+                boards = board_name(size) + ("" if size == 8 else " in place of 8x8")
+                raise InputError(f"{self._title} cannot play on {boards}: it {error}") from None
             self._size = size
         return process
 
     def _running(self) -> LineProcess:
         if self._process is None:
             try:
-                process = self._launch()
+                self._process, self._size = self._launch(), None
+                with self._ended_on_failure(self._process):
+                    self._greet(self._process)
             except OSError as error:
-                raise InputError(
-                    f"cannot run {self._title}: {error.filename}: {error.strerror}"
-                ) from None
-            try:
-                self._greet(process)
-            except BaseException as error:
-                process.close()
-                if isinstance(error, EngineError):
-                    raise InputError(f"{self._title} did not start: it {error}") from None
-                raise
-            self._process, self._size = process, None
+                cause = f"{error.filename}: {error.strerror}"
+                raise InputError(f"cannot run {self._title}: {cause}") from None
+            except EngineError as error:
+                raise InputError(f"{self._title} did not start: it {error}") from None
         return self._process
+
+    @contextmanager
+    def _ended_on_failure(self, process: LineProcess) -> Iterator[None]:
+        """After a failure, what the process says next would be taken for another answer."""
+        try:
+            yield
+        except BaseException:
+            self._process = None
+            process.close()
+            raise
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy starts a process of its own.
@@ -134,12 +161,12 @@ def launch_engine(command: str, folder: str | None) -> LineProcess:
 def legal_answer(position: Position, text: str) -> int:
     """The action that an engine's move text stands for, if it is legal."""
     if text.lower() == "resign":
-        raise EngineError("resigned")
+        raise IllegalEngineMoveError("resigned")
     try:
         action = action_of(text, position.size)
         position.play(action)
     except InvalidMoveError:
-        raise EngineError(f"answered {excerpt(text)}, which is not a move") from None
+        raise IllegalEngineMoveError(f"answered {excerpt(text)}, which is not a move") from None
     except IllegalMoveError as error:
         raise IllegalEngineMoveError(f"made an illegal move: {error}") from None
     return action

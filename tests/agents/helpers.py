@@ -16,7 +16,7 @@ MOCK = Path(__file__).with_name("mock_engine.py")
 
 def mock_spec(protocol, folder, quirk=""):
     command = shlex.join([sys.executable, "-S", str(MOCK), protocol, str(folder), quirk])
-    return f"mock={protocol}:{command}"
+    return f"mock={protocol}:{'depth=8:' if protocol == 'nboard' else ''}{command}"
 
 
 def first_move(position):

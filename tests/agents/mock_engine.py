@@ -3,6 +3,8 @@
     mock_engine.py gtp|nboard FOLDER [QUIRK]
 
 It logs its pid and its input in FOLDER. A fault strikes once, at the third move of the first run.
+The quirk `edax` answers to that name, `deep` never finishes a move, and `fatal` is a crash after
+which the engine does not start again until the file `struck` is emptied.
 """
 
 import os
@@ -20,7 +22,7 @@ import oracle  # noqa: E402
 
 START = "-" * 27 + "OX------XO" + "-" * 27 + " X"
 NAMES = [column + row for row in "12345678" for column in "abcdefgh"] + ["pass"]
-protocol, folder, quirk = sys.argv[1], Path(sys.argv[2]), "".join(sys.argv[3:])
+protocol, folder, quirk = sys.argv[1], Path(sys.argv[2]), "".join(sys.argv[3:4])
 moves_chosen = 0
 
 
@@ -32,9 +34,11 @@ def log(name, text):
 def choose(board):
     global moves_chosen
     moves_chosen += 1
+    if quirk == "deep":
+        time.sleep(600)
     if moves_chosen == 3 and quirk and not (folder / "struck").exists():
         log("struck", quirk)
-        if quirk == "crash":
+        if quirk in ("crash", "fatal"):
             print("out of cheese", file=sys.stderr, flush=True)
             os._exit(3)
         while quirk == "flood":
@@ -67,6 +71,8 @@ def gtp(board, words):
         move = choose(board)
         legal = move in [NAMES[action] for action in oracle.legal_moves(board)]
         return play(board, move) if legal else board, f"= {move.upper()}\r\n\r"
+    if quirk == "edax" and words[0] in ("name", "time_settings", "time_left"):
+        return board, "= Edax\n"
     if words[0] == "boardsize" and words[1] != "8" and quirk != "deaf":
         return board, "? unacceptable size\n"
     if words[0] in ("boardsize", "clear_board", "quit"):
@@ -90,6 +96,8 @@ def nboard(board, words):
 
 
 log("pids", os.getpid())
+if quirk == "fatal" and (folder / "struck").exists() and (folder / "struck").read_text():
+    sys.exit("the licence has expired")
 if quirk == "hang":
     log("pids", subprocess.Popen([sys.executable, "-S", "-c", "__import__('time').sleep(600)"]).pid)
 print("Mock engine 1.0\n", flush=True)

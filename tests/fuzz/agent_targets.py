@@ -76,7 +76,7 @@ def nboard_server(data, _):
     server = NboardServer(agent, lambda _: agent)
     # Hints honour any depth, and only a ping would end a deep one.
     server._stop.set()
-    words = ("set", "status", "===", "search", "analysis", "pong", "learned")
+    words = ("set", "status", "===", "search", "analysis", "pong")
     with no_refusal():
         for line in _lines(data):
             assert all(each.startswith(words) for each in server.reply(line).split("\n")[:-1])

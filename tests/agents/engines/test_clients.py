@@ -81,7 +81,11 @@ def test_a_hung_engine_and_its_child_end_with_the_run(tmp_path, name, status):
         ("gtp:no-such-engine -l 3", "no-such-engine: No such file"),
         ("gtp:engine 'open", "no closing quotation"),
         ("gtp:''", "cannot run"),
-        (f"nboard:{shlex.quote(sys.executable)} -S -c 'print(\"no weights\")'", "no weights"),
+        ("nboard:edax -nboard -l 1", "write nboard:depth=N:edax -nboard -l 1"),
+        (
+            f"nboard:depth=1:{shlex.quote(sys.executable)} -S -c 'print(\"no weights\")'",
+            "no weights",
+        ),
     ],
 )
 def test_an_engine_that_cannot_start_is_bad_input(othello, tmp_path, spec, cause):
@@ -100,7 +104,7 @@ def test_an_engine_for_8x8_is_refused_on_a_small_board(tmp_path, protocol, quirk
 
 
 def test_a_command_is_run_in_its_folder_and_without_a_shell(tmp_path):
-    spec = mock_spec("nboard", ".", "").replace(":", f":depth=3,cwd={tmp_path}:", 1)
+    spec = mock_spec("nboard", ".", "").replace("depth=8", f"depth=3,cwd={tmp_path}")
     position = oracle.random_position(0, 21)
     with make_agent(f"{spec} ; touch made") as agent:
         assert agent.act(position) == first_move(position)

@@ -128,6 +128,12 @@ def test_a_ping_ends_searches_that_would_take_years_and_no_later_one(nboard):
     assert (pong, hint[4]) == (["pong", "7"], "8")
 
 
+def test_quit_ends_a_search_that_would_take_years(nboard):
+    position = oracle.random_position(1, 50)
+    ((_, answer),) = nboard("search", position, "set depth 60", "go", "quit", "ping 1")
+    assert position.play(answer[:2])
+
+
 def test_nboard_hints_a_forced_pass_and_refuses_a_board_that_the_agent_lacks(nboard):
     hint, _ = nboard("random", Position.parse("OX" + "-" * 14 + " X"), "hint 2")
     assert hint == ["search", "PAC1", "-16.00", "0", "100%"]
@@ -148,7 +154,8 @@ def test_nboard_session(othello):
     name, _, hint, _, _, go, again, *analysis, refusal, no_move, pong, learned = (
         outcome.out.splitlines()
     )
-    assert (name, pong, learned) == ("set myname me", "pong 4", "learned")
+    assert (name, pong) == ("set myname me", "pong 4")
+    assert learned == "status This engine keeps no book, so the game was not stored"
     assert hint.split()[2:] == [f"{best.score:.2f}", "0", "100%"]
     assert go[:6] == again[:6]
     assert go.split("/")[1] == f"{best.score:.2f}"
@@ -186,7 +193,8 @@ def test_our_client_and_our_server_play_each_other(tmp_path, monkeypatch, protoc
         "def last(p):\n    print('= a1')\n    return p.legal_moves()[-1]"
     )
     spec = f"python:{tmp_path / 'bot.py'}:last"
-    served = f"{protocol}:{shlex.join([*COMMAND, 'engine', spec, '--protocol', protocol])}"
+    kind = {"gtp": "gtp", "nboard": "nboard:depth=1"}[protocol]
+    served = f"{kind}:{shlex.join([*COMMAND, 'engine', spec, '--protocol', protocol])}"
     games = []
     for name, player in enumerate([served, lambda position: position.legal_moves()[-1]]):
         run_tournament(
