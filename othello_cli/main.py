@@ -55,7 +55,7 @@ for _command in (
     serve.serve,
     engine.engine,
 ):
-    app.command()(_command)
+    app.command(cls=dataset.COMMAND if _command is dataset.dataset else None)(_command)
 app.add_typer(train.train, name="train")
 
 

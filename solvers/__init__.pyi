@@ -1,8 +1,9 @@
-from .datasets.batches import Batch as Batch
-from .datasets.batches import GameBatch as GameBatch
 from .datasets.build import make_dataset as make_dataset
 from .datasets.loader import load_dataset as load_dataset
 from .datasets.loader import load_games as load_games
+from .datasets.loader import open_dataset as open_dataset
+from .datasets.positions import Batch as Batch
+from .datasets.sequences import GameBatch as GameBatch
 from .deepening import Estimate as Estimate
 from .endgame.batch import BatchSolution as BatchSolution
 from .endgame.batch import solve_batch as solve_batch

@@ -25,7 +25,7 @@ from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_in_step
 from othello_env.play.players import Actions, RandomPlayer, Rows, Turns, choose_for
 from solvers import estimates
-from solvers.datasets.estimator import estimator_fingerprints
+from solvers.datasets.plan import estimate_fingerprints
 from solvers.limits import MAX_DEPTH, SUITE_EXACT, Limit
 
 RUN = FolderFormat("suite.json", "othello-suite-run", 1, "Make the suite again in a new folder.")
@@ -73,7 +73,7 @@ def make_suite(
     progress: Callable[[int, int], None] = ignore,
 ) -> Suite:
     """Make the suite, or go on with it, and save it in `folder` as `RESULT`."""
-    prints = estimator_fingerprints(plan.size, plan.depth)
+    prints = estimate_fingerprints(plan.size, plan.depth)
     with exclusive_folder(folder, RUN.manifest), open_pool(workers) as pool:
         record: dict[str, Any] = {"parameters": asdict(plan), "fingerprints": prints}
         manifest = RUN.reopen(folder, record["parameters"], SuitePlan, fingerprints=prints)

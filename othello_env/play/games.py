@@ -70,6 +70,17 @@ class Games:
             raise IllegalMoveError(f"game {bad_row + 1} has an illegal move")
         return cls(starts, moves, adopt(boards, black_to_move, starts.size))
 
+    @classmethod
+    def from_squares(cls, squares: NDArray[np.integer[Any]], size: int) -> Self:
+        """Games from the standard start, given rows of their squares without the passes.
+
+        A game ends before its first square that is no legal move, such as padding.
+        """
+        games = cls.initial(len(squares), size)
+        boards, black_to_move = games.starts.boards.copy(), games.starts.black_to_move.copy()
+        _place(squares.astype(np.int64, order="C"), games.moves, boards, black_to_move, size)
+        return cls(games.starts, games.moves, adopt(boards, black_to_move, size))
+
     def __len__(self) -> int:
         return len(self.moves)
 
@@ -85,6 +96,11 @@ class Games:
         """Each game's plies, passes included."""
         lengths: NDArray[np.int64] = np.count_nonzero(self.moves != NO_MOVE, axis=1)
         return lengths
+
+    @property
+    def discs_placed(self) -> NDArray[np.int64]:
+        """Each game's moves other than passes."""
+        return self.starts.empties - self.ends.empties
 
     @property
     def black_scores(self) -> NDArray[np.int8]:
@@ -166,7 +182,7 @@ def play_games(
         _draw_moves(rows, actions, boards, streams, plies, opening_plies, chance, size)
         is_drawn = actions != NO_ACTION
         advance(rows[is_drawn], actions[is_drawn])
-        return rows[~is_drawn]
+        return rows.compress(~is_drawn)
 
     if not ask_passes:
         must_pass = np.flatnonzero(going & (legal_squares(boards, size) == 0))
@@ -264,6 +280,28 @@ def _play_through(moves: Moves, boards: Boards, colours: Any, size: Int) -> Int:
             boards[row, 0], boards[row, 1] = rules.play(own, other, action, size)
             colours[row] = not colours[row]
     return -1
+
+
+@kernel("void(int64[:, ::1], uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")
+def _place(squares: Any, moves: Moves, boards: Boards, colours: Any, size: Int) -> None:
+    """Play in place, and write down the actions with the passes that the squares imply."""
+    for row in range(len(squares)):
+        ply = 0
+        for column in range(squares.shape[1]):
+            own, other, square = boards[row, 0], boards[row, 1], squares[row, column]
+            passes = not rules.legal_moves(own, other, size)
+            if passes:
+                own, other = other, own
+            if square == size * size or not rules.is_legal(own, other, square, size):
+                break
+            if passes:
+                moves[row, ply] = size * size
+                ply += 1
+            else:
+                colours[row] = not colours[row]
+            moves[row, ply] = square
+            ply += 1
+            boards[row, 0], boards[row, 1] = rules.play(own, other, square, size)
 
 
 @kernel(

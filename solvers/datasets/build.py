@@ -4,158 +4,80 @@ Workers play games and label rows. This process chooses the rows, in the order o
 writes every file, so the result depends on neither the workers nor their disks.
 """
 
+import logging
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from othello_env._runtime.executors import Pool, open_pool
 from othello_env._runtime.progress import Note, ignore
-from othello_env._runtime.runs import exclusive_folder
-from othello_env.errors import InputError, excerpt
-from othello_env.game.squares import require_same_size
-from solvers.datasets.plan import LATER_PARAMETERS, Plan
+from othello_env._runtime.runs import Run, open_run
+from othello_env.errors import InputError
+from solvers.datasets.plan import Plan
 from solvers.datasets.selection import Candidates, Selector, splits_of
-from solvers.datasets.sources import PATIENCE, rows_from_files, rows_from_play
-from solvers.datasets.store import DATASET, MANIFEST, SPLITS, Store
-from solvers.datasets.summary import RowCounts
-from solvers.datasets.vocabularies import OTHELLO_GPT
+from solvers.datasets.sources import PATIENCE, read_blocks, rows_from_files, rows_from_play
+from solvers.datasets.store import DATASET, SPLITS, Store, row_kind
 
 # Short tasks keep threads evenly busy, but each call of the solver sets up its tables afresh.
 # A scheduler wants still fewer and longer ones.
 _TASK_SECONDS, _CLUSTER_TASK_SECONDS = 0.4, 2.0
 _MAX_TASK_ROWS = 8192
+_SCORING = "final disc margin with perfect play; empty squares go to the winner"
 
 
 def make_dataset(
     folder: str | PathLike[str],
     *,
-    positions: int | str | None = None,
-    games: int | str | None = None,
-    empties: tuple[int, int] = Plan.empties,
-    agent: str | None = None,
-    files: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
-    per_game: int | None = None,
-    plies: bool = False,
-    solve_at: int = 0,
-    explore: float = Plan.explore,
-    opening_plies: int = Plan.opening_plies,
-    validation: float = Plan.validation,
-    test: float = Plan.test,
-    shard_size: int | None = None,
-    seed: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
     skip_bad: bool = False,
+    encoding: str | None = None,
     progress: Callable[[int, int | None], None] = ignore,
     note: Note = ignore,
-    size: int = 8,
-    depth: int | None = None,
-    exact_at: int | None = None,
-    tokens: str = OTHELLO_GPT,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Write a dataset as `othello dataset` does, and return its summary. The same call resumes it.
 
-    Args:
-        positions: How many positions to label, each legal move with its score.
-        games: In its place, how many whole games to store. With `files`, either may be "all".
-        empties: The fewest and the most empty squares of a position; on 4x4, by default, any.
-        agent: The spec of the agent that plays the games, in place of the built-in player.
-        files: A file of games or positions, or several, to read in place of playing.
-        progress: Hears the rows done and the rows wanted, which is None for "all".
-        note: Hears what a user should know, such as a source that ran dry.
-        depth: Of the search whose estimates label the positions that are not solved.
-        exact_at: With `depth`, the most empties of one that is; by default `depth + 8`, in 12-30.
+    The settings are the command's options, such as `positions`, `games`, `size` and `depth`.
+    `empties` is a pair, `--exact` is `exact_at`, and `--source` is either `agent`, a spec, or
+    `files`, one path or several. `progress` is called with the rows done and the rows wanted,
+    which is None for "all", and `note` with what a user should know.
 
-    The others are the command's options of the same names.
+    >>> make_dataset("data", positions=30, empties=(2, 4), size=6)["by_empties"]
+    {2: 10, 3: 10, 4: 10}
     """
-    if not (isinstance(empties, tuple | list) and len(empties) == 2):
-        raise InputError(f"empties must be a pair such as (10, 14), not {excerpt(empties)}")
-    if not isinstance(agent, str | None):
-        raise InputError(f"agent must be a spec such as 'search:depth=4', not {excerpt(agent)}")
-    if empties is Plan.empties and size == 4:
-        empties = (1, 12)
-    if size == 4 and games is not None and depth is not None and solve_at == 0:
-        solve_at = 12  # 4x4 has no evaluator
-    plan = Plan(
-        positions=_plain(positions),
-        games=_plain(games),
-        empties=(_plain(empties[0]), _plain(empties[1])),
-        per_game=_plain(per_game),
-        plies=bool(plies),
-        solve_at=_plain(solve_at),
-        source=agent,
-        files=tuple(map(Path, [files] if isinstance(files, str | PathLike) else files)),
-        explore=_plain(explore),
-        opening_plies=_plain(opening_plies),
-        validation=_plain(validation),
-        test=_plain(test),
-        seed=_plain(seed),
-        shard_size=_plain(shard_size),
-        size=_plain(size),
-        depth=_plain(depth),
-        exact_at=_plain(exact_at),
-        tokens=tokens,
-    )
-    return build_dataset(
-        Path(folder),
-        plan,
-        workers=workers,
-        cluster=cluster,
-        skip_bad=skip_bad,
-        progress=progress,
-        note=note,
-    )
-
-
-def _plain(value: Any) -> Any:
-    """A NumPy scalar as Python's own, which the manifest can hold."""
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def build_dataset(
-    folder: Path,
-    plan: Plan,
-    *,
-    workers: int | None = None,
-    cluster: str | None = None,
-    skip_bad: bool = False,
-    progress: Callable[[int, int | None], None] = ignore,
-    note: Note = ignore,
-) -> dict[str, Any]:
-    """Fill `folder` according to `plan`, going on from any earlier run. See `make_dataset`."""
-    began = time.perf_counter()
-    with open_pool(workers, cluster) as pool, _writing(folder, plan, note) as store:
-        selector, counts = Selector(plan.count), RowCounts()
-        first_game = _take_stock(store, selector, counts, note)
+    began, plan = time.perf_counter(), Plan.checked(settings)
+    with ExitStack() as stack:
+        pool = stack.enter_context(open_pool(workers, cluster, plan.fingerprints))
+        run = stack.enter_context(_open_run(Path(folder), plan, note))
+        store = stack.enter_context(_writing(run, plan))
+        selector, counts = Selector(plan.count), _Counts()
+        last_row = _read_back(run, store, selector, counts)
         resumed = store.count()
+        if store.complete and run.changed:
+            stale = f"{run.changed} changed after {folder} was made; its rows are from before."
+            logging.getLogger("othello").warning(stale)
         if not store.complete:
+            run.require_unchanged()
             if resumed:
                 note(f"Resuming after {resumed:,} {plan.kind}.")
             if plan.files:
-                chosen = rows_from_files(
-                    plan, store.row_kind(), selector, first_game, skip_bad, note
-                )
+                blocks = stack.enter_context(closing(read_blocks(plan, skip_bad, encoding, note)))
+                chosen = rows_from_files(row_kind(plan), selector, last_row, blocks, note)
             else:
-                chosen = rows_from_play(plan, store.row_kind(), selector, first_game, pool)
+                first_game = 0 if last_row is None else int(last_row["game"]) + 1
+                chosen = rows_from_play(row_kind(plan), selector, first_game, pool)
             with closing(chosen):
-                shards = _in_shards(chosen, plan.rows_a_shard)
-                _label_and_store(
-                    shards, plan, store, pool, counts, lambda done: progress(done, plan.count)
-                )
-            if not store.shards:
-                low, high = plan.empties
-                sought = "games" if plan.kind == "games" else f"positions with {low}-{high} empties"
-                raise InputError(f"the source has no {sought} to store")
-            store.complete = True
-            store.save()
+                _label_and_store(chosen, plan, store, pool, counts, progress)
     if store.count() < (plan.count or 0):
         cause = "the files hold no more" if plan.files else f"{PATIENCE:,} games gave nothing new"
         note(
@@ -165,58 +87,98 @@ def build_dataset(
     return counts.summary(store) | {"resumed": resumed, "seconds": time.perf_counter() - began}
 
 
+class _Counts:
+    """What the stored rows hold."""
+
+    def __init__(self) -> None:
+        self._scores: Counter[int] = Counter()
+        self._levels: Counter[int] = Counter()  # empties of positions, or lengths of games
+        self._estimated = 0
+
+    def add(self, table: Any) -> None:
+        level = "empties" if "empties" in table.column_names else "length"
+        for counts, name in ((self._scores, "score"), (self._levels, level)):
+            found = pc.value_counts(table[name].drop_null())
+            counts.update({pair["values"]: pair["counts"] for pair in found.to_pylist()})
+        if "estimate" in table.column_names:
+            self._estimated += len(table) - table["estimate"].null_count
+
+    def summary(self, store: Store) -> dict[str, Any]:
+        scores, counts = np.array(list(self._scores)), np.array(list(self._scores.values()))
+        mean = deviation = None
+        if scores.size:
+            mean = float(np.average(scores, weights=counts))
+            deviation = math.sqrt(np.average((scores - mean) ** 2, weights=counts))
+        by_level = "by_length" if store.kind == "games" else "by_empties"
+        return {
+            "folder": str(store.folder),
+            store.kind: store.count(),
+            "size": store.plan.size,
+            "estimated": self._estimated,
+            "requested": store.plan.count or "all",
+            "splits": {split: store.count([split]) for split in SPLITS},
+            "shards": len(store.shards),
+            by_level: dict(sorted(self._levels.items())),
+            "scores": {
+                "mean": mean,
+                "deviation": deviation,
+                "wins": int(counts[scores > 0].sum()),
+                "draws": self._scores[0],
+                "losses": int(counts[scores < 0].sum()),
+                "counts": dict(sorted(self._scores.items())),
+            },
+        }
+
+
+def _open_run(folder: Path, plan: Plan, note: Note) -> AbstractContextManager[Run]:
+    for file in plan.files:
+        if folder.resolve().is_relative_to(Path(file).resolve()):
+            raise InputError(f"{folder} lies within its source, {file}; name a folder outside it")
+    parameters, fingerprints = plan.parameters(), plan.fingerprints()
+    return open_run(
+        folder, DATASET, parameters, Plan, fingerprints=fingerprints, allow_changed=True, note=note
+    )
+
+
 @contextmanager
-def _writing(folder: Path, plan: Plan, note: Note) -> Iterator[Store]:
-    parameters, prints = plan.parameters(), plan.fingerprints()
-    with exclusive_folder(folder, MANIFEST):
-        if (folder / MANIFEST).exists():
-            store = Store.open(folder)
-            require_same_size(str(folder), store.size, "this run", plan.size)
-            if (estimator := store.row_kind().estimator) and not estimator.is_available(store.size):
-                raise InputError(
-                    f"the pattern weights or the search behind the estimates in {folder} have "
-                    "changed. Put the first ones back to resume it, or choose another folder."
-                )
-            DATASET.reopen(
-                folder, LATER_PARAMETERS | parameters, Plan, fingerprints=prints, note=note
-            )
-        else:
-            store = Store(
-                folder, parameters, [file.name for file in plan.files], fingerprints=prints
-            )
-            store.save()
-        try:
-            yield store
-        except BaseException:
-            # A failing or hung agent, or a bad file must not bind the folder to its parameters.
-            if not store.shards:
-                store.truncate(0)
-                for split in (folder / name for name in SPLITS):
-                    if split.is_dir() and not any(split.iterdir()):
-                        split.rmdir()
-                (folder / MANIFEST).unlink()
-            raise
-        finally:
-            if store.unlisted:
-                with suppress(OSError):  # the error that stopped the run is the one to report
-                    store.save()
+def _writing(run: Run, plan: Plan) -> Iterator[Store]:
+    if run.is_new:
+        names = [Path(file).name for file in plan.files]
+        run.save(scoring=_SCORING, source_names=names, rows=0, complete=False, shards=[])
+    store = Store(run.folder, run.manifest)
+    try:
+        yield store
+    except BaseException:
+        # A failing or hung agent, or a bad file must not bind the folder to its parameters.
+        if not store.shards:
+            store.truncate(0)
+            for split in SPLITS:
+                with suppress(OSError):
+                    (run.folder / split).rmdir()
+            (run.folder / DATASET.manifest).unlink()
+        raise
+    finally:
+        if store.unlisted:
+            with suppress(OSError):  # the error that stopped the run is the one to report
+                store.save()
 
 
-def _take_stock(store: Store, selector: Selector, counts: RowCounts, note: Note) -> int:
-    """Bring the selector and the counts up to the sound shards. Returns the next game's number."""
-    next_game = sound = 0
+def _read_back(run: Run, store: Store, selector: Selector, counts: _Counts) -> Any:
+    """Bring the selector and the counts up to the sound shards. Returns their last row, or None."""
+    last_row, sound = None, 0
     for shard in store.shards:
         try:
             table = pa.concat_tables([store.read(sound, split) for split in shard])
         except InputError as error:
-            note(f"{error}; making that shard and the later ones again.")
+            run.require_unchanged()
+            run.note(f"{error}; making that shard and the later ones again.")
             break
-        stored = store.row_kind().recover(table)
+        stored = store.rows.recover(table)
         selector.select(stored)
         counts.add(table)
-        next_game, sound = int(stored["game"].max()) + 1, sound + 1
+        last_row, sound = stored[stored["game"].argmax()], sound + 1
     store.truncate(sound)
-    return next_game
+    return last_row
 
 
 def _in_shards(chosen: Iterable[Candidates], size: int) -> Iterator[Candidates]:
@@ -236,26 +198,26 @@ def _in_shards(chosen: Iterable[Candidates], size: int) -> Iterator[Candidates]:
 
 
 def _label_and_store(
-    shards: Iterable[Candidates],
+    chosen: Iterable[Candidates],
     plan: Plan,
     store: Store,
     pool: Pool,
-    counts: RowCounts,
-    progress: Callable[[int], None],
+    counts: _Counts,
+    progress: Callable[[int, int | None], None],
 ) -> None:
     seconds = _CLUSTER_TASK_SECONDS if pool.remote else _TASK_SECONDS
-    step = min(_MAX_TASK_ROWS, math.ceil(seconds / plan.seconds_a_row))
+    step = min(_MAX_TASK_ROWS, math.ceil(seconds / plan.seconds_per_row))
     awaited: deque[Any] = deque()  # for each shard in flight, its rows' splits
 
     def tasks() -> Iterator[Candidates]:
-        for shard in shards:
+        for shard in _in_shards(chosen, plan.rows_per_shard):
             awaited.append(splits_of(shard["family"], plan.seed, plan.validation, plan.test))
             yield from np.array_split(shard, math.ceil(len(shard) / step))
 
     parts: list[Any] = []
     labelled = stored = store.count()
-    progress(labelled)
-    with closing(pool.map(store.row_kind().label, tasks())) as results:
+    progress(labelled, plan.count)
+    with closing(pool.map(store.rows.label, tasks())) as results:
         for part in results:
             parts.append(part)
             labelled += len(part)
@@ -264,4 +226,9 @@ def _label_and_store(
                 store.append(table, awaited.popleft())
                 counts.add(table)
                 parts, stored = [], labelled
-            progress(labelled)
+            progress(labelled, plan.count)
+    if not store.shards:
+        within = " with {}-{} empties".format(*plan.empties_range) if plan.positions else ""
+        raise InputError(f"the source has no {plan.kind}{within} to store")
+    store.complete = True
+    store.save()

@@ -10,7 +10,7 @@ from othello_env.errors import InputError
 
 
 def column(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> Any:
-    """A column of values, null where not `known`; for a matrix, of one fixed-size list a row."""
+    """A column of values, null where not `known`; for a matrix, of one fixed-size list per row."""
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(column(values.reshape(-1)), values.shape[1])
     # pa.array would do, but it imports pandas where that is installed, which slows every start.
@@ -19,47 +19,43 @@ def column(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> Any:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def list_column(
-    values: Any, counts: NDArray[np.integer[Any]], known: NDArray[np.bool_] | None = None
-) -> Any:
-    """A column whose rows hold `counts` consecutive entries of the column `values`, or null."""
+def list_column(values: Any, counts: NDArray[np.integer[Any]]) -> Any:
+    """A column whose rows hold `counts` consecutive entries of the column `values`; null for 0."""
     offsets = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-    return pa.ListArray.from_arrays(
-        column(offsets), values, mask=None if known is None else column(~known)
-    )
+    return pa.ListArray.from_arrays(column(offsets), values, mask=column(counts == 0))
 
 
 def array_of(table: Any, name: str, nullable: bool = False) -> NDArray[Any]:
     """A column as a new array: (N,), (N, size) for fixed-size lists, or other lists end to end.
 
-    If `nullable`, a null value gives NaN.
+    If `nullable`, a null value gives NaN, and a null list nothing.
     """
     stored = table[name].combine_chunks()
     is_fixed = pa.types.is_fixed_size_list(stored.type)
-    is_list = is_fixed or pa.types.is_list(stored.type)
-    values = stored.flatten() if is_list else stored
-    if (is_list and stored.null_count) or (values.null_count and not nullable):
+    values = stored.flatten() if is_fixed or pa.types.is_list(stored.type) else stored
+    if (stored.null_count or values.null_count) and not nullable:
         raise InputError(f"the dataset's column {name} holds a null")
     array = np.array(values)
     return array.reshape(len(stored), stored.type.list_size) if is_fixed else array
 
 
-def matrix_of(
-    table: Any, name: str, width: int, known: NDArray[np.bool_], filler: float
-) -> NDArray[Any]:
-    """A column with `width` entries in the `known` rows and null in the others, as (N, width)."""
-    stored = table[name].combine_chunks()
-    values = stored.flatten()
-    if (
-        values.null_count
-        or not np.array_equal(stored.is_valid(), known)
-        or (np.diff(stored.offsets)[known] != width).any()
-    ):
+def padded(table: Any, name: str, counts: NDArray[Any], width: int) -> NDArray[np.float32]:
+    """A column of lists, each of `counts` numbers, as (N, width). NaN pads, and stands for null."""
+    lengths = np.diff(table[name].combine_chunks().offsets)
+    if not np.array_equal(lengths, counts):
         raise InputError(f"the dataset's column {name} has a list that does not fit its row")
-    entries = np.array(values).reshape(-1, width)
-    matrix = np.full((len(known), width), filler, entries.dtype)
-    matrix[known] = entries
+    matrix = np.full((len(table), width), np.nan, np.float32)
+    matrix[np.arange(width) < lengths[:, None]] = array_of(table, name, nullable=True)
     return matrix
+
+
+def records(**fields: NDArray[Any]) -> NDArray[Any]:
+    """One structured array from arrays of N rows each."""
+    layout = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
+    rows = np.empty(len(fields["game"]), np.dtype(layout, align=True))
+    for name, values in fields.items():
+        rows[name] = values
+    return rows
 
 
 def _bits(flags: NDArray[np.bool_]) -> Any:

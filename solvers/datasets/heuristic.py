@@ -28,7 +28,7 @@ class HeuristicPlayer(Player):
 
 
 @kernel("int64(uint64, uint64, int64)", inline=True)
-def _assets(own: Bitboard, other: Bitboard, size: Int) -> Int:
+def _value(own: Bitboard, other: Bitboard, size: Int) -> Int:
     empty = rules.empty_squares(own, other, size)
     exposed = own & around(empty & CORNERS[size], size)
     return (
@@ -48,11 +48,11 @@ def _choose_on(boards: Boards, streams: Streams, actions: Actions, size: Int) ->
         while moves:
             square = lowest_square(moves)
             other, own = rules.play(boards[i, 0], boards[i, 1], square, size)
-            worth = _assets(own, other, size) - _assets(other, own, size)
-            worth += random_below(streams, i, _NOISE)
-            worth -= 80 * popcount(rules.legal_moves(other, own, size) & CORNERS[size])
-            if worth > best:
-                actions[i], best = square, worth
+            score = _value(own, other, size) - _value(other, own, size)
+            score += random_below(streams, i, _NOISE)
+            score -= 80 * popcount(rules.legal_moves(other, own, size) & CORNERS[size])
+            if score > best:
+                actions[i], best = square, score
             moves = without_lowest(moves)
 
 

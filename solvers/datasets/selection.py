@@ -16,7 +16,6 @@ from othello_env.game.streams import game_streams, random_bits
 Candidates: TypeAlias = NDArray[Any]
 Keys: TypeAlias = NDArray[np.uint64]
 
-CANDIDATE_FIELDS = [("game", "i8"), ("key", "u8"), ("family", "u8"), ("level", "i8")]
 _SPLIT_STREAMS = 1
 _UNTRIED, _TAKEN, _DUPLICATE = 0, 1, 2
 

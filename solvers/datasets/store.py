@@ -7,10 +7,9 @@ off at any moment.
 import hashlib
 import re
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired, Protocol, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -21,48 +20,24 @@ from numpy.typing import NDArray
 from othello_env._runtime.files import atomic_path, checked
 from othello_env._runtime.runs import Fingerprints, FolderFormat
 from othello_env.errors import InputError
-from othello_env.game.squares import MAX_SOLVED_EMPTIES
-from solvers.datasets.blocks import Block
 from solvers.datasets.columns import column
-from solvers.datasets.estimator import ESTIMATES, Estimator
-from solvers.datasets.plan import LATER_PARAMETERS, MAX_DEPTH, MAX_SHARD_SIZE
+from solvers.datasets.plan import MAX_SHARD_SIZE, Plan
 from solvers.datasets.positions import PositionRows
-from solvers.datasets.selection import Candidates
 from solvers.datasets.sequences import GameRows
-from solvers.datasets.vocabularies import OTHELLO_GPT, Vocabulary, vocabulary
 
 _REMEDY = "Restore it from a copy, or build the dataset again in a new folder."
 DATASET = FolderFormat("manifest.json", "othello-dataset", 3, _REMEDY, digests_key="source_sha256")
-MANIFEST = DATASET.manifest
 SPLITS = ("train", "validation", "test")
-SCORING = "final disc margin with perfect play; empty squares go to the winner"
 
+# The parameters that decide what a row holds.
+_LAYOUT = {"positions", "games", "size", "empties", "depth", "exact_at", "plies", "solve_at"}
 _SHARD_FILE = re.compile(r"part-(\d{5,})\.parquet")
 _ROW_GROUP = 2**16
 # Writing a long manifest after every small shard would take quadratic time. Past this many shards,
 # the next write waits ten times as long as the last one took.
 _SHARDS_LISTED_AT_ONCE, _PATIENCE = 256, 10
 
-
-_Empties = Annotated[int, Meta(ge=1, le=60)]
-_Solved = Annotated[int, Meta(ge=0, le=MAX_SOLVED_EMPTIES)]
-
-
-class _Parameters(TypedDict, total=False):
-    size: Literal[4, 6, 8]
-    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)]
-
-
-class _PositionParameters(_Parameters):
-    positions: int | str
-    empties: tuple[_Empties, _Empties]
-    exact_at: NotRequired[_Solved]
-
-
-class _GameParameters(_Parameters):
-    plies: bool
-    solve_at: _Solved
-    tokens: NotRequired[Literal["squares"]]
+RowKind: TypeAlias = PositionRows | GameRows
 
 
 class _File(TypedDict):
@@ -71,102 +46,49 @@ class _File(TypedDict):
 
 
 class _Manifest(TypedDict):
+    scoring: NotRequired[str]
     parameters: dict[str, Any]
-    fingerprints: NotRequired[Fingerprints]
+    fingerprints: NotRequired[Fingerprints]  # a dataset begun in version 1 has none
     source_names: list[str]
+    rows: int
     complete: bool
     shards: list[dict[Literal["train", "validation", "test"], _File]]
 
 
-class Rows(Protocol):
-    """What differs between a dataset of positions and one of whole games."""
-
-    schema: Any
-    estimator: Estimator | None
-    last_empties: int  # games need not be played beyond this
-
-    def candidates(self, block: Block) -> Candidates:
-        """Every row that the games could give."""
-        ...
-
-    def label(self, chosen: Candidates) -> Any:
-        """The Arrow table of the chosen rows."""
-        ...
-
-    def recover(self, table: Any) -> Candidates:
-        """The candidates that stored rows came from, without their families."""
-        ...
-
-    def is_estimated(self, stored: Candidates) -> NDArray[np.bool_]:
-        """Which of them hold an estimate."""
-        ...
-
-
-@dataclass
 class Store:
-    """A dataset's folder and what its manifest says."""
+    """A dataset's folder and its checked manifest. `plan` says only what its rows hold."""
 
-    folder: Path
-    parameters: dict[str, Any]
-    source_names: list[str] = field(default_factory=list)
-    # For each shard, split -> {"rows": ..., "sha256": ...}
-    shards: list[dict[str, dict[str, Any]]] = field(default_factory=list)
-    complete: bool = False
-    fingerprints: Fingerprints | None = None  # a folder of version 1 has none, and stays so
-    unlisted: int = field(default=0, init=False)  # shards that the manifest on disk lacks
-    _save_due: float = field(default=0.0, init=False)
+    def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
+        path = folder / DATASET.manifest
+        self.folder = folder
+        self.manifest = checked(path, manifest, _Manifest, _REMEDY)
+        self.shards: list[dict[str, _File]] = self.manifest["shards"]
+        self.complete: bool = self.manifest["complete"]
+        self.unlisted = 0  # shards that the manifest on disk lacks
+        self._save_due = 0.0
+        parameters = self.manifest["parameters"]
+        layout = {name: parameters[name] for name in _LAYOUT & parameters.keys()}
+        if "games" in layout:
+            layout["tokens"] = parameters.get("tokens")
+        try:
+            self.plan = Plan.checked(layout | {"files": self.manifest["source_names"]})
+            counts = [sum(file["rows"] for file in shard.values()) for shard in self.shards]
+            if not all(counts) or sum(counts) != self.manifest["rows"]:
+                raise InputError("its shards do not add up to its rows")
+        except InputError as error:
+            raise InputError(f"{path} is damaged: {error}. {_REMEDY}") from None
+        self.kind, self.rows = self.plan.kind, row_kind(self.plan)
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
         """Read and check a manifest."""
-        path = folder / MANIFEST
-        if not path.is_file():
-            raise InputError(f"{folder} is not a dataset: {_why_not(folder)}")
-        document = DATASET.read(folder)
-        store = cls(folder, **checked(path, document, _Manifest, _REMEDY))
-        shape = _GameParameters if store.kind == "games" else _PositionParameters
-        checked(path, store.parameters, shape, _REMEDY)
-        if not store._is_coherent():
-            raise InputError(f"{path} is damaged: its parameters do not fit together. {_REMEDY}")
-        rows = [sum(file["rows"] for file in shard.values()) for shard in store.shards]
-        if not all(rows) or sum(rows) != document.get("rows"):
-            raise InputError(f"{path} is damaged: its shards do not add up to its rows. {_REMEDY}")
-        return store
-
-    def _is_coherent(self) -> bool:
-        has = self.parameters.keys()
-        if ("depth" in has) != (ESTIMATES in (self.fingerprints or {})):
-            return False
-        if self.kind == "games":
-            return self.size == 8 or "tokens" in has
-        if "depth" in has:
-            return "exact_at" in has
-        return bool(self.parameters["empties"][1] <= MAX_SOLVED_EMPTIES)
-
-    @property
-    def size(self) -> int:
-        """The squares along a side of the board."""
-        return int(self.parameters.get("size", 8))
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        """The tokens of a dataset of games."""
-        return vocabulary(self.parameters.get("tokens", OTHELLO_GPT), self.size)
-
-    @property
-    def kind(self) -> str:
-        """What a row is: "positions" or "games"."""
-        return "games" if "games" in self.parameters else "positions"
-
-    def row_kind(self) -> Rows:
-        """How this dataset's rows are found and labelled."""
-        given, estimator = self.parameters, None
-        if "depth" in given and self.fingerprints is not None:
-            exact_at = given["solve_at" if self.kind == "games" else "exact_at"]
-            estimator = Estimator(given["depth"], exact_at, self.fingerprints[ESTIMATES])
-        if self.kind == "games":
-            return GameRows(self.vocabulary, given["plies"], given["solve_at"], estimator)
-        return PositionRows(self.size, given["empties"], estimator)
+        if (folder / DATASET.manifest).is_file():
+            return cls(folder, DATASET.read(folder))
+        if folder.name in SPLITS and (folder.parent / DATASET.manifest).is_file():
+            why = f"it is one split of {folder.parent}; name that, and choose the split"
+        else:
+            why = f"it has no {DATASET.manifest}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a dataset: {why}")
 
     def count(self, splits: Sequence[str] = SPLITS) -> int:
         """The rows stored in these splits."""
@@ -174,38 +96,29 @@ class Store:
 
     def files(self, splits: Sequence[str] = SPLITS) -> list[tuple[int, str]]:
         """The shard and split of each file, in order."""
-        return [
-            (number, split)
-            for number, shard in enumerate(self.shards)
-            for split in splits
-            if split in shard
-        ]
+        shards = enumerate(self.shards)
+        return [(number, split) for number, shard in shards for split in splits if split in shard]
 
     def path(self, shard: int, split: str) -> Path:
         """Where a file lies. The manifest holds no path, so it cannot point outside the folder."""
         return self.folder / split / f"part-{shard:05}.parquet"
 
     def save(self) -> None:
-        """Write the manifest, in the oldest version that can hold it."""
+        """Write the manifest."""
         began = time.monotonic()
-        stored = {name: getattr(self, name) for name in _Manifest.__annotations__}
-        if self.fingerprints is None:
-            stored = {"version": 1} | {k: v for k, v in stored.items() if v is not None}
-        elif not self.parameters.keys() & LATER_PARAMETERS.keys():
-            stored = {"version": 2} | stored
-        DATASET.write(self.folder, {"scoring": SCORING, "rows": self.count(), **stored})
+        self.manifest.update(rows=self.count(), complete=self.complete, shards=self.shards)
+        DATASET.write(self.folder, self.manifest)
         ended = time.monotonic()
         self.unlisted, self._save_due = 0, ended + _PATIENCE * (ended - began)
 
     def append(self, table: Any, splits: NDArray[np.intp]) -> None:
         """Store one more shard, given each row's split."""
-        number, entry = len(self.shards), {}
+        number, entry = len(self.shards), dict[str, _File]()
         for index, split in enumerate(SPLITS):
             rows = table.filter(column(splits == index))
             # The first shard has a file in every split, so that an empty one still opens.
             if len(rows) or number == 0:
-                content = _encode(rows)
-                path = self.path(number, split)
+                content, path = _encode(rows), self.path(number, split)
                 path.parent.mkdir(exist_ok=True)
                 with atomic_path(path) as scratch:
                     scratch.write_bytes(content)
@@ -218,16 +131,14 @@ class Store:
     def read(self, shard: int, split: str) -> Any:
         """One file as an Arrow table, if it is what the manifest describes."""
         path, entry = self.path(shard, split), self.shards[shard][split]
+        if not path.exists():
+            raise InputError(f"{path} is missing")
+        content = path.read_bytes()
         try:
-            content = path.read_bytes()
-        except FileNotFoundError:
-            raise InputError(f"{path} is missing") from None
-        if hashlib.sha256(content).hexdigest() != entry["sha256"]:
-            raise InputError(f"{path} is damaged: its checksum is not the manifest's")
-        try:
+            if hashlib.sha256(content).hexdigest() != entry["sha256"]:
+                raise ValueError("its checksum is not the manifest's")
             file = pq.ParquetFile(pa.BufferReader(content))
-            expected = (entry["rows"], self.row_kind().schema)
-            if (file.metadata.num_rows, file.schema_arrow) != expected:
+            if (file.metadata.num_rows, file.schema_arrow) != (entry["rows"], self.rows.schema):
                 raise ValueError("its rows or columns are not the manifest's")
             return file.read(use_threads=False)
         except (ValueError, OSError, pa.ArrowException) as error:
@@ -249,10 +160,9 @@ class Store:
                 stray.unlink()
 
 
-def _why_not(folder: Path) -> str:
-    if folder.name in SPLITS and (folder.parent / MANIFEST).is_file():
-        return f"it is the {folder.name} split of one; name {folder.parent}, and choose the split"
-    return f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+def row_kind(plan: Plan) -> RowKind:
+    """How a plan's rows are found, labelled and decoded."""
+    return GameRows(plan) if plan.kind == "games" else PositionRows(plan)
 
 
 def _encode(table: Any) -> Any:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from othello_env._runtime.executors import Pool, open_pool
 from othello_env._runtime.progress import Note, ignore
 from othello_env.errors import InputError, require_int
-from solvers.datasets.columns import array_of
+from solvers.datasets.plan import ESTIMATES
 from solvers.datasets.selection import Selector
 from solvers.datasets.store import Store
 
@@ -31,18 +31,20 @@ def verify_dataset(
     store = Store.open(Path(folder))
     total = store.count()
     sample = min(require_int("sample", sample, 0), total)
-    picks = np.sort(np.random.default_rng(seed).choice(total, sample, replace=False))
+    rng = np.random.default_rng(require_int("seed", seed, 0))
+    picks = np.sort(rng.choice(total, sample, replace=False))
     problems = [f"{stray} is not in the manifest" for stray in store.strays()]
     if not store.complete:
         problems.append("the dataset is unfinished; the command that began it resumes it")
 
-    rows, selector = store.row_kind(), Selector(total)
-    can_estimate = rows.estimator is None or rows.estimator.is_available(store.size)
+    rows, selector = store.rows, Selector(total)
+    ours = store.plan.fingerprints().get(ESTIMATES)
+    can_estimate = ours == store.manifest.get("fingerprints", {}).get(ESTIMATES)
     if not can_estimate:
         note("Other pattern weights or another release made the estimates, so none is checked.")
     first_row = relabelled = 0
     last_game = -1
-    with open_pool(workers, cluster) as pool:
+    with open_pool(workers, cluster, store.plan.fingerprints) as pool:
         for number, shard in enumerate(store.shards):
             games = np.empty(0, np.int64)
             for split, entry in shard.items():
@@ -61,7 +63,7 @@ def verify_dataset(
                 relabelled += len(picked)
                 if repeats := len(stored) - len(selector.select(stored)):
                     problems.append(f"{path}: {repeats} rows repeat others, allowing for symmetry")
-                own = array_of(table, "game")
+                own = stored["game"]
                 if np.isin(own, games).any() or (own <= last_game).any():
                     problems.append(f"{path}: a game also has rows in another split or shard")
                 games = np.union1d(games, own)
@@ -79,7 +81,7 @@ def verify_dataset(
 def _wrong_labels(store: Store, table: Any, picked: Any, pool: Pool, path: Path) -> Iterator[str]:
     if not len(picked):
         return
-    rows, stored = store.row_kind(), table.take(picked)
+    rows, stored = store.rows, table.take(picked)
     tasks = np.array_split(rows.recover(stored), math.ceil(len(picked) / _TASK_ROWS))
     fresh = pa.concat_tables(list(pool.map(rows.label, tasks)))
     if not fresh.equals(stored):

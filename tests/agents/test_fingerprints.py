@@ -26,7 +26,8 @@ def tournament(folder, spec, **options):
 
 
 def dataset(folder, spec, **options):
-    make_dataset(folder, games=2, agent=spec, **options)
+    make_dataset(folder, games=2, shard_size=1, test=0, validation=0, agent=spec, **options)
+    (folder / "train" / "part-00001.parquet").unlink()  # so that the next run has games to play
 
 
 @pytest.mark.parametrize("run", [tournament, dataset])
@@ -85,7 +86,7 @@ def test_a_folder_with_no_fingerprints_resumes_with_a_note(old):
     assert resume_dataset("by-ppo", "ppo", note=notes.append)["resumed"] == 2
     assert sum("holds no fingerprint of ppo" in note for note in notes) == 2
     assert len(rows_in(old / "by-ppo")) == 4
-    assert json.loads((old / "by-ppo" / "manifest.json").read_text())["version"] == 1
+    assert "fingerprints" not in json.loads((old / "by-ppo" / "manifest.json").read_text())
     assert resume_dataset("by-table", "weights:table.txt")["resumed"] == 2
 
 

@@ -10,8 +10,6 @@ from othello_env import InputError, PositionBatch, move_text
 from othello_env.formats.jsonl import write_tactic
 from othello_env.formats.records import Tactic
 from solvers import make_dataset, solve
-from solvers.datasets.build import build_dataset
-from solvers.datasets.plan import Plan
 from solvers.endgame import batch
 from tests import oracle
 from tests.agents.helpers import mock_spec
@@ -84,7 +82,7 @@ def test_a_labelled_suite_needs_no_solver_and_lists_its_worst_mistakes(tmp_path)
 
 
 def test_a_dataset_is_graded_on_its_test_split_whatever_the_workers(tmp_path, othello):
-    build_dataset(tmp_path, Plan(positions=900, empties=(3, 5)))
+    make_dataset(tmp_path, positions=900, empties=(3, 5))
     held_out = [position_of(row) for row in rows_in(tmp_path) if row["split"] == "test"]
     assert measures(grade(first_move, tmp_path)) == expected(held_out)
     fours = [position for position in held_out if position.empties == 4]
@@ -158,7 +156,7 @@ def test_bad_input_is_named(othello, arguments, cause):
 
 
 def test_a_python_player_runs_in_the_calling_thread_and_prints_aside(othello, tmp_path):
-    build_dataset(tmp_path / "data", Plan(positions=600, empties=(3, 4)))
+    make_dataset(tmp_path / "data", positions=600, empties=(3, 4))
     (tmp_path / "bot.py").write_text(
         "import threading\n"
         "def choose(position):\n"

@@ -23,6 +23,18 @@ def test_passes_are_left_out_and_come_back():
     assert actions_to_tokens([[0, PASS, 8], [0, -1, -1]]).tolist() == [[1, 2, 0], [1, 0, 0]]
 
 
+@pytest.mark.parametrize(("size", "vocabulary"), [(4, None), (6, None), (8, "squares")])
+def test_on_any_board_a_token_can_be_the_square_plus_one(size, vocabulary):
+    games = [random_game(seed, size) for seed in range(20)]
+    rows = actions_to_tokens(games, vocabulary=vocabulary)
+    assert rows.shape == (20, size**2 - 4)
+    for game, row in zip(games, rows, strict=True):
+        assert row[row > 0].tolist() == [move + 1 for move in game.moves if move != size**2]
+        assert (actions_to_tokens(game.moves, size, vocabulary) == row[row > 0]).all()
+        actions = tokens_to_actions(row[row > 0], size, vocabulary)
+        assert Game.from_moves(actions, size=size) == game
+
+
 @pytest.mark.parametrize(
     ("convert", "values", "cause"),
     [
@@ -31,6 +43,9 @@ def test_passes_are_left_out_and_come_back():
         (actions_to_tokens, [65], "from -1 to 64"),
         (actions_to_tokens, Game(WITH_PASS.final, ()), "standard start"),
         (tokens_to_actions, [[1], [1, 2]], "of one length"),
+        (actions_to_tokens, [WITH_PASS, random_game(0, 6)], "is for 6x6"),
+        (lambda tokens: tokens_to_actions(tokens, 6), [37], "from 0 to 36"),
+        (lambda tokens: tokens_to_actions(tokens, 6, "othello-gpt"), [1], "are for 8x8"),
         (tokens_to_actions, [61], "from 0 to 60"),
         (tokens_to_actions, [1.0], "integers"),
     ],

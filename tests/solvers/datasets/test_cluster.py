@@ -11,8 +11,7 @@ import pytest
 from othello_env import InputError
 from othello_env._runtime import cluster
 from othello_env.errors import RunError
-from solvers.datasets.build import build_dataset
-from solvers.datasets.plan import Plan
+from solvers import make_dataset
 from solvers.datasets.store import Store
 from tests.stored import shards_in, wait_until
 from tests.support import environment
@@ -20,7 +19,7 @@ from tests.support import environment
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-PLAN = Plan(positions=2000, empties=(5, 8), shard_size=50, depth=2, exact_at=6)
+PLAN = {"positions": 2000, "empties": (5, 8), "shard_size": 50, "depth": 2, "exact_at": 6}
 
 
 @pytest.fixture
@@ -44,7 +43,7 @@ def start(tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tmp_path, start):
-    build_dataset(tmp_path / "local", PLAN)
+    make_dataset(tmp_path / "local", **PLAN)
     listing = tmp_path / "scheduler.json"
     scheduler = start("scheduler", "scheduler", "--port", "0", "--scheduler-file", listing)
     wait_until(lambda: listing.exists() and listing.read_text().rstrip().endswith("}"))
@@ -60,18 +59,18 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
 
         return progress
 
-    build_dataset(tmp_path / "remote", PLAN, cluster=address, progress=killing(workers[0], 200))
+    make_dataset(tmp_path / "remote", **PLAN, cluster=address, progress=killing(workers[0], 200))
     assert workers[0].poll() is not None
     assert Store.open(tmp_path / "remote").shards == Store.open(tmp_path / "local").shards
     assert not list((tmp_path / "b").rglob("*.parquet"))
 
     with pytest.raises(InputError, match="unknown agent"):
-        build_dataset(tmp_path / "typo", Plan(positions=5, source="gredy"), cluster=address)
+        make_dataset(tmp_path / "typo", positions=5, agent="gredy", cluster=address)
 
     with pytest.raises(RunError, match="was lost"):
-        build_dataset(tmp_path / "cut", PLAN, cluster=address, progress=killing(scheduler, 200))
+        make_dataset(tmp_path / "cut", **PLAN, cluster=address, progress=killing(scheduler, 200))
     assert 0 < shards_in(tmp_path / "cut") < 40
-    build_dataset(tmp_path / "cut", PLAN)
+    make_dataset(tmp_path / "cut", **PLAN)
     assert Store.open(tmp_path / "cut").shards == Store.open(tmp_path / "local").shards
 
 

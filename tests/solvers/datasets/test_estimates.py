@@ -1,5 +1,4 @@
 import json
-import pickle
 import shutil
 
 import numpy as np
@@ -8,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from othello_env import InputError, PositionBatch
-from solvers import Batch, estimate_batch, load_dataset, load_games, make_dataset
-from solvers.datasets import estimator
+from solvers import estimate_batch, load_dataset, load_games, make_dataset
+from solvers.datasets import plan
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
 from tests import oracle
@@ -62,15 +61,10 @@ def test_the_loader_marks_estimates_and_turns_them_with_the_board(mixed):
     np.testing.assert_array_equal(batch.values * 64, truth.scores)
     assert np.array_equal(batch.masks, batch.positions.masks)
     assert np.array_equal(batch.targets > 0, truth.move_scores == truth.scores[:, None])
-    # As torch's data loaders copy it, and send it between processes.
-    again = pickle.loads(pickle.dumps(type(batch)(*batch)))
-    assert isinstance(again, Batch)
-    np.testing.assert_array_equal(again.move_estimates, batch.move_estimates)
 
 
-def test_a_batch_of_exact_rows_still_unpacks_as_released():
+def test_a_batch_of_exact_rows_has_no_estimates():
     batch = next(load_dataset(SAMPLES / "dataset-positions"))
-    assert (len(batch), len(next(load_games(SAMPLES / "dataset-games")))) == (9, 7)
     assert batch.exact.all()
     assert np.isnan(batch.estimates).all()
     assert np.array_equal(np.nanmax(batch.move_labels, axis=1), batch.scores)
@@ -87,17 +81,19 @@ def test_a_resumed_run_on_other_workers_gives_the_same_files(mixed, copy):
         make_dataset(copy, **MIXED | {"depth": 2})
 
 
-def test_other_weights_never_add_to_the_estimates(copy, monkeypatch):
-    ours = estimator._fingerprint(8)
-    monkeypatch.setattr(estimator, "_fingerprint", lambda _: ours | {"pattern weights": "0"})
-    with pytest.raises(InputError, match="pattern weights or the search behind the estimates"):
-        make_dataset(copy, **MIXED)
-    with pytest.raises(InputError, match="a worker has other pattern weights"):
-        Store.open(copy).row_kind().estimator.values(PositionBatch.initial(1), True)
+def test_other_weights_never_add_to_the_estimates(copy, monkeypatch, caplog):
+    theirs = plan._search_fingerprint(8) | {"pattern weights": "0"}
+    monkeypatch.setattr(plan, "_search_fingerprint", lambda _: theirs)
     notes = []
+    assert make_dataset(copy, **MIXED)["resumed"] == 120
+    assert "the pattern weights of the estimates changed" in caplog.text
     report = verify_dataset(copy, note=notes.append)
     assert (report["ok"], len(notes)) == (True, 1)
     assert report["solved_again"] == sum(row["exact"] for row in rows_in(copy))
+    (copy / "train" / "part-00001.parquet").unlink()
+    with pytest.raises(InputError, match="the pattern weights of the estimates changed"):
+        make_dataset(copy, **MIXED)
+    assert len(Store.open(copy).shards) == 3
 
 
 @pytest.mark.parametrize(
@@ -143,7 +139,7 @@ def test_whole_games_have_a_proof_or_an_estimate_at_every_ply(tmp_path):
 
 
 def test_a_depth_solves_whole_games_of_4x4_which_has_no_evaluator(tmp_path):
-    make_dataset(tmp_path, games=3, depth=1, size=4, tokens="squares")
+    make_dataset(tmp_path, games=3, depth=1, size=4)
     (batch,) = load_games(tmp_path, "all")
     assert batch.ply_scores[:, 0].tolist() == [-10] * 3
     assert np.isnan(batch.ply_estimates).all()
@@ -157,28 +153,8 @@ def test_verifying_does_not_call_an_estimate_solved(mixed, othello):
 def test_the_command_says_how_many_rows_are_estimates(tmp_path, othello):
     outcome = othello("dataset", tmp_path, "--positions", 8, "--empties", "30-50", "--depth", 2)
     assert "0 exact, 8 estimated" in outcome.out
-    assert "Scores" not in outcome.out
+    assert "Exact scores" not in outcome.out
     assert json.loads((tmp_path / "manifest.json").read_text())["parameters"]["exact_at"] == 12
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        ("--positions 9 --empties 30-50", "a depth gives estimates"),
-        ("--positions 9 --empties 30-61 --depth 2", "from 1 to 60, not 61"),
-        ("--positions 9 --empties 30-40 --size 6", "from 1 to 32, not 40 on 6x6"),
-        ("--positions 9 --depth 0", "depth must be"),
-        ("--positions 9 --exact 4", "--exact belongs to positions with --depth"),
-        ("--positions 9 --depth 2 --exact 37", "from 0 to 36"),
-        ("--positions 9 --size 5", "size must be 4, 6 or 8"),
-        ("--positions 9 --tokens squares", "belong to whole games"),
-        ("--games 9 --tokens square", "squares"),
-    ],
-)
-def test_bad_settings_are_named(tmp_path, othello, arguments, cause):
-    outcome = othello("dataset", tmp_path / "out", *arguments.split())
-    assert (outcome.status, cause in outcome.err) == (2, True)
-    assert not (tmp_path / "out").exists()
 
 
 def test_version_3_datasets_still_open():
@@ -188,3 +164,37 @@ def test_version_3_datasets_still_open():
     assert (batch.size, len(batch.exact)) == (4, 12)
     assert np.array_equal(batch.exact, batch.empties <= 4)
     assert next(load_games(SAMPLES / "dataset-games-v3", "all")).ply_estimates.shape == (2, 13)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        (
+            "dataset-positions",
+            {"positions": 12, "empties": (4, 6), "validation": 0.25, "test": 0.25},
+        ),
+        ("dataset-games", {"games": 2, "solve_at": 3}),
+        (
+            "dataset-games-v3",
+            {"games": 2, "solve_at": 3, "size": 4, "depth": 1, "validation": 0, "test": 0},
+        ),
+        (
+            "dataset-estimates-v3",
+            {
+                "positions": 12,
+                "empties": (2, 8),
+                "size": 4,
+                "depth": 2,
+                "exact_at": 4,
+                "validation": 0.25,
+                "test": 0.25,
+            },
+        ),
+    ],
+)
+def test_stored_datasets_resume_to_the_same_rows(tmp_path, name, settings):
+    shutil.copytree(SAMPLES / name, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "test" / "part-00000.parquet").unlink()
+    assert make_dataset(tmp_path, **settings)["resumed"] == 0
+    assert repr(rows_in(tmp_path)) == repr(rows_in(SAMPLES / name))
+    assert json.loads((tmp_path / "manifest.json").read_text())["version"] == 3

@@ -5,12 +5,11 @@ import signal
 import subprocess
 import time
 
+import filelock
 import pytest
 
-from othello_env._runtime.runs import exclusive_folder
 from othello_env.errors import RunError
-from solvers.datasets.build import build_dataset
-from solvers.datasets.plan import Plan
+from solvers import make_dataset
 from tests.stored import disk_with_room_for, games_file, random_game, rows_in, shards_in, wait_until
 from tests.support import COMMAND, environment
 
@@ -39,7 +38,7 @@ def test_killed_runs_resume_to_the_same_files(tmp_path, othello):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_stops_a_long_solve_at_once(tmp_path):
-    build_dataset(tmp_path / "warm", Plan(positions=1, empties=(8, 8)))
+    make_dataset(tmp_path / "warm", positions=1, empties=(8, 8))
     command = [*COMMAND, "dataset", tmp_path / "out", "--positions", "9", "--empties", "34"]
     with subprocess.Popen(
         command,
@@ -60,22 +59,22 @@ def test_ctrl_c_stops_a_long_solve_at_once(tmp_path):
 def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
     file = games_file(tmp_path / "games.txt", [random_game(seed % 15) for seed in range(20)])
     plan = {
-        "built-in": Plan(positions=50, empties=(2, 4), shard_size=20),
-        "agent": Plan(positions=50, empties=(2, 4), shard_size=20, source="greedy"),
-        "file": Plan(positions="all", empties=(2, 4), shard_size=20, files=(file,)),
-        "games": Plan(games=50, solve_at=3, shard_size=20),
+        "built-in": {"positions": 50, "empties": (2, 4), "shard_size": 20},
+        "agent": {"positions": 50, "empties": (2, 4), "shard_size": 20, "agent": "greedy"},
+        "file": {"positions": "all", "empties": (2, 4), "shard_size": 20, "files": (file,)},
+        "games": {"games": 50, "solve_at": 3, "shard_size": 20},
     }[source]
-    build_dataset(tmp_path / "whole", plan)
+    make_dataset(tmp_path / "whole", **plan)
     for room in itertools.count():
         folder = tmp_path / f"room-{room}"
         with disk_with_room_for(room):
             try:
-                build_dataset(folder, plan)
+                make_dataset(folder, **plan)
                 break
             except RunError as error:
                 message = str(error)
         assert "No space left on device" in message
-        build_dataset(folder, plan)
+        make_dataset(folder, **plan)
         assert contents(folder) == contents(tmp_path / "whole")
     assert room > 8
 
@@ -83,7 +82,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
 def test_a_long_manifest_is_written_less_often_and_always_at_a_stop(tmp_path, monkeypatch):
     monkeypatch.setattr("solvers.datasets.store._SHARDS_LISTED_AT_ONCE", 2)
     monkeypatch.setattr("solvers.datasets.store._PATIENCE", 1e12)
-    plan, listed = Plan(positions=80, empties=(3, 3), shard_size=10), []
+    plan, listed = {"positions": 80, "empties": (3, 3), "shard_size": 10}, []
 
     def stop_after_five(done, _):
         listed.append(shards_in(tmp_path / "cut"))
@@ -91,10 +90,10 @@ def test_a_long_manifest_is_written_less_often_and_always_at_a_stop(tmp_path, mo
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        build_dataset(tmp_path / "cut", plan, progress=stop_after_five)
+        make_dataset(tmp_path / "cut", **plan, progress=stop_after_five)
     assert (max(listed), shards_in(tmp_path / "cut")) == (2, 5)
     for name in ("cut", "whole"):
-        build_dataset(tmp_path / name, plan)
+        make_dataset(tmp_path / name, **plan)
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
 
 
@@ -142,7 +141,7 @@ def test_other_parameters_files_or_writers_are_refused(tmp_path, othello):
         return outcome.err
 
     assert "seed was 0 and is now 1" in refusal(*command, "--seed", 1)
-    with exclusive_folder(out, "manifest.json"):
+    with filelock.FileLock(out / ".lock"):
         assert "another process" in refusal(*command)
     games_file(file, [random_game(1)])
     assert "source_sha256" in refusal(*command)
@@ -157,4 +156,9 @@ def test_an_agent_whose_file_has_changed_does_not_resume(tmp_path, othello):
     table.write_text("1 1 1 1 1 1 1 1\n" * 8)
     assert othello(*command).status == 0
     table.write_text("9 1 1 1 1 1 1 9\n" * 8)
-    assert "table.txt changed after" in othello(*command).err
+    finished = othello(*command)
+    assert (finished.status, "table.txt changed after" in finished.err) == (0, True)
+    manifest = tmp_path / "out" / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"complete": true', '"complete": false'))
+    unfinished = othello(*command)
+    assert (unfinished.status, "table.txt changed after" in unfinished.err) == (2, True)

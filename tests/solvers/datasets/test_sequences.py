@@ -2,7 +2,7 @@ import numpy as np
 
 from othello_env import PASS, Game, Position, move_text
 from othello_env.game.symmetry import ACTION_IMAGES
-from solvers.datasets.loader import load_games
+from solvers import load_games
 from tests import oracle
 from tests.stored import games_file, random_game, rows_in
 
@@ -32,7 +32,9 @@ def test_tokens_lengths_and_scores_of_games_from_a_file(tmp_path, othello):
     assert (short["length"], short["score"], game_of(short["tokens"])) == (9, 64, WIPE_OUT)
     assert (cut["tokens"], cut["length"], cut["score"]) == ([41, 28] + [0] * 58, 2, None)
     assert game_of(whole["tokens"]) == random_game(3)
+    assert "Left out 3 of the games: they repeat others" in outcome.err
     (batch,) = load_games(tmp_path / "out", "all")
+    assert sorted(batch.games) == [0, 4, 5]
     assert np.isnan(batch.scores).sum() == 1
     assert batch.observations is None
 
@@ -54,6 +56,12 @@ def test_each_ply_has_its_board_its_legal_moves_and_its_exact_value(tmp_path, ot
             assert Position.from_observation(*shown) == position
             legal = {VOCABULARY[token] for token in np.flatnonzero(batch.legal_tokens[row, step])}
             assert legal == set(map(move_text, position.legal_moves()))
+            before = steps[max(step - 1, 0)]
+            flipped = before.black & position.white | before.white & position.black
+            assert (
+                sum(1 << int(square) for square in np.flatnonzero(batch.flips[row, step]))
+                == flipped
+            )
             if position.empties <= 4 or position.is_over:
                 assert batch.ply_scores[row, step] == oracle.minimax(str(position))
             else:
@@ -78,3 +86,4 @@ def test_padding_is_empty_and_unsolved(tmp_path, othello):
     assert np.isnan(batch.ply_scores[0, 10:]).all()
     assert not batch.observations[0, 10:].any()
     assert not batch.legal_tokens[0, 9:].any()
+    assert batch.flips[0].any(axis=(1, 2)).tolist() == [False] + [True] * 9 + [False] * 51

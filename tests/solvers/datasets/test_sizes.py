@@ -1,10 +1,7 @@
-import json
-import shutil
-
 import numpy as np
 import pytest
 
-from othello_env import Game, InputError, Position
+from othello_env import Game, InputError, Position, actions_to_tokens
 from solvers import load_dataset, load_games, make_dataset
 from solvers.datasets.verify import verify_dataset
 from tests import oracle
@@ -43,9 +40,7 @@ def test_whole_games_of_a_small_board_are_stored_as_squares(tmp_path, othello):
     games = [random_game(seed, 6) for seed in range(8)]
     file, out = games_file(tmp_path / "games.txt", games), tmp_path / "out"
     options = {"games": "all", "files": file, "size": 6, "solve_at": 3, "validation": 0, "test": 0}
-    with pytest.raises(InputError, match="tokens are for 8x8, but the games are for 6x6"):
-        make_dataset(out, **options)
-    make_dataset(out, tokens="squares", **options)
+    make_dataset(out, **options)
     assert verify_dataset(out)["problems"] == []
     assert othello("convert", out, "--to", "transcript").out == file.read_text()
     (batch,) = load_games(out)
@@ -53,6 +48,7 @@ def test_whole_games_of_a_small_board_are_stored_as_squares(tmp_path, othello):
     for row, game in enumerate(games):
         tokens = batch.tokens[row, : batch.lengths[row]]
         assert Game.from_moves(tokens - 1, size=6).moves == game.moves
+        assert (batch.tokens[row] == actions_to_tokens([game])).all()
         assert batch.legal_tokens[row, range(len(tokens)), tokens].all()
         last = len(tokens) - 1
         late = Position.from_observation(batch.observations[row, last], True)
@@ -73,26 +69,12 @@ def test_another_size_is_refused_naming_both(tmp_path, othello):
         load_dataset(tmp_path / "six", size=8)
     with pytest.raises(InputError, match=r"is for 8x8, but .* is for 4x4"):
         load_games(SAMPLES / "dataset-games", size=4)
+    with pytest.raises(InputError, match="size was 6 and is now 8"):
+        make_dataset(tmp_path / "six", positions=5, empties=(2, 3))
     (tmp_path / "eight.obf").write_text(f"{oracle.random_position(0, 3)};\n")
     for folder, *more in (
-        ["six"],
         ["new", "--size", 6, "--source", "ppo"],
         ["new", "--size", 6, "--source", tmp_path / "eight.obf"],
     ):
         outcome = othello("dataset", tmp_path / folder, "--positions", 5, "--empties", "2-3", *more)
         assert (outcome.status, "6x6" in outcome.err, "8x8" in outcome.err) == (2, True, True)
-
-
-def test_a_manifest_has_the_oldest_version_that_holds_it(tmp_path):
-    for version, options in ((2, {}), (3, {"size": 6})):
-        make_dataset(tmp_path / str(version), positions=3, empties=(2, 2), **options)
-        manifest = json.loads((tmp_path / str(version) / "manifest.json").read_text())
-        assert (manifest["version"], "size" in manifest["parameters"]) == (version, bool(options))
-
-
-def test_the_first_releases_dataset_resumes_as_8x8(tmp_path):
-    shutil.copytree(SAMPLES / "dataset-positions", tmp_path, dirs_exist_ok=True)
-    (tmp_path / "test" / "part-00000.parquet").unlink()
-    summary = make_dataset(tmp_path, positions=12, empties=(4, 6), validation=0.25, test=0.25)
-    assert summary["size"] == 8
-    assert rows_in(tmp_path) == rows_in(SAMPLES / "dataset-positions")

@@ -5,10 +5,7 @@ import pyarrow as pa
 import pytest
 
 from othello_env import InputError
-from solvers import load_dataset
-from solvers.datasets.build import build_dataset
-from solvers.datasets.loader import load_games
-from solvers.datasets.plan import Plan
+from solvers import load_dataset, load_games, make_dataset
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
 from tests.stored import position_of
@@ -19,7 +16,7 @@ SAMPLES = ROOT / "tests" / "samples"
 
 @pytest.fixture
 def folder(tmp_path):
-    build_dataset(tmp_path, Plan(positions=100, empties=(3, 5), shard_size=100))
+    make_dataset(tmp_path, positions=100, empties=(3, 5), shard_size=100)
     return tmp_path
 
 
@@ -37,7 +34,7 @@ def rewrite(folder, change):
 def test_a_sound_dataset_passes(folder, othello):
     outcome = othello("dataset", folder, "--verify", "--sample", 30)
     assert outcome.status == 0
-    assert outcome.out == "Verified: 3 files, 100 rows, 30 of them solved again\n"
+    assert outcome.out == "Verified: 3 files, 100 rows, 30 of them labelled again\n"
 
 
 def test_a_changed_missing_or_stray_file_fails(folder, othello):
@@ -109,10 +106,17 @@ def test_the_loader_refuses_rows_that_make_no_batch(folder, fault, cause):
         list(load_dataset(folder, "all"))
 
 
-def test_the_loader_refuses_a_game_with_a_ply_missing(tmp_path):
-    build_dataset(tmp_path, Plan(games=5, plies=True))
-    rewrite(tmp_path, lambda rows, _: rows[0]["opponent"].pop())
-    with pytest.raises(InputError, match="opponent, of the wrong length"):
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda rows, _: rows[0]["value"].pop(), "value has a list that does not fit"),
+        (lambda rows, _: rows[0]["tokens"].reverse(), "has an illegal move"),
+    ],
+)
+def test_the_loader_refuses_a_game_that_does_not_hold_together(tmp_path, fault, cause):
+    make_dataset(tmp_path, games=5, plies=True)
+    rewrite(tmp_path, fault)
+    with pytest.raises(InputError, match=cause):
         list(load_games(tmp_path))
 
 
