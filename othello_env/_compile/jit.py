@@ -1,12 +1,13 @@
 """The one decorator through which all compiled code is made."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import sigutils
+from numba.core import codegen, compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -39,23 +40,6 @@ def kernel(
     """
 
     def decorate(function: _Function) -> _Function:
-        return cast(_Function, _Kernel(function, signature, inline, pasted, allocates))
-
-    return decorate
-
-
-def prepare(function: Callable[..., Any]) -> None:
-    """Compile or load a kernel now: before a clock starts, and where Ctrl-C can reach it."""
-    cast(_Kernel, function)._build()
-
-
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """numba compiles a given signature at import; this waits for the first call or caller."""
-
-    def __init__(
-        self, function: Any, signature: Any, inline: bool, pasted: bool, allocates: bool
-    ) -> None:
-        arguments, _ = sigutils.normalize_signature(signature)
         options = {
             "nopython": True,
             "nogil": True,
@@ -64,15 +48,34 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
             "forceinline": inline,
             "inline": "always" if pasted else "never",
             "no_cfunc_wrapper": True,
-            # Only other kernels pass pointers and records, so those need no entry from Python.
-            "no_cpython_wrapper": any(
-                isinstance(kind, types.CPointer | types.Record) for kind in arguments
-            ),
         }
+        return cast(_Function, _Kernel(function, signature, options))
+
+    return decorate
+
+
+def prepare(function: Callable[..., Any]) -> None:
+    """Compile or load a kernel now: before a clock starts, and where Ctrl-C can reach it."""
+    cast(_Kernel, function).build()
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as Python calls it. It is compiled, or loaded from the cache, on its first call."""
+
+    def __init__(self, function: Any, signature: Any, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options)
         self._signature = signature
 
-    def _build(self) -> None:
+    @functools.cached_property
+    def _inner(self) -> "_InnerKernel":
+        return _InnerKernel(self.py_func, self._signature, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba takes this for, where another kernel calls it."""
+        return types.Dispatcher(self._inner)
+
+    def build(self) -> None:
         if numba.config.DISABLE_JIT:
             raise RunError("the rules exist only as compiled code; unset NUMBA_DISABLE_JIT")
         with global_compiler_lock:
@@ -82,15 +85,52 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
                 self.disable_compile()
 
     def _compile_for_args(self, *args: Any, **kwargs: Any) -> Any:
-        self._build()
+        self.build()
         return self
-
-    def get_call_template(self, args: Any, kwargs: Any) -> Any:
-        self._build()
-        return super().get_call_template(args, kwargs)
 
     def __reduce__(self) -> str:
         return str(self.py_func.__qualname__)
+
+
+class _InnerKernel(CPUDispatcher):  # type: ignore[misc]
+    """A kernel as other kernels call it: LLVM IR that is neither optimised nor emitted.
+
+    numba would do both for each kernel alone, and again for every caller that links it in. Here
+    the kernel that Python calls does them once, for all that it reaches.
+    """
+
+    def __init__(self, function: Any, signature: Any, options: dict[str, Any]) -> None:
+        options = {**options, "no_cpython_wrapper": True}
+        super().__init__(function, targetoptions=options, pipeline_class=_InnerCompiler)
+        self._signature = signature
+
+    def get_call_template(self, args: Any, kwargs: Any) -> Any:
+        if self._can_compile:
+            self.compile(self._signature)
+            self.disable_compile()
+        return super().get_call_template(args, kwargs)
+
+    def add_overload(self, compiled: Any) -> None:
+        self.overloads[tuple(compiled.signature.args)] = compiled
+
+
+class _InnerCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx
+        self.state.library = _InnerLibrary(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        result = super().compile_extra(function)
+        # Callers find a kernel's IR by its entry point. There is none, so the function stands in.
+        context.insert_user_function(function, result.fndesc, [result.library])
+        return result._replace(entry_point=function)
+
+
+class _InnerLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 if hasattr(os, "register_at_fork"):
