@@ -28,7 +28,7 @@ from othello_cli.commands import (
     threats,
     train,
 )
-from othello_cli.output import announce_compilation, announce_warnings, command_streams, warn
+from othello_cli.output import announce_warnings, command_streams, warn
 
 app = typer.Typer(
     help="Othello: rate agents, solve endgames exactly, build labelled datasets, train policies.",
@@ -73,8 +73,7 @@ def _before_any_command(
         bool, typer.Option("--version", callback=_print_version, help="Print the release.")
     ] = False,
 ) -> None:
-    if not {"-h", "--help"} & set(sys.argv):
-        announce_compilation()
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -150,30 +150,12 @@ def progress_bar(label: str, total: float | None) -> Iterator[Callable[..., None
 
 
 @functools.cache
-def announce_compilation() -> None:
-    """Say why the run is slow, once, if a kernel turns out not to be in the cache."""
-    from numba.core import event
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        announced = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                warn("Compiling what this machine has not run before. Later runs reuse it.")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
-
-
-@functools.cache
 def announce_warnings() -> None:
     """Print what the library logs as the command's own warnings."""
 
     class Announcer(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            warn(f"warning: {record.getMessage()}")
+            prefix = "" if record.name == "othello.compile" else "warning: "
+            warn(prefix + record.getMessage())
 
     logging.getLogger("othello").addHandler(Announcer())

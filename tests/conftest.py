@@ -1,5 +1,6 @@
 import io
 import json
+import logging
 import os
 import signal
 import sys
@@ -14,6 +15,9 @@ from othello_cli.main import main
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and would hand that on to the commands tested.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Whether a test compiles depends on those before it.
+logging.getLogger("othello.compile").disabled = True
 
 # The first example of a test may compile a kernel, so no example is timed.
 settings.register_profile(

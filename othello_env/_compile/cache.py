@@ -10,6 +10,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import logging
 import os
 import pickle
 import re
@@ -50,6 +51,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
                 code = content[_DIGEST_BYTES:]
                 if content[:_DIGEST_BYTES] == _seal(path, code):
                     return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        _announce_compilation()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -69,6 +71,14 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         key = function.__code__.co_firstlineno, self._index_key(signature, codegen)
         name = f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.kernel"
         return self._cache_path and self._cache_path / name
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    """Say, once in a process, why it is slow."""
+    logging.getLogger("othello.compile").warning(
+        "Compiling what this machine has not run before. Later runs reuse it."
+    )
 
 
 def _seal(path: Path, code: bytes) -> bytes:

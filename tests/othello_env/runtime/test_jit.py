@@ -31,10 +31,23 @@ def value_and_hits(project, **variables):
 
 
 def test_the_cache_serves_a_second_run_and_follows_edits_elsewhere(project):
-    assert value_and_hits(project) == ["3", "0"]
-    assert value_and_hits(project) == ["3", "1"]
-    (project / "constants.py").write_text("STEP = 5\n")
-    assert value_and_hits(project) == ["15", "0"]
+    first, second = (run_python("-c", SCRIPT, cwd=project, NUMBA_CACHE_DIR="") for _ in range(2))
+    assert (first.stdout, first.stderr.count("Compiling")) == ("3 0\n", 1)
+    assert (second.stdout, second.stderr) == ("3 1\n", "")
+    (project / "constants.py").write_text("STEP = 50\n")
+    assert value_and_hits(project) == ["150", "0"]
+
+
+def test_threads_may_look_for_their_caches_together(project):
+    # Python 3.11's own parser fails now and then in two threads, so the cache must not use it.
+    script = (
+        "import ast; from concurrent.futures import ThreadPoolExecutor as Pool;"
+        "from pathlib import Path; from othello_env._compile import cache; ast.parse = None;"
+        "source = Path('caller.py').resolve();"
+        "folders = Pool(4).map(cache._folder_for, ['caller'] * 8, [source] * 8);"
+        "print(len({folder.name for folder in folders}))"
+    )
+    assert run_python("-c", script, cwd=project, NUMBA_CACHE_DIR="").stdout == "1\n"
 
 
 def test_a_warm_start_does_not_load_the_compiler(project):
