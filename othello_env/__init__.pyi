@@ -25,5 +25,7 @@ from .game.record import Game as Game
 from .game.squares import PASS as PASS
 from .game.squares import move_text as move_text
 from .game.squares import parse_move as parse_move
+from .game.text import move_prompt as move_prompt
+from .game.text import read_move as read_move
 from .game.tokens import actions_to_tokens as actions_to_tokens
 from .game.tokens import tokens_to_actions as tokens_to_actions

@@ -17,6 +17,8 @@ from .evaluator.weights import Weights as Weights
 from .results import BatchEstimate as BatchEstimate
 from .reviews import Review as Review
 from .reviews import review as review
+from .text_puzzles import puzzle_reward as puzzle_reward
+from .text_puzzles import puzzles as puzzles
 from .threats.phutball import Phutball as Phutball
 from .threats.prover import Verdict as Verdict
 from .threats.prover import prove as prove
