@@ -16,3 +16,9 @@ if "Othello-v0" not in gymnasium.registry:
         order_enforce=False,
         disable_env_checker=True,
     )
+    gymnasium.register(
+        "OthelloText-v0",
+        entry_point="othello_env.envs.text:OthelloTextEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+    )

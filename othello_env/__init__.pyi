@@ -6,6 +6,7 @@ from .envs.symmetries import transform_actions as transform_actions
 from .envs.symmetries import transform_boards as transform_boards
 from .envs.symmetries import transform_masks as transform_masks
 from .envs.symmetries import transform_observations as transform_observations
+from .envs.text import OthelloTextEnv as OthelloTextEnv
 from .envs.vector import OthelloVectorEnv as OthelloVectorEnv
 from .errors import IllegalMoveError as IllegalMoveError
 from .errors import InputError as InputError

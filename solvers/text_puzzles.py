@@ -15,7 +15,7 @@ from othello_env.game.position import Position
 from othello_env.game.squares import ILLEGAL_SCORE, MAX_SOLVED_EMPTIES, MOVE_TEXTS, require_size
 from othello_env.game.streams import game_streams
 from othello_env.game.text import move_prompt, read_move
-from othello_env.play.games import Games, play_in_step
+from othello_env.play.games import Games, play_games
 from othello_env.play.players import NO_ACTION, Actions, RandomPlayer, Rows, Turns
 from solvers.endgame.batch import solve_batch
 
@@ -133,8 +133,8 @@ def _random_positions(size: int, low: int, high: int, seed: int, block: int) -> 
         actions = RandomPlayer().choose(turns)
         return np.where(turns.positions.empties > stops[rows], actions, NO_ACTION)
 
-    starts = Games.at(PositionBatch.initial(len(numbers), size))
-    return play_in_step(starts, side, side, game_streams(seed, numbers)).ends
+    starts = Games.initial(len(numbers), size)
+    return play_games(starts, side, streams=game_streams(seed, numbers)).ends
 
 
 def _symmetric_keys(positions: PositionBatch) -> NDArray[np.uint64]:

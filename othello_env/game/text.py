@@ -21,18 +21,22 @@ _RULES = (
 
 _SQUARE = r"(?<![a-z0-9])[a-z][0-9]{1,2}(?![a-z0-9])"
 _MOVE = rf"(?:{_SQUARE}|\bpass\b)"
-_MARKUP = r"""[ *_`"'“”$#(){}\[\]<>\\]{0,8}+"""
+_MARKUP = r"""[ *_`"'$#(){}\[\]<>\\]{0,8}+"""
+_BEST = "(?:best|optimal|strongest|correct|right|winning|chosen)"
+_LINE_OR_CONCLUSION = r"(?:^|\b(?:so|therefore|thus),?)"
 # What may stand between words such as "my move is" and the move.
 _LEAD_IN = (
-    r"""(?:[ \n*_`"'“”$({\[\\:=>—–-]|\b(?:is|be|would|will|to|at|on|in|the|my|a|i|ll|it|s|play|"""
+    r"""(?:[ \n*_`"'$({\[\\:=>-]|\b(?:is|be|would|will|to|at|on|in|the|my|a|i|ll|it|s|play|"""
     r"choose|take|place|disc|piece|move|square|position|corner|therefore|clearly)\b){0,24}+"
 )
 # The move, with the next one if it goes on as a list.
 _ANSWER = (
     rf"(?P<answer>{_MOVE}(?:{_MARKUP}(?:[,;/&|>→-]|\b(?:and|to)\b){{0,2}}{_MARKUP}{_SQUARE}"
-    rf"|{_MARKUP}\n{_MARKUP}{_SQUARE}{_MARKUP}$)?)"
+    rf"|{_MARKUP}\n-?{_MARKUP}{_SQUARE}{_MARKUP}$)?)"
 )
 
+# Curly quotes and long dashes.
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]")
 _LATEX_FONT = re.compile(r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]{0,80}+)\}")
 _SPLIT_SQUARE = re.compile(r"[ (]{0,2}([a-z])[ ,_{-]{1,3}([0-9])[ )]{0,2}")
@@ -40,8 +44,8 @@ _MARKED = re.compile(
     # In a Python or JSON string that is not raw, the `\b` of `\boxed` becomes a backspace.
     r"(?:[b\x08]oxed|fbox) ?\{(?P<box>[^}]{0,200}+)(?P<box_end>\})?"
     r"|<(?:final_)?(?:answer|move)>(?=(?P<tag>[^<]{0,200}+)(?P<tag_end></)?)"
-    rf"|(?:final[ _]answer|my final (?:move|choice)|^{_MARKUP}(?:answer|final move)(?={_MARKUP}:))"
-    rf"{_LEAD_IN}{_ANSWER}",
+    r"|(?:final[ _]answer|my final (?:move|choice)"
+    rf"|(?<!'s )(?:answer|final move)(?={_MARKUP}:)){_LEAD_IN}{_ANSWER}",
     re.MULTILINE,
 )
 # The ways to single out a move in prose, the clearest first.
@@ -49,23 +53,26 @@ _STATEMENTS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"(?:(?<!if )(?<!then )(?<!when )(?<!after )(?<!suppose )"
-        r"\bi(?:['’]ll|['’]d| will| would| should| must| have to)? "
+        r"\bi(?:'ll|'d| will| would| should| must| have to)? "
         r"(?:play|choose|pick|select|take|place|recommend|go with|go for|(?=pass))"
-        rf"|(?:answer|move|choice|option)(?={_MARKUP}(?:[:=]|is\b|would be|will be)))"
-        rf"{_LEAD_IN}{_ANSWER}",
-        rf"(?P<answer>{_MOVE}){_MARKUP}is (?:the |my )?(?:best|strongest|optimal|final|move)\b",
-        rf"(?:^|\b(?:so|therefore|thus),?){_MARKUP}(?P<answer>{_MOVE}){_MARKUP}(?:[.!]|$)",
+        rf"|(?:^|\bmy |\bthe )(?:{_BEST} )?(?:answer|move|choice|option) (?:is|would be|will be)"
+        rf"|(?<!'s )(?:move|choice)(?={_MARKUP}[:=])){_LEAD_IN}{_ANSWER}",
+        rf"(?P<answer>{_MOVE}){_MARKUP}is (?:the |my )?(?:{_BEST}|final|move)\b",
+        rf"{_LINE_OR_CONCLUSION}{_MARKUP}(?P<answer>{_MOVE}){_MARKUP}(?:[.!]|$)",
         rf"(?:\*\*|__|<b>){_ANSWER}",
+        rf"{_LINE_OR_CONCLUSION} ?(?:black|white)'s {_BEST} move is{_LEAD_IN}{_ANSWER}",
     )
 ]
 _REJECTED = re.compile(
-    r"(?:\bnot|n['’]t|cannot|never|avoid|instead of|rather than)(?: play| choose| take)?(?: at)?"
+    r"(?:\bnot|n't|cannot|never|avoid|instead of|rather than)(?: play| choose| take)?(?: at)?"
     rf"{_MARKUP}({_MOVE})|({_MOVE}){_MARKUP}(?:is|would be) "
     r"(?:illegal|invalid|occupied|taken|bad|a mistake|a blunder|not (?:a )?(?:legal|valid|good))"
 )
 _ALTERNATIVE = re.compile(rf"[^a-z0-9]{{0,12}}+(?:or|maybe|perhaps)\b[^.\n]{{0,20}}?({_MOVE})")
 _LIST_GAP = re.compile(r"(?:[^a-z]|\b(?:or|and|maybe|option|answer|move)\b){0,200}+")
-_CONCLUSION = re.compile(r"\b(?:so|therefore|thus|overall|actually|wait|instead|conclusion)\b")
+_CONCLUSION = re.compile(
+    r"\b(?:(?:so|therefore|thus|overall|conclusion)\b[^.]{0,120}+\Z|actually|wait|instead)"
+)
 _SQUARES, _PASSES = re.compile(_SQUARE), re.compile(r"\bpass\b")
 # A model may change its mind twice. More marked answers than that are a list.
 _MOST_MARKED = 3
@@ -113,7 +120,7 @@ def read_move(reply: str, size: int = 8, *, cut_off: bool = False) -> int | None
     moves = MOVE_TEXTS[require_size(size)]
     if not isinstance(reply, str):
         raise InputError(f"a reply must be text, not {excerpt(reply)}")
-    text = _LATEX_FONT.sub(r"\1", _without_thinking(reply.lower()))
+    text = _LATEX_FONT.sub(r"\1", _without_thinking(reply.lower().translate(_PLAIN_PUNCTUATION)))
     text = "\n".join(" ".join(words) for words in map(str.split, text.splitlines()) if words)
     move = _marked_move(text)
     if move is None and not cut_off:
@@ -170,7 +177,7 @@ def _move_in_prose(text: str) -> str:
         if all(match["answer"] == last["answer"] for match in stated):
             return move
         lead_up = max(stated[-2].end(), last.start() - 80)
-        if _CONCLUSION.search(text, lead_up, last.end()):
+        if _CONCLUSION.search(text, lead_up, last.end("answer")):
             return move
     move = _only_move(text)
     return _UNCLEAR if move in rejected else move
