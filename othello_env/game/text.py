@@ -43,7 +43,7 @@ _SPLIT_SQUARE = re.compile(r"[ (]{0,2}([a-z])[ ,_{-]{1,3}([0-9])[ )]{0,2}")
 _MARKED = re.compile(
     # In a Python or JSON string that is not raw, the `\b` of `\boxed` becomes a backspace.
     r"(?:[b\x08]oxed|fbox) ?\{(?P<box>[^}]{0,200}+)(?P<box_end>\})?"
-    r"|<(?:final_)?(?:answer|move)>(?=(?P<tag>[^<]{0,200}+)(?P<tag_end></)?)"
+    r"|<(?:final_)?(?:answer|move)>(?=(?P<tag>[^<]{0,200}+)</)"
     r"|(?:final[ _]answer|my final (?:move|choice)"
     rf"|(?<!'s )(?:answer|final move)(?={_MARKUP}:)){_LEAD_IN}{_ANSWER}",
     re.MULTILINE,
@@ -145,23 +145,28 @@ def _marked_move(text: str) -> str | None:
     """The last marked answer, `_UNCLEAR` if it is one of several, or None if none is marked."""
     move, end, is_listed, seen = None, 0, False, set()
     for match in _MARKED.finditer(text):
-        kind = "answer" if match["answer"] else "tag" if match["box"] is None else "box"
-        content = match[kind]
-        is_closed = kind == "answer" or match[f"{kind}_end"]
-        if not content.strip(" .…\n") or (kind == "tag" and not is_closed):
-            continue  # such as the `\boxed{}` of the instructions, repeated
-        if split := _SPLIT_SQUARE.fullmatch(content):
-            content = split[1] + split[2]
-        found = _move_in_prose(content) if is_closed else _UNCLEAR
+        if match["answer"]:
+            found = _only_move(match["answer"])
+        elif (match["box"] or "").strip(" .\n"):  # and not the instructions' empty box, repeated
+            found = _enclosed_move(match["box"]) if match["box_end"] else _UNCLEAR
+        elif (match["tag"] or "").strip(" .\n"):
+            found = _enclosed_move(match["tag"])
+        else:
+            continue
         if found != move:
             is_listed = move is not None and bool(_LIST_GAP.fullmatch(text, end, match.start()))
-        move, end = found, match.end(kind)
+        move, end = found, max(match.end(), match.end("tag"))
         seen.add(move)
         if len(seen) > _MOST_MARKED:
             return _UNCLEAR
     if move is not None and (is_listed or _has_alternative(text, end, move)):
         return _UNCLEAR
     return move
+
+
+def _enclosed_move(content: str) -> str:
+    split = _SPLIT_SQUARE.fullmatch(content)  # such as `c_2` or `(c, 2)`
+    return split[1] + split[2] if split else _move_in_prose(content)
 
 
 def _move_in_prose(text: str) -> str:
