@@ -7,4 +7,5 @@ from .grading.grader import grade as grade
 from .networks.sb3_features import OthelloFeatures as OthelloFeatures
 from .registry import make_agent as make_agent
 from .training.sb3_policy import OthelloPolicy as OthelloPolicy
+from .training.trainer import train as train
 from .tree.search import tree_search as tree_search

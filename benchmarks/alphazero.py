@@ -11,28 +11,26 @@ import argparse
 import statistics
 from pathlib import Path
 
-from agents import Tournament, grade, run_tournament
-from agents.training.config import AlphaZeroConfig, PpoConfig
-from agents.training.run import train
+from agents import Tournament, grade, run_tournament, train
 
 VARIANTS = {
-    "default": (AlphaZeroConfig, {}),
-    "no-solver": (AlphaZeroConfig, {"exact": 0, "solve_at": 0}),
-    "exact-leaves": (AlphaZeroConfig, {"solve_at": 0}),
-    "exact-targets": (AlphaZeroConfig, {"exact": 0}),
-    "no-features": (AlphaZeroConfig, {"features": False}),
-    "ppo": (PpoConfig, {}),
+    "default": ("alphazero", {}),
+    "no-solver": ("alphazero", {"exact": 0, "solve_at": 0}),
+    "exact-leaves": ("alphazero", {"solve_at": 0}),
+    "exact-targets": ("alphazero", {"exact": 0}),
+    "no-features": ("alphazero", {"features": False}),
+    "ppo": ("ppo", {}),
 }
 SUITES = {6: "six", 8: "eight"}
 HEADINGS = ["M steps", "lost alone", "thrown %", "lost, 200", "thrown %"]
 
 
 def measure(options, variant, seed):
-    kind, settings = VARIANTS[variant]
+    method, settings = VARIANTS[variant]
     folder = options.out / f"{variant}-{options.size}-{seed}"
     quiet = {"device": "cpu", "reports": 1, "ladder": (), "games": 2}
-    config = kind(size=options.size, seed=seed, minutes=options.minutes, **quiet, **settings)
-    figures = [train(config, folder)["steps"] / 1e6]
+    settings = {"size": options.size, "seed": seed, "minutes": options.minutes, **settings}
+    figures = [train(method, folder, **quiet, **settings)["steps"] / 1e6]
     for simulations in (0, 200):
         report = grade(spec := f"model:simulations={simulations}:{folder}", SUITES[options.size])
         figures += [report["mean_disc_loss"], 100 * report["thrown_rate"]]

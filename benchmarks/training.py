@@ -1,4 +1,4 @@
-"""Rate `train.py`'s defaults on three seeds, and measure whether the solver helps learning.
+"""Rate PPO's defaults on three seeds, and measure whether the solver helps learning.
 
     python benchmarks/training.py --out runs/benchmark
 
@@ -14,10 +14,7 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from agents import Tournament, run_tournament
-from agents.networks.files import load_model
-from agents.training.config import DistillConfig, PpoConfig
-from agents.training.run import train
+from agents import Tournament, run_tournament, train
 
 VARIANTS = {
     "default": {},
@@ -42,14 +39,12 @@ def measure(options, variant, seed):
         settings |= {"minutes": options.minutes, "reports": 1, "ladder": (), "games": 2}
     if variant == "distilled":
         start = options.out / f"start-{seed}"
-        first = train(DistillConfig(**settings | {"minutes": options.minutes / 4}), start)
+        first = train("distill", start, **settings | {"minutes": options.minutes / 4})
         earlier = first["label_seconds"] + first["learn_seconds"]
         settings |= {"init": str(start), "minutes": options.minutes - earlier / 60}
-    summary = train(PpoConfig(**settings, **VARIANTS[variant]), folder)
-    learning, spent = summary["learn_seconds"], load_model(folder).training
-    shares = (100 * spent[f"{part}_seconds"] / learning for part in ("env", "pool"))
-    times = summary["steps"] / 1e6, earlier + learning, earlier + summary["seconds"]
-    return [*times, *shares, summary["discs_lost"], *scores(f"model:{folder}", options.games)]
+    summary = train("ppo", folder, **settings, **VARIANTS[variant])
+    times = summary["steps"] / 1e6, earlier + summary["learn_seconds"], earlier + summary["seconds"]
+    return [*times, summary["discs_lost"], *scores(f"model:{folder}", options.games)]
 
 
 def show(label, figures):
@@ -65,7 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=2.5, help="for each run of a variant")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, on a core each")
     options = parser.parse_args()
-    headings = ["M steps", "learn s", "all s", "env %", "pool %", "discs lost"]
+    headings = ["M steps", "learn s", "all s", "discs lost"]
     names = [spec.replace("evaluation", "eval").replace("depth=", "d") for spec in OPPONENTS]
     print(" " * 16 + "".join(f"{heading:>12}" for heading in headings + names))
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:

@@ -7,24 +7,21 @@ Each step resumes, so the script may be stopped and run again.
 """
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
-from agents import Tournament, grade, run_tournament
+from agents import Tournament, grade, run_tournament, train
 from solvers import make_dataset
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
 parser.add_argument("out", type=Path)
 parser.add_argument("--steps", type=int, default=1_000_000)
+parser.add_argument("--config", help="another run's config.json, for its settings")
 parser.add_argument("--games", type=int, default=100, help="for each ordered pair")
 parser.add_argument("--positions", type=int, default=2000, help="to grade on")
-arguments, training_options = parser.parse_known_args()
+arguments = parser.parse_args()
 model, endgames = arguments.out / "model", arguments.out / "endgames"
 
-train = [sys.executable, "-m", "othello_cli", "train", "ppo", "--out", model]
-if status := subprocess.call([*train, "--steps", str(arguments.steps), *training_options]):
-    sys.exit(status)
+train("ppo", model, steps=arguments.steps, config=arguments.config, note=print)
 make_dataset(endgames, positions=arguments.positions, empties=(8, 12))
 
 players = {"policy": f"model:{model}", "evaluation1": "evaluation1", "random": "random"}

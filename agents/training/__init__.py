@@ -1,1 +1,1 @@
-"""Training policies, by PPO and by distillation."""
+"""Training networks. `train` in `trainer.py` is the way in, and each method has its own file."""

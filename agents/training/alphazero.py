@@ -2,119 +2,108 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from agents.networks.architecture import Architecture
 from agents.networks.inference import Network
 from agents.networks.module import NetworkModule
-from agents.training.config import AlphaZeroConfig
-from agents.training.learner import REPLAY, derived_seed, prefixed, unprefixed
-from agents.training.selfplay import Experience, play_games
-from othello_env._runtime.executors import Pool
-from othello_env._runtime.files import Tensors
+from agents.training.checkpoints import prefixed, unprefixed
+from agents.training.run import TrainingRun
+from agents.training.selfplay import Experience, play_shard
+from agents.training.settings import AlphaZeroSettings, Purpose
+from agents.tree.simulation import MAX_NODES
+from othello_env._runtime.executors import open_pool
 from othello_env._runtime.threads import Threads, raise_if_cancelled
 from othello_env.envs.symmetries import transform_boards, transform_masks
+from othello_env.errors import InputError, require_int
 from othello_env.game.symmetry import SYMMETRIES
 
-_GAMES, _BATCHES = 6, 7  # purposes of seeds
 
+def train_alphazero(settings: AlphaZeroSettings, run: TrainingRun) -> dict[str, Any]:
+    """Each update plays a round of games, and meanwhile learns from the rounds before it."""
+    require_int("opening_plies", settings.opening_plies, 0, settings.size**2 - 5)
+    if settings.shard_games * settings.simulations > MAX_NODES:
+        raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")
 
-class AlphaZeroLearner:
-    """One `advance` plays a round of games on the pool, and meanwhile learns from earlier ones."""
-
-    def __init__(
-        self, config: AlphaZeroConfig, architecture: Architecture, device: torch.device, pool: Pool
-    ) -> None:
-        self._config, self._device, self._pool = config, device, pool
-        self._steps, self._replay = 0, Experience.empty(config.size)
-        self._unlearned = 0  # the buffer's positions from the last round
-        self.network = NetworkModule(architecture).to(device)
-        self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(
-                self.network.parameters(),
-                weight_decay=config.weight_decay,
-                betas=(0.9, 0.99),
-                fused=True,
-            )
-        ]
-
-    def resume(self, steps: int, memory: Tensors) -> None:
-        """Take the replay buffer back. Games and batches follow from the step count."""
-        self._steps = steps
-        if stored := unprefixed(REPLAY, memory):
-            self._unlearned = int(stored.pop("unlearned"))
-            self._replay = Experience(**stored)
-
-    def memory(self) -> Tensors:
-        """The replay buffer."""
-        return prefixed(
-            REPLAY, self._replay._asdict() | {"unlearned": np.array(self._unlearned, np.int64)}
+    with open_pool(settings.workers, settings.cluster) as pool, run.open(settings.value):
+        network = NetworkModule(run.architecture).to(run.device)
+        optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=settings.weight_decay, betas=(0.9, 0.99), fused=True
         )
+        stored = unprefixed("replay", run.start(network, [optimiser]))
+        unlearned = int(stored.pop("unlearned", 0))  # the buffer's positions from the last round
+        replay = Experience(**stored) if stored else Experience.empty(settings.size)
 
-    def advance(self, learning_rate: float) -> tuple[int, Mapping[str, float]]:
-        """Play a round, and learn from those before it."""
-        config = self._config
-        play = functools.partial(play_games, config, self._player())
-        seeds = [derived_seed(config.seed, _GAMES, self._steps, n) for n in range(config.shards)]
-        with Threads(1, "othello-learning") as beside:
-            # 1. Learn from the buffer, on a thread beside the games.
-            learning = beside.submit(self._learn, learning_rate)
-            try:
-                # 2. Play, with the weights as they were before that.
-                played = Experience.joined(self._pool.map(play, seeds))
-                figures = learning.result()
-            finally:
-                beside.cancel.set()
-        # 3. Add the round to the buffer, and forget the oldest positions.
-        kept = slice(-config.replay_size, None)
-        self._replay = Experience.joined([self._replay, played]).rows(kept)
-        steps = len(played.boards)
-        self._steps, self._unlearned = self._steps + steps, min(steps, config.replay_size)
-        return steps, figures
+        while run.goes_on():
+            # 1. Copy the weights for the games. On a processor NumPy plays faster than torch,
+            # and a cluster's workers may lack torch.
+            if run.device.type == "cpu" or pool.remote:
+                player = Network(run.architecture, network.tensors())
+            else:
+                player = network.frozen()
 
-    def _player(self) -> Network:
-        """NumPy plays faster than torch on a processor, and a cluster's workers may lack torch."""
-        if self._device.type == "cpu" or self._pool.remote:
-            return Network(self.network.architecture, self.network.tensors())
-        return self.network.frozen()
+            # 2. Play a round on the pool, while another thread learns from the buffer.
+            steps, shards = run.state.steps, range(settings.shards)
+            seeds = [settings.seed_for(Purpose.SELF_PLAY, steps, shard) for shard in shards]
+            rng = np.random.default_rng(settings.seed_for(Purpose.REPLAY_BATCHES, steps))
+            batches = math.ceil(settings.reuse * unlearned / settings.batch_size)
+            optimiser.param_groups[0]["lr"] = run.learning_rate
+            with Threads(1, "othello-learning") as thread:
+                learning = thread.submit(_learn, settings, network, optimiser, replay, batches, rng)
+                try:
+                    play = functools.partial(play_shard, settings, player)
+                    played = Experience.joined(pool.map(play, seeds))
+                    losses = learning.result()
+                finally:
+                    thread.cancel.set()
 
-    def _learn(self, learning_rate: float) -> dict[str, float]:
-        """Draw `reuse` positions from the buffer for each that is new to it."""
-        config, losses = self._config, []
-        torch.set_flush_denormal(True)  # each thread has its own setting
-        rng = np.random.default_rng(derived_seed(config.seed, _BATCHES, self._steps))
-        self.optimisers[0].param_groups[0]["lr"] = learning_rate
-        for _ in range(math.ceil(config.reuse * self._unlearned / config.batch_size)):
-            raise_if_cancelled()
-            losses.append(self._learn_batch(rng))
-        means = np.mean(losses, axis=0).tolist() if losses else []
-        return dict(zip(("policy_loss", "value_loss"), means, strict=False))
+            # 3. Add the round to the buffer, and forget the oldest positions.
+            replay = Experience.joined([replay, played]).rows(slice(-settings.replay_size, None))
+            unlearned = min(len(played.boards), settings.replay_size)
+            memory = replay._asdict() | {"unlearned": np.array(unlearned, np.int64)}
+            run.record(len(played.boards), losses, prefixed("replay", memory))
+        return run.finish()
 
-    def _learn_batch(self, rng: np.random.Generator) -> tuple[float, float]:
-        config = self._config
-        drawn = rng.integers(len(self._replay.boards), size=config.batch_size)
-        boards, policy, regrets, values = self._replay.rows(drawn)
-        if not self.network.architecture.is_tied:  # tied weights see every symmetry at once
+
+def _learn(
+    settings: AlphaZeroSettings,
+    network: NetworkModule,
+    optimiser: torch.optim.Optimizer,
+    replay: Experience,
+    batches: int,
+    rng: np.random.Generator,
+) -> dict[str, float]:
+    """Learn from random batches of the buffer. Returns the mean losses."""
+    torch.set_flush_denormal(True)  # each thread has its own setting
+    device = next(network.parameters()).device
+    losses: defaultdict[str, float] = defaultdict(float)
+    for _ in range(batches):
+        raise_if_cancelled()
+        drawn = rng.integers(len(replay.boards), size=settings.batch_size)
+        boards, policy, regrets, values = replay.rows(drawn)
+        if not network.architecture.is_tied:  # tied weights see every symmetry at once
             symmetries = rng.integers(SYMMETRIES, size=len(boards))
-            boards = transform_boards(boards, symmetries, config.size)
+            boards = transform_boards(boards, symmetries, settings.size)
             policy, regrets = (transform_masks(each, symmetries) for each in (policy, regrets))
-        wanted_policy, costs, wanted_values = (
-            torch.from_numpy(each).to(self._device).float() for each in (policy, regrets, values)
+        target_policy, costs, target_values = (
+            torch.from_numpy(each).to(device).float() for each in (policy, regrets, values)
         )
-        logits, guessed = self.network(boards)
-        log_policy = logits.log_softmax(1)
-        policy_loss = -(log_policy * wanted_policy).sum(1).mean()
-        regret = (log_policy.exp() * costs).sum(1).mean()
-        value_loss = functional.mse_loss(guessed, wanted_values)
-        self.network.zero_grad()
-        (policy_loss + config.regret_weight * regret + config.value_weight * value_loss).backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self.optimisers[0].step()
-        return policy_loss.item(), value_loss.item()
 
-    def close(self) -> None:
-        """The pool is its caller's to close."""
+        logits, predicted_values = network(boards)
+        log_policy = logits.log_softmax(1)
+        policy_loss = -(log_policy * target_policy).sum(1).mean()
+        regret = (log_policy.exp() * costs).sum(1).mean()  # it tells a slip from a blunder
+        value_loss = functional.mse_loss(predicted_values, target_values)
+        loss = policy_loss + settings.regret_weight * regret + settings.value_weight * value_loss
+
+        network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        losses["policy_loss"] += policy_loss.item() / batches
+        losses["value_loss"] += value_loss.item() / batches
+    return losses

@@ -1,6 +1,6 @@
 """A run's whole state in one atomic file."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,19 +9,20 @@ import numpy as np
 import torch
 from msgspec import Meta
 from numpy.typing import NDArray
+from torch.optim import Optimizer
 
 from agents.networks.architecture import Architecture
 from agents.networks.files import require_shapes
-from agents.training.learner import REPLAY, Learner, prefixed, unprefixed
+from agents.networks.module import NetworkModule
 from agents.training.selfplay import Experience
 from othello_env._runtime.files import Tensors, checked, read_tensors, require_arrays, write_tensors
 from othello_env.errors import InputError
 from othello_env.game.boards import as_boards
+from othello_env.game.squares import require_same_size
 
 FORMAT, VERSION = "othello-checkpoint", 2
 CHECKPOINT = "checkpoint.safetensors"
-_REPLAY = f"memory/{REPLAY}"
-
+_REPLAY = "memory/replay"  # any other part of a method's memory is a network's weights
 
 _Whole = Annotated[int, Meta(ge=0, le=2**62)]
 # Names go into the logs, which a lone surrogate would break.
@@ -32,12 +33,12 @@ _Figures = dict[
 
 
 @dataclass
-class Headway:
-    """How far a run has come, over all its sittings."""
+class TrainingState:
+    """How far a run has come since it was begun."""
 
     steps: _Whole = 0
     totals: _Figures = field(default_factory=dict)  # seconds, by what they were spent on
-    history: list[_Figures] = field(default_factory=list)
+    history: list[_Figures] = field(default_factory=list)  # the rows of progress.csv
 
     def __post_init__(self) -> None:
         if not all(row.keys() >= {"steps", "discs_lost", "optimal_rate"} for row in self.history):
@@ -46,45 +47,44 @@ class Headway:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The network, the optimiser, the learner's memory and the headway."""
+    """The network, its optimisers, the method's memory and the training state."""
 
     architecture: Architecture
-    headway: Headway
+    state: TrainingState
     tensors: Tensors
 
-    def restore(self, learner: Learner) -> None:
-        """Put a new learner where the saved one was."""
-        learner.network.load(unprefixed("network", self.tensors))
-        for optimiser, names in _optimised(learner):
-            stored = (unprefixed(f"optimiser/{name}", self.tensors) for name in names)
-            states = {
-                index: {key: torch.tensor(value) for key, value in state.items()}
-                for index, state in enumerate(stored)
-                if state
-            }
+    def restore(self, network: NetworkModule, optimisers: Sequence[Optimizer]) -> Tensors:
+        """Load the saved values into a new network and its optimisers. Returns the memory."""
+        network.load(unprefixed("network", self.tensors))
+        for optimiser in optimisers:
+            states = {}
+            for index, name in enumerate(_weight_names(network, optimiser)):
+                if stored := unprefixed(f"optimiser/{name}", self.tensors):
+                    states[index] = {key: torch.tensor(value) for key, value in stored.items()}
             optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
-        learner.resume(self.headway.steps, unprefixed("memory", self.tensors))
+        return unprefixed("memory", self.tensors)
 
 
-def save_checkpoint(folder: Path, learner: Learner, headway: Headway) -> None:
+def save_checkpoint(
+    folder: Path,
+    network: NetworkModule,
+    optimisers: Sequence[Optimizer],
+    memory: Tensors,
+    state: TrainingState,
+) -> None:
     """Replace the folder's checkpoint."""
-    moments: dict[str, NDArray[Any]] = {
-        f"optimiser/{names[index]}/{key}": value.cpu().numpy()
-        for optimiser, names in _optimised(learner)
-        for index, state in optimiser.state_dict()["state"].items()
-        for key, value in state.items()
-    }
-    tensors = prefixed("network", learner.network.tensors()) | prefixed("memory", learner.memory())
-    header = {"architecture": asdict(learner.network.architecture), "tally": asdict(headway)}
-    is_first = learner.network.architecture.is_of_version_1 and not unprefixed(_REPLAY, tensors)
-    version = 1 if is_first else VERSION
-    write_tensors(
-        folder / CHECKPOINT, tensors | moments, {"format": FORMAT, "version": version, **header}
-    )
+    tensors = prefixed("network", network.tensors()) | prefixed("memory", memory)
+    for optimiser in optimisers:
+        names = _weight_names(network, optimiser)
+        for index, moments in optimiser.state_dict()["state"].items():
+            for key, value in moments.items():
+                tensors[f"optimiser/{names[index]}/{key}"] = value.cpu().numpy()
+    header = {"architecture": asdict(network.architecture), "tally": asdict(state)}
+    write_tensors(folder / CHECKPOINT, tensors, {"format": FORMAT, "version": VERSION, **header})
 
 
-def load_checkpoint(folder: Path) -> Checkpoint | None:
-    """The folder's checkpoint, if it has one."""
+def load_checkpoint(folder: Path, size: int) -> Checkpoint | None:
+    """The checkpoint of a run on this board, if the folder has one."""
     path = folder / CHECKPOINT
     if not path.exists():
         return None
@@ -93,22 +93,22 @@ def load_checkpoint(folder: Path) -> Checkpoint | None:
     )
     tensors, header = read_tensors(path, FORMAT, VERSION, remedy)
     architecture = checked(path, header.get("architecture"), Architecture, remedy)
-    headway = checked(path, header.get("tally"), Headway, remedy)
+    require_same_size(str(path), architecture.size, "the run", size)
+    state = checked(path, header.get("tally"), TrainingState, remedy)
     networks = {name.rpartition("/")[0] for name in tensors if not name.startswith("optimiser/")}
     if _REPLAY in networks:
-        _require_replay(path, unprefixed(_REPLAY, tensors), architecture.size, remedy)
+        _require_replay(path, unprefixed(_REPLAY, tensors), size, remedy)
     for prefix in (networks - {_REPLAY}) | {"network"}:
         require_shapes(path, unprefixed(prefix, tensors), architecture, remedy)
     # A fused optimiser checks no shapes.
     for name, shape in architecture.shapes().items():
-        state = unprefixed(f"optimiser/{name}", tensors)
-        found = {
-            key: each.shape if each.dtype == np.float32 else None for key, each in state.items()
-        }
+        moments = unprefixed(f"optimiser/{name}", tensors)
+        found = {key: each.shape for key, each in moments.items()}
         adam, muon = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}, {"momentum_buffer": shape}
-        if found not in ({}, adam, muon):
+        is_float = all(each.dtype == np.float32 for each in moments.values())
+        if found not in ({}, adam, muon) or not is_float:
             raise InputError(f"{path}: its optimiser does not fit {name}. {remedy}")
-    return Checkpoint(architecture, headway, tensors)
+    return Checkpoint(architecture, state, tensors)
 
 
 def _require_replay(path: Path, replay: Tensors, size: int, remedy: str) -> None:
@@ -123,8 +123,18 @@ def _require_replay(path: Path, replay: Tensors, size: int, remedy: str) -> None
     as_boards(replay["boards"], size)
 
 
-def _optimised(learner: Learner) -> Iterator[tuple[torch.optim.Optimizer, list[str]]]:
-    """Each optimiser, and the names of its weights in its own order."""
-    names = {weight: name for name, weight in learner.network.stored.items()}
-    for optimiser in learner.optimisers:
-        yield optimiser, [names[weight] for weight in optimiser.param_groups[0]["params"]]
+def _weight_names(network: NetworkModule, optimiser: Optimizer) -> list[str]:
+    """The names of an optimiser's one group of weights, in its own order."""
+    names = {weight: name for name, weight in network.stored.items()}
+    return [names[weight] for weight in optimiser.param_groups[0]["params"]]
+
+
+def prefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    """Tensors renamed, so as to share a file with others."""
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def unprefixed(prefix: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    """The tensors that `prefixed` renamed."""
+    start = prefix + "/"
+    return {name[len(start) :]: each for name, each in tensors.items() if name.startswith(start)}

@@ -12,11 +12,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 from agents.grading.scoresheet import STAGES
 from agents.networks.files import MARGIN
-from agents.training.config import RunConfig
 from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
 from othello_env._runtime.files import atomic_path
 
-SCORE = "score/"  # the prefix of a ladder opponent's column
+SCORE = "score/"  # the prefix of an opponent's column
 
 History = Sequence[Mapping[str, float]]
 
@@ -24,8 +23,8 @@ History = Sequence[Mapping[str, float]]
 class Logs:
     """The logs of a run that goes on from `steps`. What a killed run logged later is dropped."""
 
-    def __init__(self, folder: Path, steps: int, config: RunConfig) -> None:
-        self._folder, self._config = folder, config
+    def __init__(self, folder: Path, steps: int, size: int, value_meaning: str) -> None:
+        self._folder, self._size, self._value_meaning = folder, size, value_meaning
         self._events = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def record(self, steps: int, section: str, figures: Mapping[str, float]) -> None:
@@ -44,46 +43,48 @@ class Logs:
             writer = csv.DictWriter(file, columns)
             writer.writeheader()
             writer.writerows(history)
+        curve = learning_curve(history, self._size, self._value_meaning)
         with atomic_path(self._folder / "curve.png") as scratch:
-            learning_curve(history, self._config).savefig(scratch, format="png", dpi=100)
+            curve.savefig(scratch, format="png", dpi=100)
 
     def close(self) -> None:
         """Flush the events."""
         self._events.close()
 
 
-def learning_curve(history: History, config: RunConfig) -> Figure:
-    """The score against each opponent, the discs lost a move, and the value's error."""
+def learning_curve(history: History, size: int, value_meaning: str) -> Figure:
+    """The score against each opponent, the discs lost per move, and the value's error."""
     opponents = dict.fromkeys(name for row in history for name in row if name.startswith(SCORE))
     panels = 3 if opponents else 2
     figure = Figure(figsize=(4.3 * panels, 3.8))
     figure.subplots_adjust(left=0.05, right=0.99, bottom=0.13, top=0.91, wspace=0.15)
-    *ladder, losses, errors = figure.subplots(1, panels)
+    losses, errors = figure.subplots(1, panels)[-2:]
 
     def draw(axes: Axes, column: str, label: str, **style: Any) -> None:
         if points := [(row["steps"], row[column]) for row in history if column in row]:
             axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=label, **style)
 
-    for scores in ladder:
+    if opponents:
+        scores = figure.axes[0]
         for name in opponents:
-            # Never mathematics, or hidden.
+            # Matplotlib reads $ as mathematics, and hides a label that begins with _.
             draw(scores, name, " " + name.removeprefix(SCORE).replace("$", r"\$"))
-        scores.set(title="Score against the ladder", ylim=(0, 1.02))
+        scores.set(title="Score against each opponent", ylim=(0, 1.02))
         scores.yaxis.set_major_formatter(PercentFormatter(1))
     for axes, measure in ((losses, "discs_lost"), (errors, "value_error")):
         for number, stage in enumerate(STAGES):
             column, colour = f"{stage}/{measure}", f"C{number}"
             draw(axes, column, stage, color=colour)
             draw(axes, column + ESTIMATED, f"{stage}, estimated", color=colour, linestyle="--")
-    overall = "{}-{} empties".format(*PROBE_EMPTIES) if config.size == 8 else "whole game"
+    overall = "{}-{} empties".format(*PROBE_EMPTIES) if size == 8 else "whole game"
     draw(losses, "discs_lost", overall, color="black")
     for axes in (losses, errors):
         # Logarithmic above 1, or the untrained network's point would flatten all the others.
         axes.set_yscale("symlog", linthresh=1, linscale=0.3)
         axes.yaxis.set_major_locator(FixedLocator([0, 0.5, 1, 2, 3, 5, 10, 20, 50]))
         axes.yaxis.set_major_formatter("{x:g}")
-    losses.set(title="Discs lost a move", ylim=(0, None))
-    unit = "in discs" if config.value_meaning == MARGIN else "of the outcome"
+    losses.set(title="Discs lost per move", ylim=(0, None))
+    unit = "in discs" if value_meaning == MARGIN else "of the outcome"
     errors.set(title=f"The value's mean error, {unit}", ylim=(0, None))
     for axes in figure.axes:
         if axes.lines:

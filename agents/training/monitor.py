@@ -17,11 +17,11 @@ from agents.grading.suites import shipped_suite
 from agents.players.policy import PolicyPlayer
 from agents.training.teacher import labelled_games
 from othello_env.envs.opponents import resolve_player
-from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import as_boards, empties_of
+from othello_env.game.boards import as_boards
 from othello_env.game.streams import game_streams
-from othello_env.play.games import Games, play_in_step
+from othello_env.play.games import Games, play_games
 from othello_env.play.players import Player
+from solvers.limits import Limit
 
 PROBE_EMPTIES = (10, 12)
 ESTIMATED = "_estimated"  # ends the name of a column that rests on a search's estimates
@@ -45,9 +45,7 @@ def _openings(count: int, size: int) -> Games:
 def _points(network: Player, spec: str, openings: Games) -> float:
     def as_black(black: Player, white: Player) -> NDArray[np.int8]:
         streams = game_streams(0, _SEED + np.arange(len(openings), dtype=np.uint64), 1)
-        sides = (lambda turns, _: black.choose(turns)), (lambda turns, _: white.choose(turns))
-        ends = play_in_step(openings, *sides, streams).ends
-        return np.where(ends.black_to_move, ends.final_scores, -ends.final_scores)
+        return play_games(openings, black, white, streams=streams).black_scores
 
     with contextlib.closing(resolve_player(spec)) as opponent:
         points = round_points(as_black(network, opponent), as_black(opponent, network))
@@ -97,11 +95,8 @@ def _whole_game(size: int) -> Iterable[Questions]:
 @functools.cache
 def _solved_positions(size: int, low: int, high: int, games: int) -> Questions:
     """Those of some varied games, with from `low` to `high` empties."""
-    examples = labelled_games(games, depth=1, exact_at=high, seed=_SEED, size=size)
-    boards, scores, exact = examples.rows(
-        examples.exact & (empties_of(examples.boards, size) >= low)
-    )
-    move_scores = scores.astype(np.float32)
+    scored = labelled_games(games, size, Limit(1, exact_at=high), _SEED)
+    scored = scored[scored.exact & (scored.positions.empties >= low)]
     return Questions(
-        0, PositionBatch(boards, size=size), np.nanmax(move_scores, 1), move_scores, ~exact
+        0, scored.positions, scored.scores, scored.move_scores.astype(np.float32), ~scored.exact
     )

@@ -1,159 +1,123 @@
 """MaskablePPO against a pool of the learner's own past selves, other agents, or both."""
 
+import contextlib
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnv
 
-from agents.networks.architecture import Architecture
+from agents.networks.files import MARGIN, OUTCOME
 from agents.players.policy import PolicyPlayer
-from agents.training.config import SELF, PpoConfig
-from agents.training.learner import derived_seed, prefixed, unprefixed
+from agents.registry import make_agent
+from agents.training.checkpoints import prefixed, unprefixed
+from agents.training.run import TrainingRun
 from agents.training.sb3_policy import OthelloPolicy
-from othello_env._runtime.files import Tensors
-from othello_env._runtime.progress import timed
+from agents.training.settings import PpoSettings, Purpose
 from othello_env.envs.factories import sb3_vec_env
-from othello_env.play.players import Actions, Player, Turns
+from othello_env.errors import InputError
 
-_ENVS, _RIVALS = 1, 2  # purposes of seeds
+_MAX_STEPS_PER_UPDATE = 2**24
 _LOGGED = ("value_loss", "entropy_loss", "approx_kl", "clip_fraction", "explained_variance")
 
 
-class PpoLearner:
-    """One `advance` is one rollout and one update."""
-
-    def __init__(self, config: PpoConfig, architecture: Architecture, device: torch.device) -> None:
-        self._config = config
-        self._pool: deque[Tensors] = deque(maxlen=config.pool_size)
-        self._updates = 0
-        self._envs = _TimedEnvs(
-            sb3_vec_env(
-                config.envs,
-                size=config.size,
-                opening_plies=config.opening_plies,
-                reward=config.reward,
-                illegal="raise",
-                solve_at=config.solve_at,
-                regret_at=config.regret_at,
-                regret_weight=config.regret_weight,
-            )
-        )
-        self._own_lanes: list[int] = []
-        shares = np.array_split(np.arange(config.envs), len(config.opponents))
-        for spec, lanes in zip(config.opponents, shares, strict=True):
-            if spec == SELF:
-                self._own_lanes += lanes.tolist()
+def train_ppo(settings: PpoSettings, run: TrainingRun) -> dict[str, Any]:
+    """Each update plays a rollout in every env, and learns from it."""
+    _check(settings)
+    steps_per_update = settings.envs * settings.rollout
+    envs = sb3_vec_env(
+        settings.envs,
+        size=settings.size,
+        opening_plies=settings.opening_plies,
+        reward=settings.reward,
+        illegal="raise",  # the policy is masked, so an illegal move would be a defect
+        solve_at=settings.solve_at,
+        regret_at=settings.regret_at,
+        regret_weight=settings.regret_weight,
+    )
+    with contextlib.closing(envs), run.open(OUTCOME if settings.reward == "outcome" else MARGIN):
+        self_play_envs = []
+        shares = np.array_split(np.arange(settings.envs), len(settings.opponents))
+        for spec, share in zip(settings.opponents, shares, strict=True):
+            if spec == "self":
+                self_play_envs += share.tolist()
             else:
-                self._envs.env_method("set_opponent", spec, indices=lanes.tolist())
-        self._model = MaskablePPO(
-            OthelloPolicy,
-            self._envs,
-            n_steps=config.rollout,
-            batch_size=config.batch_size,
-            n_epochs=config.epochs,
-            gamma=1.0,
-            gae_lambda=config.gae_lambda,
-            clip_range=config.clip_range,
-            ent_coef=config.entropy_weight,
-            vf_coef=config.value_weight,
-            stats_window_size=1,
-            policy_kwargs={
-                "network": architecture.kind,
-                "width": architecture.width,
-                "depth": architecture.depth,
-                "features": architecture.features,
-                "optimizer_kwargs": {"eps": 1e-8, "betas": (0.9, 0.99), "fused": True},
-            },
-            device=device,
+                envs.env_method("set_opponent", spec, indices=share.tolist())
+
+        model = _maskable_ppo(settings, run, envs)
+        assert isinstance(model.policy, OthelloPolicy)
+        network = model.policy.network
+        memory = run.start(network, [model.policy.optimizer])
+        stored = (unprefixed(f"pool/{number}", memory) for number in range(settings.pool_size))
+        pool = deque((weights for weights in stored if weights), maxlen=settings.pool_size)
+        envs.seed(settings.seed_for(Purpose.ENVS, run.state.steps))
+
+        while run.goes_on():
+            # 1. The present weights play half of the self-play games, and snapshots the rest.
+            if self_play_envs:
+                update, present = run.state.steps // steps_per_update, network.tensors()
+                if update % settings.snapshot_every == 0 or not pool:
+                    pool.append(present)
+                rng = np.random.default_rng(settings.seed_for(Purpose.RIVALS, update))
+                rivals = [pool[i] for i in rng.integers(len(pool), size=settings.rivals)]
+                first_half, second_half = np.array_split(self_play_envs, 2)
+                shares = [first_half, *np.array_split(second_half, len(rivals))]
+                for weights, share in zip([present, *rivals], shares, strict=True):
+                    opponent = PolicyPlayer(network.frozen(weights).logits, 1.0, settings.size)
+                    envs.env_method("set_opponent", opponent, indices=share.tolist())
+
+            # 2. Play a rollout, and learn from it.
+            model.learn(steps_per_update, reset_num_timesteps=False)
+
+            # 3. Log the losses, and keep the pool for the next checkpoint.
+            figures = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
+            figures["entropy"] = -figures.pop("entropy_loss")
+            memory = {}
+            for number, weights in enumerate(pool):
+                memory |= prefixed(f"pool/{number}", weights)
+            run.record(steps_per_update, figures, memory)
+        return run.finish()
+
+
+def _check(settings: PpoSettings) -> None:
+    if not 1 <= len(settings.opponents) <= settings.envs:
+        raise InputError(f"name from 1 to {settings.envs} opponents, not {len(settings.opponents)}")
+    for spec in set(settings.opponents) - {"self"}:
+        make_agent(spec, size=settings.size).close()
+    if settings.regret_weight and not settings.regret_at:
+        raise InputError("regret_weight has no effect without regret_at; set both")
+    steps = settings.envs * settings.rollout
+    if steps % settings.batch_size or steps > _MAX_STEPS_PER_UPDATE:
+        raise InputError(
+            f"envs * rollout ({steps}) must be a multiple of batch_size "
+            f"({settings.batch_size}), and at most {_MAX_STEPS_PER_UPDATE}"
         )
-        self._model.set_logger(Logger(None, []))
-        assert isinstance(self._model.policy, OthelloPolicy)
-        self.network = self._model.policy.network
-        self.optimisers = [self._model.policy.optimizer]
-
-    def resume(self, steps: int, memory: Tensors) -> None:
-        """Take the pool back, and deal new games."""
-        self._updates = steps // (self._config.envs * self._config.rollout)
-        for number in range(self._config.pool_size):
-            if snapshot := unprefixed(f"pool/{number}", memory):
-                self._pool.append(snapshot)
-        self._envs.seed(derived_seed(self._config.seed, _ENVS, steps))
-
-    def memory(self) -> Tensors:
-        """The pool."""
-        snapshots = (prefixed(f"pool/{i}", each) for i, each in enumerate(self._pool))
-        return {name: tensor for snapshot in snapshots for name, tensor in snapshot.items()}
-
-    def advance(self, learning_rate: float) -> tuple[int, Mapping[str, float]]:
-        """Seat the opponents, play a rollout, and learn from it."""
-        steps = self._config.envs * self._config.rollout
-        if self._own_lanes:
-            self._seat_snapshots()
-        self._model.lr_schedule = lambda _: learning_rate
-        self._model.learn(steps, reset_num_timesteps=False)
-        self._updates += 1
-        logged = self._model.logger.name_to_value
-        figures = {name: float(logged[f"train/{name}"]) for name in _LOGGED}
-        figures["entropy"] = -figures.pop("entropy_loss")
-        return steps, figures | self._envs.read()
-
-    def _seat_snapshots(self) -> None:
-        present = self.network.tensors()
-        if self._updates % self._config.snapshot_every == 0 or not self._pool:
-            self._pool.append(present)
-        rng = np.random.default_rng(derived_seed(self._config.seed, _RIVALS, self._updates))
-        rivals = [self._pool[i] for i in rng.integers(len(self._pool), size=self._config.rivals)]
-        first, second = np.array_split(self._own_lanes, 2)
-        shares = [first, *np.array_split(second, len(rivals))]
-        for tensors, lanes in zip([present, *rivals], shares, strict=True):
-            player = PolicyPlayer(self.network.frozen(tensors).logits, 1.0, self._config.size)
-            opponent = _TimedPlayer(player, self._envs.times)
-            self._envs.env_method("set_opponent", opponent, indices=lanes.tolist())
-
-    def close(self) -> None:
-        """Close the envs."""
-        self._envs.close()
 
 
-class _TimedEnvs(VecEnvWrapper):
-    """Measures the env's time, and apart from that the time of the pool's networks."""
-
-    def __init__(self, envs: Any) -> None:
-        super().__init__(envs)
-        self.times: dict[str, float] = {}
-
-    def reset(self) -> Any:
-        with timed(self.times, "env_"):
-            return self.venv.reset()
-
-    def step_wait(self) -> Any:
-        with timed(self.times, "env_"):
-            return self.venv.step_wait()
-
-    def env_method(self, *arguments: Any, **options: Any) -> Any:
-        with timed(self.times, "env_"):
-            return self.venv.env_method(*arguments, **options)
-
-    def read(self) -> dict[str, float]:
-        """The times since the last reading."""
-        times = {}
-        for unit in ("seconds", "cpu_seconds"):
-            times[f"pool_{unit}"] = pool = self.times.pop(f"pool_{unit}", 0.0)
-            times[f"env_{unit}"] = self.times.pop(f"env_{unit}") - pool
-        return times
-
-
-@dataclass(frozen=True)
-class _TimedPlayer(Player):
-    player: Player
-    times: dict[str, float]
-
-    def choose(self, turns: Turns) -> Actions:
-        with timed(self.times, "pool_"):
-            return self.player.choose(turns)
+def _maskable_ppo(settings: PpoSettings, run: TrainingRun, envs: VecEnv) -> MaskablePPO:
+    model = MaskablePPO(
+        OthelloPolicy,
+        envs,
+        learning_rate=lambda _: run.learning_rate,
+        n_steps=settings.rollout,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=1.0,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        ent_coef=settings.entropy_weight,
+        vf_coef=settings.value_weight,
+        stats_window_size=1,
+        policy_kwargs={
+            "network": run.architecture.kind,
+            "width": run.architecture.width,
+            "depth": run.architecture.depth,
+            "features": run.architecture.features,
+            "optimizer_kwargs": {"eps": 1e-8, "betas": (0.9, 0.99), "fused": True},
+        },
+        device=run.device,
+    )
+    model.set_logger(Logger(None, []))
+    return model

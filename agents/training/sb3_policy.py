@@ -17,7 +17,7 @@ _SIZE_OF: dict[object, int] = {(3, size, size): size for size in SIZES}
 
 
 class OthelloPolicy(MaskableActorCriticPolicy):
-    """The policy that `train.py` trains, for `MaskablePPO(OthelloPolicy, env)` on `Othello-v0`.
+    """The policy of `othello train ppo`, for `MaskablePPO(OthelloPolicy, env)` on `Othello-v0`.
 
     `policy_kwargs` may give `network` (`mlp`, `ntuple`, `cnn` or `graph`), `width`, `depth` and
     `features`. The board's size is the env's.

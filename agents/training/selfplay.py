@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from agents.networks.inference import Network
 from agents.networks.operations import Floats
 from agents.players.policy import PolicyPlayer
-from agents.training.config import AlphaZeroConfig
+from agents.training.settings import AlphaZeroSettings
 from agents.tree.simulation import Search, as_values
 from othello_env.game import boards as board_rules
 from othello_env.game.batch import PositionBatch
@@ -51,63 +51,71 @@ class _Ply(NamedTuple):
     results: Floats  # (G,), for the mover, where the move ended the game; else NaN
 
 
-def play_games(config: AlphaZeroConfig, network: Network, seed: int) -> Experience:
+def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Experience:
     """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
-    size, rng = config.size, np.random.default_rng(seed)
-    player = PolicyPlayer.of(network, config.value)
-    assess = functools.partial(player.assessed, temperature=config.prior_temperature)
-    search = Search(assess, size, config.simulations, config.value, config.search, config.exact)
-    boards = PositionBatch.initial(config.shard_games, size).boards.copy()
+    size, rng = settings.size, np.random.default_rng(seed)
+    player = PolicyPlayer.of(network, settings.value)
+    assess = functools.partial(player.assessed, temperature=settings.prior_temperature)
+    search = Search(
+        assess, size, settings.simulations, settings.value, settings.search, settings.exact
+    )
+    boards = PositionBatch.initial(settings.shard_games, size).boards.copy()
     # Each side has its own rate of random moves, so that games are both close and lopsided.
-    wandering = config.explore * rng.exponential(size=(len(boards), 2))
+    explore_rates = settings.explore * rng.exponential(size=(len(boards), 2))
     plies: list[_Ply] = []
     while len(boards):
+        # Solve or search each distinct position.
         images = board_rules.canonical_boards(boards, size)
         distinct, rows = np.unique(images, axis=0, return_inverse=True)
-        rows, solved = rows.ravel(), board_rules.empties_of(distinct, size) <= config.solve_at
-        policy, worths = np.empty((2, len(distinct), size * size + 1), np.float32)
+        rows, solved = rows.ravel(), board_rules.empties_of(distinct, size) <= settings.solve_at
+        policy, move_values = np.empty((2, len(distinct), size * size + 1), np.float32)
         if solved.any():
-            policy[solved], worths[solved] = _solved(distinct[solved], config)
+            policy[solved], move_values[solved] = _solved(distinct[solved], settings)
         if not solved.all():
             streams = game_streams(seed, range(np.count_nonzero(~solved)), len(plies))
             found = search.run(distinct[~solved], streams)
-            policy[~solved], worths[~solved] = found.policy, found.move_values
+            policy[~solved], move_values[~solved] = found.policy, found.move_values
         legal = board_rules.masks_of(distinct, size)
-        seen, worths = _summed_up(distinct, policy, worths, legal)
+        seen, move_values = _targets(distinct, policy, move_values, legal)
 
         # A move is drawn from the search's policy, or now and then from all the legal ones.
-        rate = wandering[:, len(plies) % 2] + (len(plies) < config.opening_plies)
+        rate = 1.0 if len(plies) < settings.opening_plies else explore_rates[:, len(plies) % 2]
         chances = np.where((rng.random(len(rows)) < rate)[:, None], legal[rows], policy[rows])
+        # The highest chance over an exponential draw is a draw in proportion to the chances.
         actions = (chances / rng.exponential(size=chances.shape)).argmax(axis=1)
         boards = board_rules.played(distinct[rows], actions, size)
         over = board_rules.finished(boards, size)
-        results = -as_values(board_rules.final_scores(boards, size), config.value, size)
-        trace = config.trace * policy[rows, actions] * ~solved[rows]
+        results = -as_values(board_rules.final_scores(boards, size), settings.value, size)
+        trace = settings.trace * policy[rows, actions] * ~solved[rows]
         plies.append(
-            _Ply(seen, rows, worths[rows, actions], trace, np.where(over, results, np.nan))
+            _Ply(seen, rows, move_values[rows, actions], trace, np.where(over, results, np.nan))
         )
-        boards, wandering = boards[~over], wandering[~over]
+        boards, explore_rates = boards[~over], explore_rates[~over]
     return Experience.joined(_with_returns(plies))
 
 
-def _solved(boards: Boards, config: AlphaZeroConfig) -> tuple[Floats, Floats]:
+def _solved(boards: Boards, settings: AlphaZeroSettings) -> tuple[Floats, Floats]:
     """Equal shares for the best moves, and every move's exact value."""
-    scores = solve_batch(PositionBatch(boards, size=config.size), all_moves=True).move_scores
+    scores = solve_batch(PositionBatch(boards, size=settings.size), all_moves=True).move_scores
     assert scores is not None
-    worths = np.where(scores == ILLEGAL_SCORE, np.nan, as_values(scores, config.value, config.size))
-    best = worths == np.nanmax(worths, axis=1, keepdims=True)
-    return best / best.sum(axis=1, keepdims=True), worths
+    move_values = np.where(
+        scores == ILLEGAL_SCORE, np.nan, as_values(scores, settings.value, settings.size)
+    )
+    best = move_values == np.nanmax(move_values, axis=1, keepdims=True)
+    return best / best.sum(axis=1, keepdims=True), move_values
 
 
-def _summed_up(
-    boards: Boards, policy: Floats, worths: Floats, legal: NDArray[np.int8]
+def _targets(
+    boards: Boards, policy: Floats, move_values: Floats, legal: NDArray[np.int8]
 ) -> tuple[Experience, Floats]:
-    """A position is worth the policy's mean of its tried moves, and so is an untried move."""
-    tried = ~np.isnan(worths)
-    values = np.average(np.nan_to_num(worths), axis=1, weights=tried * (policy + 1e-20))
-    worths = np.where(tried, worths, values[:, None])
-    regrets = (worths.max(axis=1, keepdims=True) - worths) * legal
-    return Experience(boards, policy.astype(np.float16), regrets.astype(np.float16), values), worths
+    """A position's value is the policy's mean over its tried moves, and so is an untried move's."""
+    tried = ~np.isnan(move_values)
+    values = np.average(np.nan_to_num(move_values), axis=1, weights=tried * (policy + 1e-20))
+    move_values = np.where(tried, move_values, values[:, None])
+    regrets = (move_values.max(axis=1, keepdims=True) - move_values) * legal
+    return Experience(
+        boards, policy.astype(np.float16), regrets.astype(np.float16), values
+    ), move_values
 
 
 def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:

@@ -1,115 +1,131 @@
-"""Labelled positions from every stage of the game: exact near its end, and estimates before."""
+"""The positions that distillation learns from: the teacher's games, and datasets."""
 
 import functools
-from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.players.tables import TablePlayer, built_in
-from agents.training.config import DistillConfig
-from agents.training.learner import derived_seed
+from agents.training.settings import DistillSettings, Purpose
 from othello_env._runtime.executors import open_pool
-from othello_env._runtime.files import read_tensors, require_arrays, write_tensors
+from othello_env._runtime.files import Tensors, read_tensors, require_arrays, write_tensors
 from othello_env._runtime.progress import Progress
+from othello_env._runtime.runs import Run
+from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards, as_boards, legal_squares
+from othello_env.game.boards import legal_squares
 from othello_env.game.streams import game_streams
-from othello_env.play.games import Games, play_in_step
+from othello_env.play.games import Games, play_games
 from othello_env.play.players import Actions, Rows, Turns
+from solvers.datasets.loader import load_dataset
 from solvers.estimates import score_moves
 from solvers.limits import Limit
+from solvers.results import ScoredPositions
 
 FORMAT, VERSION = "othello-examples", 2
-_GAMES_A_SHARD = 500
-_TEACHER = 3  # the purpose of its seeds
+MAX_DATASET_POSITIONS = 20_000_000  # they are held in memory, at up to 152 bytes each
+_GAMES_PER_SHARD = 500
 # Each side of a game draws its moves from softmax(score / t) with one of these t, in discs, so that
 # the learner sees close games and also the lopsided ones that weak opponents bring.
 _TEMPERATURES = (0.5, 1.0, 2.0, 4.0, 8.0, 64.0)
 
 
-class Examples(NamedTuple):
-    """N positions with a score for every legal action."""
+def teacher_positions(settings: DistillSettings, run: Run, progress: Progress) -> ScoredPositions:
+    """Play and label the teacher's games. Each shard is kept, for when the run resumes."""
+    limit = Limit(settings.teacher_depth, exact_at=settings.exact_at)
 
-    boards: Boards  # (N, 2)
-    move_scores: NDArray[np.float16]  # (N, actions), in discs for the mover; NaN where illegal
-    exact: NDArray[np.bool_]  # (N,), False where the scores are a search's estimates
+    def make_shard(games: range, path: Path) -> None:
+        seed = settings.seed_for(Purpose.TEACHER, games[0])
+        scored = labelled_games(len(games), settings.size, limit, seed, settings.greedy_share)
+        arrays: Tensors = {
+            "boards": scored.positions.boards,
+            "move_scores": scored.move_scores,
+            "exact": scored.exact,
+        }
+        write_tensors(path, arrays, {"format": FORMAT, "version": VERSION, "size": settings.size})
 
-    @classmethod
-    def joined(cls, parts: Iterable["Examples"]) -> "Examples":
-        """Several sets as one."""
-        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    def shard(first: int) -> ScoredPositions:
+        games = range(first, min(first + _GAMES_PER_SHARD, settings.teacher_games))
+        name = f"examples/games-{games[0]}-{games[-1]}.safetensors"
+        load = functools.partial(read_shard, size=settings.size)
+        return run.shard(name, functools.partial(make_shard, games), load)
 
-    def rows(self, chosen: NDArray[np.int64] | NDArray[np.bool_]) -> "Examples":
-        """A copy of some rows."""
-        return Examples(self.boards[chosen], self.move_scores[chosen], self.exact[chosen])
-
-
-def teacher_examples(config: DistillConfig, folder: Path, progress: Progress) -> Examples:
-    """Play and label the teacher's games, keeping each shard in `folder` for a resumed run."""
-    folder.mkdir(exist_ok=True)
-    games = range(config.teacher_games or 0)
-    parts = [games[first : first + _GAMES_A_SHARD] for first in games[::_GAMES_A_SHARD]]
-    shards = []
-    with open_pool(config.threads, None) as pool:
-        for shard in pool.map(functools.partial(_shard, config, folder), parts):
-            shards.append(shard)
-            progress(len(shards) / len(parts), "labelling")
-    return Examples.joined(shards)
+    (run.folder / "examples").mkdir(exist_ok=True)
+    firsts, shards = range(0, settings.teacher_games, _GAMES_PER_SHARD), []
+    with open_pool(settings.threads) as pool:
+        for scored in pool.map(shard, firsts):
+            shards.append(scored)
+            progress(len(shards) / len(firsts), "labelling")
+    return ScoredPositions.joined(shards)
 
 
-def _shard(config: DistillConfig, folder: Path, games: range) -> Examples:
-    path = folder / f"games-{games[0]}-{games[-1]}.safetensors"
-    if not path.exists():
-        seed = derived_seed(config.seed, _TEACHER, games[0])
-        examples = labelled_games(
-            len(games),
-            config.teacher_depth,
-            config.exact_at,
-            seed,
-            config.greedy_share,
-            config.size,
-        )
-        version = 1 if config.size == 8 else VERSION
-        header = {"format": FORMAT, "version": version, "size": config.size}
-        write_tensors(path, examples._asdict(), header)
+def read_shard(path: Path, size: int) -> ScoredPositions:
+    """A stored shard of the teacher's games."""
     remedy = "Delete it, and it will be made again."
-    tensors, _ = read_tensors(path, FORMAT, VERSION, remedy)
-    count = max(1, np.size(tensors.get("exact", ())))
+    arrays, _ = read_tensors(path, FORMAT, VERSION, remedy)
+    count = max(1, np.size(arrays.get("exact", ())))
     require_arrays(
         path,
-        tensors,
+        arrays,
         remedy,
         boards=(np.uint64, (count, 2)),
-        move_scores=(np.float16, (count, config.size**2 + 1)),
+        move_scores=(np.float16, (count, size**2 + 1)),
         exact=(np.bool_, (count,)),
     )
-    boards = as_boards(tensors["boards"], config.size)
-    return Examples(boards, tensors["move_scores"], tensors["exact"])
+    positions = PositionBatch(arrays["boards"], size=size)
+    return _in_half_precision(positions, arrays["move_scores"], arrays["exact"])
 
 
 def labelled_games(
-    count: int, depth: int, exact_at: int, seed: int, greedy_share: float = 0.0, size: int = 8
-) -> Examples:
-    """Every position of `count` games, in which a side plays by the labels or else greedily."""
+    count: int, size: int, limit: Limit, seed: int, greedy_share: float = 0.0
+) -> ScoredPositions:
+    """The positions of `count` games, in which a side plays by the labels or else greedily.
+
+    Good play keeps few discs early on. Without greedy opponents, a network would never learn that
+    it can be wiped out.
+    """
     rng = np.random.default_rng(seed)
     temperatures = rng.choice(_TEMPERATURES, size=(count, 2))
     is_greedy = rng.spawn(1)[0].random((count, 2)) < greedy_share
     greedy, streams = TablePlayer(built_in("greedy", size)), game_streams(seed, range(count))
-    plies: list[Examples] = []
+    plies: list[ScoredPositions] = []
 
     def choose(turns: Turns, rows: Rows) -> Actions:
-        values = score_moves(turns.positions, Limit(depth, exact_at=exact_at))
-        plies.append(Examples(turns.boards, values.move_scores.astype(np.float16), values.exact))
-        side, opened = len(plies) % 2, len(plies) > size // 2
-        heat = temperatures[rows, side, None] if opened else np.inf
+        scored = score_moves(turns.positions, limit)
+        plies.append(_in_half_precision(scored.positions, scored.move_scores, scored.exact))
+        side, is_past_opening = len(plies) % 2, len(plies) > size // 2
+        temperature = temperatures[rows, side, None] if is_past_opening else np.inf
         scores = plies[-1].move_scores.astype(np.float32)
-        actions = np.nanargmax(scores / heat + rng.gumbel(size=scores.shape), axis=1)
-        grabs = greedy.choose(Turns(turns.positions, streams[: len(rows)]))
-        return np.where(is_greedy[rows, side] & opened, grabs, actions)
+        actions = np.nanargmax(scores / temperature + rng.gumbel(size=scores.shape), axis=1)
+        greedy_actions = greedy.choose(Turns(turns.positions, streams[: len(rows)]))
+        return np.where(is_greedy[rows, side] & is_past_opening, greedy_actions, actions)
 
-    play_in_step(Games.at(PositionBatch.initial(count, size)), choose, choose, streams.copy())
-    examples = Examples.joined(plies)
-    return examples.rows(legal_squares(examples.boards, size) != 0)
+    play_games(Games.initial(count, size), choose)
+    scored = ScoredPositions.joined(plies)
+    return scored[legal_squares(scored.positions.boards.copy(), size) != 0]  # no forced passes
+
+
+def dataset_positions(settings: DistillSettings) -> ScoredPositions:
+    """The train splits of the datasets."""
+    parts, count = [], 0
+    for folder in settings.datasets:
+        for batch in load_dataset(folder, "train", batch_size=65_536, size=settings.size):
+            parts.append(_in_half_precision(batch.positions, batch.move_labels, batch.exact))
+            count += len(parts[-1])
+            if count > MAX_DATASET_POSITIONS:
+                raise InputError(f"the datasets hold over {MAX_DATASET_POSITIONS:,} positions")
+    if not parts:
+        raise InputError(f"{', '.join(settings.datasets)}: the train split is empty")
+    return ScoredPositions.joined(parts)
+
+
+def _in_half_precision(
+    positions: PositionBatch, move_scores: NDArray[Any], exact: NDArray[np.bool_]
+) -> ScoredPositions:
+    """The moves' scores are most of a run's memory, and float16 holds every exact one."""
+    halved: NDArray[Any] = move_scores.astype(np.float16, copy=False)
+    return ScoredPositions(
+        positions, np.fmax.reduce(halved, axis=1).astype(np.float32), halved, exact
+    )

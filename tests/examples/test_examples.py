@@ -60,18 +60,11 @@ def test_own_player(example, tmp_path, engine):
     assert [game.final.is_over for game in read_games(games)] == [True] * 6
 
 
-def test_train_rate_grade(example):
+def test_train_rate_grade(example, monkeypatch):
     pytest.importorskip("sb3_contrib")
-    settings = [
-        "threads=1",
-        "envs=16",
-        "rollout=8",
-        "batch_size=64",
-        "reports=1",
-        "games=2",
-        "ladder=random",
-    ]
-    small = ["--steps", 256, "--games", 2, "--positions", 30, *(f"--set={s}" for s in settings)]
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    tiny = ROOT / "tests" / "samples" / "training-run" / "config.json"
+    small = ["--steps", 128, "--games", 2, "--positions", 30, "--config", tiny]
     out = example("train_rate_grade.py", "run", *small)
     table = {line.split()[0]: line.split()[1:] for line in out.splitlines()[-3:]}
     assert sorted(table) == ["evaluation1", "policy", "random"]

@@ -9,7 +9,7 @@ import zipfile
 import numpy as np
 
 from agents import make_agent
-from agents.training.config import CONFIGS, AlphaZeroConfig, DistillConfig, read_config
+from agents.training.settings import METHODS, AlphaZeroSettings, read_config
 from othello_env import InputError, Position
 from othello_env._runtime.files import read_tensors, write_tensors
 from tests.fuzz.harness import SAMPLES, Target, in_sample
@@ -21,9 +21,11 @@ def plays(path):
     assert agent.act(start) in start.legal_moves()
 
 
-def config(folder):
-    method, settings = read_config(folder / "config.json")
-    CONFIGS.get(str(method), DistillConfig).from_settings(settings)
+def config(method):
+    def check(folder):
+        METHODS[method].from_chosen(read_config(folder / "config.json", method).chosen)
+
+    return check
 
 
 def behind_a_true_checksum(sample, name, kind, check):
@@ -45,38 +47,36 @@ def behind_a_true_checksum(sample, name, kind, check):
     return Target(rewritten, [json.dumps([header, shapes]).encode()])
 
 
-def checkpoint(folder):
+def checkpoint(folder, size=8):
     import torch
 
+    from agents.networks.module import NetworkModule
     from agents.training.checkpoints import load_checkpoint
-    from agents.training.distill import DistillLearner
 
-    stored = load_checkpoint(folder)
-    stored.restore(DistillLearner(DistillConfig(), stored.architecture, torch.device("cpu"), []))
-    json.dumps(stored.headway.history, allow_nan=False, ensure_ascii=False).encode()
+    stored = load_checkpoint(folder, size)
+    json.dumps(stored.state.history, allow_nan=False, ensure_ascii=False).encode()
+    network = NetworkModule(stored.architecture)
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    return network, optimiser, stored.restore(network, [optimiser])
 
 
 def replay(folder):
-    import torch
+    from agents.training.alphazero import _learn
+    from agents.training.checkpoints import unprefixed
+    from agents.training.selfplay import Experience
 
-    from agents.training.alphazero import AlphaZeroLearner
-    from agents.training.checkpoints import load_checkpoint
-
-    stored = load_checkpoint(folder)
-    config = AlphaZeroConfig(size=stored.architecture.size, batch_size=4)
-    stored.restore(
-        learner := AlphaZeroLearner(config, stored.architecture, torch.device("cpu"), None)
-    )
-    if learner._unlearned:
-        learner._learn_batch(np.random.default_rng(0))
+    network, optimiser, memory = checkpoint(folder, size=4)
+    columns = unprefixed("replay", memory)
+    if columns.pop("unlearned", 0):
+        settings, rng = AlphaZeroSettings(size=4, batch_size=4), np.random.default_rng(0)
+        _learn(settings, network, optimiser, Experience(**columns), 1, rng)
 
 
 def examples(folder):
-    from agents.training.teacher import teacher_examples
+    from agents.training.teacher import read_shard
 
-    config = DistillConfig(teacher_games=1, threads=1)
-    boards, scores, _ = teacher_examples(config, folder / "examples", lambda *_: None)
-    assert scores.shape == (len(boards), 65)
+    scored = read_shard(folder / "examples" / "games-0-0.safetensors", 8)
+    assert scored.move_scores.shape == (len(scored), 65)
 
 
 def archives():
@@ -121,9 +121,10 @@ TARGETS = {
         "distilling-run-v2", "model.safetensors", "othello-model", plays
     ),
     "model-description-2": in_sample("alphazero-run", "model.json", plays),
-    "alphazero-config": in_sample("alphazero-run", "config.json", config),
-    "ppo-config": in_sample("training-run", "config.json", config),
-    "distill-config": in_sample("distilling-run", "config.json", config),
+    "alphazero-config": in_sample("alphazero-run", "config.json", config("alphazero")),
+    "chosen-config": in_sample("alphazero-run-v3", "config.json", config("alphazero")),
+    "ppo-config": in_sample("training-run", "config.json", config("ppo")),
+    "distill-config": in_sample("distilling-run", "config.json", config("distill")),
 }
 if importlib.util.find_spec("torch"):
     TARGETS |= archives()

@@ -1,0 +1,88 @@
+"""`train`: work out a run's settings, and hand them to its method."""
+
+import importlib.util
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from agents.training.settings import ADJUSTABLE, CONFIG, METHODS, Config, Settings, read_config
+from othello_env._runtime.progress import Note, Progress, ignore
+from othello_env._runtime.release import install_command
+from othello_env._runtime.settings import checked_settings
+from othello_env.errors import InputError, require_choice
+
+_EXTRA = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
+
+
+def train(
+    method: str,
+    out: str | PathLike[str] | None = None,
+    *,
+    config: str | PathLike[str] | None = None,
+    progress: Progress = ignore,
+    note: Note = ignore,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train a network by `ppo`, `distill` or `alphazero`, and return a summary.
+
+    The run is kept in the folder `out`, by default `runs/METHOD-SEED`, and resumes from there.
+    It plays as `model:FOLDER`. `othello train METHOD --help` lists the settings; None means
+    the default. `config` is another run's `config.json`, whose chosen settings come under these.
+    `progress` is called after each update with the share done and a few words, and `note` with
+    anything that a user should know. Ctrl-C saves the run, and raises `KeyboardInterrupt`.
+
+    >>> train("alphazero", "runs/six", size=6, minutes=2)["discs_lost"]  # doctest: +SKIP
+    1.7
+    """
+    struct = METHODS[require_choice("method", method, METHODS)]
+    template = Config({}, {}) if config is None else read_config(Path(config), method)
+    chosen = _choices(struct, template, settings)
+    if out is None:
+        size = chosen.get("size", 8)
+        board = "" if size == 8 else f"-{size}x{size}"
+        out = f"runs/{method}{board}-{chosen.get('seed', 0)}"
+    folder = Path(out)
+    kept = {}
+    if (folder / CONFIG.manifest).is_file():
+        kept = _kept_on_resuming(read_config(folder / CONFIG.manifest, method), template)
+
+    if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            f"training needs the train extra ({missing[0]} is missing): {install_command('train')}"
+        )
+    from agents.training.alphazero import train_alphazero
+    from agents.training.distill import train_distill
+    from agents.training.ppo import train_ppo
+    from agents.training.run import TrainingRun
+
+    methods: dict[str, Callable[[Any, TrainingRun], dict[str, Any]]]
+    methods = {"ppo": train_ppo, "distill": train_distill, "alphazero": train_alphazero}
+    run = TrainingRun(folder, struct.from_chosen(kept | chosen), list(chosen), progress, note)
+    return methods[method](run.settings, run)
+
+
+def _choices(struct: type[Settings], template: Config, given: dict[str, Any]) -> dict[str, Any]:
+    """The template's choices, under those that were given."""
+    dropped = {name for name, value in given.items() if value is None}
+    for name in dropped:
+        require_choice("setting", name, struct.__struct_fields__)
+    given = {name: value for name, value in given.items() if name not in dropped}
+    dropped |= {"workers", "cluster"}  # where another run worked is no part of its recipe
+    if given.keys() & {"steps", "minutes"}:  # a new length replaces the template's
+        dropped |= {"steps", "minutes"}
+    inherited = {name: value for name, value in template.chosen.items() if name not in dropped}
+    return inherited | checked_settings(struct, given)
+
+
+def _kept_on_resuming(begun: Config, template: Config) -> dict[str, Any]:
+    """The values that a run keeps unless others are chosen, whatever today's defaults are.
+
+    They are the defaults that it was begun with, and all that it shares with its template.
+    """
+    return {
+        name: value
+        for name, value in begun.settings.items()
+        if name not in ADJUSTABLE
+        and (name not in begun.chosen or value == template.settings.get(name))
+    }
