@@ -72,8 +72,8 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @property
     def _numba_type_(self) -> Any:
-        """What numba takes this for, where another kernel calls it."""
-        return types.Dispatcher(self._inner)
+        """What numba takes this for, where a kernel calls it. A self-call must stay one."""
+        return types.Dispatcher(self if self.is_compiling else self._inner)
 
     def build(self) -> None:
         if numba.config.DISABLE_JIT:
