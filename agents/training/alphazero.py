@@ -29,7 +29,7 @@ def train_alphazero(settings: AlphaZeroSettings, run: TrainingRun) -> dict[str, 
     if settings.shard_games * settings.simulations > MAX_NODES:
         raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")
 
-    with open_pool(settings.workers, settings.cluster) as pool, run.open(settings.value):
+    with open_pool(settings.workers, settings.cluster) as pool, run.open():
         network = NetworkModule(run.architecture).to(run.device)
         optimiser = torch.optim.AdamW(
             network.parameters(), weight_decay=settings.weight_decay, betas=(0.9, 0.99), fused=True

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from agents.networks.files import MARGIN
 from agents.networks.module import NetworkModule
 from agents.training.run import TrainingRun
 from agents.training.settings import DistillSettings, Purpose
@@ -29,7 +28,7 @@ def train_distill(settings: DistillSettings, run: TrainingRun) -> dict[str, Any]
         raise InputError("there is nothing to learn from: give a dataset, or teacher_games")
     sources = [dataset_positions(settings)] if settings.datasets else []
 
-    with run.open(MARGIN) as folder:
+    with run.open() as folder:
         if settings.teacher_games:
             watch = Stopwatch(run.state.totals, "label_")
             sources.append(teacher_positions(settings, folder, run.progress))

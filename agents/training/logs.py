@@ -13,6 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 from agents.grading.scoresheet import STAGES
 from agents.networks.files import MARGIN
 from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
+from agents.training.settings import Settings
 from othello_env._runtime.files import atomic_path
 
 SCORE = "score/"  # the prefix of an opponent's column
@@ -23,8 +24,8 @@ History = Sequence[Mapping[str, float]]
 class Logs:
     """The logs of a run that goes on from `steps`. What a killed run logged later is dropped."""
 
-    def __init__(self, folder: Path, steps: int, size: int, value_meaning: str) -> None:
-        self._folder, self._size, self._value_meaning = folder, size, value_meaning
+    def __init__(self, folder: Path, steps: int, settings: Settings) -> None:
+        self._folder, self._settings = folder, settings
         self._events = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def record(self, steps: int, section: str, figures: Mapping[str, float]) -> None:
@@ -43,16 +44,15 @@ class Logs:
             writer = csv.DictWriter(file, columns)
             writer.writeheader()
             writer.writerows(history)
-        curve = learning_curve(history, self._size, self._value_meaning)
         with atomic_path(self._folder / "curve.png") as scratch:
-            curve.savefig(scratch, format="png", dpi=100)
+            learning_curve(history, self._settings).savefig(scratch, format="png", dpi=100)
 
     def close(self) -> None:
         """Flush the events."""
         self._events.close()
 
 
-def learning_curve(history: History, size: int, value_meaning: str) -> Figure:
+def learning_curve(history: History, settings: Settings) -> Figure:
     """The score against each opponent, the discs lost per move, and the value's error."""
     opponents = dict.fromkeys(name for row in history for name in row if name.startswith(SCORE))
     panels = 3 if opponents else 2
@@ -76,7 +76,7 @@ def learning_curve(history: History, size: int, value_meaning: str) -> Figure:
             column, colour = f"{stage}/{measure}", f"C{number}"
             draw(axes, column, stage, color=colour)
             draw(axes, column + ESTIMATED, f"{stage}, estimated", color=colour, linestyle="--")
-    overall = "{}-{} empties".format(*PROBE_EMPTIES) if size == 8 else "whole game"
+    overall = "{}-{} empties".format(*PROBE_EMPTIES) if settings.size == 8 else "whole game"
     draw(losses, "discs_lost", overall, color="black")
     for axes in (losses, errors):
         # Logarithmic above 1, or the untrained network's point would flatten all the others.
@@ -84,7 +84,7 @@ def learning_curve(history: History, size: int, value_meaning: str) -> Figure:
         axes.yaxis.set_major_locator(FixedLocator([0, 0.5, 1, 2, 3, 5, 10, 20, 50]))
         axes.yaxis.set_major_formatter("{x:g}")
     losses.set(title="Discs lost per move", ylim=(0, None))
-    unit = "in discs" if value_meaning == MARGIN else "of the outcome"
+    unit = "in discs" if settings.value_meaning == MARGIN else "of the outcome"
     errors.set(title=f"The value's mean error, {unit}", ylim=(0, None))
     for axes in figure.axes:
         if axes.lines:

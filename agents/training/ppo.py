@@ -9,7 +9,6 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from agents.networks.files import MARGIN, OUTCOME
 from agents.players.policy import PolicyPlayer
 from agents.registry import make_agent
 from agents.training.checkpoints import prefixed, unprefixed
@@ -37,7 +36,7 @@ def train_ppo(settings: PpoSettings, run: TrainingRun) -> dict[str, Any]:
         regret_at=settings.regret_at,
         regret_weight=settings.regret_weight,
     )
-    with contextlib.closing(envs), run.open(OUTCOME if settings.reward == "outcome" else MARGIN):
+    with contextlib.closing(envs), run.open():
         self_play_envs = []
         shares = np.array_split(np.arange(settings.envs), len(settings.opponents))
         for spec, share in zip(settings.opponents, shares, strict=True):

@@ -36,7 +36,7 @@ _TIMES = ("seconds", "learn_seconds", "label_seconds")  # in the summary; the lo
 class TrainingRun:
     """A run in its folder, new or resumed. Each method uses it in this way:
 
-        with run.open(value_meaning):
+        with run.open():
             memory = run.start(network, optimisers)
             while run.goes_on():
                 ...  # train for about a second, at run.learning_rate
@@ -53,52 +53,37 @@ class TrainingRun:
         self.folder, self.settings, self.progress = folder, settings, progress
         self._chosen, self._note = chosen, note
         self.device = _usable_device(settings.device)
+        self.state = TrainingState()
         self._init: Model | None = None
-        if not (folder / CHECKPOINT).exists():
-            if settings.init is not None:
-                self._init = _starting_model(settings.init, settings.size)
+        if not (folder / CHECKPOINT).exists():  # or else the checkpoint has the network
+            self._init = _starting_model(settings, note)
             self.architecture = _architecture(settings, self._init)
         for spec in settings.ladder:
             make_agent(spec, size=settings.size).close()
 
     @contextlib.contextmanager
-    def open(self, value_meaning: str) -> Iterator[Run]:
-        """Lock the folder, read its checkpoint and seed torch, for a value of this meaning."""
-        folder, settings = self.folder, self.settings
-        values, self._value_meaning = structs.asdict(settings), value_meaning
-        with (
-            open_run(
-                folder, CONFIG, values, settings, adjustable=ADJUSTABLE, note=self._note
-            ) as run,
-            contextlib.ExitStack() as self._closing,
-        ):
-            self._checkpoint = load_checkpoint(folder, settings.size)
-            if self._checkpoint:
-                self.architecture, self.state = (
-                    self._checkpoint.architecture,
-                    self._checkpoint.state,
-                )
+    def open(self) -> Iterator[Run]:
+        """Lock the folder, read its checkpoint, write its config and seed torch."""
+        folder, settings, values = self.folder, self.settings, structs.asdict(self.settings)
+        opened = open_run(folder, CONFIG, values, settings, adjustable=ADJUSTABLE, note=self._note)
+        with opened as stored, contextlib.ExitStack() as self._closing:
+            self._checkpoint = checkpoint = load_checkpoint(folder, settings.size)
+            if checkpoint:
+                self.architecture, self.state = checkpoint.architecture, checkpoint.state
                 self._note(f"Resuming {folder} after {self.state.steps:,} steps.")
             elif (folder / DESCRIPTION).exists():
                 raise InputError(
                     f"{folder} holds a model but no {CHECKPOINT}, so it cannot be resumed. "
                     f"To go on from that model, give {folder} as init to a run in a new folder."
                 )
-            else:
-                self.state = TrainingState()
-            if self._init and self._init.value_meaning != value_meaning:
-                self._note(
-                    f"{settings.init}'s value is the {self._init.value_meaning}, "
-                    f"and must now learn the {value_meaning}."
-                )
-            run.save(
+            stored.save(
                 version=CONFIG.version, method=settings.METHOD, settings=values, chosen=self._chosen
             )
             # Only the CNN gains much from more threads, and on a busy machine they stall.
             threads = settings.threads or (None if self.architecture.kind == "cnn" else 1)
             seed = settings.seed_for(Purpose.LIBRARIES, self.state.steps)
             with _torch_settings(self.device, threads, seed):
-                yield run
+                yield stored
 
     def start(self, network: NetworkModule, optimisers: Sequence[torch.optim.Optimizer]) -> Tensors:
         """Load the checkpoint or the starting model into these, and return the saved memory."""
@@ -110,7 +95,7 @@ class TrainingRun:
             network.load(self._init.tensors)
         if self._share_done() >= 1:
             self._note("The run has finished. More steps or minutes make it go on.")
-        self._logs = Logs(self.folder, self.state.steps, self.settings.size, self._value_meaning)
+        self._logs = Logs(self.folder, self.state.steps, self.settings)
         self._closing.callback(self._logs.close)
         self._interrupted = self._closing.enter_context(deferred_interrupt(self._note))
         self._compiling = event.TimingListener()
@@ -137,7 +122,7 @@ class TrainingRun:
         if not all(weight.isfinite().all() for weight in self._network.parameters()):
             raise RunError(
                 f"training diverged after {state.steps:,} steps; the last checkpoint is intact. "
-                "Try a lower learning_rate."
+                "Try a lower learning_rate, in a new folder."
             )
         finite = {name: value for name, value in figures.items() if math.isfinite(value)}
         self._figures.append({"learning_rate": self.learning_rate, **finite})
@@ -164,7 +149,7 @@ class TrainingRun:
         if state.history[-1]["steps"] != state.steps:
             self._report()
         self._logs.rewrite(state.history)
-        self._closing.close()
+        self._closing.close()  # from here Ctrl-C stops at once
         player, last = self._player(), state.history[-1]
         scores = {name.removeprefix(SCORE): last[name] for name in last if name.startswith(SCORE)}
         return {
@@ -204,7 +189,7 @@ class TrainingRun:
         self._logs.rewrite(state.history)
 
     def _player(self) -> PolicyPlayer:
-        return PolicyPlayer.of(self._network.frozen(), self._value_meaning)
+        return PolicyPlayer.of(self._network.frozen(), self.settings.value_meaning)
 
     def _save(self) -> None:
         self._watch.lap()
@@ -216,13 +201,24 @@ class TrainingRun:
             "settings": structs.asdict(self.settings),
         }
         tensors = self._network.tensors()
-        save_model(self.folder, Model(self.architecture, tensors, training, self._value_meaning))
+        save_model(
+            self.folder, Model(self.architecture, tensors, training, self.settings.value_meaning)
+        )
         self._saved_at = time.monotonic()
 
 
-def _starting_model(name: str, size: int) -> Model:
-    """A model of the user's own comes before a shipped one of the same name."""
-    return load_model(Path(name) if Path(name, DESCRIPTION).exists() else model_path(name, size))
+def _starting_model(settings: Settings, note: Note) -> Model | None:
+    """The model that `init` names. The user's own comes before a shipped one of the same name."""
+    if settings.init is None:
+        return None
+    is_own = Path(settings.init, DESCRIPTION).exists()
+    model = load_model(Path(settings.init) if is_own else model_path(settings.init, settings.size))
+    if model.value_meaning != settings.value_meaning:
+        note(
+            f"{settings.init}'s value is the {model.value_meaning}, "
+            f"and must now learn the {settings.value_meaning}."
+        )
+    return model
 
 
 def _architecture(settings: Settings, init: Model | None) -> Architecture:

@@ -54,9 +54,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     network: Literal["mlp", "ntuple", "cnn", "graph"] | None = None
     """The kind of network: by default ntuple for alphazero, and otherwise mlp."""
     width: Annotated[int, Meta(ge=8)] | None = None
-    """Units or channels in a layer: by default 128, 256, 32 or 96, by the kind of network."""
+    """Units or channels in a layer: by default mlp 128, ntuple 256, cnn 32 and graph 96."""
     depth: _Count | None = None
-    """Layers, blocks or rounds: by default 2, 3, 3 or 4, by the kind of network."""
+    """Layers, blocks or rounds: by default mlp 2, ntuple 3, cnn 3 and graph 4."""
     features: bool | None = None
     """Whether the network sees Othello features beside the discs, as it does by default."""
     learning_rate: Annotated[float, Meta(ge=1e-9, le=10)] = 0.05
@@ -90,6 +90,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     def suited_defaults(self) -> dict[str, Any]:
         """The defaults that differ from the usual ones, because of other settings."""
         return {} if self.init is None else {"learning_rate": 0.01}
+
+    @property
+    def value_meaning(self) -> str:
+        """What the network's value learns: `margin` or `outcome`."""
+        return "margin"
 
     def seed_for(self, purpose: Purpose, *place: int) -> int:
         """A seed unlike any other. Env i takes `seed + i`, so near seeds would share games."""
@@ -138,6 +143,10 @@ class PpoSettings(Settings, frozen=True, kw_only=True):
 
     def suited_defaults(self) -> dict[str, Any]:
         return super().suited_defaults() | {"opening_plies": self.size - 2}
+
+    @property
+    def value_meaning(self) -> str:
+        return "outcome" if self.reward == "outcome" else "margin"
 
 
 class DistillSettings(Settings, frozen=True, kw_only=True):
@@ -241,6 +250,10 @@ class AlphaZeroSettings(Settings, frozen=True, kw_only=True):
         if self.value == "outcome":  # its errors are larger than a margin's
             defaults |= {"value_weight": 2.0, "regret_weight": 1.0}
         return defaults
+
+    @property
+    def value_meaning(self) -> str:
+        return self.value
 
 
 METHODS: dict[str, type[Settings]] = {

@@ -74,7 +74,8 @@ train.command(
 train.command(
     "alphazero",
     cls=with_settings("agents.training.settings:AlphaZeroSettings"),
-    help="Self-play with tree search and a replay buffer.\n\nA step is a new position.",
+    help="Self-play with tree search and a replay buffer.\n\nA step is a new position. "
+    "Many defaults differ on 8x8 from nothing, which means without --init.",
 )(_train_network)
 train.command()(patterns)
 

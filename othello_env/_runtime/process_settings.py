@@ -10,26 +10,27 @@ from typing import Any
 _NEVER = 2**31 - 1
 
 
-class Hold:
-    """A context that the first thread to come enters, and the last to go leaves.
+class ProcessSetting:
+    """A changed setting of the process, as a context that many threads may be in at once.
 
-    If each did so for itself, one would restore the setting that another had changed.
+    The first to enter changes the setting, and the last to leave restores it. If each did so for
+    itself, one would restore the setting while another still needed it.
     """
 
     def __init__(self, context: Callable[[], contextlib.AbstractContextManager[Any]]) -> None:
         self._context, self._entered = context, contextlib.ExitStack()
-        self._lock, self._holders = threading.Lock(), 0
+        self._lock, self._users = threading.Lock(), 0
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._holders:
+            if not self._users:
                 self._entered.enter_context(self._context())
-            self._holders += 1
+            self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._holders -= 1
-            if not self._holders:
+            self._users -= 1
+            if not self._users:
                 self._entered.close()
 
 
@@ -51,6 +52,6 @@ def _thread_pools() -> Any:
 
 
 # A full garbage collection walks all of numba's objects, for longer than a timed move can spare.
-no_full_collections = Hold(_young_collections_only)
+no_full_collections = ProcessSetting(_young_collections_only)
 # A network's products are small. More threads gain little, and on a busy machine they stall.
-one_blas_thread = Hold(lambda: _thread_pools().limit(limits=1))
+one_blas_thread = ProcessSetting(lambda: _thread_pools().limit(limits=1))

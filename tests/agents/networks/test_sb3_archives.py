@@ -198,7 +198,7 @@ def test_nothing_in_an_archive_is_run(tmp_path):
 def test_the_example_in_the_manual_runs(tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    exec(page.partition("```python\n")[2].partition("```")[0], {})
+    exec(page.rpartition("```python\n")[2].partition("```")[0], {})
     assert int(capsys.readouterr().out) in (19, 26, 37, 44)
 
 

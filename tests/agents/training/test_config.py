@@ -17,7 +17,7 @@ def settings_of(monkeypatch, tmp_path):
     """The settings with which a run would begin. Nothing is learned."""
 
     def begin(settings, run):
-        with run.open("margin"):
+        with run.open():
             return config(run.folder)["settings"]
 
     for method in METHODS:

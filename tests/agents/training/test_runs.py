@@ -183,4 +183,4 @@ def test_the_curve_in_full_has_no_empty_panel(scores, panels):
     from agents.training.logs import learning_curve
 
     rows = [{"steps": 0, "discs_lost": 0.0, "endgame/value_error": 9.0, **scores}]
-    assert [len(axes.lines) for axes in learning_curve(rows, 8, "margin").axes] == [1] * panels
+    assert [len(axes.lines) for axes in learning_curve(rows, PpoSettings()).axes] == [1] * panels

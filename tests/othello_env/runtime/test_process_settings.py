@@ -3,7 +3,7 @@ import gc
 
 import pytest
 
-from othello_env._runtime.process_settings import Hold, no_full_collections
+from othello_env._runtime.process_settings import ProcessSetting, no_full_collections
 
 
 def test_the_first_to_come_enters_and_the_last_to_go_leaves():
@@ -15,12 +15,12 @@ def test_the_first_to_come_enters_and_the_last_to_go_leaves():
         yield
         events.append("restored")
 
-    hold = Hold(setting)
-    with hold:
-        with pytest.raises(KeyError), hold:
+    shared = ProcessSetting(setting)
+    with shared:
+        with pytest.raises(KeyError), shared:
             raise KeyError
         assert events == ["changed"]
-    with hold:
+    with shared:
         assert events == ["changed", "restored", "changed"]
     assert events[-1] == "restored"
 
