@@ -1,62 +1,51 @@
 """`othello train patterns`."""
 
-import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from othello_cli import options
-from othello_cli.output import long_run, print_json, progress_bar
+from othello_cli.output import long_run, print_json, print_table, progress_bar, warn
+from othello_cli.settings import given_settings, with_settings
+
+PATTERNS_COMMAND = with_settings("solvers.evaluator.fitting.run:PatternSettings")
 
 
 def patterns(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(help="The run's folder.")] = Path("runs/patterns"),
-    minutes: Annotated[
-        float | None, typer.Option(min=0, help="Pause after so long; the same command goes on.")
-    ] = None,
-    scale: Annotated[
-        float, typer.Option(min=0.01, max=100, help="Multiplies the games of every round.")
-    ] = 1.0,
-    size: Annotated[int, typer.Option(metavar="N", help="The board's size: 6 or 8.")] = 8,
-    seed: options.Seed = 0,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Learn the pattern evaluator from self-play and the solver."""
-    from othello_env.errors import InputError
-    from othello_env.game.squares import require_size
-    from solvers.evaluator.fitting.run import ROUNDS, ROUNDS_OF_SIX, train_patterns
+    from othello_env._runtime.settings import checked_settings
+    from solvers.evaluator.fitting.folder import LATEST
+    from solvers.evaluator.fitting.run import PatternSettings, train_patterns
 
-    if require_size(size) == 4:
-        raise InputError("4x4 is solved at once and has no evaluator; --size must be 6 or 8")
-    plan = ROUNDS if size == 8 else ROUNDS_OF_SIX
-    rounds = [dataclasses.replace(each, games=round(each.games * scale)) for each in plan]
+    settings = PatternSettings(**checked_settings(PatternSettings, given_settings(context)))
+    flags = f"--size {settings.size} --scale {settings.scale:g} --seed {settings.seed}"
     with long_run(out), progress_bar("Training", 1.0) as update:
         record = train_patterns(
             out,
-            rounds,
-            seed=seed,
-            size=size,
-            minutes=minutes,
+            settings,
             workers=workers,
             cluster=cluster,
-            command=f"othello train patterns --size {size} --scale {scale:g} --seed {seed}",
+            command=f"othello train patterns {flags}",
             progress=update,
+            note=warn,
         )
-    planned = len(record["parameters"]["rounds"])
-    done, weights = record["rounds"], out / "weights.safetensors"
+    done, planned, weights = record["rounds"], record.pop("planned"), out / LATEST
     if json:
-        finished = len(done) == planned
-        summary = {"weights": str(weights), "finished": finished, "rounds": done}
-        print_json({**summary, "cpu_seconds": record["cpu_seconds"]})
+        print_json({"weights": str(weights), "finished": len(done) == planned, **record})
         return
     print("Held-out error in discs (root mean square), by empties:")
-    print("round " + "".join(f"{empties:>7}" for empties in done[0]["held_out_rmse"]))
-    for report in done:
-        errors = "".join(f"{error:7.2f}" for error in report["held_out_rmse"].values())
-        print(f"{report['round']:>5} {errors}")
+    rows = [
+        [report["round"], *(f"{error:.2f}" for error in report["held_out_rmse"].values())]
+        for report in done
+    ]
+    print_table(["Round", *done[0]["held_out_rmse"]], rows, text_columns=0)
     print(f"{len(done)} of {planned} rounds, {record['cpu_seconds']:.0f} processor seconds.")
-    use = f"set OTHELLO_WEIGHTS={weights}" if size == 8 else f"play search:weights={weights}"
-    print(f"To use the weights, {use}")
+    use = "set OTHELLO_WEIGHTS" if settings.size == 8 else "play search:weights"
+    print(f"To use the weights, {use}={weights}")

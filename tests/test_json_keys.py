@@ -161,12 +161,11 @@ def prepare(words, othello, folder, monkeypatch):
         monkeypatch.setattr("solvers.endgame.opening_table.SIZE", 4)
         monkeypatch.setattr("solvers.endgame.opening_table.LEAST_EMPTIES", 10)
     if "patterns" in words:
-        from solvers.evaluator.fitting.selfplay import Round
+        from solvers.evaluator.fitting import run
+        from solvers.evaluator.fitting.selfplay import TableRound
 
-        monkeypatch.setattr("solvers.evaluator.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
-        monkeypatch.setattr(
-            "solvers.evaluator.fitting.lessons.calibrated", lambda weights, *_: weights
-        )
+        monkeypatch.setitem(run.ROUNDS, 8, [TableRound(100, 1, 4, 1.0, 1)])
+        monkeypatch.setattr(run, "calibrated", lambda weights, *_: weights)
     elif "train" in words:
         pytest.importorskip("sb3_contrib")
         monkeypatch.setattr("agents.training.monitor._PROBE_GAMES", 8)

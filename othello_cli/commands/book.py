@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from othello_cli import options
-from othello_cli.output import long_run, print_json, progress_bar
+from othello_cli.output import long_run, print_json, progress_bar, warn
 
 
 def book(
@@ -23,7 +23,9 @@ def book(
     start = Position.initial(SIZE)
     moves = start.empties - LEAST_EMPTIES
     with long_run(out), progress_bar("Solving", 1.0) as update:
-        table = make_table(out, start, moves, workers=workers, cluster=cluster, progress=update)
+        table = make_table(
+            out, start, moves, workers=workers, cluster=cluster, progress=update, note=warn
+        )
     first, theirs = find(table, start), shipped()
     assert first is not None
     same = sum(board in theirs and theirs[board].score == table[board].score for board in table)

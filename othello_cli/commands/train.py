@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from othello_cli.options import Json
 from othello_cli.output import long_run, print_json, print_table, progress_bar, warn
 from othello_cli.settings import given_settings, with_settings
-from othello_cli.train_patterns import patterns
+from othello_cli.train_patterns import PATTERNS_COMMAND, patterns
 
 
 class _PpoByDefault(TyperGroup):
@@ -77,7 +77,7 @@ train.command(
     help="Self-play with tree search and a replay buffer.\n\nA step is a new position. "
     "Many defaults differ on 8x8 from nothing, which means without --init.",
 )(_train_network)
-train.command()(patterns)
+train.command(cls=PATTERNS_COMMAND)(patterns)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

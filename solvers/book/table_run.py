@@ -4,15 +4,14 @@ import time
 from pathlib import Path
 
 from othello_env._runtime.executors import open_pool
-from othello_env._runtime.progress import Progress, ignore
-from othello_env._runtime.runs import FolderFormat, exclusive_folder
+from othello_env._runtime.progress import Note, Progress, ignore
+from othello_env._runtime.runs import FolderFormat, open_run
 from othello_env.game.position import Position
 from solvers.endgame import opening_table
 from solvers.endgame.opening_table import Book, Known
 from solvers.endgame.single import solve
 
-_REMEDY = "Make the table in a new folder."
-_RUN = FolderFormat("run.json", "othello-opening-table-run", 1, _REMEDY)
+_RUN = FolderFormat("run.json", "othello-opening-table-run", 1, "Make the table in a new folder.")
 TABLE, _SOLVED = "book.safetensors", "solved.safetensors"
 _SAVE_SECONDS = 10
 
@@ -25,6 +24,7 @@ def make_table(
     workers: int | None = None,
     cluster: str | None = None,
     progress: Progress = ignore,
+    note: Note = ignore,
 ) -> Book:
     """The table of all positions up to `moves` after `start`. A stopped run resumes."""
     layers = [[start.canonical()]]
@@ -32,11 +32,13 @@ def make_table(
         after = (each.play(move) for each in layers[-1] for move in each.legal_moves())
         layers.append(sorted({each.canonical() for each in after}, key=_board))
 
-    with open_pool(workers, cluster) as pool, exclusive_folder(folder, _RUN.manifest):
-        parameters = {"start": str(start), "moves": moves}
-        _RUN.reopen(folder, parameters, Position)
-        _RUN.write(folder, {"parameters": parameters})
-        table = opening_table.load(folder / _SOLVED, _REMEDY) if (folder / _SOLVED).exists() else {}
+    parameters = {"start": str(start), "moves": moves}
+    with (
+        open_pool(workers, cluster) as pool,
+        open_run(folder, _RUN, parameters, Position, note=note) as run,
+    ):
+        run.save()
+        table = run.shard(_SOLVED, lambda path: opening_table.save(path, {}), opening_table.load)
         missing, saved = [each for each in layers[-1] if _board(each) not in table], 0.0
         try:
             for position, known in zip(missing, pool.map(_solved, missing), strict=True):

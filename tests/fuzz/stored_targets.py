@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,19 +15,24 @@ from agents.grading import suite_making
 from agents.grading.suites import Suite
 from othello_env import InputError, Position
 from othello_env._runtime.files import write_tensors
+from othello_env._runtime.runs import open_run
 from solvers import Weights, load_dataset, load_games
 from solvers.book.table_run import make_table
 from solvers.datasets.store import Store
 from solvers.datasets.verify import verify_dataset
 from solvers.endgame.opening_table import find
-from solvers.evaluator.fitting.folder import RunFolder
-from solvers.evaluator.fitting.selfplay import NetworkRound, Round
+from solvers.evaluator.fitting.folder import RUN, RunFolder, was_begun_without_network
+from solvers.evaluator.fitting.run import PatternSettings
+from solvers.evaluator.fitting.selfplay import NetworkRound, TableRound
 from solvers.evaluator.weights import SHIPPED, default_weights
 from tests.fuzz.harness import SAMPLES, Target, in_sample, no_refusal
 
 # The parameters of the stored samples.
-PATTERN_ROUNDS = [Round(games=26, depth=1, exact=4, carry=1.0, iterations=1)]
-NETWORK_ROUNDS = [*PATTERN_ROUNDS, NetworkRound(games=26, depth=1, exact=4, carry=0.9, window=2)]
+PATTERN_ROUNDS = [TableRound(games=26, depth=1, exact=4, td_lambda=1.0, iterations=1)]
+NETWORK_ROUNDS = [
+    *PATTERN_ROUNDS,
+    NetworkRound(games=26, depth=1, exact=4, td_lambda=0.9, window=2),
+]
 
 
 def dataset(folder):
@@ -115,11 +121,16 @@ def shipped_weights():
 
 
 def pattern_run(folder):
-    run = RunFolder(folder, NETWORK_ROUNDS, seed=0)
-    boards, labels = run.games(run.chunks(0))
+    """All but the fit, which takes seconds."""
+    rounds = PATTERN_ROUNDS if was_begun_without_network(folder) else NETWORK_ROUNDS
+    wanted = {"seed": 0, "rounds": msgspec.to_builtins(rounds), "size": 8}
+    with open_run(folder, RUN, wanted, PatternSettings) as run:
+        stored = RunFolder(run, rounds, fit=None)
+        with no_refusal():
+            boards, labels = stored.games(stored.chunks(0))
     assert boards.shape[:2] == labels.shape == (60, 26)
-    with no_refusal():
-        assert len(RunFolder(folder, NETWORK_ROUNDS, 0).record["rounds"]) <= len(run.rounds)
+    with no_refusal(), open_run(folder, RUN, wanted, PatternSettings) as run:
+        assert len(RunFolder(run, rounds, fit=None).record["rounds"]) <= len(rounds)
 
 
 def opening_table(folder):

@@ -7,7 +7,7 @@ from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
 from solvers.endgame.batch import solve_batch
 from solvers.estimates import estimate_batch
-from solvers.evaluator.fitting.games import plies_of
+from solvers.evaluator.fitting.selfplay import plies_of
 from solvers.evaluator.network import EMPTIES
 from solvers.evaluator.shapes import DISC
 from solvers.evaluator.weights import Weights

@@ -4,41 +4,51 @@ run.json                    parameters, and the report of each finished round
 games-R-C.safetensors       chunk C of round R's games; in version 1, their boards and labels
 round-R.safetensors         the weights after round R; fit-R.safetensors has their parameters
 weights.safetensors         the latest weights
+
+The parameters decide all the other files, so one that is missing or damaged is made again.
 """
 
-import dataclasses
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from othello_env._runtime.files import checked, read_tensors, require_arrays, write_tensors
-from othello_env._runtime.runs import FolderFormat
+from othello_env._runtime.runs import FolderFormat, Run
 from othello_env.errors import InputError
-from othello_env.game.boards import Boards
-from solvers.evaluator.fitting.descent import Learner
-from solvers.evaluator.fitting.games import Games, labelled, plies_of
-from solvers.evaluator.fitting.regression import parameter_map
-from solvers.evaluator.fitting.selfplay import AnyRound, Round
-from solvers.evaluator.network import EMPTIES, HEAD_SIZE, UNITS, row_count
-from solvers.evaluator.shapes import PHASES_OF
+from solvers.evaluator.fitting.selfplay import (
+    AnyRound,
+    Floats,
+    Labelled,
+    ValuedGames,
+    plies_of,
+    self_play,
+)
 from solvers.evaluator.weights import Weights
 
-_REMEDY = "Train into a new folder."
-RUN = FolderFormat("run.json", "othello-patterns-run", 2, _REMEDY)
+RUN = FolderFormat("run.json", "othello-patterns-run", 2, "Train into a new folder.")
+LATEST = "weights.safetensors"
 _HEADER = {"format": RUN.name, "version": RUN.version}
 _CHUNK_GAMES = 5_000
 
-Chunk = tuple[int, range]  # a round's number, and some of its games
 
+class Chunk(NamedTuple):
+    """Some of a round's games, which are played and stored together."""
 
-@dataclasses.dataclass
-class _Defaults:
-    size: int = 8
+    number: int  # the round's, from 0
+    games: range
+
+    @property
+    def file(self) -> str:
+        return f"games-{self.number + 1}-{self.games.start // _CHUNK_GAMES}.safetensors"
+
+    def play(self, seed: int, plan: AnyRound, weights: Weights) -> ValuedGames:
+        rng = np.random.default_rng([seed, self.number, self.games.start])
+        return self_play(len(self.games), plan, weights, rng)
 
 
 class _Report(TypedDict):
@@ -55,22 +65,22 @@ class _Record(TypedDict):
 class RunFolder:
     """A run's files, and the processor time spent on them. Methods number rounds from 0.
 
-    A run that was begun with the tables' rounds alone, as all of version 1 were, ends with them.
+    `fit(folder, number)` makes a round's files, through `save_fit`.
     """
 
-    def __init__(self, path: Path, rounds: Sequence[AnyRound], seed: int, size: int = 8) -> None:
-        self._path, self._clock = path, time.process_time()
-        self.rounds, self.size = rounds, size
-        if _was_begun_without_network(path):
-            self.rounds = [each for each in rounds if isinstance(each, Round)]
-        parameters = {"seed": seed, "rounds": [dataclasses.asdict(each) for each in self.rounds]}
-        parameters["size"] = size
-        stored = RUN.reopen(path, parameters, _Defaults) or {"cpu_seconds": 0.0, "rounds": []}
-        self.record: dict[str, Any] = {"parameters": parameters}
-        self.record |= checked(path / RUN.manifest, stored, _Record, _REMEDY)
+    def __init__(
+        self, run: Run, rounds: Sequence[AnyRound], fit: Callable[["RunFolder", int], object]
+    ) -> None:
+        self._run, self._fit, self._clock = run, fit, time.process_time()
+        self.rounds = rounds
+        self.seed: int = run.manifest[RUN.key]["seed"]
+        self.size: int = run.manifest[RUN.key].get("size", 8)
+        path = run.folder / RUN.manifest
+        stored = {"cpu_seconds": 0.0, "rounds": []} if run.is_new else run.manifest
+        self.record: dict[str, Any] = checked(path, stored, _Record, RUN.remedy)
         done = [report["round"] - 1 for report in self.record["rounds"]]
-        if done != list(range(len(self.rounds)))[: len(done)]:
-            raise InputError(f"{path / RUN.manifest} is damaged: it has other rounds. {_REMEDY}")
+        if done != list(range(len(rounds)))[: len(done)]:
+            raise InputError(f"{path} is damaged: it has other rounds. {RUN.remedy}")
         self.save()
 
     def save(self, remote_seconds: float = 0) -> None:
@@ -78,88 +88,71 @@ class RunFolder:
         before, self._clock = self._clock, time.process_time()
         spent = self._clock - before + remote_seconds
         self.record["cpu_seconds"] = round(self.record["cpu_seconds"] + spent, 1)
-        RUN.write(self._path, self.record)
+        self._run.save(version=RUN.version, **self.record)
 
     def chunks(self, number: int) -> list[Chunk]:
-        """The parts in which a round is played and stored."""
+        """The parts of a round."""
         games = range(self.rounds[number].games)
-        return [(number, games[first : first + _CHUNK_GAMES]) for first in games[::_CHUNK_GAMES]]
+        return [Chunk(number, games[at : at + _CHUNK_GAMES]) for at in games[::_CHUNK_GAMES]]
 
-    def missing_chunks(self, number: int) -> list[Chunk]:
-        """Those that have still to be played."""
-        return [chunk for chunk in self.chunks(number) if not self._chunk_file(chunk).exists()]
+    def save_games(self, chunk: Chunk, games: ValuedGames) -> None:
+        write_tensors(self._run.folder / chunk.file, games._asdict(), _HEADER)
 
-    def save_games(self, chunk: Chunk, games: Games) -> None:
-        """Store one chunk."""
-        write_tensors(self._chunk_file(chunk), games._asdict(), _HEADER)
-
-    def games(self, chunks: Iterable[Chunk]) -> tuple[Boards, NDArray[np.float32]]:
-        """The boards and labels of some chunks, in the shapes that `labelled` gives."""
-        boards, labels = zip(*map(self._read_chunk, chunks), strict=True)
+    def games(self, chunks: Iterable[Chunk]) -> Labelled:
+        """The boards and labels of some chunks."""
+        parts = [
+            self._run.shard(chunk.file, partial(self._play, chunk), partial(self._read, chunk))
+            for chunk in chunks
+        ]
+        boards, labels = zip(*parts, strict=True)
         return np.concatenate(boards, axis=1), np.concatenate(labels, axis=1)
 
-    def weights(self, number: int) -> Weights:
-        """The weights after a round."""
-        return Weights.load(self._file("round", number))
+    def player(self, number: int) -> Weights:
+        """The weights that play a round, which are those fitted after the one before."""
+        if number == 0:
+            return Weights.zeros(self.size)
+        name = f"round-{number}.safetensors"
+        return self._run.shard(name, lambda _: self._fit(self, number - 1), Weights.load)
 
-    def table_fit(self, number: int) -> NDArray[np.float32]:
-        """The tables' parameters after a round, (phases, parameters)."""
-        shape = PHASES_OF[self.size], parameter_map(self.size).shape[1]
-        return self._read_fit(number, parameters=shape)["parameters"]
+    def parameters(self, number: int, **shapes: tuple[int, ...]) -> dict[str, Floats]:
+        """The floating-point parameters after a round, which must have these shapes."""
 
-    def learner(self, number: int) -> Learner:
-        """The network after a round."""
-        rows, heads = row_count(), (len(EMPTIES), HEAD_SIZE)
-        return Learner(**self._read_fit(number, rows=(rows, UNITS), history=(rows,), heads=heads))
+        def load(path: Path) -> dict[str, Floats]:
+            arrays, _ = read_tensors(path, RUN.name, RUN.version, RUN.remedy)
+            forms = {name: (np.float32, shape) for name, shape in shapes.items()}
+            require_arrays(path, arrays, RUN.remedy, **forms)
+            return arrays
 
-    def finish_round(
-        self, report: dict[str, Any], weights: Weights, fit: Mapping[str, NDArray[np.float32]]
-    ) -> None:
-        """Store the next round's results. The record comes last, since it says that they exist."""
-        number = len(self.record["rounds"])
-        write_tensors(self._file("fit", number), fit, _HEADER)
-        weights.save(self._file("round", number))
-        weights.save(self._path / "weights.safetensors")
-        self.record["rounds"].append(report)
-        self.save()
+        name = f"fit-{number + 1}.safetensors"
+        return self._run.shard(name, lambda _: self._fit(self, number), load)
 
-    def _read_chunk(self, chunk: Chunk) -> tuple[Boards, NDArray[np.float32]]:
-        (number, games), path = chunk, self._chunk_file(chunk)
-        shape = (plies_of(self.size), len(games))
-        arrays, header = read_tensors(path, RUN.name, RUN.version, _REMEDY)
+    def save_fit(self, number: int, weights: Weights, parameters: Mapping[str, Floats]) -> None:
+        write_tensors(self._run.folder / f"fit-{number + 1}.safetensors", parameters, _HEADER)
+        weights.save(self._run.folder / f"round-{number + 1}.safetensors")
+
+    def _play(self, chunk: Chunk, _: Path) -> None:
+        plan = self.rounds[chunk.number]
+        self.save_games(chunk, chunk.play(self.seed, plan, self.player(chunk.number)))
+
+    def _read(self, chunk: Chunk, path: Path) -> Labelled:
+        shape = (plies_of(self.size), len(chunk.games))
+        arrays, header = read_tensors(path, RUN.name, RUN.version, RUN.remedy)
         if header["version"] == 1:
             forms = {"boards": (np.uint64, (*shape, 2)), "labels": (np.float32, shape)}
-            require_arrays(path, arrays, _REMEDY, **forms)
+            require_arrays(path, arrays, RUN.remedy, **forms)
             # The fit's kernels would index past their tables.
             if (arrays["boards"][..., 0] & arrays["boards"][..., 1]).any():
-                raise InputError(f"{path} has discs of both sides on one square. {_REMEDY}")
+                raise InputError(f"{path} has discs of both sides on one square")
             return arrays["boards"], arrays["labels"]
         dtypes = {"squares": np.int8, "values": np.int16, "followed": np.bool_}
-        require_arrays(path, arrays, _REMEDY, **{name: (dtypes[name], shape) for name in dtypes})
-        try:
-            return labelled(Games(**arrays), self.rounds[number].carry, self.size)
-        except InputError as error:
-            raise InputError(f"{path}: {error}. {_REMEDY}") from None
-
-    def _read_fit(self, number: int, **shapes: tuple[int, ...]) -> dict[str, NDArray[np.float32]]:
-        path = self._file("fit", number)
-        arrays, _ = read_tensors(path, RUN.name, RUN.version, _REMEDY)
-        require_arrays(
-            path, arrays, _REMEDY, **{name: (np.float32, shapes[name]) for name in shapes}
-        )
-        return arrays
-
-    def _chunk_file(self, chunk: Chunk) -> Path:
-        number, games = chunk
-        return self._path / f"games-{number + 1}-{games.start // _CHUNK_GAMES}.safetensors"
-
-    def _file(self, kind: str, number: int) -> Path:
-        return self._path / f"{kind}-{number + 1}.safetensors"
+        require_arrays(path, arrays, RUN.remedy, **{name: (dtypes[name], shape) for name in dtypes})
+        return ValuedGames(**arrays).labelled(self.rounds[chunk.number].td_lambda, self.size)
 
 
-def _was_begun_without_network(path: Path) -> bool:
-    if not (path / RUN.manifest).exists():
+def was_begun_without_network(folder: Path) -> bool:
+    """Whether a folder has the tables' rounds alone, as all of version 1 had."""
+    if not (path := folder / RUN.manifest).is_file():
         return False
-    begun = checked(path / RUN.manifest, RUN.read(path).get(RUN.key), dict[str, Any], _REMEDY)
-    rounds = checked(path / RUN.manifest, begun.get("rounds"), list[dict[str, Any]], _REMEDY)
+    begun = checked(path, RUN.read(folder).get(RUN.key), dict[str, Any], RUN.remedy)
+    rounds = checked(path, begun.get("rounds"), list[dict[str, Any]], RUN.remedy)
     return all("iterations" in each for each in rounds)

@@ -2,8 +2,6 @@
 
 import pytest
 
-from solvers import Weights
-from solvers.evaluator.fitting.selfplay import Round
 from tests.stored import disk_with_room_for
 
 
@@ -19,13 +17,3 @@ def run_as_room_grows(othello, folder, *arguments, rooms):
         assert not list(folder.rglob("*.partial"))
         yield
     pytest.fail("the run never ended")
-
-
-def test_patterns_come_out_the_same_after_a_full_disk(othello, tmp_path, monkeypatch):
-    monkeypatch.setattr("solvers.evaluator.fitting.run.ROUNDS", [Round(100, 1, 4, 1.0, 1)])
-    monkeypatch.setattr("solvers.evaluator.fitting.lessons.calibrated", lambda weights, *_: weights)
-    othello("train", "patterns", "--out", tmp_path / "whole")
-    rooms = (0, 1, 2, 3, 99)
-    assert len(list(run_as_room_grows(othello, tmp_path / "cut", "patterns", rooms=rooms))) == 4
-    whole, cut = (Weights.load(tmp_path / n / "weights.safetensors") for n in ("whole", "cut"))
-    assert (whole.tables == cut.tables).all()

@@ -6,10 +6,8 @@ import pytest
 from othello_env.game.boards import as_boards, empties_of
 from solvers import estimate_batch
 from solvers.evaluator.fitting.calibration import gains
-from solvers.evaluator.fitting.descent import Learner, rows_of
-from solvers.evaluator.fitting.games import labelled
-from solvers.evaluator.fitting.gradients import descend
-from solvers.evaluator.fitting.selfplay import Round, play_games
+from solvers.evaluator.fitting.selfplay import TableRound, self_play
+from solvers.evaluator.fitting.sgd import FloatNetwork, rows_of, sgd_step
 from solvers.evaluator.weights import default_weights
 from tests import oracle
 
@@ -19,7 +17,7 @@ BOARDS = as_boards([oracle.random_position(empties, empties) for empties in rang
 @pytest.fixture
 def learner():
     rng = np.random.default_rng(0)
-    learner = Learner.untrained(rng)
+    learner = FloatNetwork.untrained(rng)
     learner.rows[:] = rng.integers(-12, 13, learner.rows.shape) / 64
     learner.heads[:] = rng.normal(0, 0.1, learner.heads.shape)
     return learner
@@ -47,7 +45,7 @@ def test_quantising_keeps_the_values_and_applies_the_gains(learner):
 
 def test_the_heads_gradient_is_that_of_the_squared_error(learner):
     gradient, targets = np.zeros_like(learner.heads), np.ones((48, 1), np.float32)
-    descend(rows_of(BOARDS), targets, learner.rows, learner.history, learner.heads, gradient, 0)
+    sgd_step(rows_of(BOARDS), targets, learner.rows, learner.history, learner.heads, gradient, 0)
     nudge = np.random.default_rng(1).normal(0, 1e-7, gradient.shape)
     before, after = (
         (outputs(learner.rows, learner.heads + k * nudge) - 1) ** 2 / 2 for k in (0, 1)
@@ -57,8 +55,8 @@ def test_the_heads_gradient_is_that_of_the_squared_error(learner):
 
 def test_gains_find_the_labels_scale():
     weights = default_weights()
-    games = play_games(50, Round(50, 1, 0, 0.0, 1), weights, np.random.default_rng(0))
-    boards, labels = labelled(games, 0.0)
+    games = self_play(50, TableRound(50, 1, 0, 0.0, 1), weights, np.random.default_rng(0))
+    boards, labels = games.labelled(0.0)
     live = ~np.isnan(labels)
     labels[live] = 1.25 * estimate_batch(boards[live], 0).scores
     assert gains(weights, boards, labels) == pytest.approx(1.25, abs=1e-3)
