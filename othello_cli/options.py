@@ -10,6 +10,7 @@ from othello_cli.output import warn
 
 if TYPE_CHECKING:
     from othello_env.formats.reader import Reader, Source
+    from othello_env.formats.records import Notes
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of everything random.")]
@@ -20,6 +21,7 @@ Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
 Size = Annotated[int, typer.Option(metavar="N", help="The board's size: 4, 6 or 8.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Report bad records and go on.")]
 Input = Annotated[
     str,
@@ -61,3 +63,9 @@ def open_input(
     yield reader
     if summary := reader.summary():
         warn(f"{reader.name}: {summary}")
+
+
+def warn_of_losses(format: str, left_out: "Notes") -> None:
+    """Say what a format that was written could not hold."""
+    if phrases := left_out.phrases("left out"):
+        warn(f"warning: what {format} cannot hold was not written: {'; '.join(phrases)}")

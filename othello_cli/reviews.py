@@ -1,8 +1,13 @@
-"""Reviews and estimates as the commands show them: as tables, as JSON, and to a page."""
+"""Reviews and estimates as the commands show them: as tables, as JSON, and as annotated games."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+from othello_cli.output import print_table
+from othello_env.formats.annotations import SCORE, main_line, tree_of
+from othello_env.formats.records import Node, Notes, Record
 from othello_env.game.drawing import caption
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -12,7 +17,7 @@ from solvers.reviews import Review
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10
-_ROW = "{:>3}  {:<6}{:<8}{:>7}  {:<5}{:>7}{:>7}  {}"
+# Each position is printed as soon as it is scored, so these columns cannot be fitted.
 _POSITION_ROW = "{:>4} {:>7} {:>7} {:>4} {:>6}  {}"
 
 
@@ -57,17 +62,14 @@ def signed_rows(reviews: Iterable[Review]) -> list[dict[str, Any]]:
     return [{**review.as_dict(), "sign": _sign(review)} for review in reviews]
 
 
-def print_reviews(game: Game, reviews: Iterable[Review], depth: int | None) -> None:
+def print_reviews(game: Game, reviews: list[Review], depth: int | None) -> None:
     """Print each move's review, and then each side's totals."""
     for side in ("Black", "White"):
         if name := game.tags.get(side):
             print(f"{side}: {name if name.isprintable() else ascii(name)}")
-    print(_ROW.format("No", "Side", "Move", "Score", "Best", "Score", "Loss", "").rstrip())
-    chosen = []
-    for review in reviews:
-        if review.move != game.start.pass_action:
-            chosen.append(review)
-        print(_row(review).rstrip(), flush=True)
+    headings = "No", "Side", "Move", "Score", "Best", "Score", "Loss", ""
+    print_table(headings, map(_row, reviews), text_columns=3)
+    chosen = [review for review in reviews if review.move != game.start.pass_action]
     print(caption(game.final))
     for side in ("Black", "White"):
         own = [r for r in chosen if r.position.black_to_move == (side == "Black")]
@@ -77,14 +79,39 @@ def print_reviews(game: Game, reviews: Iterable[Review], depth: int | None) -> N
             f"and about {sum(guessed):.0f} in {len(guessed)} estimated ones."
         )
     effort = "" if depth is None else f" at depth {depth}"
-    print(f"Scores are the mover's. ~ marks an estimate{effort}; all others are exact.")
+    print(f"Scores are the mover's. ~ marks an estimate{effort}; all others are exact.", flush=True)
+
+
+def with_reviews(
+    record: Record, reviews: list[Review], scores_only: bool, left_out: Notes
+) -> Record:
+    """A game with each move's score, and a mark and the best move where a move lost much.
+
+    The comments and variations that it had are kept, but for the scores that are replaced.
+    """
+    root = tree_of(record, left_out)
+    nodes = list(main_line(root))
+    for before, node, review in zip(nodes[:-1], nodes[1:], reviews, strict=True):
+        words = re.sub(rf"\[%{SCORE} [^]]*\]", "", node.comment).strip()
+        node.comment = f"{_score_comment(review.score, review.exact)} {words}".strip()
+        if _sign(review) and not scores_only:
+            node.glyph = node.glyph or _sign(review)
+            best = MOVE_TEXTS[review.position.size][review.best]
+            if all(child.move != best for child in before.children):
+                comment = _score_comment(review.best_score, review.exact)
+                before.children.append(Node(node.color, best, comment))
+    return replace(record, annotations=lambda _: root)
+
+
+def _score_comment(score: float, exact: bool) -> str:
+    return f"[%{SCORE} {score_text(score, exact).removeprefix('~')}]"
 
 
 def _sign(review: Review) -> str:
     return "??" if review.loss >= _BLUNDER else "?" if review.loss >= _MISTAKE else ""
 
 
-def _row(review: Review) -> str:
+def _row(review: Review) -> tuple[object, ...]:
     before = review.position
     texts = MOVE_TEXTS[before.size]
     better = ["", "", ""]
@@ -92,11 +119,11 @@ def _row(review: Review) -> str:
         loss = score_text(review.loss, review.exact).replace("+", "")
         better = [texts[review.best], score_text(review.best_score, review.exact), loss]
     given_away = "win" if review.best_score > 0 else "draw"
-    return _ROW.format(
+    return (
         "" if review.move == before.pass_action else before.size**2 - 3 - before.empties,
         "Black" if before.black_to_move else "White",
         f"{texts[review.move]} {_sign(review)}",
         score_text(review.score, review.exact),
         *better,
-        f"throws the {given_away}" if review.thrown else "",
+        f"gives away the {given_away}" if review.thrown else "",
     )

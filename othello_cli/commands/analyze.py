@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.options import InputSize, Json, SkipBad, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -20,6 +19,9 @@ if TYPE_CHECKING:
     from solvers.reviews import Review
 
     _Numbered = tuple[int, Record]
+
+# The most games that -o takes, by the file's extension. They are all held in memory.
+MAX_GAMES = {"html": 500, "htm": 500, "pgn": 20_000, "sgf": 20_000, "ggf": 20_000}
 
 
 def analyze(
@@ -58,17 +60,25 @@ def analyze(
     last: Annotated[
         bool, typer.Option("--last", help="Score the moves of each game's last position.")
     ] = False,
-    size: InputSize = None,
+    size: options.InputSize = None,
     encoding: options.Encoding = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE.html", help="Write the games' review here."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the games' review as .html, .pgn, .sgf or .ggf.",
+        ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
-    skip_bad: SkipBad = False,
-    json: Json = False,
+    overwrite: options.Overwrite = False,
+    skip_bad: options.SkipBad = False,
+    json: options.Json = False,
 ) -> None:
-    """Score each move of a position, or show what each move of a game lost."""
+    """Score each move of a position, or show what each move of a game lost.
+
+    A game is reviewed from its last move to its first, and its table is printed once it is done.
+    """
     from othello_env._runtime.executors import open_pool
     from othello_env.errors import InputError, require_int
     from othello_env.game.squares import MAX_SOLVED_EMPTIES
@@ -83,14 +93,14 @@ def analyze(
         raise InputError(f"--time must be a positive number of seconds, not {time:g}")
     limit = Limit(depth, time, nodes, exact)
     with (
-        open_input(source, skip_bad, size, encoding) as reader,
+        options.open_input(source, skip_bad, size, encoding) as reader,
         open_pool(workers or threads) as pool,
     ):
         records = _chosen(reader, game)
         if last:
             records = ((number, replace(record, game=None)) for number, record in records)
         if output is not None:
-            _write_page(records, output, overwrite, review_limit(limit), pool, json)
+            _write_reviews(records, output, overwrite, review_limit(limit), pool, json)
             return
         for is_game, run in itertools.groupby(records, lambda each: each[1].game is not None):
             if is_game:
@@ -159,7 +169,7 @@ def _print_rows(number: int, reviews: Iterable["Review"]) -> None:
         print_json({"game": number, **review.as_dict()})
 
 
-def _write_page(
+def _write_reviews(
     records: Iterable["_Numbered"],
     output: Path,
     overwrite: bool,
@@ -167,31 +177,40 @@ def _write_page(
     pool: "Pool",
     json: bool,
 ) -> None:
+    from othello_cli.reviews import with_reviews
     from othello_cli.web.review_page import review_page
-    from othello_env._runtime.files import atomic_path
     from othello_env.errors import InputError
+    from othello_env.formats.records import Notes
+    from othello_env.formats.writer import game_text, require_writable, write_texts
     from solvers.reviews import review_game
 
     # All that can be refused is refused before the work.
-    if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
-        raise InputError(f"{output}: -o writes a page, so name a file that ends in .html")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} exists; name another file, or add --overwrite")
-    if not output.parent.is_dir():
-        raise InputError(f"{output}: there is no folder {output.parent}")
-    games = list(records)
+    kind = output.suffix.lower().removeprefix(".")
+    if kind not in MAX_GAMES:
+        raise InputError(f"{output}: name a file that ends in .html, .pgn, .sgf or .ggf")
+    require_writable(output, overwrite, "add --overwrite")
+    games = list(itertools.islice(records, MAX_GAMES[kind] + 1))
+    if len(games) > MAX_GAMES[kind]:
+        raise InputError(
+            f"a review in .{kind} holds at most {MAX_GAMES[kind]:,} games; "
+            "choose some with --game or `othello convert`, or use --json without -o"
+        )
     if bare := next((record for _, record in games if record.game is None), None):
         raise InputError(f"{bare.place} is a position, and -o reviews games; leave it out")
-    done = []
+    for_page, texts, left_out = [], [], Notes()
     try:
         with progress_bar("Reviewing", len(games)) as update:
-            for number, record in games:
+            for count, (number, record) in enumerate(games, 1):
                 reviews = review_game(record.as_game(), limit, pool)
-                done.append((number, record.as_game(), reviews))
+                if kind.startswith("htm"):
+                    for_page.append((number, record.as_game(), reviews))
+                else:
+                    reviewed = with_reviews(record, reviews, kind == "ggf", left_out)
+                    texts.append(game_text(reviewed, kind, left_out))
                 _print_rows(number, reviews if json else ())
-                update(len(done))
+                update(count)
     finally:
-        if done:  # even after Ctrl-C
-            with atomic_path(output, overwrite) as scratch:
-                scratch.write_bytes(review_page(done).encode(errors="replace"))
-            warn(f"Wrote the review of {counted(len(done), 'game')} to {output}")
+        if done := len(for_page or texts):  # even after Ctrl-C
+            write_texts(texts or [review_page(for_page)], output, overwrite)
+            warn(f"Wrote the review of {counted(done, 'game')} to {output}")
+            options.warn_of_losses(kind, left_out)

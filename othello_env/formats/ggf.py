@@ -11,15 +11,23 @@ from urllib.parse import parse_qsl, urlencode
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import obf, properties
-from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Entry, OtherVariantError, Record, require_board
-from othello_env.formats.replay import STARTS, Start, movers, replay_written
+from othello_env.formats.annotations import SCORE, SECONDS, annotated, leave_out, main_line, tree_of
+from othello_env.formats.records import (
+    IGNORED,
+    Entry,
+    Node,
+    Notes,
+    OtherVariantError,
+    Record,
+    require_board,
+)
+from othello_env.formats.replay import STARTS, Start, replay_written
 from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 
-_TAG_OF = {
+TAG_OF = {
     "PC": "Site",
     "DT": "Date",
     "EV": "Event",
@@ -29,6 +37,7 @@ _TAG_OF = {
     "RW": "WhiteElo",
     "TI": "TimeControl",
 }
+_KEYS_KEPT = {*TAG_OF, "GM", "TY", "RE", "BO", "CO", ";"}
 _TERMINATION_OF = {"r": RESIGNATION, "t": TIME}
 _RESULT = re.compile(r"\s*([-+]?[0-9]{1,3}(?:\.[0-9]*)?)(?::(\w))?")
 _SIZE = re.compile(r"[0-9]{1,3}")
@@ -52,7 +61,7 @@ def parse_game(text: str, size: int = 8) -> Game:
     return parse_record(text, size=size).as_game()
 
 
-def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
+def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
     """The record of one `(;...;)`."""
     values: dict[str, str] = {}
     words, by_black, marks = [], [], []
@@ -71,31 +80,69 @@ def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
         raise InputError("a GGF game is one run of properties between (; and ;)")
     start = _start(values, size)
     exact = parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True)
-    tags = properties.tags_of(values, _TAG_OF) | dict(exact)
-    kept = {tag: tags[tag] for tag in _TAG_OF.values() if tags.get(tag)}
+    tags = properties.tags_of(values, TAG_OF) | dict(exact)
+    kept = {tag: tags[tag] for tag in TAG_OF.values() if tags.get(tag)}
     record = replay_written(words, start, kept, by_black)
     # With komi, the winner need not be the side with more discs.
-    return with_result(record, _claimed_result(values, size), UNHEARD if "KM" in values else notes)
+    record = with_result(
+        record, _claimed_result(values, size), IGNORED if "KM" in values else notes
+    )
+    is_annotated = "/" in text or "CO[" in text or not values.keys() <= _KEYS_KEPT
+    return annotated(record, _marks, text) if is_annotated else record
 
 
 def write_game(game: Game) -> str:
     """One line of GGF."""
+    return write_record(Record(game.start, game), IGNORED)
+
+
+def write_record(record: Record, left_out: Notes) -> str:
+    """One line of GGF, with the moves' scores and times, and a comment on the whole game."""
+    game = record.as_game()
     side = "X" if game.start.black_to_move else "O"
     board = " ".join([str(game.size), *obf.rows_of(game.start), side]).replace("X", "*")
-    moves = "".join(
-        f"{color}[{'PA' if move == 'pass' else move.upper()}]" for color, move in movers(game)
-    )
+    root, *nodes = main_line(tree_of(record, left_out))
     header = _header(game.tags)
+    if root.comment and not re.search(rf"[][\\]|;\)|^{_EXACT_TAGS}", root.comment):
+        header, root.comment = f"{header}CO[{root.comment}]", ""
+    moves = "".join(map(_move_text, nodes))
+    leave_out(root, left_out)
     return f"(;GM[Othello]{header}TY[{game.size}]RE[{_result_text(game)}]BO[{board}]{moves};)"
 
 
+def _move_text(node: Node) -> str:
+    """A move, with the score and the time that this takes out of its comment."""
+    text = "PA" if node.move == "pass" else node.move.upper()
+    if node.comment:
+        for command in (SCORE, SECONDS):
+            found = re.search(rf"\[%{command} ([-+]?[0-9.]+)\] ?", node.comment)
+            text += f"/{found[1] if found else ''}"
+            node.comment = node.comment.replace(found[0], "", 1) if found else node.comment
+    return f"{node.color}[{text.rstrip('/')}]"
+
+
+def _marks(text: str) -> Iterator[tuple[str, str]]:
+    for name, value in properties.tokens(text, _has_escapes(text)):
+        key = name.upper()
+        if key in ("B", "W"):
+            move, *numbers = value.split("/")
+            yield "move", move
+            for command, number in zip((SCORE, SECONDS), numbers, strict=False):
+                if number.strip():
+                    yield "comment", f"[%{command} {number.strip()}]"
+        elif key in ("CO", "C") and not value.startswith(_EXACT_TAGS):
+            yield "comment", value
+        elif key not in _KEYS_KEPT and value:
+            yield "other key", f"{key}[{value}]"
+
+
 def _header(tags: Mapping[str, str]) -> str:
-    wanted = {key: properties.one_line(tags.get(tag) or "") for key, tag in _TAG_OF.items()}
+    wanted = {key: properties.one_line(tags.get(tag) or "") for key, tag in TAG_OF.items()}
     # NBoard shows the place as the event.
     shown = wanted | {"PC": wanted["EV"] or wanted["PC"], "EV": ""}
     shown = {key: _harmless(key, value) for key, value in shown.items()}
     exact = {
-        _TAG_OF[key]: value for key, value in wanted.items() if value != shown[key] or "\\" in value
+        TAG_OF[key]: value for key, value in wanted.items() if value != shown[key] or "\\" in value
     }
     shown["CO"] = _EXACT_TAGS + urlencode(exact, errors="replace") if exact else ""
     return "".join(f"{key}[{value}]" for key, value in shown.items() if value)

@@ -1,6 +1,7 @@
-"""JSON Lines: one object for each game, position or tactic."""
+"""JSON: one object for each game, position or tactic; Othello Quest's and Egaroucid's games."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, Any, TypeVar
@@ -8,12 +9,12 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.formats import obf, quest, transcript
-from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Entry, Record, Tactic, require_board
+from othello_env.formats import obf, transcript
+from othello_env.formats.records import Entry, Notes, Record, Tactic, bad_entry, require_board
 from othello_env.formats.replay import STARTS, Start, actions_of, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import Lines, is_remark
+from othello_env.formats.tags import is_tag, tags_of, with_tags
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, PASS
@@ -21,6 +22,7 @@ from othello_env.game.squares import MOVE_TEXTS, PASS
 # Version 2 has the small boards. A line on 8x8 is still written as version 1.
 VERSION = 2
 _GAME, _POSITION, _TACTICS = "othello-game", "othello-position", "othello-tactics"
+_RECORD_KEYS = {"format", "moves", "transcript", "position"}
 _USUAL_STARTS = {str(start): start for start in STARTS.values()}
 
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
@@ -50,39 +52,127 @@ class _TacticLine(msgspec.Struct):
     moves: Annotated[list[_Move], msgspec.Meta(min_length=1)]
 
 
+class _QuestTurn(msgspec.Struct, rename={"move": "m", "status": "s"}):
+    move: str | None = None
+    status: str | None = None
+
+
+class _QuestPlay(msgspec.Struct, rename={"opening": "startPos"}):
+    moves: list[_QuestTurn]
+    size: int = 8
+    opening: str | None = None
+
+
+class _QuestGame(msgspec.Struct):
+    position: _QuestPlay
+    players: list[dict[str, Any]] = []  # Black is the first.
+
+
+class _EgaroucidTurn(msgspec.Struct):
+    """The board after a move. Egaroucid counts squares and bits from h8."""
+
+    board_player: Annotated[int, msgspec.Meta(ge=0)]
+    board_opponent: Annotated[int, msgspec.Meta(ge=0)]
+    player: int
+    policy: Annotated[int, msgspec.Meta(ge=-1, le=63)]
+
+    def position(self) -> Position:
+        own, other = (int(f"{b:064b}"[::-1], 2) for b in (self.board_player, self.board_opponent))
+        return Position(own, other, self.player == 0)
+
+
 def entries(lines: Lines) -> Iterator[Entry]:
-    """Cut a stream into its objects, each on one line or indented as `jq` prints it."""
+    """Cut a stream into its objects, each on one line or indented. A list gives its items."""
     for number, text in lines:
-        if not is_remark(text):
-            whole = _indented_object(lines) if text.rstrip() == "{" else text
-            yield f"line {number}", partial(parse_record, whole, lines.notes, lines.size)
+        if is_remark(text):
+            continue
+        try:
+            document = _document(text, lines)
+        except InputError as error:
+            yield bad_entry(f"line {number}", str(error))
+            continue
+        items = _listed(document, lines.notes)
+        for index, item in enumerate([document] if items is None else items, 1):
+            place = f"line {number}" if items is None else f"line {number}, item {index}"
+            yield place, partial(_parse_record, item, lines.notes, lines.size)
 
 
-def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
-    """The record of one object. One with no `format` is known by its keys."""
+def _document(text: str, lines: Lines) -> object:
+    """The value that begins on a line, and ends where its brackets are closed."""
+    parts, depth = [text], 0 if text.endswith("}") and text[0] == "{" else _depth(text)
+    while depth > 0 and (line := lines.peek()):
+        if line[1].startswith("{") and not text.lstrip().startswith("["):
+            break  # The next object: this one was cut short.
+        parts.append(next(lines)[1])
+        depth += _depth(line[1])
     try:
         # Unlike msgspec's parser, this one takes all that `json.dumps` writes, such as \ud800.
-        document = _DECODER.decode(text)
+        return _DECODER.decode("\n".join(parts))
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "it nests too deeply, or a number is too long")
         raise InputError(f"expected one JSON object on each line: {cause}") from None
+
+
+def _depth(text: str) -> int:
+    bare = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text)
+    return bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
+
+
+def _listed(document: object, notes: Notes) -> list[Any] | None:
+    """The records of a list, which may be the one list in an object that is no record itself."""
+    if isinstance(document, dict) and not _RECORD_KEYS & set(map(str.lower, document)):
+        lists = {
+            key: _listed(value, notes) for key, value in document.items() if type(value) is list
+        }
+        keys = [key for key, items in lists.items() if items and _is_record(items[0])]
+        if len(keys) == 1:
+            for key in sorted(document.keys() - keys):
+                notes.pass_over("key", key)
+            return lists[keys[0]]
+    if not isinstance(document, list):
+        return None
+    is_one_game = all(type(item) is int or len(str(item)) <= 4 for item in document)
+    return [document] if document and is_one_game else document
+
+
+def _is_record(item: object) -> bool:
+    if isinstance(item, dict):
+        return bool(_RECORD_KEYS & set(map(str.lower, item)))
+    return isinstance(item, list) or transcript.looks_like_transcript(str(item))
+
+
+def _parse_record(document: object, notes: Notes, size: int) -> Record:
+    """The record of one object. One with no `format` is known by its keys."""
+    if isinstance(document, str | list):
+        is_position = isinstance(document, str) and obf.looks_like_position(document)
+        document = {"position" if is_position else "moves": document}
     given = _checked(document, dict[str, Any])
     fields = _once_each([(key.lower(), value) for key, value in given.items() if value is not None])
     if "format" not in fields and isinstance(fields.get("position"), dict):
-        return quest.parse_game(_fields_as(quest.QuestGame, fields, notes), notes, size)
-    kind = fields.get("format", _POSITION if "position" in fields else _GAME)
-    kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
+        return _parse_quest(_fields_as(_QuestGame, fields, notes), notes, size)
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
+    if "format" not in fields and "position" not in fields:
+        named = {key: value for key, value in given.items() if is_tag(key) and value is not None}
+        fields = {key: fields[key] for key in fields if not is_tag(key)}
+        if any(isinstance(value, dict) and "board_player" in value for value in fields.values()):
+            record = _parse_egaroucid(fields, notes)
+        else:
+            record = _parse_game(_fields_as(_GameLine, fields, notes), notes, size)
+        return with_tags(record, {**tags_of(_texts(named)), **record.as_game().tags}, notes)
+    kind = fields.get("format", _POSITION)
+    kind = require_choice("format", str(kind).lower(), (_GAME, _POSITION, _TACTICS))
     if kind == _GAME:
         return _parse_game(_fields_as(_GameLine, fields, notes), notes, size)
     if kind == _TACTICS:
         return _parse_tactic(_fields_as(_TacticLine, fields, notes))
     line = _fields_as(_PositionLine, fields, notes)
     position = obf.parse_position(line.position)
-    scores = dict(zip(actions_of(line.moves, position.size), line.moves.values(), strict=True))
+    scores = dict(
+        zip(actions_of(list(line.moves), position.size), line.moves.values(), strict=True)
+    )
     return obf.scored(position, line.score, scores)
 
 
@@ -119,18 +209,6 @@ def write_record(record: Record) -> str:
 
 def _head(kind: str, size: int) -> dict[str, object]:
     return {"format": kind, "version": 1 if size == 8 else 2}
-
-
-def _indented_object(lines: Lines) -> str:
-    parts = ["{"]
-    for number, text in lines:
-        if text.startswith("{"):  # The next object: this one was cut short.
-            lines.put_back([(number, text)])
-            break
-        parts.append(text)
-        if text.startswith("}"):
-            break
-    return "\n".join(parts)
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -170,27 +248,53 @@ def _start(line: _GameLine, size: int) -> Start:
     return transcript.usual_start(line.size, line.moves or line.transcript or [], size)
 
 
-def _parse_game(line: _GameLine, notes: Notes, size: int) -> Record:
-    start = _start(line, size)
-    tags = {
+def _texts(values: dict[str, Any]) -> dict[str, str]:
+    return {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in line.tags.items()
+        for name, value in values.items()
         if value is not None
     }
 
-    def parse(moves: str | list[_Move]) -> Record:
-        if isinstance(moves, str):
-            return transcript.parse_transcript(moves, start, tags, notes)
-        return replay_written(moves, start, tags)
 
-    if line.moves is None:
-        if line.transcript is None:
-            raise InputError("the object has no 'moves'")
-        return parse(line.transcript)
-    record = parse(line.moves)
-    if line.transcript is not None and line.transcript != record.as_game().transcript:
+def _parse_game(line: _GameLine, notes: Notes, size: int) -> Record:
+    moves = line.transcript if line.moves is None else line.moves
+    if moves is None:
+        raise InputError("the object has no 'moves'")
+    start, tags = _start(line, size), _texts(line.tags)
+    if isinstance(moves, str):
+        record = with_tags(transcript.parse_transcript(moves, start, notes), tags, notes)
+    else:
+        record = replay_written(moves, start, tags)
+    if line.transcript not in (None, moves) and line.transcript != record.as_game().transcript:
         notes.pass_over("other transcript", str(line.transcript))
     return record
+
+
+def _parse_quest(game: _QuestGame, notes: Notes, size: int) -> Record:
+    play = game.position
+    require_board(play.size, size)
+    opening = transcript.parse_transcript(play.opening or "", STARTS[size]).as_game().moves
+    words = ["pass" if turn.move == "-" else turn.move for turn in play.moves if turn.move]
+    for turn in play.moves:
+        if turn.status:
+            notes.pass_over("status mark", turn.status)
+    names = [player.get("name") or None for player in game.players]
+    tags = _texts(dict(zip(("Black", "White"), names, strict=False)))
+    return replay_written([*opening, *words], STARTS[size], tags)
+
+
+def _parse_egaroucid(fields: dict[str, Any], notes: Notes) -> Record:
+    """Its keys are the numbers of discs on the board."""
+    keys = sorted((key for key in fields if re.fullmatch("[0-9]{1,2}", key)), key=int)
+    for key in sorted(fields.keys() - keys):
+        notes.pass_over("key", key)
+    turns = _checked([fields[key] for key in keys], list[_EgaroucidTurn])
+    if turns:
+        notes.pass_over("key", "value")
+        record = replay_written([63 - turn.policy for turn in turns[1:]], turns[0].position())
+        if record.position.black == turns[-1].position().black:
+            return record
+    raise InputError("the moves of this game from Egaroucid do not lead to its last board")
 
 
 def _parse_tactic(line: _TacticLine) -> Record:

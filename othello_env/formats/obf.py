@@ -3,8 +3,9 @@
 import re
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
+from othello_env.formats.moves import FLAGS, MOVE
 from othello_env.formats.records import OtherSizeError, Record
-from othello_env.formats.replay import MOVE, action_of
+from othello_env.formats.replay import action_of
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS, SIZES, board_name
 
@@ -13,39 +14,39 @@ SIDE = r"(?P<side>black|white|[XOBW*])(?:\s+to\s+(?:move|play))?(?![\w*.-])"
 # The squares of a small board, run together. With no letter they would be a rule or an ornament.
 SMALL_BOARD = rf"(?=[-._*]{{0,35}}[XOBW]){DISC}{{16}}(?:{DISC}{{20}})?(?![^\s,;])"
 
-_FLAGS = re.IGNORECASE | re.ASCII
 _SQUARE = rf"(?:[\s/|]*+{DISC})"
 _SMALL = "|".join(rf"(?!(?:[\s/|]*+[-._*]){{{count}}}){_SQUARE}{{{count}}}" for count in (36, 16))
 # A small board must not be the first part of a larger one that is damaged.
 _BOARD = re.compile(
     rf"(?P<squares>{_SQUARE}{{64}}|(?P<small>{_SMALL})(?=[\s,;]))[\s,;]*+{SIDE}"
     rf"(?(small)(?!{_SQUARE}++(?![^\s,;])))",
-    _FLAGS,
+    FLAGS,
 )
 _RANK = "[pP1-8]{1,8}"
 _FEN = re.compile(
     rf"\s*({_RANK}/{_RANK}(?:/{_RANK}/{_RANK}){{1,3}})\s+([bwBW])\b(?: \S+ \S+ \d+ \d+)?"
 )
-_GGS_BOARD = re.compile(r"\s*+(?:BO)?\[\s*+(\d{1,3})\s([-*OX\s]*+)\]", _FLAGS)
+_GGS_BOARD = re.compile(r"\s*+(?:BO)?\[\s*+(\d{1,3})\s([-*OX\s]*+)\]", FLAGS)
 _SIDE_FIRST = re.compile(
     rf"\s*+{SIDE}[\s:,;]++(?=(?:(?:{DISC}{{8}}[\s/|]?){{7}}{DISC}{{8}}|{SMALL_BOARD})(?![^\s,;]))",
-    _FLAGS,
+    FLAGS,
 )
-_SQUARES = re.compile(rf"{_SQUARE}{{64}}|\s*+{SMALL_BOARD}", _FLAGS)
-_UNBROKEN_SQUARES = re.compile(rf"\s*+({DISC}{{64}}|{SMALL_BOARD})(?=[\s,;]|$)", _FLAGS)
-_SMALL_SQUARES = re.compile(rf"\s*+{SMALL_BOARD}", _FLAGS)
-_DISC_WORDS = re.compile(rf"(?:\s*+{DISC}++(?![^\s;]))++", _FLAGS)
+_SQUARES = re.compile(rf"{_SQUARE}{{64}}|\s*+{SMALL_BOARD}", FLAGS)
+_UNBROKEN_SQUARES = re.compile(rf"\s*+({DISC}{{64}}|{SMALL_BOARD})(?=[\s,;]|$)", FLAGS)
+_BARE_BOARD = re.compile(rf"(?!.*\S\S\s++\S$)(?:\s*+{DISC}){{64}}\s*+|\s*+{SMALL_BOARD}\s*+", FLAGS)
+_SMALL_SQUARES = re.compile(rf"\s*+{SMALL_BOARD}", FLAGS)
+_DISC_WORDS = re.compile(rf"(?:\s*+{DISC}++(?![^\s;]))++", FLAGS)
 _SCORE = re.compile(
     rf"[\s;,]*+(?:(?P<move>{MOVE})(?:\s*+[:=]|\s)\s*+)?"
     r"(?P<score>[-+]?\d{1,3})(?:\.0*+)?(?![^\s;,])",
-    _FLAGS,
+    FLAGS,
 )
 # A number is a score unless it counts the moves, as in `2. d3`, or begins a result: `33-31`.
 _SCORED = re.compile(
     rf"[\s;,]*+(?:$|[%#/]|[\w-]++\s*+:"
     rf"|(?:{MOVE}(?:\s*+=|\s)\s*+(?!\d++\s++{MOVE}(?![\s:=]++[-+]?\d)))?"
     rf"[-+]?\d++(?![-/]\d|[.)]++\s*+[a-z]\w*+(?!\s*+[:=])))",
-    _FLAGS,
+    FLAGS,
 )
 _BINARY_BOARD = re.compile(r"\s*[012.-]{64}")
 _FILLER = -127
@@ -63,17 +64,24 @@ def looks_like_position(text: str) -> bool:
     return sum(map(head.count, "XOBW*-._")) >= 40 and sum(map(head.count, "XOBW")) >= 2
 
 
+def is_bare_board(text: str) -> bool:
+    """Whether a text has all of a board's squares, and leaves the side to move to another."""
+    return _BARE_BOARD.fullmatch(text) is not None
+
+
 def split_position(text: str) -> tuple[Position, str]:
     """The position with which a text begins, and the rest of the text."""
     if fen := _FEN.match(text):
         return _from_fen(fen[1], fen[2]), text[fen.end() :]
     if ggs := _GGS_BOARD.match(text):
-        return stated_position(int(ggs[1]), ggs[2]), text[ggs.end() :]
+        if int(ggs[1]) not in SIZES:
+            raise OtherSizeError(int(ggs[1]))
+        return of_size(int(ggs[1]), Position.parse(ggs[2])), text[ggs.end() :]
     if first := _SIDE_FIRST.match(text):
         text = with_side(text[first.end() :], first["side"])
     board = _BOARD.match(text)
     # A lone disc after the side to move shows that the board had a square too many.
-    if board and not re.match(rf"\s+{DISC}\s*(?:;|$)", text[board.end() :], _FLAGS):
+    if board and not re.match(rf"\s+{DISC}\s*(?:;|$)", text[board.end() :], FLAGS):
         squares = re.sub(r"[/|]", "", board["squares"])
         return _from_squares(squares, board["side"][0]), text[board.end() :]
     if _BINARY_BOARD.match(text) and re.match(r"[\s.-]*[012]", text):
@@ -90,20 +98,7 @@ def split_position(text: str) -> tuple[Position, str]:
     # What follows a board that is a few squares out is no part of the fault.
     words = _DISC_WORDS.match(text)
     head = words[0] if words and len(words[0]) > 56 else text.partition(";")[0]
-    position = Position.parse(head)
-    if position.size < 8 and len(head.split()[-1]) > 1:
-        raise InvalidPositionError(
-            f"{position.size**2 + 1} letters could be a position that is cut short; if it is one "
-            f"of {board_name(position.size)}, put a space before the side to move"
-        )
-    return position, text[len(head) :]
-
-
-def stated_position(size: int, text: str) -> Position:
-    """The position of a text whose size is stated apart."""
-    if size not in SIZES:
-        raise OtherSizeError(size)
-    return of_size(size, Position.parse(text))
+    return Position.parse(head), text[len(head) :]
 
 
 def of_size(size: int, position: Position) -> Position:
@@ -208,7 +203,7 @@ def rows_of(position: Position) -> list[str]:
 
 
 def _from_squares(squares: str, side: str) -> Position:
-    if "*" not in squares or not re.search("[XB]", squares, _FLAGS):
+    if "*" not in squares or not re.search("[XB]", squares, FLAGS):
         return Position.parse(f"{squares} {side}")
     # Beside another letter for Black, a star is how programs draw a legal move.
     position = Position.parse(squares.replace("*", "-") + " " + side)

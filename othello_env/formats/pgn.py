@@ -1,37 +1,24 @@
 """PGN as Othello sites and Edax write it: Black moves first and comes first in the result."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import obf
-from othello_env.formats.notes import Notes
+from othello_env.formats.annotations import annotated, tree_of
+from othello_env.formats.moves import RESULT, TOKEN, split_moves
 from othello_env.formats.properties import one_line
-from othello_env.formats.records import Entry, OtherVariantError, Record, require_board
-from othello_env.formats.replay import (
-    MOVE,
-    STARTS,
-    Start,
-    movers,
-    not_a_move,
-    replay_written,
-    split_moves,
-)
+from othello_env.formats.records import Entry, Node, Notes, OtherVariantError, Record, require_board
+from othello_env.formats.replay import STARTS, Start, not_a_move, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import MAX_NESTING, Lines, is_remark
-from othello_env.game.record import Game
 
 _TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+"((?:[^"\\]++|\\.)*+)"\s*+\]')
 # Curly quotes, or quotes and backslashes that a site did not escape.
 _LOOSE_TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+["\u201c](.*)["\u201d]\s*+\]\s*+$')
-_RESULT = r"(?:[0-9]{1,2}-[0-9]{1,2}|1/2-1/2|\*)(?![^\s()])"
-_ENDS_WITH_RESULT = re.compile(rf"(?<!\S)(?={_RESULT}\s*+$)")
-_TOKEN = re.compile(
-    rf"(?P<result>{_RESULT})|(?P<moves>{MOVE}++)[!?]*+(?![^\s(),])|(?P<number>[0-9]++\.*+)"
-    r"|(?P<bracket>[()])|\$[0-9]++|\.++|,|(?P<stray>[^\s()]++)"
-)
+_ENDS_WITH_RESULT = re.compile(rf"(?<!\S)(?={RESULT}\s*+$)")
+_GLYPHS = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
 _KNOWN_TAGS = ("Event", "Site", "Date", "Round", "Black", "White", "Result", "Termination")
 _SPELLING = {name.lower(): name for name in (*_KNOWN_TAGS, "FEN", "SetUp", "Variant", "Size")}
 _SPELLING["boardsize"] = "Size"
@@ -40,7 +27,7 @@ _ORDINARY = {"", "?", "-", "standard", "normal", "othello", "reversi", "xot", "f
 
 @dataclass
 class _Draft:
-    """A game's lines so far, without their comments."""
+    """A game's lines so far."""
 
     place: str
     notes: Notes
@@ -49,6 +36,7 @@ class _Draft:
     movetext: list[str] = field(default_factory=list)
     fault: str | None = None
     in_comment: bool = False
+    has_moves: bool = False
     after_gap: bool = False
     ended: bool = False
 
@@ -60,7 +48,7 @@ class _Draft:
         if self.in_comment:
             return tag is not None and _name(tag[1]) == "Event"
         repeats = tag is not None and _name(tag[1]) in self.tags
-        return bool(self.movetext) or (self.after_gap and (repeats or bool(self.fault)))
+        return self.has_moves or (self.after_gap and (repeats or bool(self.fault)))
 
     def add(self, text: str) -> None:
         self.after_gap = False
@@ -78,22 +66,18 @@ class _Draft:
                 self.notes.pass_over("repeated tag", f"{name} {self.tags[name]}")
             self.tags[name] = value
             offset = found.end() + text.startswith(" [", found.end())
-        if moves := self._without_comments(text[offset:]).strip():
-            self.movetext.append(moves)
-            self.ended = _ENDS_WITH_RESULT.search(moves[-9:]) is not None
-
-    def _without_comments(self, text: str) -> str:
-        kept = []
-        for piece in re.split(r"([{};])", text):
-            if self.in_comment:
+        for piece in re.split(r"([{};])", text[offset:]):
+            offset += len(piece)
+            if self.in_comment or piece == "{":
                 self.in_comment = piece != "}"
             elif piece == ";":
+                self.movetext.append("{" + text[offset:].replace("}", ")") + "}")
                 break
-            elif piece == "{":
-                self.in_comment = True
-            else:
-                kept.append(piece)
-        return " ".join(kept)
+            elif piece.strip():
+                self.has_moves = True
+                self.ended = _ENDS_WITH_RESULT.search(piece.rstrip()[-9:]) is not None
+            self.movetext.append(piece)
+        self.movetext.append(" ")
 
     def parse(self) -> Record:
         tags = dict(self.tags)
@@ -102,7 +86,13 @@ class _Draft:
             raise InputError(self.fault or "a comment's { is never closed")
         tags.pop("SetUp", None)
         fen = tags.pop("FEN", "")
-        moves, result = _main_line(" ".join(self.movetext).lower(), self.size)
+        movetext = "".join(self.movetext)
+        moves, result, is_open = _main_line(movetext.lower(), self.size)
+        # Othello Quest ends a resigned game with the number of the move that was not made.
+        if is_open and tags.get("Result", "*") == "*":
+            raise InputError(f"move {len(moves) + 1}: the game is cut short after a move number")
+        if is_open:
+            self.notes.pass_over("last move number", movetext.split()[-1])
         if tags.get("Result", "*") == "*":
             tags["Result"] = result
         if tags["Result"] == "*":
@@ -115,7 +105,10 @@ class _Draft:
             start = obf.of_size(self.size, position) if is_stated else position
         if is_stated and self.size != 8:
             del tags["Size"]
-        return replay_written(moves, start, tags)
+        record = replay_written(moves, start, tags)
+        if re.search("[{(!?$]", movetext):
+            return annotated(record, _marks, movetext)
+        return record
 
 
 def begins_with_tag(text: str) -> bool:
@@ -143,8 +136,9 @@ def entries(lines: Lines) -> Iterator[Entry]:
         yield draft.place, draft.parse
 
 
-def write_game(game: Game) -> str:
+def write_record(record: Record, left_out: Notes) -> str:
     """The tags and the moves, with `--` for a pass, and a line break to end the last line."""
+    game = record.as_game()
     tags = {"Result": "*"} | {
         _name(re.sub(r"\W", "_", name, flags=re.ASCII) or "_"): one_line(value)
         for name, value in tags_with_result(game).items()
@@ -163,12 +157,57 @@ def write_game(game: Game) -> str:
     escaped = {name: re.sub(r'["\\]', r"\\\g<0>", tags[name]) for name in names}
     header = "".join(f'[{name} "{value}"]\n' for name, value in escaped.items())
 
-    words = [] if game.start.black_to_move or not game.moves else ["1..."]
-    for ply, (color, move) in enumerate(movers(game), not game.start.black_to_move):
-        words += [f"{ply // 2 + 1}."] if color == "B" else []
-        words.append("--" if move == "pass" else move)
-    words.append(tags["Result"] if re.fullmatch(_RESULT, tags["Result"]) else "*")
-    return f"{header}\n{textwrap.fill(' '.join(words), 79, break_on_hyphens=False)}\n"
+    root = tree_of(record, left_out)
+    words = [*_comment(root), *_words_after(root, 0 if game.start.black_to_move else 1)]
+    words.append(tags["Result"] if re.fullmatch(RESULT, tags["Result"]) else "*")
+    lines = [words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + len(word) < 79:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return header + "\n" + "\n".join(lines) + "\n"
+
+
+def _words_after(node: Node, ply: int, is_numbered: bool = True) -> list[str]:
+    """The moves that follow a node, from Black's first as ply 0. Each comment is one word."""
+    words = []
+    while node.children:
+        main, *others = node.children
+        if ply % 2 == 0 or is_numbered:
+            words.append(f"{ply // 2 + 1}{'...' if ply % 2 else '.'}")
+        words.append("--" if main.move == "pass" else main.move)
+        for index, glyph in enumerate(main.glyph.split()):
+            words[-1] += f" {glyph}" if index or glyph.startswith("$") else glyph
+        words += _comment(main)
+        for other in others:
+            variation = _words_after(Node(children=[other]), ply)
+            variation[0], variation[-1] = f"({variation[0]}", f"{variation[-1]})"
+            words += variation
+        node, ply, is_numbered = main, ply + 1, bool(others or main.comment)
+    return words
+
+
+def _comment(node: Node) -> list[str]:
+    return ["{" + one_line(node.comment).replace("}", ")") + "}"] if node.comment else []
+
+
+def _marks(movetext: str) -> Iterator[tuple[str, str]]:
+    for token in TOKEN.finditer(movetext):
+        kind = token.lastgroup or ""
+        text = token[kind]
+        if kind == "moves":
+            yield from (("move", move) for move in split_moves(text.lower()))
+            if glyph := text[len(text.rstrip("!?")) :]:
+                yield "glyph", glyph
+        elif kind == "bracket":
+            yield "instead" if text == "(" else ")", ""
+        elif kind == "comment":
+            yield kind, text[1:-1]
+        elif kind == "glyph":
+            yield kind, _GLYPHS.get(text, text)
+        elif kind == "word":  # Only a variation can have one.
+            yield "move", text
 
 
 def _name(tag: str) -> str:
@@ -185,30 +224,26 @@ def _require_othello(tags: dict[str, str], size: int) -> bool:
     return stated is not None
 
 
-def _main_line(movetext: str, size: int) -> tuple[list[str], str]:
-    """The moves outside any variation, and the result that closes them."""
-    moves: list[str] = []
-    depth, result, last = 0, None, None
-    for token in _TOKEN.finditer(movetext):
-        last = token.lastgroup
-        if last == "bracket":
-            depth += 1 if token[0] == "(" else -1
-            if depth < 0:
-                raise not_a_move(len(moves) + 1, ")", size)
+def _main_line(movetext: str, size: int) -> tuple[list[str], str, bool]:
+    """The moves outside any variation, the result, and whether a bare move number ends them."""
+    runs: list[str] = []
+    depth, result, kind = 0, None, None
+    for token in TOKEN.finditer(movetext):
+        kind = token.lastgroup or ""
+        if kind == "bracket":
+            depth += 1 if token[kind] == "(" else -1
             if depth > MAX_NESTING:
                 raise InputError(f"variations nest deeper than the limit of {MAX_NESTING:,}")
-        elif depth or last is None:
+        if depth < 0 or (kind == "word" and not depth and result is None):
+            raise not_a_move(len(split_moves(" ".join(runs))) + 1, token[kind], size)
+        if depth or kind in ("bracket", "comment", "glyph", "dots"):
             continue
-        elif result is not None:
-            raise InputError(f"{excerpt(token[0])} follows the result, {result}")
-        elif last == "moves":
-            moves += split_moves(token[last])
-        elif last == "result":
-            result = token[0]
-        elif last == "stray":
-            raise not_a_move(len(moves) + 1, token[0], size)
+        if result is not None:
+            raise InputError(f"{excerpt(token[kind])} follows the result, {result}")
+        if kind == "moves":
+            runs.append(token[kind])
+        elif kind == "result":
+            result = token[kind]
     if depth:
         raise InputError("a variation's ( is never closed")
-    if last == "number":
-        raise InputError(f"move {len(moves) + 1}: the game is cut short after a move number")
-    return moves, result or "*"
+    return split_moves(" ".join(runs)), result or "*", kind == "lone_number"

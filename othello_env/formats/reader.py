@@ -1,6 +1,5 @@
 """The one reader of games and positions, whatever their format."""
 
-import dataclasses
 import math
 import os
 import re
@@ -8,24 +7,26 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from othello_env._runtime.passes import Pass
-from othello_env.errors import IllegalMoveError, InputError, excerpt
-from othello_env.formats import detect, plain, wthor
-from othello_env.formats.notes import Notes, counted
+from othello_env.errors import IllegalMoveError, InputError
+from othello_env.formats import detect, obf, plain, wthor
 from othello_env.formats.origin import File, Origin
 from othello_env.formats.records import (
     Entry,
     NoGamesError,
+    Notes,
     OtherSizeError,
     OtherVariantError,
     Record,
     SmallBoardError,
+    bad_entry,
+    counted,
     require_board,
 )
 from othello_env.formats.results import check_result
-from othello_env.formats.source import Allowance, Line, Lines, require_encoding, unpacked
+from othello_env.formats.source import Allowance, Lines, require_encoding, tidy, unpacked
 from othello_env.game.record import Game
 from othello_env.game.squares import SIZES, board_name, require_same_size, require_size
 
@@ -35,16 +36,24 @@ Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Reader:
-    """Streams the `Record`s of a file, of `-` (standard input), or of a position or transcript.
+    """Streams the `Record`s of files, folders and zips, of `-` (standard input), or of a text.
 
-    The format, the compression and the encoding are recognised by content. A bad record raises
-    `InputError`, which names the file, the line or game, the move and the cause; with `skip_bad`
-    that message goes to `on_bad` instead and is counted in `bad`. Games of another size or
-    variant are counted in `skipped`, by kind. An input with nothing usable in it is an error.
-    `summary` also tells of text that no record keeps, and of results that the board belies.
+    The format and the compression are recognised by content. Text is Unicode unless `encoding` is
+    given. `max_bytes` limits all that is read, once unpacked.
+
+    A bad record raises `InputError`, which names the file, the line or game, the move and the
+    cause. With `skip_bad`, that message goes to `on_bad` instead and is counted in `bad`. Games of
+    another size or variant are counted in `skipped`, by kind. An input with nothing usable in it
+    is an error.
 
     With a `size`, only that board's games and positions are read, and bare moves are played on it.
     With none, games are those of 8x8, and a position has the size that its text gives.
+
+    >>> reader = Reader("f5d6c3  Tiger\\nf5a1\\n", skip_bad=True)
+    >>> [record.game.tags for record in reader]
+    [{'Name': 'Tiger'}]
+    >>> reader.summary()
+    'skipped 1 bad record'
     """
 
     # How a message asks for a size or an encoding. A command puts its flags here.
@@ -63,23 +72,22 @@ class Reader:
         self.size = None if size is None else require_size(size)
         self._encoding = None if encoding is None else require_encoding(encoding)
         is_inline = partial(_is_inline, size=self._games_size)
-        sources = source if isinstance(source, list | tuple) and source else [source]
+        sources: Any = source if isinstance(source, list | tuple) and source else [source]
         self._origins = [Origin(each, is_inline, "a position or a transcript") for each in sources]
         self.name = self._origins[0].name if len(sources) == 1 else f"{len(sources):,} inputs"
         self.is_inline = all(origin.text is not None for origin in self._origins)
         self._skip_bad, self._on_bad, self._max_bytes = skip_bad, on_bad, max_bytes or math.inf
         self.count = self.bad = 0
         self.skipped: Counter[str] = Counter()
-        self._titles: list[Line] = []
         self._notes, self.other_sizes = Notes(), frozenset[int]()
 
     def __iter__(self) -> Iterator[Record]:
         self.count = self.bad = 0
         self.skipped.clear()
-        self._notes, self.other_sizes, self._titles = Notes(), frozenset(), []
+        self._notes, self.other_sizes = Notes(), frozenset()
         for name, (where, parse) in self._all_entries():
             place = f"{name}, {where}"
-            self._notes.place = where
+            self._notes.place = where if name == self.name else place
             try:
                 record = parse()
                 if self.size or record.game:
@@ -98,7 +106,9 @@ class Reader:
             else:
                 self.count += 1
                 check_result(record, self._notes)
-                yield dataclasses.replace(record, place=place)
+                # `dataclasses.replace` would be slower.
+                claims = record.score, record.move_scores, record.tactic
+                yield Record(record.position, record.game, *claims, place, record.annotations)
         if not self.count:
             summary = self.summary()
             held = f"usable game or position: {summary}" if summary else "game or position"
@@ -111,9 +121,6 @@ class Reader:
     def summary(self) -> str | None:
         """What has been passed over so far, in words, or None if nothing has."""
         notes = []
-        if self._titles:
-            title = excerpt(self._titles[0][1].strip(), 40)
-            notes.append(f"took {counted(len(self._titles), 'line')} as a title ({title})")
         if self.bad:
             notes.append(f"skipped {counted(self.bad, 'bad record')}")
         if self.skipped:
@@ -129,11 +136,21 @@ class Reader:
                 + " or ".join(map(board_name, sorted(self.other_sizes)))
             )
         if self._notes.is_windows_1252:
-            notes.append(
-                "text that is not Unicode was read as Windows-1252; if names look wrong, "
-                f"give the encoding with {self.encoding_hint}"
-            )
+            notes.append(self._encoding_note())
         return "; ".join([*notes, *self._notes.phrases()]) or None
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether games or files were skipped, or a result or the encoding may be wrong."""
+        notes = self._notes
+        is_partial = self.skipped or notes.counts["other file"]
+        return bool(is_partial or notes.wrong_results or notes.is_windows_1252)
+
+    def _encoding_note(self) -> str:
+        return (
+            "text that is not Unicode was read as Windows-1252; if names look wrong, "
+            f"give the encoding with {self.encoding_hint}"
+        )
 
     @property
     def _games_size(self) -> int:
@@ -143,7 +160,9 @@ class Reader:
         if isinstance(error, SmallBoardError):
             argument = self.size_hint.format(error.size)
             return IllegalMoveError(f"{place}: {error}, and {argument} reads them")
-        return type(error)(f"{place}: {error}")
+        # In Shift JIS and the like, half of a letter can pass for a bracket or a delimiter.
+        note = f" ({self._encoding_note()})" if self._notes.is_windows_1252 else ""
+        return type(error)(f"{place}: {error}{note}")
 
     def _all_entries(self) -> Iterator[tuple[str, Entry]]:
         allowance = Allowance(self._max_bytes)
@@ -157,7 +176,10 @@ class Reader:
                 except InputError as error:
                     if file.is_named or not isinstance(error, NoGamesError):
                         raise InputError(f"{file.name}: {error}") from None
-                    self._notes.pass_over("other file", file.name)
+                    if error.shows_games:
+                        yield file.name, bad_entry("line 1", str(error))
+                    else:
+                        self._notes.pass_over("other file", file.name.removeprefix(name)[1:])
 
     def _entries(self, file: File, encoding: str | None) -> Iterator[Entry]:
         with file.open() as stream:
@@ -166,10 +188,8 @@ class Reader:
                 require_same_size("WTHOR", 8, "this reading", self._games_size)
                 yield from wthor.entries(source, file, encoding)
                 return
-            lines = Lines(source, self._notes, self._games_size, encoding)
-            entries, titles = detect.text_entries(lines)
-            self._titles += titles
-            for entry in entries:
+            lines = Lines(source, self._notes, self.size, encoding)
+            for entry in detect.text_entries(lines):
                 lines.start_record()
                 yield entry
 
@@ -177,14 +197,21 @@ class Reader:
 def read_games(
     source: Source, size: int | None = None, encoding: str | None = None
 ) -> Iterator[Game]:
-    """Stream the games of a file in any format. A bad record raises `InputError`."""
+    """Stream the games of files, folders or zips in any format. A bad record raises `InputError`.
+
+    Games of another variant or `size`, which is 8 unless given, are skipped with a warning. A
+    result that the board contradicts gets one too, as does text that is not Unicode.
+
+    >>> [game.transcript for game in read_games("1. F5 D6 2. C3")]
+    ['f5d6c3']
+    """
     return Pass(partial(_games_of, source, size, encoding))
 
 
 def _games_of(source: Source, size: int | None, encoding: str | None) -> Iterator[Game]:
     reader = Reader(source, size=size, encoding=encoding)
     yield from reader.games()
-    if reader.skipped or reader._notes.wrong_results or reader._notes.is_windows_1252:
+    if reader.has_doubts:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 
@@ -193,4 +220,5 @@ def _is_inline(source: str, size: int) -> bool:
     if "\n" in source or source.lstrip().startswith(("(;", "[", "{")):
         return True
     has_extension = re.search(r"\.(?![XOBW]+$|[a-h][1-8]$)[a-z]\w*$", source, re.IGNORECASE)
-    return not has_extension and plain.begins_record(plain.tidy(source), size)
+    text = tidy(source)
+    return not has_extension and (plain.begins_record(text, size) or obf.is_bare_board(text))

@@ -1,7 +1,7 @@
 """From written moves to a checked game, at compiled speed."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from othello_env._compile.intrinsics import bit
 from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.errors import IllegalMoveError, InvalidMoveError, excerpt
+from othello_env.formats.moves import PASSES
 from othello_env.formats.records import OtherSizeError, Record, SmallBoardError
 from othello_env.game import rules
 from othello_env.game.position import Position
@@ -17,15 +18,14 @@ from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, SIZES, board_name, parse_move
 
 STARTS = {size: Position.initial(size) for size in SIZES}
-# One written move, for patterns that ignore case.
-MOVE = r"(?:[a-h][1-8]|pass|pa|ps|--)"
 # For each size, the action of each written move in lower case.
 ACTIONS_OF = {
-    size: {text: action for action, text in enumerate(texts)}
-    | dict.fromkeys(("pa", "ps", "--"), size * size)
+    size: {text: action for action, text in enumerate(texts)} | dict.fromkeys(PASSES, size * size)
     for size, texts in MOVE_TEXTS.items()
 }
-split_moves = re.compile(MOVE).findall
+# Some programs play 6x6 in the middle of an 8x8 board, and name its squares b2 to g7.
+_INNER = {MOVE_TEXTS[8][9 + 8 * (square // 6) + square % 6]: square for square in range(36)}
+_INNER |= dict.fromkeys(PASSES, 36)
 
 # Where a game begins: at a position, or, if its record states none and no size, at the usual start
 # of the size that is being read.
@@ -33,15 +33,16 @@ Start: TypeAlias = Position | int
 Written: TypeAlias = Sequence[str | int]
 
 
-def actions_of(moves: Iterable[str | int], size: int) -> list[int]:
+def actions_of(moves: Written, size: int) -> list[int]:
     """The actions for numbers, or move texts in any case, with the pass in any of its spellings."""
     actions, known = [], ACTIONS_OF[size]
+    with suppress(KeyError):  # The usual case, in one call.
+        return list(map(known.__getitem__, moves))  # type: ignore[arg-type]
     for number, move in enumerate(moves, 1):
-        if isinstance(move, str):
-            action = known.get(move.strip().lower())
-            if action is None:
-                raise not_a_move(number, move, size)
-        elif (action := move) > size * size:
+        action = known.get(move.strip().lower()) if isinstance(move, str) else move
+        if action is None:
+            raise not_a_move(number, move, size)
+        if action > size * size:
             raise IllegalMoveError(f"move {number}: {move} is no action{_on(size)}")
         actions.append(action)
     return actions
@@ -58,11 +59,6 @@ def not_a_move(number: int, word: object, size: int) -> InvalidMoveError:
         f"move {number}: {excerpt(word)} is not a move{_on(size)}: "
         f"expected a1 to {MOVE_TEXTS[size][-2]}, or pass"
     )
-
-
-def position_of(start: Start) -> Position:
-    """The position at which a game begins."""
-    return STARTS[start] if isinstance(start, int) else start
 
 
 def is_game(moves: Written, start: Position) -> bool:
@@ -82,13 +78,13 @@ def replay_written(
     With only a size as `start`, a game on 8x8 is passed over like one that says so. A game on a
     small board is an error that names it: a slip such as `d3d4` is a game on 4x4.
     """
-    position = position_of(start)
+    position = STARTS[start] if isinstance(start, int) else start
+    if isinstance(start, int) and start > 4 and (inner := _inner_game(moves)):
+        if start == 8:
+            raise SmallBoardError("the moves are a whole game of 6x6 on the squares b2 to g7", 6)
+        return replay(inner, position, tags, by_black)
     try:
-        try:
-            actions = list(map(ACTIONS_OF[position.size].__getitem__, moves))  # type: ignore[arg-type]
-        except KeyError:
-            actions = actions_of(moves, position.size)
-        return replay(actions, position, tags, by_black)
+        return replay(actions_of(moves, position.size), position, tags, by_black)
     except (IllegalMoveError, InvalidMoveError) as error:
         others = SIZES if isinstance(start, int) and len(moves) > 1 else ()
         size = next((each for each in others if each != start and is_game(moves, STARTS[each])), 0)
@@ -96,9 +92,18 @@ def replay_written(
             raise
         if size == 8:
             raise OtherSizeError(size) from None
-        refusal = SmallBoardError(f"{error}. On {board_name(size)} the moves are legal")
-        refusal.size = size
-        raise refusal from None
+        raise SmallBoardError(f"{error}. On {board_name(size)} the moves are legal", size) from None
+
+
+def _inner_game(moves: Written) -> list[int]:
+    """The actions on 6x6, if the moves are a whole game there and no likely opening on 8x8."""
+    if not 8 < len(moves) < 50 or not _INNER.keys() >= set(moves):
+        return []
+    actions = [_INNER[str(move)] for move in moves]
+    if len(moves) < 30 and is_game(moves, STARTS[8]):
+        return []
+    is_whole = is_game(actions, STARTS[6]) and replay(actions, STARTS[6]).position.is_over
+    return actions if is_whole else []
 
 
 def replay(

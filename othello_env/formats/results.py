@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from othello_env.formats.notes import Notes
-from othello_env.formats.records import Record
+from othello_env.formats.records import Notes, Record
 from othello_env.formats.replay import replay
+from othello_env.formats.tags import with_tags
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 
@@ -72,12 +72,11 @@ def with_result(record: Record, claimed: GameResult | None, notes: Notes) -> Rec
         return record
     if claimed is not None and claimed != outcome:
         _compare(record.position, claimed.tags()["Result"], notes)
-    game = record.as_game()
-    return Record(record.position, Game(game.start, game.moves, {**game.tags, **outcome.tags()}))
+    return with_tags(record, outcome.tags(), notes)
 
 
 def check_result(record: Record, notes: Notes) -> None:
-    """Note a `Result` tag that the last board belies, unless the game was forfeited."""
+    """Note a `Result` tag that the last board contradicts, unless the game was forfeited."""
     tags = record.game.tags if record.game else {}
     if "Result" in tags and tags.get("Termination", "normal").lower() == "normal":
         _compare(record.position, tags["Result"].strip(), notes)

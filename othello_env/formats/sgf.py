@@ -1,23 +1,23 @@
-"""SGF with `GM[2]`. The main line is read, and variations are passed over."""
+"""SGF with `GM[2]`. The game is the main line."""
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from functools import partial
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
-from othello_env.formats.charsets import in_declared_charset
-from othello_env.formats.dates import iso_date
-from othello_env.formats.notes import UNHEARD, Notes
-from othello_env.formats.records import Entry, OtherVariantError, Record, require_board
-from othello_env.formats.replay import ACTIONS_OF, STARTS, Start, movers, replay_written
+from othello_env.formats.annotations import annotated, tree_of
+from othello_env.formats.records import Entry, Node, Notes, OtherVariantError, Record, require_board
+from othello_env.formats.replay import ACTIONS_OF, STARTS, Start, replay_written
 from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
-from othello_env.formats.source import Lines
+from othello_env.formats.source import Line, Lines, require_encoding
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, board_name, squares_of
 
-_TAG_OF = {
+TAG_OF = {
     "EV": "Event",
     "PC": "Site",
     "DT": "Date",
@@ -31,18 +31,34 @@ _TAG_OF = {
 _GO_STYLE = {text[0] + "abcdefgh"[int(text[1]) - 1]: text for text in MOVE_TEXTS[8][:-1]}
 _GO_STYLE |= {"": "pass", "tt": "pass"}
 _SETUP = ("AB", "AW", "AE")
-_ONCE_A_GAME = {*_TAG_OF, "GM", "SZ", "RE", "GC"}
+_ONCE_A_GAME = {*TAG_OF, "GM", "SZ", "RE", "GC"}
+_KEYS_KEPT = {*_ONCE_A_GAME, *_SETUP, "FF", "CA", "AP", "ST", "PL", "(", ";"}
+_GLYPH_KEYS = {"?": "BM[1]", "??": "BM[2]", "!": "TE[1]", "!!": "TE[2]", "?!": "DO[]", "!?": "IT[]"}
+_GLYPH_OF = {key: glyph for glyph, key in _GLYPH_KEYS.items()}
 _FULL_DATE = "Date: "
 _RESULT = re.compile(r"([BW])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([RT]))?")
+_SGF_DATES = re.compile(r"[0-9]{4}(?:-[0-9]{2}){0,2}(?:,[0-9]{2,4}(?:-[0-9]{2}){0,2})++")
+_YEAR_FIRST = re.compile(
+    r"([0-9]{4})(?:[-./]([0-9]{1,2}|\?\?)(?:[-./]([0-9]{1,2}|\?\?))?)?(?P<time>[\s_T].*)?"
+)
+_UNIX_SECONDS = re.compile(r"[0-9]{9,10}")
+_ROOT_LINES = 100
+# None of these characters is ever the second byte of a letter.
+_BEFORE_TREE = re.compile(r"(?=\(\s*+(?:;|$))")
+_ROOT_END = re.compile(r";\s*+(?:B(?:lack)?|W(?:hite)?)\s*+\[|\]\s*+\)")
+_ROOT_KEY = re.compile(r"(?:GM|GaMe|FF|SZ|CA)\s*+\[")
+_CHARSET = re.compile(r"(?<![A-Z])C[a-z]*+A[a-z]*+\s*+\[\s*+([\w.: -]{1,40}?)\s*+\]")
+# Files are often saved again under a stale label of these, and they tell themselves apart.
+_SELF_EVIDENT = ("utf-8", "ascii", "iso8859-1", "cp1252")
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its games."""
     parse = partial(parse_record, notes=lines.notes, size=lines.size)
-    return properties.entries(in_declared_charset(lines), parse, has_escapes=lambda _: True)
+    return properties.entries(_in_declared_charset(lines), parse, has_escapes=lambda _: True)
 
 
-def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
+def parse_record(text: str, notes: Notes, size: int) -> Record:
     """The record of one game tree."""
     values: dict[str, str] = {}
     words: list[str] = []
@@ -80,11 +96,14 @@ def parse_record(text: str, notes: Notes = UNHEARD, size: int = 8) -> Record:
     record = replay_written(words, start, _tags(values), by_black)
     if words and len(words) in turns:
         _check_last_turn(record.position, _is_black(turns[len(words)]))
-    return with_result(record, _claimed_result(values.get("RE", ""), size), notes)
+    record = with_result(record, _claimed_result(values.get("RE", ""), size), notes)
+    is_annotated = text.count("(") > 1 or "GC" in values or not values.keys() <= _KEYS_KEPT
+    return annotated(record, _marks, text) if is_annotated else record
 
 
-def write_game(game: Game) -> str:
+def write_record(record: Record, left_out: Notes) -> str:
     """One line of SGF, with squares written as Edax and Cassio write them."""
+    game = record.as_game()
     start, usual = game.start, STARTS[game.size]
     setup = "".join(
         key + "".join(f"[{MOVE_TEXTS[game.size][square]}]" for square in squares_of(discs))
@@ -95,10 +114,48 @@ def write_game(game: Game) -> str:
         )
         if discs
     )
-    moves = "".join(f";{color}[{'PA' if move == 'pass' else move}]" for color, move in movers(game))
+    moves = _tree_text(tree_of(record, left_out), left_out)
     header = f"GM[2]FF[4]CA[UTF-8]SZ[{game.size}]{_game_info(game.tags)}"
     turn = "B" if start.black_to_move else "W"
     return f"(;{header}RE[{_result_text(game)}]{setup}PL[{turn}]{moves})"
+
+
+def _tree_text(node: Node, left_out: Notes) -> str:
+    """A node's comment and marks, and the nodes that follow it."""
+    text = ""
+    while True:
+        if node.move:
+            text += f";{node.color}[{'PA' if node.move == 'pass' else node.move}]"
+        if node.glyph in _GLYPH_KEYS:
+            text += _GLYPH_KEYS[node.glyph]
+        elif node.glyph:
+            left_out.pass_over("move mark", node.move + node.glyph)
+        if node.comment:
+            text += f"C[{_escaped(node.comment)}]"
+        if len(node.children) != 1:
+            return text + "".join(f"({_tree_text(child, left_out)})" for child in node.children)
+        node = node.children[0]
+
+
+def _marks(text: str) -> Iterator[tuple[str, str]]:
+    node: list[tuple[str, str]] = []  # A node's move may stand after what is said of it.
+    for name, value in properties.tokens(text, escapes=True):
+        key = _identifier(name)
+        if key in ("(", ";", ")"):
+            yield from node
+            node = [] if key == ";" else [(key, "")]
+        elif key in ("B", "W"):
+            node.insert(0, ("move", _move_text(value)))
+        elif key == "C" or (key == "GC" and not value.startswith(_FULL_DATE)):
+            node.append(("comment", value))
+        elif glyph := _GLYPH_OF.get(f"{key}[{value}]"):
+            node.append(("glyph", glyph))
+        elif key not in _KEYS_KEPT:
+            node.append(("other key", f"{key}[{value}]"))
+
+
+def _escaped(value: str) -> str:
+    return re.sub(r"[\]\\]", r"\\\g<0>", properties.one_line(value))
 
 
 def _identifier(name: str) -> str:
@@ -107,18 +164,17 @@ def _identifier(name: str) -> str:
 
 
 def _game_info(tags: Mapping[str, str]) -> str:
-    values = {key: properties.one_line(tags.get(tag) or "") for key, tag in _TAG_OF.items()}
-    date, is_whole = iso_date(values["DT"])
-    values |= {"DT": date, "GC": "" if is_whole else _FULL_DATE + values["DT"]}
-    escaped = {key: re.sub(r"[\]\\]", r"\\\g<0>", value) for key, value in values.items()}
-    return "".join(f"{key}[{value}]" for key, value in escaped.items() if value)
+    values = {key: properties.one_line(tags.get(tag) or "") for key, tag in TAG_OF.items()}
+    day, is_whole = iso_date(values["DT"])
+    values |= {"DT": day, "GC": "" if is_whole else _FULL_DATE + values["DT"]}
+    return "".join(f"{key}[{_escaped(value)}]" for key, value in values.items() if value)
 
 
 def _tags(values: dict[str, str]) -> dict[str, str]:
-    tags = properties.tags_of(values, _TAG_OF)
-    before, mark, date = values.get("GC", "").partition(_FULL_DATE)
-    if mark and not before and iso_date(date) == (values.get("DT", ""), False):
-        tags["Date"] = date
+    tags = properties.tags_of(values, TAG_OF)
+    before, mark, whole = values.get("GC", "").partition(_FULL_DATE)
+    if mark and not before and iso_date(whole) == (values.get("DT", ""), False):
+        tags["Date"] = whole
     return {tag: value.replace("\n", " ") for tag, value in tags.items()}
 
 
@@ -197,3 +253,60 @@ def _result_text(game: Game) -> str:
         return "?" if outcome is None else "0"
     how = abs(outcome.margin) if outcome.margin else (outcome.termination or "")[:1].upper()
     return f"{'B' if outcome.winner > 0 else 'W'}+{how}"
+
+
+def iso_date(text: str) -> tuple[str, bool]:
+    """As much of a date as is certain, and whether that is all that the text says."""
+    text = text.strip()
+    if _SGF_DATES.fullmatch(text):
+        return text, True
+    if _UNIX_SECONDS.fullmatch(text):
+        return datetime.fromtimestamp(int(text), UTC).date().isoformat(), False
+    found = _YEAR_FIRST.fullmatch(text)
+    if found is None:
+        return "", not text.strip("?.-")
+    year, month, day = (int(part) if part and part != "??" else 0 for part in found.groups()[:3])
+    try:
+        whole = date(year, month or 1, day or 1).isoformat()
+    except ValueError:
+        return "", False
+    return whole[: 10 if month and day else 7 if month else 4], not found["time"]
+
+
+def _in_declared_charset(lines: Lines) -> Iterator[Line]:
+    """The lines of an SGF file, each game's decoded as its `CA` says.
+
+    That must come before the game is cut up: in Big5, GBK and Shift JIS, the second byte of a
+    letter can be that of a backslash or a bracket.
+    """
+    charset = None
+    while line := lines.take_undecoded():
+        pieces = _BEFORE_TREE.split(line[1])
+        for index, piece in enumerate(pieces):
+            if index and not lines.is_labelled:
+                root = _root(piece, lines) if index == len(pieces) - 1 else piece
+                charset = _declared(root) if _ROOT_KEY.search(root) else charset
+            if charset:
+                with suppress(UnicodeError):  # The label may be stale.
+                    piece = piece.encode(errors="surrogateescape").decode(charset)
+            pieces[index] = piece if piece.isascii() else lines.decode(piece)
+        yield line[0], "".join(pieces)
+
+
+def _root(begun: str, lines: Lines) -> str:
+    """A tree's text up to its first move, which may be some lines further on."""
+    parts = [begun]
+    while not _ROOT_END.search(parts[-1]) and len(parts) < _ROOT_LINES:
+        if (line := lines.peek(len(parts) - 1)) is None:
+            break
+        parts.append(line[1])
+    return _ROOT_END.split("\n".join(parts), maxsplit=1)[0]
+
+
+def _declared(root: str) -> str | None:
+    if found := _CHARSET.search(root):
+        with suppress(InputError, UnicodeError):
+            name = require_encoding(found[1])
+            if name not in _SELF_EVIDENT and b"(;B[\\]".decode(name) == "(;B[\\]":
+                return name
+    return None

@@ -7,6 +7,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections import deque
@@ -15,8 +16,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats.notes import Notes
-from othello_env.formats.records import NoGamesError
+from othello_env.formats.records import NoGamesError, Notes
 
 MAX_LINE = 2**20
 MAX_RECORD = 2**21
@@ -27,7 +27,7 @@ _HEAD_BYTES = 16
 
 Line: TypeAlias = tuple[int, str]
 
-_FOREIGN = {
+_FOREIGN: dict[bytes | tuple[bytes, ...], str] = {
     ZIP_MAGIC: "a zip archive or a spreadsheet; unpack it, or save it as CSV",
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or bzip2",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip or bzip2",
@@ -42,6 +42,18 @@ _SUPERSETS["euc_kr"] = "cp949"
 _WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 # A spreadsheet's error, such as #N/A, stands where data should, and so is no comment.
 _COMMENT = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
+_MARK_AND_SPACE = re.compile(r"\s*+(?:#++|%++|//++) ++(?=[^\s,;|])")
+_RULED_LINE = re.compile(r"[-=+_,;|\s]*+")
+_LOOKALIKES = {
+    "-": "\u2212\u2013\u2010\u2011\u2500\u2501\u2550",
+    "|": "\u2502\u2503\u2551",
+    "+": "\u250c\u2510\u2514\u2518\u251c\u2524\u252c\u2534\u253c",
+    ".": "\u00b7\U0001f7e9",
+    "X": "\u25cf\u26ab",
+    "O": "\u25cb\u25ef\u26aa",
+    "": "\ufe0f\u200b",
+}
+_PLAIN = {ord(sign): plain for plain, signs in _LOOKALIKES.items() for sign in signs}
 
 
 @dataclass
@@ -63,7 +75,7 @@ class ByteSource(io.RawIOBase):
 
     def __init__(self, stream: Any, allowance: Allowance | None = None) -> None:
         self._stream, self._allowance = stream, allowance or Allowance()
-        self.head = b""
+        self.head, self.count, self.is_pipe = b"", 0, not stream.seekable()
         while len(self.head) < _HEAD_BYTES and (more := self._next(_HEAD_BYTES - len(self.head))):
             self.head += more
         self._unread = self.head
@@ -74,6 +86,7 @@ class ByteSource(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._unread[: len(buffer)] or self._next(len(buffer))
         self._unread = self._unread[len(data) :]
+        self.count += len(data)
         self._allowance.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
@@ -95,7 +108,9 @@ def unpacked(stream: Any, allowance: Allowance | None = None) -> ByteSource:
         content = gzip.GzipFile(fileobj=content)
     elif re.match(rb"BZh[1-9](1AY&SY|\x17rE8P)", source.head):
         content = bz2.BZ2File(content)
-    return ByteSource(content, allowance)
+    result = ByteSource(content, allowance)
+    result.is_pipe = source.is_pipe
+    return result
 
 
 def require_encoding(name: str) -> str:
@@ -114,20 +129,42 @@ def is_remark(text: str) -> bool:
     return _COMMENT.match(text) is not None
 
 
+def commented_out(text: str) -> str | None:
+    """The text after a comment's mark and a space. Without that space, `#4450` may be a name."""
+    mark = _MARK_AND_SPACE.match(text)
+    return text[mark.end() :] if mark else None
+
+
+def is_filler(text: str) -> bool:
+    """Whether a line is blank, a comment or a ruled line."""
+    return is_remark(text) or _RULED_LINE.fullmatch(text) is not None
+
+
+def tidy(text: str) -> str:
+    """A line without what editors and spreadsheets add: wide letters, quotes, outer space."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    text = text.strip()
+    return text.replace('"', "") if text.startswith('"') else text
+
+
 class Lines:
     """A file's numbered lines, without their ends.
 
     Text is Unicode unless `encoding` is given, and a byte that is not is taken as Windows-1252.
+    `notes` is where a format tells what it passes over, and `size` the board whose games are read.
     """
 
     def __init__(
         self,
         source: ByteSource,
         notes: Notes | None = None,
-        size: int = 8,
+        size: int | None = None,
         encoding: str | None = None,
     ) -> None:
-        self.notes, self.size = notes or Notes(), size
+        self.notes, self.size, self.is_size_asked = notes or Notes(), size or 8, size is not None
+        self.is_live = False  # Whether a program sends each line only once the last is answered.
+        self._source = source
         for magic, kind in _FOREIGN.items():
             if source.head.startswith(magic):
                 raise NoGamesError(f"it is {kind}")
@@ -161,8 +198,10 @@ class Lines:
         """The next line, for a format that names its own encoding."""
         return self._ahead.popleft() if self._ahead or self._read() else None
 
-    def put_back(self, lines: Any) -> None:
-        self._ahead.extendleft(reversed(list(lines)))
+    def skip(self, count: int) -> None:
+        """Take so many lines."""
+        for _ in range(count):
+            next(self, None)
 
     def decode(self, text: str) -> str:
         """Text with Windows-1252's letter for each byte that is no UTF-8."""
@@ -184,6 +223,10 @@ class Lines:
             return False
         self._number += 1
         self._record_size += len(text)
+        if self._number == 1:
+            self.is_live = (
+                self._source.is_pipe and _HEAD_BYTES < self._source.count <= len(text) + 1
+            )
         text = text.removesuffix("\n")
         if "\0" in text:
             refusal = InputError if self._record_start else NoGamesError

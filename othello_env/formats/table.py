@@ -1,142 +1,274 @@
 """CSV and its kin, in which one column holds the transcripts or the positions."""
 
-import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
-from othello_env.formats import diagram, plain
-from othello_env.formats.cells import DELIMITERS, Row, best_split, commented_out, split_cells
-from othello_env.formats.columns import (
-    MAX_COLUMNS,
-    Layout,
-    choose_layout,
-    names_main_column,
-    parse_row,
-    weight,
-)
-from othello_env.formats.records import Entry, bad_entry
-from othello_env.formats.source import Line, Lines, is_remark
+from othello_env.errors import InputError, InvalidPositionError, excerpt
+from othello_env.formats import obf, plain, transcript
+from othello_env.formats.grid import DELIMITERS, split_cells
+from othello_env.formats.moves import FLAGS, MOVE, is_bare_moves, scan
+from othello_env.formats.records import Entry, Record, bad_entry
+from othello_env.formats.replay import Start
+from othello_env.formats.source import Line, Lines, commented_out, is_remark, tidy
+from othello_env.formats.tags import MAIN_NAMES, key_of, standard_names, with_tags
 
-_SAMPLE_ROWS = 20
+_MAX_COLUMNS = 1000  # How many are searched for the one to read.
+_SAMPLE_ROWS, _MAX_CELL_LINES = 20, 100
+_START_NAMES = {"start", "startposition", "initialposition"}
+_SIDE_NAMES = {"side", "turn", "tomove", "toplay", "sidetomove", "playertomove", "stm", "mover"}
+_SIDE_NAMES |= {"nextplayer", "currentplayer"}
+# These hold a colour too, but never the side to move.
+_NOT_SIDE = re.compile("win|won|los|result|outcome|victor|last|prev|opponent")
+_SIDE = re.compile(obf.SIDE, FLAGS)
+_MOVE_SCORE = re.compile(rf"{MOVE}\s*+[:=]\s*+[-+]?[0-9]", FLAGS)
 
 
-def find_table(
-    line: Line, titles: list[Line], remarks: list[Line], size: int
-) -> tuple[str, Line | None] | None:
-    """The delimiter and the header, if this line is a row of a table.
+def peek_row(lines: Lines, first: int = 0) -> tuple[str, int]:
+    """The text of the row so many lines ahead, and its lines: a quoted cell may run over several.
 
-    The header is among the lines above it. One that looks like a comment must fit exactly.
+    A row whose quote is never closed has 0 lines.
     """
-    marked = [(number, commented_out(text) or text) for number, text in remarks]
-    unspaced = {number for number, text in remarks if commented_out(text) is None}
+    text = row = (lines.peek(first) or (0, ""))[1]
+    if not text.count('"') % 2 or commented_out(text) or not re.search(r'(?:^|[\t;,|]) *"', text):
+        return text, 1
+    for count in range(1, _MAX_CELL_LINES):
+        line = lines.peek(first + count)
+        # A stray quote must not swallow the games below it.
+        if line is None or re.search("(?i)[\t;,|](?:[a-h][1-8]){4}", line[1].partition('"')[0]):
+            break
+        row += f"\n{line[1]}"
+        if not row.count('"') % 2:
+            return row, count + 1
+    return text.replace('"', ""), 0
 
-    def evidence(rows: list[Row]) -> tuple[int, Row | None]:
-        *above, last = rows
-        return _evidence(last.cells, above[: len(titles)], above[len(titles) :], unspaced, size)
 
-    delimiter, rows = best_split([*titles, *marked, line], lambda rows: evidence(rows)[0])
-    strength, header = evidence(rows)
-    if not strength:
-        return None
-    return delimiter, header and [*titles, *marked][rows.index(header)]
+def find_table(text: str, above: list[Line], size: int) -> tuple[str, Line | None] | None:
+    """The delimiter, and the header among the lines above, if this is a row of a table.
+
+    `csv.Sniffer` goes by the shape of the lines, and so is misled by titles.
+    """
+    found = {delimiter: _evidence(text, above, delimiter, size) for delimiter in DELIMITERS}
+    best = max(found, key=lambda delimiter: found[delimiter][0])
+    return (best, found[best][1]) if found[best][0] else None
 
 
 def is_header(text: str) -> bool:
     """Whether a line names a column of moves or positions, whatever else it may look like."""
-    return any(names_main_column(split_cells(text, delimiter)) for delimiter in DELIMITERS)
+    return any(_names_main_column(split_cells(text, delimiter)) for delimiter in DELIMITERS)
 
 
-def entries(lines: Lines, delimiter: str, header: str | None) -> Iterator[Entry]:
-    """Cut the lines below a table's header into rows."""
-    names = [cell.strip() for cell in split_cells(header, delimiter)] if header else []
+def entries(lines: Lines, delimiter: str, header: str) -> Iterator[Entry]:
+    """Cut the lines below a table's header, which may be empty, into rows."""
+    names = split_cells(commented_out(header) or header, delimiter)
     rows = _rows(lines, delimiter)
-    sample: list[tuple[Line, list[str] | None]] = []
-    evidence: list[list[str]] = []
-    for (number, text), cells in rows:
-        sample.append(((number, text), cells))
-        evidence += [cells] if cells and commented_out(text) is None else []
-        if len(evidence) == _SAMPLE_ROWS:
-            break
-    layout = choose_layout(names, evidence, lines.size)
-    for batch in (sample, rows):
-        for (number, text), cells in batch:
-            if cells is None:
-                yield bad_entry(f"line {number}", "a quote is never closed, or a cell is too long")
-            elif [cell.strip() for cell in cells] == names:
-                continue  # Joined files repeat their header.
-            elif not is_remark(text) or _is_marked_row(layout, text, cells):
-                yield f"line {number}", partial(parse_row, layout, cells, lines.notes)
-            elif len(cells) >= max(2, len(names)) or any(map(weight, cells[:MAX_COLUMNS])):
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    while sample and commented_out(sample[-1][1]) and (row := next(rows, None)):
+        sample.append(row)
+    evidence = [cells for _, text, cells in sample if not commented_out(text)]
+    table, file_size = (
+        _Table(names, evidence, lines),
+        plain.FileSize(lines, (text for _, text, _ in sample)),
+    )
+    for number, text, cells in chain(sample, rows):
+        # A name may begin with a comment's mark, as `#4450` does.
+        is_comment = is_remark(text) and (
+            len(cells) < 2
+            or commented_out(text)
+            or (table.column == 0 and _weight(cells[0].lstrip(" #%/"), lines.size))
+        )
+        if is_comment:
+            if len(cells) >= max(2, len(names)) or _heaviest(cells, lines.size):
                 lines.notes.pass_over("commented row", text.strip())
+        elif not cells:
+            yield bad_entry(f"line {number}", "a quote is never closed")
+        elif cells != names:  # Joined files repeat their header.
+            parse = partial(table.parse, cells)
+            yield (
+                f"line {number}",
+                parse if table.sizes >= 0 else partial(file_size.checked, parse, text),
+            )
 
 
-def _evidence(
-    cells: list[str], titles: list[Row], remarks: list[Row], unspaced: set[int], size: int
-) -> tuple[int, Row | None]:
-    """How surely the cells are a table's row, from 0 to 5, and the header if there is one."""
-    heft = max(map(weight, cells[:MAX_COLUMNS]), default=0)
-    if len(cells) < 2 or not heft:
+def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, str, list[str]]]:
+    while line := lines.peek():
+        text, count = peek_row(lines)
+        lines.skip(count or 1)
+        if text.strip().strip(f' "-=:`{delimiter}'):
+            yield line[0], text, split_cells(text, delimiter) if count or is_remark(text) else []
+
+
+def _evidence(text: str, above: list[Line], delimiter: str, size: int) -> tuple[int, Line | None]:
+    """How surely a text is a table's row, from 0 to 3, and the header if there is one."""
+    cells = split_cells(text, delimiter)
+    if len(cells) < 2 or not (weight := _heaviest(cells, size)):
         return 0, None
-    fitting = [row for row in titles if _could_be_header(row.cells, len(cells))]
-    wide = [row for row in titles if row in fitting or len(row.cells) == len(cells)]
-    if named := [row for row in wide if names_main_column(row.cells)]:
-        return 5, named[-1]
-    first = plain.tidy(cells[0])
-    is_plain = plain.begins_record(first, size) and not diagram.is_bare_board(first)
-    marked = [
-        row
-        for row in remarks
-        if len(row.cells) == len(cells)
-        and _could_be_header(row.cells, len(cells))
-        and not any(weight(cell) > 1 for cell in row.cells[:MAX_COLUMNS])
-    ]
-    names = [row for row in marked if row.line in unspaced]
-    if named := [row for row in (names if is_plain else marked) if names_main_column(row.cells)]:
-        return 4, named[-1]
-    if heft < 2:
-        return 0, None
-    if fitting:
+    first = tidy(cells[0])
+    is_plain = plain.begins_record(first, size) and not obf.is_bare_board(first)
+    fitting = []
+    for line in reversed(above):
+        names = split_cells(commented_out(line[1]) or line[1], delimiter)
+        words = sum(bool(re.search(r"[^\W\d]|^[#%]$", name)) for name in names)
+        fits = words >= 2 and abs(len(names) - len(cells)) <= 1
+        is_named = _names_main_column(names) and (fits or len(names) == len(cells))
+        if is_remark(line[1]):  # A header that looks like a comment must fit exactly.
+            is_exact = len(names) == len(cells) and _heaviest(names, size) < 2
+            is_spaced = commented_out(line[1]) is not None
+            is_named = is_named and is_exact and not (is_spaced and is_plain)
+            fits = fits and is_exact and not is_spaced and not is_plain
+        if is_named:
+            return 3, line
+        if fits:
+            fitting.append((is_remark(line[1]), len(names) != len(cells), line))
+    if weight == 2 and fitting:
         # The first that fits, so that a damaged first row is reported and not taken for it.
-        return 3, next((row for row in fitting if len(row.cells) == len(cells)), fitting[-1])
-    if names and not is_plain:
-        return 2, names[0]
-    return int(not plain.begins_record(first, size)), None
+        return 2, min(fitting)[-1]
+    return int(weight == 2 and not plain.begins_record(first, size)), None
 
 
-def _could_be_header(cells: list[str], width: int) -> bool:
-    named = [cell for cell in cells if re.search(r"[^\W\d]", cell) or cell.strip() in ("#", "%")]
-    return len(named) >= 2 and abs(len(cells) - width) <= 1
+def _names_main_column(cells: list[str]) -> bool:
+    return any(key_of(cell) in MAIN_NAMES for cell in cells[:_MAX_COLUMNS])
 
 
-def _is_marked_row(layout: Layout, text: str, cells: list[str]) -> bool:
-    """Whether a line that begins like a comment is a row, as for a player named `#4450`."""
-    if len(cells) < 2 or commented_out(text) is not None:
-        return False
-    return layout.column > 0 or not weight(cells[0].lstrip(" #%/"))
+def _heaviest(cells: list[str], size: int) -> int:
+    return max((_weight(cell, size) for cell in cells[:_MAX_COLUMNS]), default=0)
 
 
-def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[Line, list[str] | None]]:
-    """Each row with its first line. A quoted cell may run over several lines."""
-    for number, text in lines:
-        if not text.strip().strip(f' "-=:`{delimiter}'):
-            continue
-        taken = [(number, text)]
-        try:
-            texts = _continued(taken, lines)
-            yield taken[0], next(csv.reader(texts, delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            lines.put_back(taken[1:])
-            yield taken[0], split_cells(text, delimiter) if is_remark(text) else None
+def _weight(cell: str, size: int) -> int:
+    """0 for other text, 1 for a cell that might be a lone move, 2 for a transcript or position."""
+    text = tidy(cell)
+    if _is_position(text) or transcript.looks_like_actions(text, size):
+        return 2
+    if not transcript.looks_like_transcript(text):
+        return 0
+    if _MOVE_SCORE.match(text):
+        return 1
+    return 2 if re.search("(?i)(?:[a-h][1-8]){2}", text) else min(len(scan(text).moves), 2)
 
 
-def _continued(taken: list[Line], lines: Lines) -> Iterator[str]:
-    yield taken[0][1] + "\n"
-    for line in islice(lines, 100 if commented_out(taken[0][1]) is None else 0):
-        taken.append(line)
-        # A stray quote must not swallow the games below it.
-        if re.search(r"(?:[a-h][1-8]){4}", line[1].partition('"')[0], re.IGNORECASE):
-            break
-        yield line[1] + "\n"
-    raise csv.Error
+def _is_position(text: str) -> bool:
+    """Whether a tidy cell is meant as a position. A short word such as `xx` is not."""
+    return len(text) >= 15 and obf.looks_like_position(text)
+
+
+class _Table:
+    """The meaning of each column, found from the header and the first rows."""
+
+    def __init__(self, header: list[str], sample: list[list[str]], lines: Lines) -> None:
+        self._header, self._notes, self._size = header, lines.notes, lines.size
+        self._keys, self._tag_names = dict(enumerate(map(key_of, header))), standard_names(header)
+        self._start, self._score = self._named(_START_NAMES), self._named({"score"})
+        self.sizes = self._named({"size", "boardsize"})
+        cells = [(at, tidy(cell)) for row in sample for at, cell in enumerate(row[:_MAX_COLUMNS])]
+        self.column = self._main_column(cells)
+        self._of_positions = any(_is_position(cell) for at, cell in cells if at == self.column)
+        colors = {at for at, cell in cells if _SIDE.fullmatch(cell)}
+        self._colors = sorted(at for at in colors if not _NOT_SIDE.search(self._keys.get(at, "")))
+        # A `turn` that holds no colours counts plies, if another column does hold them.
+        named = [at for at in self._colors or self._keys if self._keys.get(at) in _SIDE_NAMES]
+        self._side = named[0] if named else -1
+
+    def parse(self, cells: list[str]) -> Record:
+        """The record of one row. A game keeps its other cells as tags."""
+        others = {at: cell for at, cell in enumerate(cells) if cell}
+        if not (text := tidy(others.pop(self.column, ""))):
+            raise InputError(f"column {self.column + 1} has no moves or position")
+        if self._header and any(cells[len(self._header) :]):
+            raise InputError(f"the row has {len(cells)} cells and the header {len(self._header)}")
+        is_position = obf.looks_like_position if self._of_positions else _is_position
+        if not is_bare_moves(text) and is_position(text):
+            record = self._parse_position(self._with_side(text, others), others)
+        elif self._of_positions and not transcript.looks_like_transcript(text):
+            raise InvalidPositionError(f"{excerpt(text)} is not a position")
+        else:
+            record = self._parse_game(text, others)
+        if record.game is not None:
+            record = with_tags(record, self._tags(record, others), self._notes)
+        for at, cell in others.items():
+            self._notes.pass_over("cell", (self._header and self._header[at]) or cell)
+        return record
+
+    def _named(self, names: set[str]) -> int:
+        return next((at for at, key in self._keys.items() if key in names), -1)
+
+    def _titles(self, columns: list[int]) -> str:
+        return " or ".join(
+            excerpt(self._header[at]) if at in self._keys else str(at + 1) for at in columns
+        )
+
+    def _main_column(self, cells: list[tuple[int, str]]) -> int:
+        totals: Counter[int] = Counter()
+        for at, cell in cells:
+            if weight := _weight(cell, self._size):
+                totals[at] += weight**4
+        if len(totals) > 1:
+            del totals[self._start]
+        likely = [at for at, total in totals.items() if 2 * total > max(totals.values())]
+        named = [at for at in totals if self._keys.get(at) in MAIN_NAMES]
+        chosen = sorted(named if len(named) == 1 else likely)
+        if len(chosen) != 1:
+            raise InputError(
+                f"the column to read could be {self._titles(chosen) or 'any'}; "
+                "name just one `moves` or `position` in a header"
+            )
+        return chosen[0]
+
+    def _with_side(self, text: str, others: dict[int, str]) -> str:
+        """A position's text, completed by the cell for the side to move, which is then used up."""
+        if not obf.is_bare_board(text):
+            if _SIDE.fullmatch(tidy(others.get(self._side, ""))):  # The two must agree.
+                return obf.with_side(text, tidy(others.pop(self._side)))
+            return text
+        columns = self._colors if self._side < 0 else [self._side]
+        if len(columns) > 1:
+            raise InvalidPositionError(
+                f"the side to move could be column {self._titles(columns)}; "
+                "name it `to_move` in a header"
+            )
+        side = tidy(others.pop(columns[0], "")) if columns else ""
+        if not _SIDE.fullmatch(side):
+            raise InvalidPositionError(
+                "the side to move must be X or O, after the squares or in a column `to_move`"
+                + (f", not {excerpt(side)}" if side else "")
+            )
+        if self._side < 0:
+            self._notes.remarks.add(f"took column {self._titles(columns)} as the side to move")
+        return f"{text} {side}"
+
+    def _parse_position(self, text: str, others: dict[int, str]) -> Record:
+        record = plain.parse_line(text, self._notes, self._size)
+        columns = [at for at in others if at == self._score or _MOVE_SCORE.match(tidy(others[at]))]
+        if record.game is not None or not columns:
+            return record
+        items = [tidy(others.pop(at)) for at in columns]
+        for item in items:
+            if not re.match(rf"[-+]?[0-9]|{MOVE}\s*+[:=]", item, FLAGS):
+                raise InputError(f"the score {excerpt(item)} is not a number")
+        # Through OBF, the scores in the position's own cell are held to the same checks.
+        return obf.parse_scores(record.position, "; ".join([obf.write_scores(record), *items]))
+
+    def _parse_game(self, text: str, others: dict[int, str]) -> Record:
+        if not self._header and scan(others.get(self.column + 1, "")).moves:
+            raise InputError("the moves run over several cells; put them in one")
+        start: Start = self._size
+        if self._start in others:
+            board = tidy(others.pop(self._start))
+            is_bare = obf.is_bare_board(board)
+            start = obf.parse_position(self._with_side(board, others) if is_bare else board)
+        elif self.sizes in others:
+            start = transcript.usual_start(others[self.sizes], text, self._size)
+        return transcript.parse_transcript(text, start, self._notes)
+
+    def _tags(self, record: Record, others: dict[int, str]) -> dict[str, str]:
+        """A tag for each cell that has a name, which is then used up."""
+        named: dict[str, str] = {}
+        for at, name in enumerate(self._tag_names):
+            if name and name not in named and at in others:
+                named[name] = others.pop(at)
+        if not self._header and len(others) == 1 and "Name" not in record.as_game().tags:
+            ((at, cell),) = others.items()
+            if not cell.isdecimal():
+                named["Name"] = others.pop(at)
+        return named

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 
 from othello_env.errors import InputError
 from othello_env.formats.origin import Origin
-from othello_env.formats.plain import tidy
-from othello_env.formats.source import Lines, unpacked
+from othello_env.formats.source import Lines, tidy, unpacked
 from solvers.threats.phutball import DIRECTION, Phutball
 
 

@@ -2,7 +2,10 @@
 
 import bz2
 import gzip
+import io
+import zipfile
 from functools import partial
+from pathlib import Path
 
 from othello_env import Position, Record, board_text, move_text, parse_move
 from othello_env.formats import obf
@@ -10,6 +13,7 @@ from othello_env.formats.writer import FORMATS, game_text
 from solvers import Phutball
 from solvers.threats.phutball_files import read_diagrams
 from tests.fuzz.harness import SAMPLES, Target, no_refusal
+from tests.othello_env.formats import examples
 from tests.othello_env.formats.examples import (
     BEFORE_PASS,
     START,
@@ -56,7 +60,7 @@ def _read_back(records, folder, size):
                 assert list(map(_claims, again)) == list(map(_claims, records))
             if format != "obf":
                 assert _plays(again, format) == _plays(records, format)
-            # The first reading may correct a tag, such as a result that the board belies.
+            # The first reading may correct a tag, such as a result that the board contradicts.
             text = _text(again, format)
             assert _text(reader_of(folder, text, size=size), format) == text
 
@@ -95,6 +99,18 @@ def _inputs(*names):
     return [(SAMPLES / "inputs" / name).read_bytes() for name in names]
 
 
+def _kept(*names):
+    return [(Path(examples.__file__).with_name("inputs") / name).read_bytes() for name in names]
+
+
+def _zip():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("a/b.txt"), "f5d6\n", zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo("c.sgf"), "(;GM[2];B[f5])")
+    return content.getvalue()
+
+
 def _written(format):
     return [game_text(game, format) for game in GAMES]
 
@@ -119,7 +135,7 @@ TARGETS = {
         "".join(ROWS) + "\nturn: O\n",
     ),
     "small positions": _files(
-        f"{SIX.final}; A1:+2;\n7. {FOUR}\n{obf.write_fen(FOUR)}\nX {str(SIX.final)[:36]}\n",
+        f"7. {SIX.final}; A1:+2;\n{obf.write_fen(FOUR)}\nX {str(SIX.final)[:36]}\n",
         f"{board_text(SIX.final)}\n{board_text(FOUR)}",
         "\n".join([*obf.rows_of(SIX.final), "X", *obf.rows_of(FOUR)]) + " O",
         f"board,side\n{str(FOUR)[:16]},O\n",
@@ -154,6 +170,17 @@ TARGETS = {
     "columns": _files(
         *_inputs("csv_side_column.csv", "csv_side_before_board.csv", "semicolon_move_scores.txt"),
         "#,black,moves\n#1,%eve,f5d6\n# 2,a,f5f6\n//3,b,f5f4\n",
+    ),
+    "games over lines": _files(
+        *_kept("sensei_saved_game.txt", "wrapped_transcript.txt", "numbered_grid.txt"),
+        "b:f5 w:d6\nResult: black\n\u30fbf5f6\n['f5', 'f4']\n",
+    ),
+    "json documents": _files(*_kept("egaroucid_saved_game.json", "json_wrapped_list.json")),
+    "zip": _files(_zip()),
+    "annotations": _files(
+        '[Event "a"]\n{x} 1. f5! {[%score 2] y} d6 ({z} 1... f6? $14 2. e6 (2. d3)) 2. c3 *',
+        "(;GM[2]C[x];C[y]B[f5]BM[1](;W[d6]TR[aa])(;W[f6];B[e6]))",
+        "(;GM[Othello]CO[x]B[f5/1.5/2]W[d6//1];)",
     ),
     "quest": _files(
         '{"players": [{"name": "a"}, {"name": "b"}], "position": {"size": 8, "startPos": "f5", '

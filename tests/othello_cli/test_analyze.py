@@ -1,8 +1,9 @@
 import json
+import re
 
 import pytest
 
-from othello_env import Game, Position, move_text
+from othello_env import Game, move_text, read_games
 from othello_env.formats.ggf import write_game
 from solvers import estimate, review, solve
 from solvers.estimates import EstimateInterrupted
@@ -29,15 +30,15 @@ def test_a_position_gets_the_librarys_estimate(othello, flag, value):
     assert list(line["moves"].items()) == [(move_text(a), s) for a, s in found.moves.items()]
 
 
-def test_with_time_a_late_position_is_proved_and_an_early_one_is_not(othello):
-    arguments = "analyze", "-", "--time", 0.2, "--threads", 2, "--json"
+def test_with_a_budget_a_late_position_is_proved_and_an_early_one_is_not(othello):
+    arguments = "analyze", "-", "--time", 600, "--nodes", 50_000, "--json"
     early, late = othello(*arguments, stdin=lines_of(MIDDLE, GAME.positions()[-7])).json_lines
     assert (early["exact"], late["exact"]) == (False, True)
     assert late["score"] == solve(late["position"]).score
 
 
 def test_finished_passing_and_small_positions(othello):
-    positions = GAME.final, game_of(BEFORE_PASS).final, Position.initial(4)
+    positions = GAME.final, game_of(BEFORE_PASS).final, "----/-OX-/-XO-/---- X"
     arguments = "analyze", "-", "--depth", 2, "--workers", 2, "--json"
     over, passing, small = othello(*arguments, stdin=lines_of(*positions)).json_lines
     assert (over["score"], over["move"], over["pv"], over["moves"]) == (
@@ -103,7 +104,8 @@ def test_a_game_on_a_small_board_is_the_librarys_review(othello):
         ([MIDDLE, "--size", 6], "6x6"),
         (["f5", "--depth", 0], "depth 0"),
         ([MIDDLE, "-o", "new.html"], "is a position"),
-        (["f5", "-o", "new.pgn"], ".html"),
+        (["f5", "-o", "new.txt"], ".html, .pgn"),
+        (["f5\n" * 501, "-o", "new.html"], "at most 500 games"),
         (["f5", "-o", "no/new.html"], "no folder"),
         (["f5", "-o", "old.html"], "--overwrite"),
     ],
@@ -130,3 +132,25 @@ def test_ctrl_c_leaves_a_page_of_the_finished_games(othello, tmp_path, monkeypat
         page.read_text("utf-8").partition('type="application/json">')[2].partition("</script>")[0]
     )
     assert [game["transcript"] for game in json.loads(data)] == ["f5"]
+
+
+@pytest.mark.parametrize("format", ["pgn", "sgf", "ggf"])
+def test_an_annotated_game_has_the_reviews_scores(othello, tmp_path, format):
+    game, path = random_game(3, size=4), tmp_path / f"review.{format}"
+    rows = review(game)
+    outcome = othello("analyze", game.transcript, "--size", 4, "-o", path)
+    assert (outcome.status, "warning" in outcome.err) == (0, False)
+    assert next(read_games(path, 4)).moves == game.moves
+    as_ggf = othello("convert", path, "--size", 4, "--to", "ggf")
+    assert list(map(int, re.findall(r"/([-+]\d+)]", as_ggf.out))) == [row.score for row in rows]
+    if format != "ggf":
+        mistakes = sum(row.loss >= 4 for row in rows)
+        assert f"left out {mistakes} variations" in as_ggf.err
+        assert f"left out {mistakes} move marks" in as_ggf.err
+
+
+def test_a_review_keeps_the_games_own_comments(othello, tmp_path):
+    text = '[Size "4"]\n1. d3 {mine} (1. b1) d2 {[%score +99]}'
+    othello("analyze", "-", "--size", 4, "-o", tmp_path / "a.pgn", stdin=text)
+    assert "1. d3 {[%score -10] mine} (1. b1) 1... d2" in (tmp_path / "a.pgn").read_text()
+    assert "99" not in (tmp_path / "a.pgn").read_text()

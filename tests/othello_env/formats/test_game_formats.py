@@ -173,10 +173,10 @@ WIPEOUT_NODES = "".join(f"{'BW'[n % 2]}[{WIPEOUT[2 * n : 2 * n + 2]}]" for n in 
         (f"(;GM[Othello]KM[70]RE[-6]{WIPEOUT_NODES};)", False),
     ],
 )
-def test_a_result_that_the_board_belies_is_told(tmp_path, text, is_wrong):
+def test_a_result_that_the_board_contradicts_is_told(tmp_path, text, is_wrong):
     reader = reader_of(tmp_path, text)
     assert len(list(reader)) == 1
-    assert ("belies the result of 1 game" in (reader.summary() or "")) == is_wrong
+    assert ("contradicts the result of 1 game" in (reader.summary() or "")) == is_wrong
 
 
 def test_sgf_set_up_applies_in_order(read):

@@ -1,6 +1,8 @@
+import io
+
 import pytest
 
-from othello_env import PASS, IllegalMoveError, InputError, Position
+from othello_env import PASS, IllegalMoveError, InputError, Position, Reader
 from othello_env.formats import obf
 from othello_env.game.drawing import board_text
 from tests.othello_env.formats.examples import (
@@ -106,8 +108,8 @@ def test_bare_scores_and_passes(read):
         (SQUARES, "then the side to move"),
         (DRAWN, "then the side to move"),
         ("\n".join(ROWS[1:]) + "\nO", "7 rows"),
-        (DRAWN.replace("X", "XX", 1) + "\nO", "row 3 of the board has 9 squares"),
-        ("".join(f"{8 - n} {row}\n" for n, row in enumerate(ROWS)) + "O", "row 1 is labelled 8"),
+        (DRAWN.replace("X", "XX", 1) + "\nO", "has 9 cells, and a row needs 8 squares"),
+        ("".join(f"{8 - n} {row}\n" for n, row in enumerate(ROWS)) + "O", "from the top down"),
         (SQUARES.translate(str.maketrans("XO-", "01.")) + " 1", "which is Black"),
         ("*" + TEXT[1:], "black disc or a mark"),
         (TEXT + "; A1:+2;", "a1 is illegal"),
@@ -117,14 +119,20 @@ def test_bare_scores_and_passes(read):
         (SQUARES + " -4", "then the side to move .X or O., not '-4'"),
         (f"7 {TEXT[1:]} +8", "found 64"),
         ("X " + TEXT, "both Black and White"),
-        (DRAWN.replace("\n", "  Black to move\n", 1).replace("X\n", "XO\n") + "X", "9 squares"),
+        (DRAWN.replace("\n", "  Black to move\n", 1).replace("X\n", "XO\n") + "X", "has 9 cells"),
         (DRAWN.replace("\n", "  Black (O) to move\n", 1), "both Black and White"),
         (TEXT + " d3 c4 +6", "either a game or a best line and its score"),
         (TEXT + " d3 (+6)", "either a game or a best line and its score"),
         ("f5d6  ?  c3 d3", "either a name or damaged moves"),
         ("f5 = 3 d6 = 2", "either a name or damaged moves"),
         ("f5=1 d6==2 a1=3 h8=4", "either a name or damaged moves"),
-        ("O; -4", "belongs beside a board"),
+        ("f5 d6 c3 dd3", "move 4: 'dd3' is not a move"),
+        ("f5 d6 c3 d33", "move 4: 'd33' is not a move"),
+        ("f5 d6 c3\tdl", "move 4: 'dl' is not a move"),
+        ("f5 d6 c3 dl 34-30", "move 4: 'dl' is not a move"),
+        ("1. f5 d6 2. c3 sd3", "move 4: 'sd3' is not a move"),
+        ("f5 d6 \u04413", "move 3: .* is not a move"),
+        ("b:f5 w:d6 w:c3", "move 3: White plays c3, but it is Black's turn"),
         ("+f5-d6-c3", "move 3: White plays c3, but it is Black's turn"),
         ("37 43 18 0", "move 4: a1 is illegal.*numbers are read as actions"),
         ("37 43 18 77", "move 4: 77 is no action"),
@@ -256,7 +264,7 @@ def test_only_words_beside_a_board_are_a_caption(read, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("Tiger f5d6c3", "put = or a tab between"), ("56 64 33 34", "numbers, but not a game's")],
+    [("Tiger f5d6c3", "put = or a tab between"), ("56 64 33 34", "numbers, but no game")],
 )
 def test_a_file_with_no_record_is_told_what_it_lacks(read, text, cause):
     with pytest.raises(InputError, match=cause):
@@ -322,3 +330,100 @@ def test_a_game_is_no_title(tmp_path, read, first, below):
 def test_a_title_may_name_squares(read, games):
     assert games("Corners a1 h1 a8 h8\nf5") == [game_of("f5")]
     assert read(f"After f5 d6 c3\n{DRAWN}\nO")[0].position == POSITION
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f5 d6\nc3 d3\nc4",
+        "f5\nd6\nc3\nd3\nc4",
+        "Moves: f5d6\n\nc3d3c4",
+        "\u2022 f5d6c3d3c4",
+        "- f5d6c3d3c4",
+        "* F5 D6 C3 D3 C4",
+        "B:f5, W:d6, B:c3, W:d3, B:c4",
+        "1. Black: f5 2. White: d6 3. Black: c3 4. White: d3 5. Black: c4",
+        "\u25cff5 \u25cbd6 \u25cfc3 \u25cbd3 \u25cfc4",
+        "f5\u2192d6 -> c3 \u2192 d3 > c4",
+        "['f5', 'd6', 'c3', 'd3', 'c4']",
+        '["f5", "d6", "c3", "d3", "c4"]',
+    ],
+)
+def test_a_transcript_as_it_is_posted(games, text):
+    assert games(f"{text}\n{text}") == [game_of("f5d6c3d3c4")] * 2
+
+
+def test_a_game_that_could_go_on_from_the_last_one_is_its_own(games):
+    assert games("f5d6\nc4") == [game_of("f5d6"), game_of("c4")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f5\nBlack: a\nResult: white\ne6\nBlack: b",
+        "Black: a\nResult: 0-1\nf5\nBlack: b\ne6",
+        "Black: a\nMoves: f5\nResult: 0-1\n\nBlack: b\nMoves: e6",
+        "f5\n\nBlack: a\n\nRESULT: 0-1\n\ne6\n\nblack_player: b\nEvent:",
+        "f5\nBlack: a\nResult: 0-1\n\nBlack: b\ne6",
+    ],
+)
+def test_each_game_takes_its_own_tag_lines(games, text):
+    assert games(text) == [game_of("f5", Black="a", Result="0-1"), game_of("e6", Black="b")]
+
+
+@pytest.mark.parametrize("row", ["{}", "7,{}", "Problem 7: {}"])
+@pytest.mark.parametrize("cut", [0, 1])
+def test_a_cut_line_is_the_bad_one_wherever_it_stands(tmp_path, row, cut):
+    texts = [row.format(f"{SQUARES[:36]} O" if n == cut else TEXT) for n in range(3)]
+    messages = []
+    reader = reader_of(tmp_path, "\n".join(texts), skip_bad=True, on_bad=messages.append)
+    assert [record.position for record in reader] == [POSITION] * 2
+    assert [f"line {cut + 1}: this is 6x6 in a file of 8x8" in each for each in messages] == [True]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "empty"),
+    [
+        ("  0 1 2 3 4 5 6 7", "{zero}|{bars}|", "."),
+        ("  1 2 3 4 5 6 7 8", "{one} {spaced}", "-"),
+        ("+ABCDEFGH", "{one}{run}", "+"),
+        ("", "{run}", "\u30fb"),
+        ("    a   b   c   d   e   f   g   h", "{one} | {boxes} |\n  " + "+---" * 8 + "+", " "),
+        ("", "\u2502{spaced}\u2502", "_"),
+    ],
+)
+def test_boards_as_other_programs_draw_them(read, header, row, empty):
+    lines = [header]
+    for zero, squares in enumerate(each.replace("-", empty) for each in ROWS):
+        joins = {"run": "", "spaced": " ", "bars": "|", "boxes": " | "}
+        forms = {name: gap.join(squares) for name, gap in joins.items()}
+        lines.append(row.format(zero=zero, one=zero + 1, **forms))
+    text = "\n".join([*lines, "White to move\n"])
+    assert [record.position for record in read(text * 2)] == [POSITION] * 2
+
+
+def test_a_grid_of_move_numbers_may_be_unfinished_but_not_have_gaps(read, games):
+    cells = {37: "1", 43: "2", 18: "3", 27: "O", 28: "X", 35: "X", 36: "O"}
+    rows = ("|".join(f"{cells.get(8 * r + c, ''):2}" for c in range(8)) for r in range(8))
+    text = "  a  b  c  d  e  f  g  h\n" + "".join(f"{n} |{row}|\n" for n, row in enumerate(rows, 1))
+    assert games(text) == [game_of("f5d6c3")]
+    with pytest.raises(InputError, match="grid of move numbers, move 3 must stand on exactly one"):
+        read(text.replace("|3 |", "|4 |"))
+
+
+@pytest.mark.parametrize("line", [TEXT, "f5d6c3d3c4f4c5b3c2"])
+def test_a_program_that_sends_a_line_and_waits_gets_its_record(monkeypatch, line):
+    class Pipe(io.RawIOBase):
+        unread = f"{line}\n".encode()
+
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            assert self.unread, "this read would wait for ever"
+            data, self.unread = self.unread[: len(buffer)], self.unread[len(buffer) :]
+            buffer[: len(data)] = data
+            return len(data)
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(Pipe())))
+    assert next(iter(Reader("-"))).place == "standard input, line 1"

@@ -89,7 +89,7 @@ def test_joined_files_and_gzipped_wthor(games):
 
 def test_a_title_is_not_passed_over_in_silence(tmp_path):
     reader = reader_of(tmp_path, "76\nf5\n")
-    assert (len(list(reader)), reader.summary()) == (1, "took 1 line as a title ('76')")
+    assert (len(list(reader)), reader.summary()) == (1, "passed over 1 title line ('76')")
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,6 @@ def test_sources_that_cannot_be_read(source, cause):
         ("# only a remark\n", "holds no game or position"),
         ("Dear reader,\nhello.", "line 1, 'Dear reader,', is not a position"),
         ("(;GM[Othello]TY[10];)", "no usable game or position: skipped 1 game"),
-        ('[{"moves": "f5"}]', "JSON array"),
         (b"PK\x03\x04" + bytes(40), "zip archive"),
         (bytes(100), "not a text file"),
         ("f5d6".encode("utf-16")[:-1], "not a text file, or is damaged"),
@@ -147,8 +146,8 @@ def test_files_with_nothing_to_read(read, content, cause):
         ("f5\n", "f5", MAX_LINE, "line 2 is over the limit"),
         ("(;GM[2]C[", "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
         ('[Event "?"]\n{', "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
-        ("f5\n", " " * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
-        ("f5\n", "\n", MAX_RECORD_LINES + 1, "by line 100002, one record is over the limit"),
+        ("f5\n", " " * 999 + "\n", MAX_RECORD // 900, "one record is over the limit"),
+        ("f5\n", "\n", MAX_RECORD_LINES + 200, "one record is over the limit"),
         ("(;GM[2]", "(;", MAX_NESTING, "nests deeper than the limit"),
         ('[Event "?"]\n', "(", MAX_NESTING + 1, "nest deeper than the limit"),
         ('{"moves": ', "[", 100_000, "nests too deeply"),

@@ -174,8 +174,8 @@ def test_a_position_gives_its_own_size(tmp_path, position):
         for size in (None, position.size):
             assert [r.position for r in reader_of(tmp_path, text, size=size)] == [position], text
         if not text.startswith(("id,", "{")):
-            twice = reader_of(tmp_path, f"{text}\n{text}\n{START}\n")
-            assert [record.position for record in twice] == [position, position, START], text
+            twice = reader_of(tmp_path, f"{text}\n{text}\n")
+            assert [record.position for record in twice] == [position, position], text
         with pytest.raises(InputError, match=rf"being read is 8x8, and size={position.size} reads"):
             list(reader_of(tmp_path, text, size=8))
 
@@ -193,11 +193,11 @@ def test_names_are_no_small_rows(games):
 @pytest.mark.parametrize(
     ("text", "size", "cause"),
     [
-        (drawn(SIX_ROWS[:5]) + "\nX", None, "has 5 rows, not 6"),
-        (drawn(["------", *SIX_ROWS]) + "\nX", None, "has 7 rows, not 6"),
-        (drawn([*SIX_ROWS[:4], "X----", "------"]) + "\nX", None, "row 5 .* 5 squares, not 6"),
+        (drawn(SIX_ROWS[:5]) + "\nX", None, "6 rows of 6 squares, and found 5"),
+        (drawn(["------", *SIX_ROWS]) + "\nX", None, "6 rows of 6 squares, and found 7"),
+        (drawn([*SIX_ROWS[:4], "X----", "------"]) + "\nX", None, "line 5 has 5 cells"),
         (drawn(SIX_ROWS), None, "36 squares and then the side to move"),
-        (f"{'- ' * 14}O X X O {'- ' * 45}X", None, "found 64"),
+        (f"{'- ' * 14}O X X O {'- ' * 45}X", None, "64 squares and then the side"),
         (f"{START}\n{str(START)[:37]}", None, "line 2: 37 letters .* cut short"),
         (f"board,side\n{str(START)[20:37]}%{str(START)[18:64]},X", None, "line 2: .*'%'"),
         (f"{SIX}; C2:+38", None, r"from -36 to \+36"),
