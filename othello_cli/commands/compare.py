@@ -3,8 +3,7 @@
 from typing import Any
 
 from othello_cli import options
-from othello_cli.options import InputSize, open_input
-from othello_cli.output import console, print_json, progress_bar
+from othello_cli.output import print_json, print_table, progress_bar
 
 _COLUMNS = {
     "wld_mtdf": "W/D/L, MTD(f)",
@@ -17,7 +16,7 @@ _COLUMNS = {
 
 def compare(
     source: options.Inputs,
-    size: InputSize = None,
+    size: options.InputSize = None,
     encoding: options.Encoding = None,
     json: options.Json = False,
 ) -> None:
@@ -25,7 +24,7 @@ def compare(
     from solvers import solve
     from solvers.endgame.checks import Comparison, totals, totals_by_result
 
-    with open_input(source, size=size, encoding=encoding) as reader:
+    with options.open_input(source, size=size, encoding=encoding) as reader:
         positions = [record.position for record in reader]
     comparisons, problems = [], []
     with progress_bar("Solving", len(positions)) as update:
@@ -43,17 +42,13 @@ def compare(
 
 
 def _print_table(problems: list[dict[str, Any]], groups: dict[str, dict[str, Any]]) -> None:
-    from rich import box
-    from rich.table import Column, Table
-
-    headers = ("#", "Empties", "Score", *_COLUMNS.values(), "Same PV")
-    table = Table(*(Column(header, justify="right") for header in headers), box=box.SIMPLE_HEAD)
-    for number, row in enumerate(problems, 1):
-        counts = (f"{row[key]:,}" for key in _COLUMNS)
-        same = "yes" if row["same_pv"] else "no"
-        table.add_row(str(number), str(row["empties"]), f"{row['score']:+}", *counts, same)
-    table.add_row()
-    for group, row in groups.items():
-        counts = (f"{row[key]:,}" for key in _COLUMNS)
-        table.add_row(group, "", "", *counts, f"{row['same_pv']} of {row['positions']}")
-    console().print(table)
+    rows: list[list[object]] = []
+    for number, problem in enumerate(problems, 1):
+        counts = (f"{problem[key]:,}" for key in _COLUMNS)
+        same = "yes" if problem["same_pv"] else "no"
+        rows.append([number, problem["empties"], f"{problem['score']:+}", *counts, same])
+    rows.append([])
+    for group, total in groups.items():
+        counts = (f"{total[key]:,}" for key in _COLUMNS)
+        rows.append([group, "", "", *counts, f"{total['same_pv']} of {total['positions']}"])
+    print_table(("#", "Empties", "Score", *_COLUMNS.values(), "Same PV"), rows)

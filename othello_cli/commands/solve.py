@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.options import InputSize, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
 
 # From here on, threads gain more by sharing a position than by taking one each.
 _TEAM_EMPTIES = 21
+# Each position is printed as soon as it is solved, so these columns cannot be fitted.
+_ROW = "{:>4} {:>7} {:>5} {:>4} {:>15} {:>8}  {}"
 
 
 def solve(
@@ -35,7 +36,7 @@ def solve(
     no_book: Annotated[
         bool, typer.Option("--no-book", help="On 6x6, search in place of the opening table.")
     ] = False,
-    size: InputSize = None,
+    size: options.InputSize = None,
     encoding: options.Encoding = None,
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
@@ -51,7 +52,7 @@ def solve(
     settings = {"algorithm": algorithm, "wld": wld, "all_moves": all_moves, "book": not no_book}
     limits = {"timeout": timeout, "force": force}
     total = wrong = stopped = 0
-    with open_input(source, skip_bad, size, encoding) as reader:
+    with options.open_input(source, skip_bad, size, encoding) as reader:
         records = reader if empties is None else _rewound(reader, empties)
         if check:
             records = map(require_scores, records)
@@ -65,11 +66,13 @@ def solve(
             if check and not solution.stopped and (faults := disagreements(record, solution, wld)):
                 wrong += 1
                 warn(f"{record.place}: {'; '.join(faults)}")
-    failures = [f"{wrong} {'disagrees' if wrong == 1 else 'disagree'} with the file"] * bool(wrong)
-    failures += [f"{stopped} stopped at the timeout"] * bool(stopped)
+    failures = []
+    if wrong:
+        failures.append(f"{wrong} {'disagrees' if wrong == 1 else 'disagree'} with the file")
+    if stopped:
+        failures.append(f"{stopped} stopped at the timeout; `othello analyze` gives estimates")
     if failures:
-        advice = "; `othello analyze` gives estimates" * bool(stopped)
-        raise RunError(f"of {counted(total, 'position')}, {' and '.join(failures)}{advice}")
+        raise RunError(f"of {counted(total, 'position')}, {' and '.join(failures)}")
     if check:
         which = "the position agrees" if total == 1 else f"all {total:,} positions agree"
         warn(f"Checked: {which} with the file.")
@@ -148,19 +151,20 @@ def _as_json(record: "Record", solution: "Solution") -> dict[str, Any]:
 
 def _as_text(number: int, record: "Record", solution: "Solution", wld: bool) -> str:
     def worded(score: int) -> str:
-        return ("draw", "win", "loss")[score] if wld else f"{score:+}"
+        return {1: "win", 0: "draw", -1: "loss"}[score] if wld else f"{score:+}"
 
     result = _as_json(record, solution)
     if solution.score is None:
         verdict = f"stopped, proved {solution.lower:+} to {solution.upper:+}"
     else:
-        verdict = worded(solution.score) + ", stopped" * solution.stopped
-    header = f"{'#':>4} Empties Score Move {'Nodes':>15} {'Seconds':>8}  Best line\n"
-    text = (
-        f"{header * (number == 1)}{number:>4} {record.position.empties:>7} {verdict:>5} "
-        f"{result['move'] or '-':>4} {solution.nodes:>15,} {solution.seconds:>8.3f}  "
-        + " ".join(result["pv"])
-    )
+        verdict = worded(solution.score) + (", stopped" if solution.stopped else "")
+    nodes, seconds = f"{solution.nodes:,}", f"{solution.seconds:.3f}"
+    move, line = result["move"] or "-", " ".join(result["pv"])
+    text = _ROW.format(number, record.position.empties, verdict, move, nodes, seconds, line)
+    if number == 1:
+        text = (
+            _ROW.format("#", "Empties", "Score", "Move", "Nodes", "Seconds", "Best line\n") + text
+        )
     if moves := result.get("moves"):
         text += f"\n{'':13}" + ", ".join(f"{move} {worded(score)}" for move, score in moves.items())
     return text.rstrip()
