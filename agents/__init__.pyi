@@ -6,6 +6,7 @@ from .arena.tournament import run_tournament as run_tournament
 from .grading.grader import grade as grade
 from .networks.sb3_features import OthelloFeatures as OthelloFeatures
 from .registry import make_agent as make_agent
+from .registry import network_agent as network_agent
 from .training.sb3_policy import OthelloPolicy as OthelloPolicy
 from .training.trainer import train as train
 from .tree.search import tree_search as tree_search

@@ -1,78 +1,154 @@
-"""What every agent has, whichever player is inside it."""
+"""An agent: a player with a name, a random stream, and the options that every agent has."""
 
-from typing import Any, Self
+import copy
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env._compile.jit import Int, kernel
+from agents.fingerprints import digests_of
+from agents.spec import Spec
+from othello_env._compile.jit import Int, kernel, prepare
 from othello_env.errors import InputError
 from othello_env.game import rules
-from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards
+from othello_env.game.batch import PositionBatch, as_batch
+from othello_env.game.boards import Boards, BoardsLike
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
-from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for, require_plays_on
+from othello_env.play.players import (
+    NO_ACTION,
+    Actions,
+    Player,
+    Turns,
+    choose_for,
+    practice_turn,
+    require_plays_on,
+)
+
+if TYPE_CHECKING:
+    from agents.players.network import NetworkPlayer
+
+_POSITIONS_AT_ONCE = 256  # the most that a user's `act_batch` is given
 
 
 class Agent(Player):
-    """A named player, which only `make_agent` builds.
+    """A named player, from `make_agent` or `network_agent`.
 
-    `act` gives a move; `choose` and `prepare` serve the envs and the arena, and are not public.
-    Close an agent that runs an outside engine, or use it in a `with` block. One agent serves one
-    thread at a time.
+    One agent serves one thread at a time. Close one that runs an outside engine, or use it in a
+    `with` block. Its `sizes` are the boards that it plays on.
+
+    >>> from agents import make_agent
+    >>> with make_agent("evaluation1", seed=0) as agent:
+    ...     agent.act(Position.initial().play("f5").play("d6"))
+    18
     """
 
-    _spec: Any = None  # what it was built from, which gives its fingerprint
-    sizes: tuple[int, ...] = (8,)  # of one that the first release pickled
-
     def __init__(
-        self,
-        player: Player,
-        name: str,
-        seed: int | None,
-        epsilon: float = 0.0,
-        exact: int = 0,
-        spec: Any = None,
+        self, player: Player, spec: Spec, seed: int | None, digests: dict[str, str]
     ) -> None:
-        self._spec = spec
-        self.name = name
-        self.player = player
-        self.sizes = tuple(size for size in player.sizes if spec is None or size in spec.kind.sizes)
-        self._epsilon = epsilon
-        self._exact = exact
+        self.player, self.spec, self.name = player, spec, spec.label
+        self.digests = digests  # of the user's files, as they were loaded
+        self.sizes = tuple(size for size in player.sizes if size in spec.kind.sizes)
+        self.takes_batches, self.wants_history = player.takes_batches, player.wants_history
+        is_callers = spec.kind.is_user_code and spec.player is not None
+        self.has_process = player.has_process and not is_callers
+        # Such an agent must not be called from two threads at once, not even through its copies.
+        self.runs_user_code = spec.kind.is_user_code and not self.has_process
+        self._epsilon = spec.options.get("epsilon", 0.0)
+        solves_by_itself = spec.kind.searches or spec.kind.solves
+        self._exact = 0 if solves_by_itself else spec.options.get("exact", 0)
         self._stream = game_streams(seed, [0])
+
+    @property
+    def network(self) -> "NetworkPlayer | None":
+        """The network that plays, if it is one."""
+        return getattr(self.player, "network", None)
 
     def act(self, position: Position | str | Game) -> int:
         """The action for a position, or for the end of a game; the pass where it is forced."""
         return ask(self, position)
 
-    def choose(self, turns: Turns) -> Actions:
-        """A legal action for each of many games, drawing on their random streams alone."""
-        require_plays_on(self.name, self.sizes, turns.size)
-        actions = np.empty(len(turns), np.int64)
-        _pass_or_wander(turns.boards, turns.streams, self._epsilon, actions, turns.size)
-        if self._exact:
-            self._solve(turns, actions)
-        rows = np.flatnonzero(actions == NO_ACTION)
-        if len(rows):
-            actions[rows] = choose_for(self.player, turns, rows)
+    def act_many(self, positions: BoardsLike | Iterable[Game], size: int | None = None) -> Actions:
+        """The action for each position or game, (N,); -1 where the game is over.
+
+        A bare array is of 8x8 boards unless `size` is given.
+
+        >>> from agents import make_agent
+        >>> make_agent("greedy").act_many(PositionBatch.initial(100)).shape
+        (100,)
+        """
+        batch, games = _positions_and_games(positions, size)
+        streams = game_streams(int(self._stream[0]), range(len(batch) + 1))
+        self._stream = streams[-1:].copy()
+        turns = Turns(batch, streams[:-1], games.__getitem__ if games else None)
+        actions, going = np.full(len(batch), NO_ACTION), np.flatnonzero(~batch.is_over)
+        step = max(_POSITIONS_AT_ONCE, self.spec.batch_size)
+        for first in range(0, len(going), step):
+            rows = going[first : first + step]
+            actions[rows] = choose_for(self, turns, rows)
         return actions
 
-    @property
-    def wants_history(self) -> bool:  # type: ignore[override]
-        return self.player.wants_history
+    def evaluate(
+        self, positions: BoardsLike | Iterable[Game], size: int | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32] | None]:
+        """A network's policy, (N, actions), and its values for the mover, (N,) or None.
 
-    def prepare(self, size: int) -> None:
-        require_plays_on(self.name, self.sizes, size)
-        self.player.prepare(size)
+        These are the network's own, with no search and no temperature. The policy gives illegal
+        actions 0. A finished game has a policy of zeros, and its result as its value.
+
+        >>> from agents import make_agent
+        >>> policy, values = make_agent("ppo").evaluate([Position.initial()])
+        >>> policy.shape, values.shape, np.flatnonzero(policy[0]).tolist()
+        ((1, 65), (1,), [19, 26, 37, 44])
+        """
+        if self.network is None:
+            raise InputError(f"{self.name} is not a network, so it has no policy or value")
+        batch, _ = _positions_and_games(positions, size)
+        require_plays_on(self.name, self.sizes, batch.size)
+        return self.network.evaluate(batch)
 
     def close(self) -> None:
         """End the agent's process, if it has one."""
         self.player.close()
 
-    def _solve(self, turns: Turns, actions: Actions) -> None:
+    def choose(self, turns: Turns) -> Actions:
+        require_plays_on(self.name, self.sizes, turns.size)
+        actions = np.empty(len(turns), np.int64)
+        _choose_passes_and_random_moves(
+            turns.boards, turns.streams, self._epsilon, actions, turns.size
+        )
+        if self._exact:
+            self._solve_late_positions(turns, actions)
+        rows = np.flatnonzero(actions == NO_ACTION)
+        if len(rows):
+            actions[rows] = choose_for(self.player, turns, rows)
+        return actions
+
+    def prepare(self, size: int) -> None:
+        require_plays_on(self.name, self.sizes, size)
+        self.player.prepare(size)
+        prepare(_choose_passes_and_random_moves)
+        if self._exact:
+            from solvers.endgame.batch import solve_batch
+
+            solve_batch(practice_turn(size).positions)
+
+    def restart(self) -> None:
+        # A new instance of the user's class would read its checkpoint again.
+        present = digests_of(self.spec)
+        if all(present.get(key) == self.digests.get(key) for key in self.spec.keywords):
+            self.player.restart()
+
+    def copy(self, seed: int | None = None) -> Self:
+        """An agent for another thread. It shares the player, unless that needs a process."""
+        other = copy.copy(self)
+        other.player = copy.copy(self.player) if self.has_process else self.player
+        other._stream = game_streams(seed, [0])
+        return other
+
+    def _solve_late_positions(self, turns: Turns, actions: Actions) -> None:
         late: NDArray[np.bool_] = (actions == NO_ACTION) & (turns.positions.empties <= self._exact)
         if late.any():
             from solvers.endgame.batch import solve_batch
@@ -102,11 +178,21 @@ def ask(agent: Agent, position: Position | str | Game, **conditions: Any) -> int
     return int(agent.choose(Turns(PositionBatch([now]), agent._stream, history, **conditions))[0])
 
 
+def _positions_and_games(given: Any, size: int | None) -> tuple[PositionBatch, Sequence[Game]]:
+    """The positions, and a game that ends in each if any game was given."""
+    if isinstance(given, Iterable) and not isinstance(given, PositionBatch | np.ndarray | str):
+        given = list(given)
+        if any(isinstance(each, Game) for each in given):
+            games = [g if isinstance(g, Game) else Game(as_position(g), ()) for g in given]
+            return as_batch([game.final for game in games], size), games
+    return as_batch(given, size), ()
+
+
 @kernel("void(uint64[:, ::1], uint64[::1], float64, int64[::1], int64)")
-def _pass_or_wander(
+def _choose_passes_and_random_moves(
     boards: Boards, streams: Streams, epsilon: float, actions: Actions, size: Int
 ) -> None:
-    """Settle the forced passes and the random moves."""
+    """Fill in the forced passes and the random moves, and NO_ACTION for the rest."""
     for i in range(len(boards)):
         moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
         if not moves:

@@ -1,94 +1,47 @@
-"""Every kind of agent, and the way from a spec to an agent and its fingerprint."""
+"""Every kind of agent, and the way from a spec to an agent and its fingerprint.
+
+A new kind is a function that builds its player, and a row of `KINDS`.
+"""
 
 import functools
 import gc
 import hashlib
-import json
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
+from agents import fingerprints
 from agents.agent import Agent
-from agents.players import mcts, table_search
-from agents.players.tables import TablePlayer, as_table, built_in
-from agents.players.user import load_the_rules, load_user_player
-from agents.spec import COMMON_OPTIONS, Files, Kind, Options, Place, Range, Spec, expanded
+from agents.players import mcts, tables
+from agents.players.user import load_object, load_user_player
+from agents.spec import Files, Kind, Options, Place, Range, Spec, Text, read_spec
 from othello_env._runtime.runs import file_digest
 from othello_env.envs.opponents import is_table
-from othello_env.errors import InputError, excerpt, require_choice
-from othello_env.game.position import Position
+from othello_env.errors import InputError
 from othello_env.game.squares import SIZES, require_size
 from othello_env.play.guard import as_player
 from othello_env.play.players import Player, RandomPlayer, require_plays_on
 
-if TYPE_CHECKING:
-    from agents.players.policy import PolicyPlayer
 
-_OPTIONS: Options = {"temperature": Range(0.0, 100.0), "simulations": Range(0, 100_000)}
-
-
-def _source(spec: Spec) -> str | Path:
-    return spec.path if spec.argument else spec.name
-
-
-def _loaded(spec: Spec, size: int = 8) -> "PolicyPlayer":
-    from agents.players.policy import load_policy_player
-
-    return replace(load_policy_player(_source(spec), size), **spec.own_options)
-
-
-def _alphazero(spec: Spec, _: float | None) -> Player:
-    from agents.networks.files import shipped_alphazeros
-    from agents.players.policy import PolicyBySize
-
-    return PolicyBySize({size: _loaded(spec, size) for size in shipped_alphazeros()})
-
-
-def _model_files(spec: Spec, size: int) -> Files:
-    from agents.networks.files import files_of
-
-    return files_of(_source(spec), size)
-
-
-_ANY_SIZE = Kind("", lambda spec, _: _loaded(spec), _OPTIONS, batch_size=256, files=_model_files)
-_8X8 = replace(_ANY_SIZE, sizes=(8,))
-NETWORK_KINDS = {
-    "ppo": replace(_8X8, summary="The shipped policy trained by PPO"),
-    "distilled": replace(_8X8, summary="The shipped policy distilled from the solver"),
-    "alphazero": replace(
-        _ANY_SIZE,
-        summary="The shipped network trained by AlphaZero",
-        build=_alphazero,
-        sizes=(6, 8),
-    ),
-    "model": replace(_ANY_SIZE, summary="A policy that `othello train` saved", argument="PATH"),
-}
-
-
-class AgentSpec(Spec):
-    """A spec, and the kind that it names."""
-
-    @property
-    def kind(self) -> Kind:
-        return KINDS[self.name]
+def _random(spec: Spec, _: float | None) -> Player:
+    return RandomPlayer()
 
 
 def _table(spec: Spec, _: float | None) -> Player:
     if spec.player is not None:
-        tables = [spec.player]
+        weights = [spec.player]
     elif spec.argument:
         from agents.players.table_files import read_table
 
-        tables = [read_table(spec.path)]
+        weights = [read_table(spec.path)]
     else:
-        tables = [built_in(spec.name, size) for size in SIZES]
+        weights = [tables.built_in(spec.name, size) for size in SIZES]
     if "depth" in spec.options:
-        return table_search.TableSearchPlayer(spec.options["depth"], *tables)
-    return TablePlayer(*tables)
+        return tables.TableSearchPlayer(spec.options["depth"], *weights)
+    return tables.TablePlayer(*weights)
 
 
 def _mcts(spec: Spec, _: float | None) -> Player:
@@ -98,33 +51,57 @@ def _mcts(spec: Spec, _: float | None) -> Player:
 def _search(spec: Spec, _: float | None) -> Player:
     from agents.players.search import SearchPlayer
     from solvers.evaluator.weights import Weights
+    from solvers.limits import Limit
 
     option = spec.options.get
+    limit = Limit(option("depth"), option("time"), option("nodes"), option("exact"))
     weights = Weights.load(spec.options["weights"]) if option("weights") else None
-    return SearchPlayer(
-        option("depth"),
-        option("time"),
-        option("nodes"),
-        option("exact"),
-        option("threads", 1),
-        weights,
-    )
+    return SearchPlayer(limit, option("threads", 1), weights)
 
 
 def _perfect(spec: Spec, _: float | None) -> Player:
-    from agents.players.perfect import PerfectPlayer
+    from agents.players.search import PerfectPlayer
 
     return PerfectPlayer()
+
+
+def _model(spec: Spec, _: float | None) -> Player:
+    from agents.networks.files import model_path
+    from agents.players.network import load_player
+
+    paths = [spec.path] if spec.argument else [model_path(spec.name, n) for n in spec.kind.sizes]
+    return load_player(paths, spec.argument or spec.name, **spec.own_options)
+
+
+def _model_files(spec: Spec) -> Files:
+    from agents.networks.files import weights_file
+
+    return {"network": weights_file(spec.path)}
+
+
+def _network(spec: Spec, _: float | None) -> Player:
+    from agents.networks.files import OUTCOME
+    from agents.networks.user import UserNetwork, networks_that_fit
+    from agents.players.network import NetworkPlayer
+
+    if spec.player is None:
+        evaluate = load_object("network", spec.argument, spec.keywords)[0]
+        networks = networks_that_fit(evaluate, spec.label)
+    else:
+        networks = [UserNetwork(spec.player, size, spec.label) for size in spec.kind.sizes]
+    option = spec.options.get
+    settings = option("value", OUTCOME), option("temperature", 0.0), option("simulations", 0)
+    return NetworkPlayer(networks, *settings, name=spec.label)
 
 
 def _python(spec: Spec, move_limit: float | None) -> Player:
     if spec.player is not None:
         return as_player(spec.player, spec.label)
     if move_limit is None:
-        return load_user_player(spec.argument, spec.own_options, spec.label)
+        return load_user_player(spec.argument, spec.keywords, spec.label)
     from agents.engines.hosted import HostedPlayer
 
-    return HostedPlayer(spec.argument, spec.own_options, move_limit)
+    return HostedPlayer(spec.argument, spec.keywords, move_limit)
 
 
 def _gtp(spec: Spec, move_limit: float | None) -> Player:
@@ -140,14 +117,7 @@ def _nboard(spec: Spec, move_limit: float | None) -> Player:
     return NboardPlayer(spec.argument, move_limit, depth, spec.options.get("cwd"))
 
 
-def _named_files(spec: Spec, size: int) -> Files:
-    """The argument and the options that name files, such as a table or a user's checkpoint."""
-    texts = {"file": spec.argument, **spec.own_options}
-    paths = {key: expanded(text) for key, text in texts.items() if isinstance(text, str)}
-    return {key: path for key, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
-
-
-_TABLE_DEPTH = {"depth": Range(1, table_search.MAX_DEPTH)}
+_TABLE_OPTIONS = {"depth": Range(1, tables.MAX_DEPTH)}
 _MCTS_OPTIONS = {"playouts": Range(1, mcts.MAX_PLAYOUTS), "exploration": Range(0.0, 100.0)}
 _SEARCH_OPTIONS: Options = {
     "depth": Range(1, 60),
@@ -156,20 +126,23 @@ _SEARCH_OPTIONS: Options = {
     "threads": Range(1, 256),
     "weights": Place("file"),
 }
+_NETWORK_OPTIONS: Options = {"temperature": Range(0.0, 100.0), "simulations": Range(0, 100_000)}
 _GTP_OPTIONS = {"cwd": Place("folder")}
 _NBOARD_OPTIONS: Options = {"depth": Range(1, 60), **_GTP_OPTIONS}
+_network_kind = functools.partial(Kind, options=_NETWORK_OPTIONS, batch_size=256, is_network=True)
+
 KINDS = {
-    "random": Kind("A uniformly random legal move", lambda *_: RandomPlayer()),
+    "random": Kind("A uniformly random legal move", _random),
     "greedy": Kind("The move that flips most discs", _table),
-    "evaluation1": Kind("The study's first table of square weights", _table, _TABLE_DEPTH),
-    "evaluation2": Kind("The study's second table", _table, _TABLE_DEPTH),
-    "evaluation3": Kind("The study's third table", _table, _TABLE_DEPTH),
+    "evaluation1": Kind("A published table of square weights", _table, _TABLE_OPTIONS),
+    "evaluation2": Kind("A second such table", _table, _TABLE_OPTIONS),
+    "evaluation3": Kind("A third such table", _table, _TABLE_OPTIONS),
     "weights": Kind(
         "Your own table, from a CSV or text file",
         _table,
-        _TABLE_DEPTH,
+        _TABLE_OPTIONS,
         "FILE",
-        files=_named_files,
+        files=fingerprints.named_files,
     ),
     "mcts": Kind("UCT with random playouts", _mcts, _MCTS_OPTIONS, batch_size=16),
     "search": Kind(
@@ -177,19 +150,39 @@ KINDS = {
         _search,
         _SEARCH_OPTIONS,
         batch_size=16,
-        files=_named_files,
+        files=fingerprints.named_files,
         searches=True,
     ),
     "perfect": Kind(
         "A best move by the exact solver", _perfect, batch_size=4, sizes=(4, 6), solves=True
     ),
-    **NETWORK_KINDS,
+    "ppo": _network_kind("The shipped policy trained by PPO", _model, sizes=(8,)),
+    "distilled": _network_kind("The shipped policy distilled from the solver", _model, sizes=(8,)),
+    "alphazero": _network_kind(
+        "The shipped network distilled from our search, then tuned by AlphaZero",
+        _model,
+        sizes=(6, 8),
+    ),
+    "model": _network_kind(
+        "A network that `othello train` or Stable-Baselines3 saved",
+        _model,
+        argument="PATH",
+        files=_model_files,
+    ),
+    "network": _network_kind(
+        "Your own network: a function or a torch module",
+        _network,
+        options={**_NETWORK_OPTIONS, "value": Text(("outcome", "margin"))},
+        argument="MODULE:NAME",
+        files=fingerprints.python_files,
+        is_user_code=True,
+    ),
     "python": Kind(
         "Your own function, object or class",
         _python,
         argument="MODULE:NAME",
         batch_size=256,
-        files=_named_files,
+        files=fingerprints.python_files,
         is_user_code=True,
     ),
     "gtp": Kind(
@@ -197,7 +190,7 @@ KINDS = {
         _gtp,
         _GTP_OPTIONS,
         "COMMAND",
-        files=_named_files,
+        files=fingerprints.engine_files,
         is_engine=True,
         needs_history=True,
     ),
@@ -206,19 +199,10 @@ KINDS = {
         _nboard,
         _NBOARD_OPTIONS,
         "COMMAND",
-        files=_named_files,
+        files=fingerprints.engine_files,
         is_engine=True,
     ),
 }
-
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_DRIVE = re.compile(r"=[A-Za-z]$")  # On Windows, the colon after this parts nothing.
-_OPTION_LIST = re.compile(r"\s*[A-Za-z_]\w*\s*=")
-_EFFORTS = {"depth", "time", "nodes"}
-# The settings at which `warm_up` runs the same code in no time.
-_LEAST_EFFORT = {"depth": 2, "playouts": 2, "simulations": 2, "exact": 10}
-_WARM_UP_EMPTIES = range(7, 15)  # before and after the solver takes over
 
 
 def make_agent(spec: str | ArrayLike, seed: int | None = None, size: int | None = None) -> Agent:
@@ -227,50 +211,70 @@ def make_agent(spec: str | ArrayLike, seed: int | None = None, size: int | None 
     A square array of weights, with row 1 on top, plays as `weights:FILE` does. `seed` fixes the
     random choices of `act`. Given the `size` of the board, an agent that cannot play on it is
     refused now, and not at its first move. `othello agents` lists the specs.
+
+    >>> make_agent("corners=evaluation1:depth=3", seed=0)
+    <Agent corners>
     """
     return build_agent(as_spec(spec), seed, size=size)
 
 
-def build_agent(
-    spec: AgentSpec,
+def network_agent(
+    evaluate: Any,
+    simulations: int = 0,
+    temperature: float = 0,
+    value: str = "outcome",
+    *,
     seed: int | None = None,
-    move_limit: float | None = None,
     size: int | None = None,
+    name: str = "network",
+) -> Agent:
+    """Make an agent of your own network.
+
+    Args:
+        evaluate: A function from observations, (N, 3, size, size), and masks, (N, actions), to
+            logits, (N, actions), and values for the mover from -1 to 1, (N,). Or a torch module
+            from float observations to the same. It may give logits alone, and then cannot search.
+        simulations: Of a tree search for each move. With 0 the network plays alone.
+        temperature: At 0 the best move is played. Above 0 a move is drawn.
+        value: What the values mean: the `outcome`, from -1 for a loss to 1 for a win, or the
+            `margin` in discs over the board's squares.
+        seed: Fixes the draws of `act` and `act_many`.
+        size: The one board that it plays on. By default it is given any.
+        name: Its label in results and messages.
+
+    >>> agent = network_agent(lambda observations, masks: masks.cumsum(axis=1), size=4)
+    >>> agent.act("-----OX--XO----- X")  # the last legal square has the highest logit
+    14
+    """
+    sizes = SIZES if size is None else (require_size(size),)
+    kind = replace(KINDS["network"], sizes=sizes)
+    given = {"simulations": simulations, "temperature": temperature, "value": value}
+    options = {key: kind.options[key].read(key, str(each)) for key, each in given.items()}
+    if evaluate is None:
+        raise InputError("evaluate must be a function or a torch module, not None")
+    text = "network:" + ",".join(f"{key}={each}" for key, each in options.items())
+    return build_agent(Spec(text, str(name), "network", kind, options, player=evaluate), seed)
+
+
+def build_agent(
+    spec: Spec, seed: int | None = None, move_limit: float | None = None, size: int | None = None
 ) -> Agent:
     """Build an agent. One in another process is stopped after `move_limit` seconds on a move."""
     if size is not None:
         require_plays_on(spec.label, spec.kind.sizes, require_size(size))
-    player = spec.kind.build(spec, move_limit)
-    exact = 0 if spec.kind.searches or spec.kind.solves else spec.options.get("exact", 0)
-    agent = Agent(player, spec.label, seed, spec.options.get("epsilon", 0.0), exact, spec)
+    digests = fingerprints.digests_of(spec)
+    agent = Agent(spec.kind.build(spec, move_limit), spec, seed, digests)
     if size is not None:
-        agent.prepare(size)  # an engine that refuses has been ended
+        require_plays_on(agent.name, agent.sizes, size)
+    if agent.has_process:
+        agent.player.check_files = functools.partial(fingerprints.require_unchanged, spec, digests)
+    if size is not None and agent.player.has_process:
+        agent.prepare(size)  # only the engine knows its sizes, and one that refuses is ended
     if spec.kind.searches and "time" in spec.options:  # not even its first move may overrun
-        warm_up(spec, size := size or max(agent.sizes))
+        size = size or max(agent.sizes)
+        agent.prepare(size)
         collect_after_loading(size)
     return agent
-
-
-def warm_up(spec: AgentSpec, size: int = 8) -> None:
-    """Load the compiled code that an agent runs, so that its first move is not charged for it."""
-    if isinstance(spec.player, Agent) and (inner := spec.player._spec) is not None:
-        spec = inner
-    asked = spec.options
-    if spec.kind.searches or spec.kind.solves:
-        from solvers import estimates
-
-        estimates.warm_up(size)
-        asked = _LEAST_EFFORT
-    elif spec.kind.is_outside:
-        load_the_rules(size)
-        spec, asked = parse_spec("random"), {"exact": asked.get("exact", 0)}
-    least = {key: value for key, value in _LEAST_EFFORT.items() if asked.get(key)}
-    with build_agent(replace(spec, options=least), size=size) as agent:
-        position = Position.initial(size)
-        while not position.is_over:
-            if position.empties in _WARM_UP_EMPTIES:
-                agent.act(position)
-            position = position.play(position.legal_moves()[0])
 
 
 @functools.cache
@@ -279,130 +283,69 @@ def collect_after_loading(size: int) -> None:
     gc.collect()
 
 
-def batch_size(spec: AgentSpec) -> int:
-    """How many games to play in step: many if the agent's moves are cheap, and otherwise few."""
-    option = ({} if spec.kind.is_user_code else spec.options).get
-    depth, exact = option("depth", 0), spec.options.get("exact", 0)
-    is_open = option("time") or option("nodes")
-    if depth > 8 or exact > 18 or option("playouts", 0) > 10_000 or is_open:
-        return 1
-    is_dear = depth or option("simulations")
-    return 4 if depth > 4 or exact > 10 else 16 if is_dear else spec.kind.batch_size
+def parse_spec(text: str) -> Spec:
+    """Check a spec without building anything."""
+    return read_spec(text, KINDS)
 
 
-def at_depth(spec: AgentSpec, depth: int) -> AgentSpec:
-    """The spec at the depth that a GUI asks for, if it is a search that was given no effort."""
+def as_spec(agent: Any, label: str | None = None, pass_errors: bool = False) -> Spec:
+    """The spec of spec text, a table of weights or an `Agent`; given a label, of any live player.
+
+    With `pass_errors` a live player needs no label, and what it raises reaches the caller as it is.
+    """
+    if is_table(agent):
+        label, table = label or "table", tables.as_table(agent)
+        return Spec(f"{label}=weights", label, "weights", KINDS["weights"], player=table)
+    if isinstance(agent, Agent):
+        label = label or agent.name
+    elif isinstance(agent, str) or (label is None and not pass_errors):
+        spec = parse_spec(agent)
+        return spec if label is None else replace(spec, label=label)
+    checked, label = as_player(agent), label or "the agent"
+    kind = replace(KINDS["python"], files=None)
+    if isinstance(agent, Agent):  # its traits stay, but it is the caller's object
+        inner = agent.spec
+        kind = replace(kind, batch_size=inner.batch_size, needs_history=inner.kind.needs_history)
+    return Spec(f"{label}=python", label, "python", kind, player=checked if pass_errors else agent)
+
+
+def at_depth(spec: Spec, depth: int) -> Spec:
+    """The spec at the depth that a GUI asks for, if it is a search that was given no limit."""
     depths = spec.kind.options.get("depth")
-    if spec.kind.searches and isinstance(depths, Range) and not _EFFORTS & {*spec.options}:
+    has_limit = any(key in spec.options for key in ("depth", "time", "nodes"))
+    if spec.kind.searches and isinstance(depths, Range) and not has_limit:
         return replace(spec, options={**spec.options, "depth": min(depth, depths.high)})
     return spec
-
-
-def fingerprint(spec: AgentSpec, size: int = 8) -> dict[str, str]:
-    """The SHA-256 of all that decides an agent's moves, other than its spec and its code."""
-    if isinstance(spec.player, Agent) and (inner := spec.player._spec) is not None:
-        return {"spec": hashlib.sha256(inner.text.encode()).hexdigest(), **fingerprint(inner, size)}
-    files = spec.kind.files(spec, size)
-    # The solver's choice among equal moves follows the pattern weights too.
-    if "weights" not in files and (spec.kind.searches or spec.options.get("exact")):
-        from solvers.evaluator.weights import default_file
-
-        if (shipped := default_file(size)) is not None:
-            files["pattern weights"] = shipped
-    digests = {role: file_digest(path) for role, path in files.items()}
-    if spec.player is not None and not spec.kind.is_user_code:
-        digests["table"] = hashlib.sha256(spec.player.tobytes()).hexdigest()
-    return digests
-
-
-def as_spec(agent: Any, label: str | None = None) -> AgentSpec:
-    """The spec of spec text or of a table of weights; given a label, also of a live player."""
-    if is_table(agent):
-        label = label or "table"
-        return AgentSpec(f"{label}=weights", label, "weights", player=as_table(agent))
-    if label is None:
-        return parse_spec(agent)
-    if isinstance(agent, str):
-        return replace(parse_spec(agent), label=label)
-    as_player(agent)
-    return AgentSpec(f"{label}=python", label, "python", player=agent)
 
 
 def is_meant_as_path(text: str) -> bool:
     """Whether text that may be a spec or a path is the latter: no name has a dot or a slash."""
     name = re.sub(r"^[A-Za-z]:(?=[\\/])", "", text).partition(":")[0].rpartition("=")[2]
-    return os.path.isfile(text) or bool({*name} & {*"./\\"})  # noqa: PTH113
+    return os.path.isfile(text) or any(sign in name for sign in "./\\")  # noqa: PTH113
 
 
-def parse_spec(text: str) -> AgentSpec:
-    """Check a spec without building anything."""
-    if not isinstance(text, str):
-        raise InputError(f"an agent spec is text, such as 'search:depth=6', not {excerpt(text)}")
-    head, _, rest = text.partition(":")
-    label, labelled, name = head.rpartition("=")
-    if labelled and not label.strip():
-        raise InputError(f"the label before = is empty in {excerpt(text)}")
-    if "\0" in text:
-        raise InputError(f"an agent spec cannot hold a NUL: {excerpt(text)}")
-    if _CONTROL.search(label or text):
-        raise InputError(f"an agent's name cannot hold control characters: {excerpt(text)}")
-    if name.strip() not in KINDS and (meant := _spec_for_path(text)):
-        raise InputError(f"{excerpt(text)} is a path and not an agent; write {meant}")
-    name = require_choice("agent", name.strip(), KINDS)
-    kind = KINDS[name]
-    allowed = {**kind.options, **COMMON_OPTIONS}
-    listed, argument = _split(rest, kind, allowed)
-    if kind.argument and not argument.strip():
-        raise InputError(f"{name} needs an argument: write {name}:{kind.argument}")
-    if argument and not kind.argument:
-        raise InputError(f"{name} takes no argument, but {excerpt(argument)} follows it")
-    try:
-        options = _read_options(listed, allowed, kind.is_user_code)
-    except InputError as error:
-        raise InputError(f"agent {excerpt(text)}: {error}") from None
-    return AgentSpec(text, (label or text).strip(), name, options, argument)
+def fingerprint(spec: Spec, size: int = 8, loaded: dict[str, str] | None = None) -> dict[str, str]:
+    """The SHA-256 of all that decides an agent's moves, other than its spec and our code.
 
+    `loaded` is a built agent's `digests`, which then stand for the user's files.
+    """
+    if isinstance(spec.player, Agent):
+        inner = spec.player.spec
+        text = hashlib.sha256(inner.text.encode()).hexdigest()
+        return {"spec": text, **fingerprint(inner, size, spec.player.digests)}
+    digests = dict(fingerprints.digests_of(spec) if loaded is None else loaded)
+    if spec.kind.is_network and not spec.kind.argument:
+        from agents.networks.files import model_path, weights_file
 
-def _spec_for_path(text: str) -> str | None:
-    """The spec that was probably meant, if the text names a file or a folder."""
-    if not text or not os.path.exists(path := expanded(text)):  # noqa: PTH110
-        return None
-    if path.suffix == ".py":
-        return f"python:{text}:NAME"
-    is_model = path.is_dir() or path.suffix in (".zip", ".json", ".safetensors")
-    return f"{'model' if is_model else 'weights'}:{text}"
+        digests["network"] = file_digest(weights_file(model_path(spec.name, size)))
+    # The solver's choice among equal moves follows the pattern weights too.
+    if "weights" not in digests and (spec.kind.searches or spec.options.get("exact")):
+        from solvers.evaluator.weights import default_file
 
-
-def _split(rest: str, kind: Kind, allowed: Options) -> tuple[str, str]:
-    """The options and the argument. A file such as `lr=3.csv` is not taken for options."""
-    first, colon, after = rest.partition(":")
-    if _DRIVE.search(first) and os.path.splitdrive(f"{first[-1]}:")[0] and after[:1] in ("/", "\\"):
-        folder, colon, after = after.partition(":")
-        first += f":{folder}"
-    known = first.partition("=")[0].strip() in allowed
-    if not kind.argument or (_OPTION_LIST.match(first) and (colon or known)):
-        return first, after
-    return "", rest
-
-
-def _read_options(listed: str, allowed: Options, takes_others: bool) -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    for item in listed.split(",") if listed.strip() else []:
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals:
-            raise InputError(f"expected key=value, not {excerpt(item)}; keys: {', '.join(allowed)}")
-        if key in options:
-            raise InputError(f"{key} is given twice")
-        if takes_others and key not in allowed and key.isidentifier():
-            options[key] = _literal(value)
-        else:
-            options[key] = allowed[require_choice("option", key, allowed)].read(key, value)
-    return options
-
-
-def _literal(text: str) -> Any:
-    """A number, a truth value or None, as JSON or Python spells it; or else the text."""
-    try:
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-    except (ValueError, RecursionError):
-        return text
+        if (shipped := default_file(size)) is not None:
+            digests["pattern weights"] = file_digest(shipped)
+    if spec.player is not None and spec.kind.is_user_code:
+        digests |= fingerprints.object_digests(spec.player)
+    elif spec.player is not None:
+        digests["table"] = hashlib.sha256(spec.player.tobytes()).hexdigest()
+    return digests

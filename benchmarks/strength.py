@@ -13,13 +13,12 @@ import os
 import shlex
 from pathlib import Path
 
-from agents import Tournament, run_tournament
+from agents import Tournament, make_agent, run_tournament
 from agents.arena.tables import duration
-from agents.registry import parse_spec, warm_up
 
 
 def match(ours: str, name: str, theirs: str, games: int, seed: int) -> None:
-    warm_up(parse_spec(ours))
+    make_agent(ours).prepare(8)
     agents = {ours: ours, name: theirs}
     before = os.times()
     results = run_tournament(Tournament(agents, games=games // 2, seed=seed), workers=1)

@@ -9,8 +9,8 @@ from typing import Any
 from agents.arena.openings import digest_of, load_openings
 from agents.arena.plan import Tournament
 from agents.arena.study import STUDY_AGENTS, STUDY_GAMES
-from agents.registry import AgentSpec, as_spec
-from agents.spec import MAX_EXACT
+from agents.registry import as_spec
+from agents.spec import MAX_EXACT, Spec
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.squares import require_size
 from othello_env.play.games import Games
@@ -43,7 +43,7 @@ class Schedule:
     """
 
     settings: Tournament
-    specs: list[AgentSpec]
+    specs: list[Spec]
     pairs: list[tuple[int, int]]
     rounds: int
     openings: Games
@@ -127,7 +127,7 @@ def make_schedule(settings: Tournament) -> Schedule:
     return Schedule(settings, specs, pairs, rounds, openings, anchor, is_study, named == 1, clock)
 
 
-def _specs(agents: Sequence[Any] | Mapping[str, Any]) -> list[AgentSpec]:
+def _specs(agents: Sequence[Any] | Mapping[str, Any]) -> list[Spec]:
     if isinstance(agents, str):
         raise InputError(f"agents must be a list of specs; write [{excerpt(agents)}]")
     if len(agents) > MAX_AGENTS:
@@ -137,8 +137,8 @@ def _specs(agents: Sequence[Any] | Mapping[str, Any]) -> list[AgentSpec]:
     return [as_spec(agent) for agent in agents]
 
 
-def _with_distinct_labels(specs: list[AgentSpec]) -> list[AgentSpec]:
-    labelled: dict[str, AgentSpec] = {}
+def _with_distinct_labels(specs: list[Spec]) -> list[Spec]:
+    labelled: dict[str, Spec] = {}
     for spec in specs:
         numbered = (f"{spec.label} #{number}" for number in itertools.count(2))
         label = next(

@@ -12,7 +12,8 @@ import numpy as np
 
 from agents.agent import Agent
 from agents.arena.played import OUT_OF_TIME
-from agents.registry import AgentSpec, batch_size, build_agent, warm_up
+from agents.registry import build_agent
+from agents.spec import Spec
 from othello_env._runtime.process_settings import no_full_collections
 from othello_env._runtime.progress import Note
 from othello_env.errors import InputError, PlayerError, RunError
@@ -45,7 +46,7 @@ class Terms(NamedTuple):
 class Seat:
     """One running copy of an agent, with its compiled code loaded."""
 
-    def __init__(self, spec: AgentSpec, terms: Terms) -> None:
+    def __init__(self, spec: Spec, terms: Terms) -> None:
         self._spec, self.terms = spec, terms
         self._move_limit = terms.move_limit or math.inf
         self.runs_user_code = spec.kind.is_user_code and (
@@ -53,7 +54,7 @@ class Seat:
         )
         agent = self._built()
         self._agent: Agent | None = agent
-        warm_up(spec, terms.size)
+        agent.prepare(terms.size)
         self.asked_at: float | None = None  # while it thinks, by `time.perf_counter`
         self._takes_batches = agent.player.takes_batches
         # An engine follows one game, and a limit applies to each move by itself.
@@ -62,7 +63,7 @@ class Seat:
     @property
     def batch_size(self) -> int:
         """How many games to play in step."""
-        usual = batch_size(self._spec)
+        usual = self._spec.batch_size
         return min(usual, 4) if self.one_game_at_a_time or not self._takes_batches else usual
 
     def ask(self, turns: Turns, rows: Rows) -> Answer:
@@ -136,10 +137,10 @@ class Roster:
     A copy on another machine keeps none, since nothing there would close them.
     """
 
-    specs: Sequence[AgentSpec]
+    specs: Sequence[Spec]
     terms: Terms
     _idle: dict[int, list[Seat]] | None = dataclasses.field(default_factory=dict)
-    _lent: dict[Seat, AgentSpec] = dataclasses.field(default_factory=dict)
+    _lent: dict[Seat, Spec] = dataclasses.field(default_factory=dict)
 
     @contextlib.contextmanager
     def seat(self, agent: int) -> Iterator[Seat]:

@@ -14,7 +14,8 @@ from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, make_schedule
 from agents.arena.seats import Roster, Seat, Terms
 from agents.arena.tally import Leg, Tally
-from agents.registry import AgentSpec, collect_after_loading, fingerprint, parse_spec
+from agents.registry import collect_after_loading, fingerprint, parse_spec
+from agents.spec import Spec
 from othello_env._runtime.executors import open_pool
 from othello_env._runtime.progress import Note, ignore
 from othello_env.game.streams import game_streams
@@ -89,7 +90,7 @@ def run_tournament(
     return results
 
 
-def _fingerprints(specs: list[AgentSpec], size: int) -> dict[str, dict[str, str]]:
+def _fingerprints(specs: list[Spec], size: int) -> dict[str, dict[str, str]]:
     return {spec.label: fingerprint(spec, size) for spec in specs}
 
 

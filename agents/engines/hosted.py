@@ -10,15 +10,14 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from agents.agent import Agent
 from agents.engines.process import Deadline, EngineError, LineProcess
 from agents.engines.remote import RemotePlayer, legal_answer
-from agents.players.user import load_the_rules, load_user_player
+from agents.players.user import load_user_player
 from othello_env.errors import InputError, PlayerError
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, SIZES
-from othello_env.play.players import Clock
+from othello_env.play.players import Clock, turn_in
 
 # A first start compiles the rules, and the player may import torch.
 _START_SECONDS = 600.0
@@ -69,11 +68,11 @@ def host(target: str, keywords: str) -> None:
         answers.flush()
 
     try:
-        agent = Agent(load_user_player(target, json.loads(keywords), target), target, seed=None)
+        player = load_user_player(target, json.loads(keywords), target)
     except InputError as error:
         return answer("error", str(error))
     for size in SIZES:
-        load_the_rules(size)
+        player.prepare(size)
     answer("ready")
     for line in questions:
         if line.strip() == "quit":
@@ -81,7 +80,7 @@ def host(target: str, keywords: str) -> None:
         start, _, moves = line.partition("|")
         game = Game(Position.parse(start), tuple(map(int, moves.split())))
         try:
-            answer("move", MOVE_TEXTS[game.size][agent.act(game)])
+            answer("move", MOVE_TEXTS[game.size][player.choose(turn_in(game))[0]])
         except PlayerError as error:
             answer("error", error.reason)
     return None

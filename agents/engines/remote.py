@@ -32,6 +32,7 @@ START_SECONDS = 60.0
 class RemotePlayer(Player):
     """Asks a process for one move at a time. After a failure, the next move starts a new one."""
 
+    has_process = True
     _size: int | None = None  # the board that the process is set up for
 
     def __init__(self, title: str, move_limit: float | None) -> None:
@@ -123,6 +124,8 @@ class RemotePlayer(Player):
 
     def _running(self) -> LineProcess:
         if self._process is None:
+            if self.check_files is not None:
+                self.check_files()
             try:
                 self._process, self._size = self._launch(), None
                 with self._ended_on_failure(self._process):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
-from agents.agent import Agent
 from agents.grading.judge import Answers, Judge
 from agents.grading.questions import Questions
 from agents.grading.scoresheet import Opinions
@@ -73,9 +72,7 @@ def examine(
 
 def _opinions(player: Player, positions: PositionBatch) -> Opinions | None:
     """What the player's value head says, if it has one."""
-    while isinstance(player, Agent):
-        player = player.player
-    meaning, head = getattr(player, "value_meaning", None), getattr(player, "values", None)
-    if meaning is None or head is None or (values := head(positions)) is None:
+    network = getattr(player, "network", None)
+    if network is None or (values := network.evaluate(positions)[1]) is None:
         return None
-    return Opinions(values, meaning)
+    return Opinions(values, network.value_meaning)

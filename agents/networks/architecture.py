@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from agents.networks import graph, grid
-from agents.networks.graph_features import node_counts
-from agents.networks.operations import Operations, Parameters, Shapes
+from agents.networks.operations import NUMPY, Floats, Operations, Parameters, Shapes
+from othello_env._runtime.process_settings import one_blas_thread
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
 from othello_env.game.squares import board_name, require_size
@@ -17,7 +17,9 @@ from othello_env.game.symmetry import SYMMETRIES
 DEFAULT_SIZES = {"mlp": (128, 2), "ntuple": (256, 3), "cnn": (32, 3), "graph": (96, 4)}
 _ILLEGAL_LOGIT, _PASS_LOGIT = -2e4, -1e4
 # Graphs in one pass. Each is padded to the largest, so they go in order of size.
-_GRAPHS_A_PASS = 128
+_GRAPHS_PER_PASS = 128
+# Boards in one pass on NumPy: enough for fast products, few enough for the processor's cache.
+_CHUNK = {"mlp": 512, "ntuple": 512, "cnn": 32, "graph": 1024}
 _BIAS_SCALE = 0.25  # a matrix's follows from its inputs
 _OUTPUT_GAINS = {"logit_weight": 2.0, "value_weight": 0.25, "value_bias": 0.2}
 
@@ -63,11 +65,6 @@ class Architecture:
         """Whether it treats symmetric positions exactly alike."""
         return self.kind in ("mlp", "ntuple")
 
-    @property
-    def is_of_version_1(self) -> bool:
-        """Whether the first version of the stored formats can describe it."""
-        return self.size == 8 and self.kind != "ntuple"
-
     def __str__(self) -> str:
         extra = "" if self.features else " with no features"
         extra += "" if self.size == 8 else f" for {board_name(self.size)}"
@@ -95,10 +92,10 @@ class Architecture:
     def evaluate(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
         """The logits of the actions, (N, actions), and the values for the mover, (N,)."""
         boards = np.ascontiguousarray(boards)
-        if self.kind != "graph" or len(boards) <= _GRAPHS_A_PASS:
+        if self.kind != "graph" or len(boards) <= _GRAPHS_PER_PASS:
             return self._pass(weights, boards, ops)
-        order = np.argsort(node_counts(boards, self.size), kind="stable")
-        parts = np.split(boards[order], range(_GRAPHS_A_PASS, len(boards), _GRAPHS_A_PASS))
+        order = np.argsort(graph.node_counts(boards, self.size), kind="stable")
+        parts = np.split(boards[order], range(_GRAPHS_PER_PASS, len(boards), _GRAPHS_PER_PASS))
         results = zip(*(self._pass(weights, part, ops) for part in parts), strict=True)
         unsorted = np.argsort(order)
         logits, values = (ops.take(ops.join(*each, axis=0), unsorted) for each in results)
@@ -115,3 +112,31 @@ class Architecture:
         # The pass outranks an illegal square, and so wins only when it is forced.
         passes = ops.put(len(boards), places[:0], logits[:0], _PASS_LOGIT)
         return ops.join(squares, passes), values
+
+
+class Network:
+    """A trained network on NumPy alone, so that it plays without torch."""
+
+    def __init__(self, architecture: Architecture, stored: Parameters) -> None:
+        self.architecture = architecture
+        self._weights = architecture.prepared(stored, NUMPY)
+
+    @property
+    def size(self) -> int:
+        return self.architecture.size
+
+    def evaluate(self, boards: Boards) -> tuple[Floats, Floats]:
+        """The logits of the actions, (N, actions), and the values for the mover, (N,)."""
+        logits = np.empty((len(boards), self.size**2 + 1), np.float32)
+        values, chunk = np.empty(len(boards), np.float32), _CHUNK[self.architecture.kind]
+        with one_blas_thread:
+            for start in range(0, len(boards), chunk):
+                rows = slice(start, start + chunk)
+                logits[rows], values[rows] = self.architecture.evaluate(
+                    self._weights, boards[rows], NUMPY
+                )
+        return logits, values
+
+    def logits(self, boards: Boards) -> Floats:
+        """The logits of the actions, (N, actions)."""
+        return self.evaluate(boards)[0]

@@ -1,19 +1,26 @@
-"""What the MLP and the CNN are shown of a board.
+"""What the MLP, the n-tuple network and the CNN are shown of a board.
 
-Beside the observation's three planes it may get counts that follow from the rules, such as the
-discs that a move flips and the replies that it leaves. What they are worth is learned. Saved models
-rely on every definition here, so a change needs a new version of the model format.
+Beside the observation's three planes they may get counts that follow from the rules, such as the
+discs that a move flips and the replies that it leaves. What those are worth is learned. An n-tuple
+is a group of squares, each of whose states has a learned row.
+
+Saved models rely on every definition here, so none comes from the solver, and a change needs a new
+version of the model format.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from agents.networks.operations import TableRows
 from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
 from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.regions import CORNERS, EDGES, END_COLUMNS, END_ROWS, around, joined
+from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 
 OBSERVED_PLANES = 3
 PLANES = 5  # then: the other side's legal squares, and empty squares in regions of odd size
@@ -46,6 +53,13 @@ def encode(boards: Boards, features: bool, size: int) -> Inputs:
     flippers, flipped = _list_squares(flips)
     firsts = size * size * rows
     return Inputs(planes, firsts + squares, moves, firsts[flippers] + flipped, flippers)
+
+
+def boards_in(planes: NDArray[Any]) -> Boards:
+    """The boards whose discs are the first two of (N, planes, squares)."""
+    bits = np.zeros((len(planes), 2, 64), np.bool_)
+    bits[:, :, : planes.shape[2]] = planes[:, :2]
+    return np.packbits(bits, bitorder="little").view("<u8").reshape(-1, 2)
 
 
 def _list_squares(bitboards: Any) -> tuple[Any, Any]:
@@ -146,3 +160,85 @@ def _fill_squares(bitboards: Any, rows: Any, squares: Any) -> None:
             rows[count], squares[count] = row, lowest_square(left)
             left = without_lowest(left)
             count += 1
+
+
+def _groups(size: int) -> list[list[int]]:
+    """Rows, diagonals and two corner blocks. With their images they hold every line."""
+    rows = [[size * row + i for i in range(size)] for row in range(size // 2)]
+    diagonals = [[first + (size + 1) * i for i in range(size - first)] for first in range(size - 2)]
+    corners = [
+        [size * row + i for row in range(height) for i in range(width)]
+        for height, width in ((3, 3), (2, 4))
+    ]
+    return rows + diagonals + corners
+
+
+def table_rows(size: int) -> int:
+    """The states of all groups together."""
+    return sum(3 ** len(group) for group in _groups(size))
+
+
+@functools.cache
+def _digits(size: int) -> tuple[TableRows, TableRows]:
+    """What each square counts in each group's index under each symmetry; the groups' first rows."""
+    groups = _groups(size)
+    powers = np.zeros((size * size, len(groups)), np.uint16)
+    for column, group in enumerate(groups):
+        powers[group, column] = 3 ** np.arange(len(group))
+    firsts = np.cumsum([0] + [3 ** len(group) for group in groups[:-1]]).astype(np.uint16)
+    images = powers[ACTION_IMAGES[size][:, :-1].T].reshape(size * size, -1)
+    return np.ascontiguousarray(images), np.tile(firsts, SYMMETRIES)
+
+
+def rows_of(boards: Boards, size: int) -> TableRows:
+    """The table's rows for each image of each board, (N * 8, groups)."""
+    powers, firsts = _digits(size)
+    rows = np.empty((len(boards), len(firsts)), np.uint16)
+    _fill_rows(boards, powers, firsts, rows)
+    return rows.reshape(-1, len(firsts) // SYMMETRIES)
+
+
+def rows_after_moves(boards: Boards, size: int) -> TableRows:
+    """The rows for all images of the board that each legal square leaves, (M, 8 * groups)."""
+    powers, firsts = _digits(size)
+    turned = np.empty((len(boards), len(firsts)), np.uint16)
+    _fill_rows(np.ascontiguousarray(boards[:, ::-1]), powers, firsts, turned)
+    count = int(np.bitwise_count(legal_squares(boards, size)).sum())
+    rows = np.empty((count, len(firsts)), np.uint16)
+    _fill_rows_after_moves(boards, powers, turned, rows, size)
+    return rows
+
+
+@kernel("void(uint16[::1], uint16[:, ::1], uint64, uint16)", inline=True)
+def _add_digits(rows: Any, powers: Any, squares: Bitboard, digit: Int) -> None:
+    while squares:
+        square = lowest_square(squares)
+        squares = without_lowest(squares)
+        for i in range(len(rows)):
+            rows[i] += digit * powers[square, i]
+
+
+@kernel("void(uint64[:, ::1], uint16[:, ::1], uint16[::1], uint16[:, ::1])")
+def _fill_rows(boards: Boards, powers: Any, firsts: Any, rows: Any) -> None:
+    for board in range(len(boards)):
+        for i in range(len(firsts)):
+            rows[board, i] = firsts[i]
+        _add_digits(rows[board], powers, boards[board, 0], np.uint16(1))
+        _add_digits(rows[board], powers, boards[board, 1], np.uint16(2))
+
+
+@kernel("void(uint64[:, ::1], uint16[:, ::1], uint16[:, ::1], uint16[:, ::1], int64)")
+def _fill_rows_after_moves(boards: Boards, powers: Any, turned: Any, rows: Any, size: Int) -> None:
+    """`turned` has the boards as the other side sees them: a new disc is 2, and a flip adds 1."""
+    move = 0
+    for board in range(len(boards)):
+        own, other = boards[board, 0], boards[board, 1]
+        legal = rules.legal_moves(own, other, size)
+        while legal:
+            square = lowest_square(legal)
+            legal = without_lowest(legal)
+            for i in range(rows.shape[1]):
+                rows[move, i] = turned[board, i] + 2 * powers[square, i]
+            flips = other ^ rules.play(own, other, square, size)[0]
+            _add_digits(rows[move], powers, flips, np.uint16(1))
+            move += 1

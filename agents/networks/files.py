@@ -39,8 +39,7 @@ class Model:
 def save_model(folder: Path, model: Model) -> None:
     """Write a model, each file atomically."""
     size, meaning = model.architecture.size, model.value_meaning
-    is_first = model.architecture.is_of_version_1 and meaning == _first_meaning(model.training)
-    heading = {"format": FORMAT, "version": 1 if is_first else VERSION, "value": meaning}
+    heading = {"format": FORMAT, "version": VERSION, "value": meaning}
     tensors = {name: _as_stored(name, each) for name, each in model.tensors.items()}
     write_tensors(folder / WEIGHTS, tensors, {**heading, "size": size})
     description = {"architecture": asdict(model.architecture), "training": model.training}
@@ -58,7 +57,7 @@ def _as_used(name: str, tensor: Any) -> Any:
     return tensor.astype(np.float32) if is_halved else tensor
 
 
-def _first_meaning(training: Mapping[str, Any]) -> str:
+def _meaning_in_version_1(training: Mapping[str, Any]) -> str:
     """Version 1 does not say. Its values are margins, unless PPO was rewarded with outcomes."""
     settings = training.get("settings")
     return OUTCOME if isinstance(settings, dict) and settings.get("reward") == OUTCOME else MARGIN
@@ -87,10 +86,21 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
-def files_of(name: str | Path, size: int) -> dict[str, Path]:
+def weights_file(path: Path) -> Path:
     """The file that decides how a model plays. It leaves the description no freedom."""
-    path = model_path(name, size)
-    return {"network": path if is_archive(path) else _folder_of(path) / WEIGHTS}
+    return path if is_archive(path) else _folder_of(path) / WEIGHTS
+
+
+def require_safe_torch() -> None:
+    """Refuse a torch whose `weights_only` loader can be made to run code (CVE-2026-24747)."""
+    import torch
+
+    major, minor = torch.__version__.split(".")[:2]
+    if (int(major), int(minor)) < (2, 10):
+        raise InputError(
+            f"torch {torch.__version__} can run code that is hidden in a saved model, so none is "
+            'opened with it: pip install "torch>=2.10"'
+        )
 
 
 def _folder_of(path: Path) -> Path:
@@ -117,7 +127,7 @@ def load_model(path: Path) -> Model:
     require_shapes(folder / WEIGHTS, tensors, architecture, remedy)
     training = description.get("training")
     training = training if isinstance(training, dict) else {}
-    meaning = description.get("value", _first_meaning(training))
+    meaning = description.get("value", _meaning_in_version_1(training))
     if meaning not in VALUE_MEANINGS:
         raise InputError(
             f"{folder / DESCRIPTION}: value must be margin or outcome, "

@@ -18,8 +18,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks import tuples
-from agents.networks.features import MOVE_FEATURES, OBSERVED_PLANES, PLANES, encode
+from agents.networks.features import (
+    MOVE_FEATURES,
+    OBSERVED_PLANES,
+    PLANES,
+    encode,
+    rows_after_moves,
+    rows_of,
+    table_rows,
+)
 from agents.networks.operations import Operations, Parameters, Scores, Shapes, with_biases
 from othello_env.game.boards import Boards, empties_of
 from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
@@ -27,7 +34,7 @@ from othello_env.game.symmetry import ACTION_IMAGES, SYMMETRIES
 _SQUARE_VECTOR = 4  # of the MLP
 _HEAD_WIDTH = 32
 _TABLE_SCALE, _AFTER_SCALE = 0.05, 0.02  # for the rows of one image, and of all eight
-_EMPTIES_A_STAGE = 4
+_EMPTIES_PER_STAGE = 4
 
 
 def gains(size: int) -> dict[str, float]:
@@ -68,9 +75,9 @@ def shapes(kind: str, width: int, depth: int, features: bool, size: int) -> Shap
     layers["head"] = ((2 if features else 1) * vector + moves + after, _HEAD_WIDTH)
     layers |= {"logit": (_HEAD_WIDTH, 1), "value": (units, 1)}
     classes = int(_square_classes(size).max()) + 1
-    tables: Shapes = {"tuples_table": (tuples.table_rows(size), units)} if kind == "ntuple" else {}
+    tables: Shapes = {"tuples_table": (table_rows(size), units)} if kind == "ntuple" else {}
     if after:
-        tables["stage_bias"] = (2, size * size // _EMPTIES_A_STAGE + 1, units)
+        tables["stage_bias"] = (2, size * size // _EMPTIES_PER_STAGE + 1, units)
     return with_biases(layers) | tables | {"square_class_bias": (classes, _HEAD_WIDTH)}
 
 
@@ -114,8 +121,8 @@ def forward(
     if kind != "cnn":
         hidden = dense("stem", planes.reshape(count, -1))
         if kind == "ntuple":
-            rows = [tuples.rows_of(boards, size)]
-            rows += [tuples.rows_after_moves(boards, size)] if features else []
+            rows = [rows_of(boards, size)]
+            rows += [rows_after_moves(boards, size)] if features else []
             now, *after = ops.look_up(weights["tuples_table"], *rows)
             hidden = hidden + _TABLE_SCALE * now.reshape(count, -1)
         hidden = ops.relu(hidden)
@@ -138,7 +145,7 @@ def forward(
         parts.append(ops.sum_by(len(places), flippers, ops.take(vectors, flipped)))
     shortcut = 0.0
     if after:
-        stages = empties_of(boards, size).astype(np.int64) // _EMPTIES_A_STAGE
+        stages = empties_of(boards, size).astype(np.int64) // _EMPTIES_PER_STAGE
         shifts, slopes = (
             ops.take(each, stages[inputs.places // area]) for each in weights["stage_bias"]
         )

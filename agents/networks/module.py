@@ -7,10 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from agents.networks.architecture import Architecture
-from agents.networks.inference import Network
-from agents.networks.operations import Floats, Parameters
-from agents.networks.row_sums import add_to_rows, row_sums
+from agents.networks.architecture import Architecture, Network
+from agents.networks.operations import Floats, Operations, Parameters, add_to_rows, row_sums
 from othello_env.game.boards import Boards
 
 
@@ -28,7 +26,7 @@ class _RowSums(torch.autograd.Function):
         return gradient, *[None] * len(slopes)
 
 
-class _TorchOperations:
+class _TorchOperations(Operations):
     def __init__(self, device: torch.device) -> None:
         self._device = device
 

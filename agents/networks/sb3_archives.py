@@ -5,13 +5,14 @@ layout is worked out from their names and from the plain-text part of the archiv
 cannot be played just as `predict` plays it is refused.
 """
 
-import functools
+import base64
 import io
 import json
-import logging
+import math
+import pickletools
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,18 +20,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.architecture import Architecture
-from agents.networks.features import PLANES
-from agents.networks.files import require_shapes
-from agents.networks.inference import Network
+from agents.networks.architecture import Architecture, Network
+from agents.networks.features import PLANES, boards_in
+from agents.networks.files import require_safe_torch, require_shapes
 from agents.networks.operations import Floats
-from agents.networks.sb3_inputs import Inputs, channels_last, inputs_of, plain_planes
 from othello_env._runtime.files import Tensors
 from othello_env._runtime.process_settings import one_blas_thread
 from othello_env._runtime.release import install_command
 from othello_env.errors import InputError, excerpt
-from othello_env.game.boards import Boards, observations_of
-from othello_env.game.squares import board_name
+from othello_env.game.boards import Boards, masks_of, observations_of
+from othello_env.game.squares import SIZES, board_name
 
 MAX_MEMBER_BYTES = 2**30
 _OWN = "features_extractor.network.stored."
@@ -53,6 +52,11 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "ELU": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
     "SiLU": lambda x: x * (1 + np.tanh(x / 2)) / 2,
 }
+Inputs = Callable[[Boards, int], NDArray[Any]]  # given the boards and their size
+
+_OUR_DICT = re.compile(
+    r"\{'action_mask': Box\([^{}]*\((17|37|65),\)[^{}]*'observations': Box\([^:]*\)\}"
+)
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,7 @@ class PlainMlp:
     inputs: Inputs
     size: int = 8
     critic: "PlainMlp | None" = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"inputs": plain_planes, **state})  # the first release had no other
+    trained_with_masks: bool = True
 
     def logits(self, boards: Boards) -> Floats:
         """The last layer's outputs: for the actor, the logits of the actions, (N, actions)."""
@@ -78,10 +80,10 @@ class PlainMlp:
                 values = values @ weight.T + bias
         return values
 
-    def evaluate(self, boards: Boards) -> tuple[Floats, Floats]:
-        """The logits, and the critic's values for the mover, (N,)."""
-        assert self.critic is not None
-        return self.logits(boards), self.critic.logits(boards)[:, 0]
+    def evaluate(self, boards: Boards) -> tuple[Floats, Floats | None]:
+        """The logits, and the critic's values for the mover, (N,), if it has a critic."""
+        values = None if self.critic is None else self.critic.logits(boards)[:, 0]
+        return self.logits(boards), values
 
 
 @dataclass(frozen=True)
@@ -110,26 +112,15 @@ def read_archive(path: Path) -> Network | PlainMlp:
     inputs, size = shown
     if _OWN + "stem_weight" not in tensors:
         network = _stock_policy(path, tensors, arguments, inputs, size)
-        if not _POLICIES[policy]:
-            _say_that_it_gets_masks(str(path))
-        return network
+        return replace(network, trained_with_masks=_POLICIES[policy])
     if not all("features_extractor.network.stored." in name for name in tensors):
         raise InputError(f"{path}: a net_arch puts layers after OthelloPolicy's network. {_REMEDY}")
-    if inputs is not plain_planes or "features_extractor_class" in arguments:
+    if inputs is not _plain_planes or "features_extractor_class" in arguments:
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
     own = _below(_OWN, tensors)
     architecture = _architecture_of(path, own, size)
     require_shapes(path, own, architecture, _REMEDY)
     return Network(architecture, own)
-
-
-@functools.cache
-def _say_that_it_gets_masks(path: str) -> None:
-    logging.getLogger("othello").warning(
-        "%s was trained without masks and is given them here: it plays its best legal move, "
-        "where its own predict may choose an illegal one",
-        path,
-    )
 
 
 def _below(prefix: str, tensors: Tensors) -> Tensors:
@@ -160,7 +151,7 @@ def _stock_policy(
 ) -> PlainMlp:
     is_dqn = "q_net.q_net.0.weight" in tensors
     extractor = policy_arguments.get("features_extractor_class")
-    is_ours = extractor == _FEATURES and shown is not channels_last
+    is_ours = extractor == _FEATURES and shown is not _channels_last
     if not is_ours and (extractor or any("features_extractor" in name for name in tensors)):
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
     named = str(policy_arguments.get("activation_fn", "ReLU" if is_dqn else "Tanh"))
@@ -214,6 +205,7 @@ def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], tuple[Inputs, int] 
         import torch
     except ImportError:
         raise InputError(f"reading {path} needs torch: {install_command('train')}") from None
+    require_safe_torch()
     try:
         with zipfile.ZipFile(path) as archive:
             if max(archive.getinfo(n).file_size for n in ("data", "policy.pth")) > MAX_MEMBER_BYTES:
@@ -222,7 +214,7 @@ def _read(path: Path) -> tuple[Tensors, str, dict[str, Any], tuple[Inputs, int] 
             weights = io.BytesIO(archive.read("policy.pth"))
         state = torch.load(weights, map_location="cpu", weights_only=True)
         tensors = {str(name): each.detach().float().numpy() for name, each in state.items()}
-        policy, inputs = str(data["policy_class"]["__module__"]), inputs_of(data)
+        policy, inputs = str(data["policy_class"]["__module__"]), _inputs_of(data)
         arguments = dict(data.get("policy_kwargs") or {})
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
@@ -252,3 +244,67 @@ def _architecture_of(path: Path, tensors: Tensors, size: int) -> Architecture:
         return Architecture("cnn", units, blocks, features, size)
     except (KeyError, ValueError):
         raise InputError(f"{path}: its network is not one of this release. {_REMEDY}") from None
+
+
+def _plain_planes(boards: Boards, size: int) -> NDArray[np.int8]:
+    return observations_of(boards, size)
+
+
+def _channels_last(boards: Boards, size: int) -> NDArray[np.int8]:
+    """The PettingZoo env's planes."""
+    return observations_of(boards, size).transpose(0, 2, 3, 1)
+
+
+def _mask_and_planes(boards: Boards, size: int) -> NDArray[np.int8]:
+    """A dict observation, as `MultiInputPolicy` flattens it."""
+    planes = observations_of(boards, size).reshape(len(boards), 3 * size * size)
+    return np.hstack([masks_of(boards, size), planes])
+
+
+def _inputs_of(data: Mapping[str, Any]) -> tuple[Inputs, int] | None:
+    """How to show boards to the policy, and their size; None if it saw no env of ours.
+
+    A shape says little, so the last observations of its training, if it has any, must fit too.
+    """
+    space, seen = data["observation_space"], _last_observations(data)
+    if data.get("_last_original_obs") and not seen:  # VecNormalize, and no way to see what it did
+        return None
+    if found := _OUR_DICT.fullmatch(str(space.get("spaces"))):
+        size = math.isqrt(int(found[1]))
+        fits = _shows_boards(seen, np.dtype(np.float32), size, False)
+        return (_mask_and_planes, size) if fits else None
+    shape, dtype = tuple(space.get("_shape") or ()), np.dtype(space.get("dtype"))
+    # Other bounds mean rescaled planes, or an image, which the policy rescales.
+    bounds = {str(space.get(f"{end}_repr", "0")).removesuffix(".0") for end in ("low", "high")}
+    if not bounds <= {"0", "1", "False", "True"} and (not seen or "255" in bounds):
+        return None
+    for size in SIZES:
+        flat = (3 * size * size,)
+        if shape in ((3, size, size), flat) and _shows_boards(seen, dtype, size, False):
+            return _plain_planes, size
+        if shape in ((size, size, 3), flat) and seen and _shows_boards(seen, dtype, size, True):
+            return _channels_last, size
+    return None
+
+
+def _last_observations(data: Mapping[str, Any]) -> bytes:
+    """The longest run of bytes in their pickle, which is listed and never loaded."""
+    if not data.get("_last_obs"):
+        return b""
+    steps = pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
+    runs = (bytes(value) for _, value, _ in steps if isinstance(value, bytes | bytearray))
+    return max(runs, key=len, default=b"")
+
+
+def _shows_boards(seen: bytes, dtype: np.dtype[Any], size: int, planes_last: bool) -> bool:
+    """Whether the third plane of each is just the legal squares of the first two."""
+    area = size * size
+    if len(seen) % (3 * area * dtype.itemsize):
+        return False
+    values = np.frombuffer(seen, dtype)
+    planes = (
+        values.reshape(-1, area, 3).swapaxes(1, 2) if planes_last else values.reshape(-1, 3, area)
+    )
+    boards = boards_in(planes == 1)
+    boards[:, 1] &= ~boards[:, 0]
+    return np.array_equal(observations_of(boards, size).reshape(planes.shape), planes)

@@ -12,10 +12,10 @@ from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.game import rules
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.players import Actions, Player, Turns
+from othello_env.play.players import Actions, Player, Turns, practice_turn
 
 MAX_PLAYOUTS = 2_000_000  # a node of 56 bytes each
-_PLAYOUTS_AT_ONCE = 4096  # Python hears of a stop, or of Ctrl-C, only between calls
+_PLAYOUTS_AT_ONCE = 4096  # Python sees a stop, or Ctrl-C, only between calls
 
 _NODE = np.dtype(
     [
@@ -46,15 +46,20 @@ class MctsPlayer(Player):
     def choose(self, turns: Turns) -> Actions:
         tree = np.empty(self.playouts + 1, _NODE)
         actions, streams, size = np.empty(len(turns), np.int64), turns.streams, turns.size
-        for row, (own, other) in enumerate(turns.boards):
+        for row, board in enumerate(turns.boards):
             for first in range(1, len(tree), _PLAYOUTS_AT_ONCE):
                 if first > 1:
                     raise_if_cancelled()
                     if turns.stop is not None and turns.stop.is_set():
                         break
                 part = tree[: first + _PLAYOUTS_AT_ONCE]
-                actions[row] = _grow(part, first, own, other, self.exploration, streams, row, size)
+                actions[row] = _grow(
+                    part, first, board[0], board[1], self.exploration, streams, row, size
+                )
         return actions
+
+    def prepare(self, size: int) -> None:
+        MctsPlayer(playouts=2).choose(practice_turn(size))
 
 
 @kernel(types.void(_TREE, _INT, _BITS, _BITS, _INT), inline=True)
@@ -66,7 +71,7 @@ def _start_node(tree: Tree, index: Int, player: Bitboard, opponent: Bitboard, si
 
 
 @kernel(_INT(_TREE, _INT, _FLOAT), inline=True)
-def _most_urgent_child(tree: Tree, parent: Int, exploration: float) -> Int:
+def _select_child(tree: Tree, parent: Int, exploration: float) -> Int:
     """The child with the highest upper confidence bound."""
     bonus = exploration * math.sqrt(math.log(tree[parent].visits))
     best, chosen, child = -1.0, 0, tree[parent].child
@@ -111,15 +116,15 @@ def _grow(
         # Select.
         index = 0
         while tree[index].child and not tree[index].untried:
-            index = _most_urgent_child(tree, index, exploration)
+            index = _select_child(tree, index, exploration)
         # Expand. With no square to try, the one child is the pass.
         node = tree[index]
         if not rules.is_over(node.player, node.opponent, size):
             action = random_square(streams, row, node.untried, size)
             if node.untried:
                 node.untried ^= bit(action)
-            mover, waiter = rules.play(node.player, node.opponent, action, size)
-            _start_node(tree, fresh, mover, waiter, size)
+            player, opponent = rules.play(node.player, node.opponent, action, size)
+            _start_node(tree, fresh, player, opponent, size)
             tree[fresh].action, tree[fresh].parent, tree[fresh].sibling = action, index, node.child
             node.child = index = fresh
         # Simulate, and back up.

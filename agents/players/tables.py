@@ -1,4 +1,4 @@
-"""Players that give each square a fixed weight.
+"""Players that give each square a fixed weight, alone or with alpha-beta search.
 
 The three tables are those of Niwakoma's comparison of Othello algorithms
 (オセロのアルゴリズム比較 Part5). Weights are integers, so that ties are exact. The study is of 8x8
@@ -8,7 +8,7 @@ alone; on a smaller board we take each table's corner quarter of that size.
 import math
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,14 +20,16 @@ from othello_env.game import rules
 from othello_env.game.boards import Boards
 from othello_env.game.squares import MOVE_TEXTS, SIZES
 from othello_env.game.streams import Streams, random_square
-from othello_env.play.players import Actions, Player, Turns
+from othello_env.play.players import Actions, Player, Turns, practice_turn
 
 SquareWeights: TypeAlias = NDArray[np.int64]  # (size * size,), from a1
 RowSums: TypeAlias = NDArray[np.int64]  # (8 * 256,), the weight of each subset of each byte
 
 # No weight is larger, so a whole board of them stays far inside an int64.
 MAX_WEIGHT = 10**15
-_LOWEST = -128 * MAX_WEIGHT
+MAX_DEPTH = 12
+_WIN = 128 * MAX_WEIGHT  # above any leaf
+_INFINITE = 2 * _WIN
 
 
 def _mirrored(*quarter: ArrayLike) -> SquareWeights:
@@ -72,7 +74,8 @@ def as_table(table: ArrayLike) -> SquareWeights:
             "a table of weights must be numbers of shape (8, 8), (6, 6) or (4, 4), "
             f"not {array.dtype} of shape {array.shape}"
         )
-    for square in np.flatnonzero(~np.isfinite(array))[:1]:
+    if not np.isfinite(array).all():
+        square = int(np.isfinite(array).argmin())
         value = "NaN" if np.isnan(array.flat[square]) else "infinite"
         raise InputError(f"the table's weight for {MOVE_TEXTS[len(array)][square]} is {value}")
     # As it would be printed, so that ties fall as they do in a file of the same numbers.
@@ -101,11 +104,8 @@ class TablePlayer(Player):
         _choose_heaviest(turns.boards, turns.streams, self._sums[turns.size], actions, turns.size)
         return actions
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "sizes" not in state:  # The first release's arrays were those of 8x8.
-            arrays = {key: {8: state[key]} for key in state if isinstance(state[key], np.ndarray)}
-            state = {**state, **arrays, "sizes": (8,)}
-        vars(self).update(state)
+    def prepare(self, size: int) -> None:
+        self.choose(practice_turn(size))
 
 
 @kernel("int64(int64[::1], uint64)", inline=True)
@@ -127,12 +127,12 @@ def _choose_each(
     for i in range(len(boards)):
         player, opponent = boards[i, 0], boards[i, 1]
         moves = rules.legal_moves(player, opponent, size)
-        best, tied = _LOWEST, rules.NO_SQUARES
+        best, tied = -_INFINITE, rules.NO_SQUARES
         while moves:
             square = lowest_square(moves)
-            worth = weight_of(sums, bit(square) | rules.flips(player, opponent, square, size))
-            tied = tied * np.uint64(worth <= best) | bit(square) * np.uint64(worth >= best)
-            best = max(best, worth)
+            value = weight_of(sums, bit(square) | rules.flips(player, opponent, square, size))
+            tied = tied * np.uint64(value <= best) | bit(square) * np.uint64(value >= best)
+            best = max(best, value)
             moves = without_lowest(moves)
         actions[i] = random_square(streams, i, tied, size)
 
@@ -145,3 +145,99 @@ def _choose_heaviest(
         _choose_each(boards, streams, sums, actions, 8)
     else:
         _choose_each(boards, streams, sums, actions, size)
+
+
+class TableSearchPlayer(TablePlayer):
+    """Looks `depth` plies ahead, a pass being a ply, and breaks ties at random.
+
+    A leaf is worth the mover's weights less the other side's. A won game outranks every leaf and
+    a lost one ranks below them all, each by its margin; a draw is worth 0.
+    """
+
+    def __init__(self, depth: int, *tables: SquareWeights) -> None:
+        super().__init__(*tables)
+        self._depth = depth
+        self._tiers = {size_of(table): _tiers(table) for table in tables}
+
+    def choose(self, turns: Turns) -> Actions:
+        actions = np.empty(len(turns), np.int64)
+        sums, tiers = self._sums[turns.size], self._tiers[turns.size]
+        boards, size = turns.boards, turns.size
+        _choose_by_search(boards, turns.streams, sums, tiers, self._depth, actions, size)
+        return actions
+
+
+def _tiers(weights: SquareWeights) -> NDArray[np.uint64]:
+    """Four bitboards, from the heaviest squares to the lightest: the order in which to search."""
+    ranked = np.argsort(-weights, kind="stable").astype(np.uint64)
+    tiers = np.split(ranked, [4, 7 * len(ranked) // 16, 13 * len(ranked) // 16])
+    return np.array([(np.uint64(1) << tier).sum() for tier in tiers], np.uint64)
+
+
+@kernel("int64(int64[::1], uint64, uint64, int64)", inline=True)
+def _leaf(sums: RowSums, player: Bitboard, opponent: Bitboard, size: Int) -> Int:
+    if rules.is_over(player, opponent, size):
+        margin = rules.final_score(player, opponent, size)
+        return margin + _WIN * np.sign(margin)
+    return weight_of(sums, player) - weight_of(sums, opponent)
+
+
+@kernel("int64(int64[::1], uint64[::1], uint64, uint64, int64, int64, int64, int64)")
+def _search(
+    sums: RowSums,
+    tiers: NDArray[np.uint64],
+    player: Bitboard,
+    opponent: Bitboard,
+    depth: Int,
+    alpha: Int,
+    beta: Int,
+    size: Int,
+) -> Int:
+    """The fail-soft value of a board for its mover."""
+    moves = rules.legal_moves(player, opponent, size)
+    if depth == 0 or (not moves and not rules.legal_moves(opponent, player, size)):
+        return _leaf(sums, player, opponent, size)
+    if not moves:
+        return -_search(sums, tiers, opponent, player, depth - 1, -beta, -alpha, size)
+    best = -_INFINITE
+    for tier in range(len(tiers)):
+        squares = moves & tiers[tier]
+        while squares:
+            square = lowest_square(squares)
+            after = rules.play(player, opponent, square, size)
+            floor = max(alpha, best)
+            if depth == 1:
+                value = -_leaf(sums, after[0], after[1], size)
+            else:
+                value = -_search(sums, tiers, after[0], after[1], depth - 1, -beta, -floor, size)
+            if value >= beta:
+                return value
+            best = max(best, value)
+            squares = without_lowest(squares)
+    return best
+
+
+@kernel("void(uint64[:, ::1], uint64[::1], int64[::1], uint64[::1], int64, int64[::1], int64)")
+def _choose_by_search(
+    boards: Boards,
+    streams: Streams,
+    sums: RowSums,
+    tiers: NDArray[np.uint64],
+    depth: Int,
+    actions: Actions,
+    size: Int,
+) -> None:
+    for i in range(len(boards)):
+        moves = rules.legal_moves(boards[i, 0], boards[i, 1], size)
+        best, tied = -_INFINITE, rules.NO_SQUARES
+        while moves:
+            square = lowest_square(moves)
+            after = rules.play(boards[i, 0], boards[i, 1], square, size)
+            # The window opens just below the best value, so that a tie is told from a worse move.
+            value = -_search(sums, tiers, after[0], after[1], depth - 1, -_INFINITE, 1 - best, size)
+            if value > best:
+                best, tied = value, rules.NO_SQUARES
+            if value == best:
+                tied |= bit(square)
+            moves = without_lowest(moves)
+        actions[i] = random_square(streams, i, tied, size)

@@ -9,25 +9,24 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from agents.networks.inference import Network
+from agents.networks.architecture import Network
 from agents.networks.module import NetworkModule
 from agents.training.checkpoints import prefixed, unprefixed
 from agents.training.run import TrainingRun
 from agents.training.selfplay import Experience, play_shard
 from agents.training.settings import AlphaZeroSettings, Purpose
-from agents.tree.simulation import MAX_NODES
+from agents.tree.search import require_room
 from othello_env._runtime.executors import open_pool
 from othello_env._runtime.threads import Threads, raise_if_cancelled
 from othello_env.envs.symmetries import transform_boards, transform_masks
-from othello_env.errors import InputError, require_int
+from othello_env.errors import require_int
 from othello_env.game.symmetry import SYMMETRIES
 
 
 def train_alphazero(settings: AlphaZeroSettings, run: TrainingRun) -> dict[str, Any]:
     """Each update plays a round of games, and meanwhile learns from the rounds before it."""
     require_int("opening_plies", settings.opening_plies, 0, settings.size**2 - 5)
-    if settings.shard_games * settings.simulations > MAX_NODES:
-        raise InputError(f"shard_games * simulations must be at most {MAX_NODES:,}")
+    require_room(settings.shard_games, settings.simulations)
 
     with open_pool(settings.workers, settings.cluster) as pool, run.open():
         network = NetworkModule(run.architecture).to(run.device)

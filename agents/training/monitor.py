@@ -14,7 +14,7 @@ from agents.grading.judge import Judge
 from agents.grading.questions import Questions, from_suite
 from agents.grading.scoresheet import Opinions, Scoresheet
 from agents.grading.suites import shipped_suite
-from agents.players.policy import PolicyPlayer
+from agents.players.network import NetworkPlayer
 from agents.training.teacher import labelled_games
 from othello_env.envs.opponents import resolve_player
 from othello_env.game.boards import as_boards
@@ -32,9 +32,10 @@ _BY_STAGE = ("thrown_rate", "value_error", "exact")
 _SEED = 2**63
 
 
-def match_scores(network: PolicyPlayer, opponents: Sequence[str], games: int) -> dict[str, float]:
+def match_scores(network: NetworkPlayer, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
-    return {spec: _points(network, spec, _openings(games // 2, network.size)) for spec in opponents}
+    (size,) = network.sizes
+    return {spec: _points(network, spec, _openings(games // 2, size)) for spec in opponents}
 
 
 @functools.cache
@@ -52,13 +53,13 @@ def _points(network: Player, spec: str, openings: Games) -> float:
     return float(points.mean() / 2)
 
 
-def grades(network: PolicyPlayer) -> dict[str, Any]:
+def grades(network: NetworkPlayer) -> dict[str, Any]:
     """`discs_lost` a move, `optimal_rate`, and `by_stage` over the whole game.
 
     The first two are always exact: of the whole game on a small board, and on 8x8 of endgames.
     """
-    whole = solved = _graded(network, _whole_game(network.size))
-    if network.size == 8:
+    whole = solved = _graded(network, _whole_game(network.sizes[0]))
+    if network.sizes[0] == 8:
         solved = _graded(network, [_solved_positions(8, *PROBE_EMPTIES, _PROBE_GAMES)])
     stages = {
         stage: {"discs_lost": row["mean_disc_loss"]} | {name: row[name] for name in _BY_STAGE}
@@ -77,10 +78,11 @@ def as_columns(graded: Mapping[str, Any]) -> dict[str, float]:
     return columns
 
 
-def _graded(network: PolicyPlayer, batches: Iterable[Questions]) -> dict[str, Any]:
-    sheet = Scoresheet(network.size, worst=0)
+def _graded(network: NetworkPlayer, batches: Iterable[Questions]) -> dict[str, Any]:
+    (size,) = network.sizes
+    sheet = Scoresheet(size, worst=0)
     for batch in batches:
-        logits, values = network.assessed(as_boards(batch.positions, network.size))
+        logits, values = network.predict(as_boards(batch.positions, size), size)
         answers = Judge().mark(batch, np.where(batch.positions.masks, logits, -np.inf).argmax(1))
         sheet.add(answers, Opinions(values, network.value_meaning))
     return sheet.report()

@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from agents.players.policy import PolicyPlayer
+from agents.players.network import NetworkPlayer
 from agents.registry import make_agent
 from agents.training.checkpoints import prefixed, unprefixed
 from agents.training.run import TrainingRun
@@ -64,7 +64,7 @@ def train_ppo(settings: PpoSettings, run: TrainingRun) -> dict[str, Any]:
                 first_half, second_half = np.array_split(self_play_envs, 2)
                 shares = [first_half, *np.array_split(second_half, len(rivals))]
                 for weights, share in zip([present, *rivals], shares, strict=True):
-                    opponent = PolicyPlayer(network.frozen(weights).logits, 1.0, settings.size)
+                    opponent = NetworkPlayer([network.frozen(weights)], temperature=1.0)
                     envs.env_method("set_opponent", opponent, indices=share.tolist())
 
             # 2. Play a rollout, and learn from it.

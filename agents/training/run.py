@@ -16,7 +16,7 @@ from agents.arena.study import STUDY_AGENTS
 from agents.networks.architecture import Architecture
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path, save_model
 from agents.networks.module import NetworkModule
-from agents.players.policy import PolicyPlayer
+from agents.players.network import NetworkPlayer
 from agents.registry import make_agent
 from agents.training.checkpoints import CHECKPOINT, TrainingState, load_checkpoint, save_checkpoint
 from agents.training.logs import SCORE, Logs
@@ -188,8 +188,8 @@ class TrainingRun:
         self._save()
         self._logs.rewrite(state.history)
 
-    def _player(self) -> PolicyPlayer:
-        return PolicyPlayer.of(self._network.frozen(), self.settings.value_meaning)
+    def _player(self) -> NetworkPlayer:
+        return NetworkPlayer([self._network.frozen()], self.settings.value_meaning)
 
     def _save(self) -> None:
         self._watch.lap()

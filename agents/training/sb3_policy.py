@@ -8,8 +8,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from agents.networks.architecture import Architecture
+from agents.networks.features import boards_in
 from agents.networks.module import NetworkModule
-from agents.networks.sb3_inputs import boards_in
 from othello_env.errors import InputError
 from othello_env.game.squares import SIZES
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.inference import Network
+from agents.networks.architecture import Network
 from agents.networks.operations import Floats
-from agents.players.policy import PolicyPlayer
+from agents.players.network import NetworkPlayer
 from agents.training.settings import AlphaZeroSettings
-from agents.tree.simulation import Search, as_values
+from agents.tree.search import TreeSearch, as_values
 from othello_env.game import boards as board_rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
@@ -54,9 +54,11 @@ class _Ply(NamedTuple):
 def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Experience:
     """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
     size, rng = settings.size, np.random.default_rng(seed)
-    player = PolicyPlayer.of(network, settings.value)
-    assess = functools.partial(player.assessed, temperature=settings.prior_temperature)
-    search = Search(
+    player = NetworkPlayer([network], settings.value)
+    assess = functools.partial(
+        player.predict, size=size, prior_temperature=settings.prior_temperature
+    )
+    search = TreeSearch(
         assess, size, settings.simulations, settings.value, settings.search, settings.exact
     )
     boards = PositionBatch.initial(settings.shard_games, size).boards.copy()

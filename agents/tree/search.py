@@ -1,29 +1,53 @@
-"""`tree_search`: the search on a user's own function, with everything checked."""
+"""Tree search from many positions in step: `tree_search`, and the loop that our agents share."""
 
-import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.networks.files import VALUE_MEANINGS
-from agents.tree.simulation import MAX_NODES, MAX_SIMULATIONS, METHODS, Search, TreeResult
-from othello_env.errors import InputError, RunError, excerpt, require_choice, require_int
+from agents.networks.files import OUTCOME, VALUE_MEANINGS
+from agents.networks.operations import Floats
+from agents.networks.user import UserNetwork
+from agents.tree import kernels
+from othello_env._runtime.threads import raise_if_cancelled
+from othello_env.errors import InputError, require_choice, require_int
 from othello_env.game.batch import PositionBatch, as_batch
-from othello_env.game.boards import Boards, BoardsLike, masks_of, observations_of
+from othello_env.game.boards import (
+    Boards,
+    BoardsLike,
+    empties_of,
+    final_scores,
+    finished,
+    legal_squares,
+)
 from othello_env.game.squares import MAX_SOLVED_EMPTIES
-from othello_env.game.streams import game_streams
-from othello_env.play.guard import describe
+from othello_env.game.streams import Streams, game_streams
 
-Evaluate: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any]]
+METHODS = ("gumbel", "puct")
+MAX_SIMULATIONS = 1_000_000
+MAX_BYTES = 8 * 10**9
+# Measured on 8x8 where moves are most. A position also has its results and the network's arrays.
+_SIMULATION_BYTES, _POSITION_BYTES = 300, 3000
+MAX_NODES = MAX_BYTES // _SIMULATION_BYTES
+_MAX_VALUE = 1.01  # half precision may round 1 up
 
-_SLACK = 1.01  # for a value that half precision has rounded
+
+@dataclass(frozen=True)
+class TreeResult:
+    """What `tree_search` found for N positions. A finished game has no policy and no visits."""
+
+    actions: NDArray[np.int64]  # (N,), the move to play; -1 where the game is over
+    policy: Floats  # (N, actions), the training target
+    values: Floats  # (N,), for the mover: the mean over the simulations
+    visits: NDArray[np.int32]  # (N, actions), the simulations that began with each action
+    move_values: Floats  # (N, actions), the mean over those; NaN where there was none
 
 
 def tree_search(
     batch: BoardsLike,
-    evaluate: Evaluate,
+    evaluate: Callable[..., Any],
     simulations: int = 32,
     method: str = "gumbel",
     seed: int | None = None,
@@ -40,9 +64,10 @@ def tree_search(
         batch: A `PositionBatch`, boards or positions.
         evaluate: Given observations, (N, 3, size, size), and masks, (N, actions), it returns
             logits, (N, actions), and values for the mover from -1 to 1, (N,), as arrays of any
-            framework. It is called once for the roots, and once for each simulation that reaches
-            new positions.
-        simulations: For each tree. All trees together hold at most 20 million.
+            framework. A torch module from float observations to the same will do. It is called
+            once for the roots, and once for each simulation that reaches new positions.
+        simulations: For each tree. A tree takes up to 3 KB and 300 bytes per simulation, and all
+            trees together may take 8 GB.
         method: `gumbel`, whose policy improves on the logits even with few simulations, or `puct`.
         seed: Fixes the noise.
         noise: Explore: Gumbel noise on the root's logits, or for `puct` Dirichlet noise on its
@@ -53,65 +78,143 @@ def tree_search(
         value: What the values mean, and so what finished games and solved leaves are worth: the
             `outcome`, 1, 0 or -1, or the `margin` in discs over the board's squares.
         size: The board's, for a bare array; 8 by default.
+
+    >>> def evaluate(observations, masks):
+    ...     return np.zeros(masks.shape), np.zeros(len(masks))
+    >>> found = tree_search(PositionBatch.initial(2), evaluate, simulations=8, seed=0)
+    >>> found.policy.shape, found.visits.sum(axis=1).tolist()
+    ((2, 65), [8, 8])
     """
     roots = as_batch(batch, size)
-    if not callable(evaluate):
-        raise InputError(f"evaluate must be a function, not {excerpt(evaluate)}")
+    rows = len(roots) if constant_shape else 0
+    network = UserNetwork(evaluate, roots.size, rows=rows, max_value=_MAX_VALUE)
     simulations = require_int("simulations", simulations, 1, MAX_SIMULATIONS)
-    if len(roots) * simulations > MAX_NODES:
-        raise InputError(
-            f"{len(roots):,} positions of {simulations:,} simulations are over the limit of "
-            f"{MAX_NODES:,} in all; search fewer positions at once"
-        )
-    search = Search(
-        functools.partial(_ask, evaluate, len(roots) if constant_shape else 0, roots.size),
+    require_room(len(roots), simulations)
+
+    def predict(boards: Boards) -> tuple[Floats, Floats]:
+        logits, values = network.evaluate(boards)
+        if values is None:
+            raise InputError("evaluate must return logits and values, not logits alone")
+        return logits, values
+
+    search = TreeSearch(
+        predict,
         roots.size,
         simulations,
-        require_choice("value", value, VALUE_MEANINGS),
-        require_choice("method", method, METHODS),
-        require_int("exact", exact, 0, MAX_SOLVED_EMPTIES),
+        value_meaning=require_choice("value", value, VALUE_MEANINGS),
+        method=require_choice("method", method, METHODS),
+        exact=require_int("exact", exact, 0, MAX_SOLVED_EMPTIES),
     )
     streams = game_streams(seed, np.arange(len(roots)))
     return search.run(roots.boards, streams if noise else None)
 
 
-def _ask(evaluate: Evaluate, rows: int, size: int, boards: Boards) -> tuple[Any, Any]:
-    """The user's logits and values, checked. They are asked for at least so many `rows`."""
-    count, shown = len(boards), boards
-    if rows > count:
-        shown = np.concatenate([boards, PositionBatch.initial(rows - count, size).boards])
-    try:
-        answer = evaluate(observations_of(shown, size), masks_of(shown, size))
-    except Exception as error:
-        raise RunError(f"evaluate {describe(error)}") from error
-    try:
-        # A torch tensor may carry a gradient, lie on a GPU, or be of a type that NumPy lacks.
-        parts = (
-            each.detach().float().cpu() if hasattr(each, "detach") else each for each in answer
-        )
-        logits, values = (
-            np.require(each, np.float32, ["C", "W"]) for each in map(np.asarray, parts)
-        )
-    except (TypeError, ValueError):
-        raise InputError(f"evaluate must return logits and values, not {excerpt(answer)}") from None
-    shape = len(shown), size * size + 1
-    if logits.shape != shape or values.shape not in ((len(shown),), (len(shown), 1)):
+def tree_bytes(simulations: int) -> int:
+    """The memory that the search of one position takes."""
+    return _POSITION_BYTES + _SIMULATION_BYTES * simulations
+
+
+def require_room(positions: int, simulations: int) -> None:
+    """Refuse a search that would take more than `MAX_BYTES`."""
+    if (needed := positions * tree_bytes(simulations)) > MAX_BYTES:
         raise InputError(
-            f"evaluate must return logits of shape {shape} and values of shape "
-            f"{(len(shown),)}, not {logits.shape} and {values.shape}"
+            f"{positions:,} positions of {simulations:,} simulations would take "
+            f"{needed / 1e9:,.1f} GB, over the limit of {MAX_BYTES / 1e9:g} GB; "
+            f"search at most {MAX_BYTES // tree_bytes(simulations):,} positions at once"
         )
-    logits, values = logits[:count], values.reshape(-1)[:count]
-    if not (logits.max() < np.inf and np.abs(values).max() <= _SLACK):
-        _refuse_any_that_matters(PositionBatch(boards, size=size), logits, values)
-    return logits, values
 
 
-def _refuse_any_that_matters(batch: PositionBatch, logits: Any, values: Any) -> None:
-    """The logit of an illegal action may be anything."""
-    bad_logits = (~(logits < np.inf) & (batch.masks == 1)).any(axis=1)
-    for row in np.flatnonzero(bad_logits | ~(np.abs(values) <= _SLACK))[:1]:
-        fault = "a legal action a logit that is NaN or infinite"
-        if not bad_logits[row]:
-            value = "NaN" if np.isnan(values[row]) else f"{values[row]:g}"
-            fault = f"the value {value}, which is not from -1 to 1"
-        raise InputError(f"evaluate gave {fault}, in {batch[row]} (X is the mover)")
+def as_values(scores: NDArray[np.int8], meaning: str, size: int) -> Floats:
+    """Final disc margins on a network's scale."""
+    return (np.sign(scores) if meaning == OUTCOME else scores / size**2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class TreeSearch:
+    """A network, and how to search with it. It trusts its input."""
+
+    # From N boards to the actions' logits, (N, actions), and the values for the mover, (N,).
+    predict: Callable[[Boards], tuple[Floats, Floats]]
+    size: int
+    simulations: int
+    value_meaning: str
+    method: str = "gumbel"
+    exact: int = 0
+
+    def run(self, roots: Boards, streams: Streams | None = None) -> TreeResult:
+        """Search a tree from each root. With `streams` it explores, drawing on them."""
+        count, gumbel = len(roots), self.method == "gumbel"
+        shape = count, self.size**2 + 1
+        nodes = np.zeros((count, self.simulations + 1), kernels.NODE)
+        nodes["player"][:, 0], nodes["opponent"][:, 0] = roots.T
+        nodes["parent"][:, 0] = -1
+        # Enough for most games. The system commits only the pages that get used.
+        edges = np.empty(12 * nodes.size, kernels.EDGE)
+        leaves, scratch = np.zeros(count, np.int64), np.empty(shape[1])
+        noise, draws = np.zeros(shape), np.full(count, np.nan)
+        schedule = kernels.halving_schedule(self.simulations if gumbel else 0)
+
+        used = self._expand(nodes, edges, used=0, leaves=leaves, index=0, exact=0)
+        kernels.backward(nodes, leaves)
+        if streams is not None:
+            draws = (streams >> np.uint64(11)) / 2.0**53
+            kernels.add_noise(nodes, edges, gumbel=gumbel, streams=streams, noise=noise)
+        for done in range(self.simulations):
+            raise_if_cancelled()
+            kernels.simulate(
+                nodes,
+                edges,
+                simulation=done,
+                gumbel=gumbel,
+                schedule=schedule,
+                noise=noise,
+                scratch=scratch,
+                leaves=leaves,
+                size=self.size,
+            )
+            used = self._expand(nodes, edges, used, leaves, index=done + 1, exact=self.exact)
+            kernels.backward(nodes, leaves)
+
+        found = TreeResult(
+            actions=np.full(count, -1, np.int64),
+            policy=np.zeros(shape, np.float32),
+            values=nodes["value"][:, 0].astype(np.float32),
+            visits=np.zeros(shape, np.int32),
+            move_values=np.full(shape, np.nan, np.float32),
+        )
+        kernels.summarise(nodes, edges, visits=found.visits, q_values=found.move_values)
+        kernels.choose_actions(
+            nodes, edges, gumbel, noise, draws, scratch, actions=found.actions, policy=found.policy
+        )
+        return found
+
+    def _expand(
+        self, nodes: Any, edges: Any, used: int, leaves: Any, index: int, exact: int
+    ) -> int:
+        """Give the new leaves, which are the nodes `index`, a value and their edges.
+
+        `edges` grows in place. Returns how many of them are in use.
+        """
+        new, trees = nodes[:, index], (leaves == index).nonzero()[0]
+        boards = np.column_stack([new["player"][trees], new["opponent"][trees]])
+        is_exact = finished(boards, self.size) | (empties_of(boards, self.size) <= exact)
+        if is_exact.any():
+            new["raw_value"][trees[is_exact]] = self._exact_values(boards[is_exact], exact)
+            trees, boards = trees[~is_exact], boards[~is_exact]
+        if not len(trees):
+            return used
+        logits, new["raw_value"][trees] = self.predict(boards)
+        if used + logits.size > len(edges):
+            needed = used + int(np.bitwise_count(legal_squares(boards, self.size)).clip(1).sum())
+            if needed > len(edges):  # a copy would double the memory
+                edges.resize(needed + needed // 16, refcheck=False)
+        return int(kernels.expand(nodes, edges, used, trees, index, logits, self.size))
+
+    def _exact_values(self, boards: Boards, exact: int) -> Floats:
+        if not exact:
+            return as_values(final_scores(boards, self.size), self.value_meaning, self.size)
+        from solvers.endgame.batch import solve_batch
+
+        batch = PositionBatch(boards, size=self.size)
+        solved = solve_batch(batch, wld=self.value_meaning == OUTCOME)
+        return as_values(solved.scores, self.value_meaning, self.size)

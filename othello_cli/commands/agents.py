@@ -1,12 +1,7 @@
 """`othello agents`: list the agent specs."""
 
-from typing import TYPE_CHECKING, Any
-
 from othello_cli import options
 from othello_cli.output import print_json
-
-if TYPE_CHECKING:
-    from agents.spec import Place, Range
 
 
 def agents(json: options.Json = False) -> None:
@@ -18,7 +13,11 @@ def agents(json: options.Json = False) -> None:
     if json:
         for name, kind in KINDS.items():
             allowed = {
-                key: _described(values)
+                key: {
+                    "type": values.type,
+                    "low": getattr(values, "low", None),
+                    "high": getattr(values, "high", None),
+                }
                 for key, values in {**kind.options, **COMMON_OPTIONS}.items()
             }
             argument = kind.argument or None
@@ -44,12 +43,3 @@ def agents(json: options.Json = False) -> None:
         f"  exact               Empties from which the solver plays, {COMMON_OPTIONS['exact']}\n"
         "\nFor example: evaluation1:depth=3,exact=12   'rhino=gtp:gtp-rhino -b 0 -l 3'"
     )
-
-
-def _described(values: "Range | Place") -> dict[str, Any]:
-    from agents.spec import Place
-
-    if isinstance(values, Place):
-        return {"type": values.sort, "low": None, "high": None}
-    kind = "integer" if isinstance(values.low, int) else "number"
-    return {"type": kind, "low": values.low, "high": values.high}

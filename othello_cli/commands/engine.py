@@ -33,7 +33,7 @@ def engine(
 
     NBoard's `set depth` reaches `search` if the spec gives it no depth, time or nodes.
     """
-    from agents.registry import at_depth, build_agent, collect_after_loading, parse_spec, warm_up
+    from agents.registry import at_depth, build_agent, collect_after_loading, parse_spec
     from othello_env.errors import require_choice
 
     require_choice("protocol", protocol, ("gtp", "nboard"))
@@ -49,7 +49,6 @@ def engine(
         @functools.cache
         def load(size: int) -> None:
             served.prepare(size)
-            warm_up(spec, size)
             _rehearse(protocol, size)
             collect_after_loading(size)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from agents.agent import Agent
 from agents.networks.files import MARGIN
-from agents.players.policy import PolicyBySize, PolicyPlayer
 from othello_cli.web.jobs import Send
 from othello_env.errors import InputError, RunError
 from othello_env.game.batch import PositionBatch
@@ -22,27 +21,25 @@ def look_inside(agent: Agent, position: Position, simulations: int, send: Send) 
     A value is the mover's: in discs if `in_discs`, and otherwise a result from -1 to 1.
     """
     require_plays_on(agent.name, agent.sizes, position.size)
-    player = agent.player
-    player = player.players[position.size] if isinstance(player, PolicyBySize) else player
-    if not isinstance(player, PolicyPlayer):
+    player = agent.network
+    if player is None:
         raise InputError(f"{agent.name} is not a network")
     batch, legal = PositionBatch([position]), position.legal_moves()
     boards, texts = as_boards(batch, position.size), MOVE_TEXTS[position.size]
-    logits, values = player.logits(boards)[0, legal].astype(np.float64), player.values(batch)
-    if not np.isfinite(logits.max()) or (values is not None and np.isnan(values[0])):
+    policy, values = agent.evaluate(batch)
+    if np.isnan(policy).any() or (values is not None and np.isnan(values[0])):
         raise RunError(f"{agent.name} answers with NaN or infinity")
-    odds = np.exp(logits - logits.max())
     in_discs = player.value_meaning == MARGIN
     scale = position.size**2 if in_discs else 1
     view = {
-        "policy": {texts[a]: p for a, p in zip(legal, (odds / odds.sum()).tolist(), strict=True)},
+        "policy": {texts[action]: float(policy[0, action]) for action in legal},
         "value": None if values is None else scale * float(values[0]),
         "in_discs": in_discs,
     }
     if not simulations or values is None:
         return view
     send(view)
-    found = player.search(simulations).run(boards)
+    found = player.search(position.size, simulations).run(boards)
     return view | {
         "visits": {texts[action]: int(found.visits[0, action]) for action in legal},
         "search_move": texts[found.actions[0]],

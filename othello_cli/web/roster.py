@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from agents.agent import Agent
-from agents.registry import KINDS, NETWORK_KINDS, AgentSpec, build_agent, parse_spec
+from agents.registry import KINDS, build_agent, parse_spec
+from agents.spec import Spec
 from othello_env.errors import InputError, excerpt, require_choice
 
 USUAL_OPPONENT = "search:depth=2"
@@ -20,7 +21,7 @@ class Roster:
 
     def __init__(self, named: Sequence[str], move_limit: float) -> None:
         self._move_limit = move_limit
-        self._specs: dict[str, AgentSpec] = {}
+        self._specs: dict[str, Spec] = {}
         for spec in map(parse_spec, named):
             if self._specs.setdefault(spec.label, spec) is not spec:
                 raise InputError(f"two agents are named {excerpt(spec.label)}; write LABEL=SPEC")
@@ -39,7 +40,7 @@ class Roster:
             raise
 
     @property
-    def opponent(self) -> AgentSpec:
+    def opponent(self) -> Spec:
         """Whom a new page plays."""
         return self._specs[(*self._named, USUAL_OPPONENT)[0]]
 
@@ -55,8 +56,7 @@ class Roster:
                 "summary": spec.kind.summary,
                 "sizes": self._sizes[label],
                 "named": label in self._named,
-                "network": spec.name in NETWORK_KINDS
-                and (label in self._named or not spec.options),
+                "network": spec.kind.is_network and (label in self._named or not spec.options),
             }
             for label, spec in self._specs.items()
         ]

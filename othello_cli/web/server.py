@@ -7,7 +7,6 @@ import socket
 import uvicorn
 from numba.core import event
 
-from agents.registry import warm_up as warm_up_agent
 from othello_cli.web.app import HEADERS, make_app
 from othello_cli.web.jobs import Jobs
 from othello_cli.web.questions import Means, warm_up
@@ -82,5 +81,6 @@ class Server(uvicorn.Server):
         start = Position.initial(self._size)
         game = Game.from_moves(start.legal_moves()[:1], start)
         timeline(game), game_text(game, "transcript")
-        warm_up_agent(self._means.roster.opponent, self._size)
+        with self._means.roster.lend(self._means.roster.opponent.label) as opponent:
+            opponent.prepare(self._size)
         warm_up(self._size)

@@ -28,11 +28,19 @@ from othello_env.errors import (
 )
 from othello_env.game import rules
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards, legal_squares
+from othello_env.game.boards import Boards, as_boards, legal_squares
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import SIZES, parse_move
-from othello_env.play.players import NO_ACTION, Actions, Player, Turns, choose_for
+from othello_env.play.players import (
+    NO_ACTION,
+    Actions,
+    Player,
+    Turns,
+    choose_for,
+    practice_turn,
+    turn_in,
+)
 
 _Error = TypeVar("_Error", bound=PlayerError)
 _OURS = tuple(str(Path(__file__).parents[2] / name) + os.sep for name in ("agents", "othello_env"))
@@ -93,7 +101,8 @@ _METHODS = {
 }
 _EXPECTED = (
     "expected an agent, a function from a Position to a move, or an object with act(position), "
-    "act_batch(observations, masks) or act_games(games)"
+    "act_batch(observations, masks) or act_games(games). "
+    "A network goes through network_agent, or the spec network:MODULE:NAME"
 )
 
 
@@ -106,11 +115,14 @@ class UserPlayer(Player):
     """A user's function or object. What cannot play at all is refused as this is made.
 
     One with a `name` was entered into a run, and whatever it raises becomes a `PlayerError`. One
-    without is the caller's own, who gets its ordinary exceptions as they are.
+    without is the caller's own, who gets its ordinary exceptions as they are. `make_again` gives
+    a new instance of the user's class.
     """
 
-    def __init__(self, candidate: Any, name: str | None = None) -> None:
-        self._candidate, self._name = candidate, name
+    def __init__(
+        self, candidate: Any, name: str | None = None, make_again: Callable[[], Any] | None = None
+    ) -> None:
+        self._candidate, self._name, self._make_again = candidate, name, make_again
         self._method = _method_of(candidate)
         self._function = getattr(candidate, self._method)
         self.takes_batches = _METHODS[self._method] != ("position",)
@@ -129,6 +141,21 @@ class UserPlayer(Player):
             else:
                 answer = [self._guarded(self._function, each, each) for each in turns.positions]
         return self._legal(turns, answer)
+
+    def prepare(self, size: int) -> None:
+        """Load the kernels that a player is likely to use, without calling it."""
+        turn = practice_turn(size)
+        position, move = turn.position(0), turn.position(0).legal_moves()[0]
+        self._legal(turn, [move])
+        batch = PositionBatch([position.play(move).canonical().transform(0)])
+        _ = batch.observations, batch.masks, Position(1, 0).score
+        legal_squares(as_boards(batch, size), size)
+
+    def restart(self) -> None:
+        if self._make_again is not None:
+            with user_code():
+                self._candidate = self._make_again()
+                self._function = getattr(self._candidate, self._method)
 
     def _ask_all(self, turns: Turns) -> Any:
         where: object = turns.position(0)
@@ -168,12 +195,15 @@ class UserPlayer(Player):
         return self._name or "the player"
 
     def _legal(self, turns: Turns, answer: Any) -> Actions:
+        has_one_each = getattr(answer, "shape", None) == (len(turns),)
         if isinstance(answer, list) and len(answer) == len(turns):
             actions = np.array([self._action(turns, *each) for each in enumerate(answer)], np.int64)
-        elif getattr(answer, "shape", None) == (len(turns),) and answer.dtype.kind in "iu":
+        elif has_one_each and answer.dtype.kind in "iu":
             actions = answer.astype(np.int64)
-        elif getattr(answer, "shape", None) == (len(turns),) and answer.dtype.kind == "U":
+        elif has_one_each and (answer.dtype.kind in "UO" or turns.lenient):
             return self._legal(turns, answer.tolist())
+        elif turns.lenient and not isinstance(answer, list) and answer.shape == ():
+            return self._legal(turns, [answer.item() if len(turns) == 1 else None] * len(turns))
         else:
             found = f"a list of {len(answer)}" if isinstance(answer, list) else _form(answer)
             reason = f"must return {len(turns)} integer actions, not {found}"
@@ -190,8 +220,7 @@ class UserPlayer(Player):
         try:
             return parse_move(move, turns.size)
         except InvalidMoveError as error:
-            # A number or a word off the board is a poor move, but anything else is a defect.
-            if isinstance(move, str | int | np.integer) and not isinstance(move, bool):
+            if turns.lenient:
                 return NO_ACTION
             raise self._refusal(error, turns.position(row)) from None
         except Exception as error:  # the answer's own `__index__`
@@ -203,10 +232,6 @@ class UserPlayer(Player):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return UserPlayer, (self._candidate, self._name)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release pickled the user's function or object as the only field.
-        UserPlayer.__init__(self, *state.values())
 
 
 def _form(array: Any) -> str:
@@ -242,10 +267,7 @@ def _fails_a_trial(candidate: Any, method: str, size: int) -> bool:
     """Only a call shows whether a network takes a position, or a lone `choose` our own type."""
     try:
         if method == "choose":
-            start = Game(Position.initial(size), ())
-            candidate.choose(
-                Turns(PositionBatch.initial(1, size), np.zeros(1, np.uint64), lambda _: start)
-            )
+            candidate.choose(turn_in(Game(Position.initial(size), ())))
         elif method == "__call__" and hasattr(candidate, "forward"):
             parse_move(candidate(Position.initial(size)), size)
     except Exception:

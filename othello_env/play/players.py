@@ -1,5 +1,6 @@
 """The player protocol: positions in, actions out, for many games at once. Also a game's clock."""
 
+import functools
 import numbers
 import threading
 from abc import ABC, abstractmethod
@@ -75,9 +76,10 @@ class Turns:
     # The rest come with one game at a time, and are for the players that can heed them.
     clock: Clock | None = None
     stop: threading.Event | None = None  # once set, a search answers with what it has
-    on_score: Callable[[float], None] | None = None  # hears what a search makes of its move
+    on_score: Callable[[float], None] | None = None  # is given a search's score of its move
     # For a player whose answers cost money: what it stores here as JSON survives a stopped run.
     journal: dict[str, dict[str, Any]] | None = None
+    on_delay: Callable[[float], None] | None = None  # is given seconds lost to a server's outage
 
     def __len__(self) -> int:
         return len(self.streams)
@@ -105,13 +107,22 @@ class Player(ABC):
     takes_batches = True  # False if it would answer for one game after another anyway
     wants_history = False
     sizes: tuple[int, ...] = SIZES  # the boards that it plays on
+    has_process = False  # then `copy.copy` gives a player that starts a process of its own
+    # For a player with a process: called before it starts another, which reads its files again.
+    check_files: Callable[[], None] | None = None
 
     @abstractmethod
     def choose(self, turns: Turns) -> Actions:
         """A legal action for each game, (N,); the pass where it is forced."""
 
     def prepare(self, size: int) -> None:  # noqa: B027
-        """Do now what would delay the first move on a board. An engine may refuse the size."""
+        """Do now what would delay the first move on a board: load its code, start its process.
+
+        An engine may refuse the size.
+        """
+
+    def restart(self) -> None:  # noqa: B027
+        """Discard the state that a failure may have spoilt."""
 
     def close(self) -> None:  # noqa: B027
         """End its process, if it has one."""
@@ -124,6 +135,28 @@ class RandomPlayer(Player):
         actions = np.empty(len(turns), np.int64)
         _choose_at_random(turns.boards, turns.streams, actions, turns.size)
         return actions
+
+    def prepare(self, size: int) -> None:
+        self.choose(practice_turn(size))
+
+
+def turn_in(game: Game) -> Turns:
+    """The turn at the end of one game, on a fixed random stream."""
+    return Turns(PositionBatch([game.final]), np.zeros(1, np.uint64), lambda _: game)
+
+
+def practice_turn(size: int) -> Turns:
+    """A turn on which to warm up. It is so late in a game that any search ends at once."""
+    return turn_in(_practice_game(size))
+
+
+@functools.cache
+def _practice_game(size: int) -> Game:
+    position, moves = Position.initial(size), []
+    while position.empties > 10 or position.must_pass:
+        moves.append(position.legal_moves()[0])
+        position = position.play(moves[-1])
+    return Game(Position.initial(size), tuple(moves))
 
 
 def require_plays_on(name: str, sizes: tuple[int, ...], size: int) -> None:
@@ -148,6 +181,7 @@ def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
         turns.stop,
         turns.on_score,
         turns.journal,
+        turns.on_delay,
     )
     actions = player.choose(chosen)
     turns.streams[rows] = chosen.streams

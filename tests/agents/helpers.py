@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from agents.registry import as_spec, build_agent
 from othello_env import Game, Position, PositionBatch
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
@@ -17,6 +18,10 @@ MOCK = Path(__file__).with_name("mock_engine.py")
 def mock_spec(protocol, folder, quirk=""):
     command = shlex.join([sys.executable, "-S", str(MOCK), protocol, str(folder), quirk])
     return f"mock={protocol}:{'depth=8:' if protocol == 'nboard' else ''}{command}"
+
+
+def agent_of(player, name):
+    return build_agent(as_spec(player, name), seed=0)
 
 
 def first_move(position):

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from agents import Agent, Tournament, make_agent, run_tournament
+from agents import Tournament, make_agent, run_tournament
 from agents.engines.gtp_client import GtpPlayer
 from agents.engines.gtp_server import GtpServer
 from agents.engines.nboard_client import NboardPlayer
@@ -16,6 +16,7 @@ from agents.registry import parse_spec
 from othello_env import Game, Position
 from othello_env.formats.ggf import write_game
 from othello_env.play.players import MAX_SECONDS, as_time_control
+from tests.agents.helpers import agent_of
 from tests.fuzz.harness import Target, in_sample, no_refusal
 from tests.othello_env.formats.examples import BEFORE_PASS, WIPEOUT, game_of
 
@@ -106,7 +107,7 @@ def client(kind, **options):
     def check(data, _):
         script = Script(iter(_lines(data)))
         scripted = type("Scripted", (kind,), {"_launch": lambda _: script})
-        with Agent(scripted("unused", None, **options), "scripted", 0) as agent:
+        with agent_of(scripted("unused", None, **options), "scripted") as agent:
             for question in QUESTIONS:
                 position = question.final if isinstance(question, Game) else question
                 with contextlib.suppress(EngineError):

@@ -4,7 +4,7 @@ import queue
 
 import pytest
 
-from agents import Agent, make_agent
+from agents import make_agent
 from agents.agent import ask
 from agents.engines.gtp_client import GtpPlayer
 from agents.engines.gtp_server import GtpServer
@@ -13,7 +13,7 @@ from agents.engines.nboard_server import NboardServer
 from othello_env import Game
 from othello_env.play.players import Clock, RandomPlayer, TimeControl
 from othello_env.play.session import Session
-from tests.agents.helpers import mock_spec
+from tests.agents.helpers import agent_of, mock_spec
 
 
 class Witness(RandomPlayer):
@@ -38,7 +38,7 @@ class Wire:
 
 
 def server_of(protocol):
-    agent = Agent(Witness(), "witness", 0)
+    agent = agent_of(Witness(), "witness")
     server = GtpServer(agent, "1") if protocol == "gtp" else NboardServer(agent, lambda _: agent)
     return server, agent.player
 
@@ -51,7 +51,7 @@ def test_our_server_hears_our_clients_clock(protocol, control, spent):
     (server, witness), control = server_of(protocol), TimeControl(*control)
     wire = Wire(server)
     kind, options = (GtpPlayer, {}) if protocol == "gtp" else (NboardPlayer, {"depth": 1})
-    client = Agent(type("Wired", (kind,), {"_launch": lambda _: wire})("", None, **options), "", 0)
+    client = agent_of(type("Wired", (kind,), {"_launch": lambda _: wire})("", None, **options), "")
     session, left = Session(Game.from_moves(["f5", "d6", "c3"])), control.seconds
     while not (position := session.position).is_over:
         if position.black_to_move or position.must_pass:

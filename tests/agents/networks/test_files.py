@@ -30,7 +30,7 @@ def test_the_stored_sample_plays_as_it_did():
 def test_a_table_is_stored_in_half_precision_and_plays_as_it_did(tmp_path):
     sample = SAMPLE.with_name("distilling-run-v2")
     model = load_model(sample)
-    values = make_agent(f"model:{sample}").player.values(PositionBatch.initial(1, size=4))
+    values = make_agent(f"model:{sample}").evaluate(PositionBatch.initial(1, size=4))[1]
     assert values == pytest.approx([0.00331], abs=1e-4)
     table = np.linspace(-3, 1e6, model.tensors["tuples_table"].size, dtype=np.float32)[:, None]
     save_model(tmp_path, Model(model.architecture, {**model.tensors, "tuples_table": table}))
@@ -90,15 +90,15 @@ def test_the_shipped_policies_play_without_torch():
 
 
 @pytest.mark.parametrize(("reward", "meaning"), [("discs", "margin"), ("outcome", "outcome")])
-def test_a_first_release_model_keeps_its_meaning_and_its_version(folder, reward, meaning):
+def test_a_first_release_model_keeps_its_meaning(folder, reward, meaning):
     description = json.loads((folder / "model.json").read_text())
     description["training"]["settings"]["reward"] = reward
     (folder / "model.json").write_text(json.dumps(description))
     model = load_model(folder)
     assert (model.architecture.size, model.value_meaning) == (8, meaning)
     save_model(folder, model)
-    assert json.loads((folder / "model.json").read_text())["version"] == 1
-    assert make_agent(f"model:{folder}").player.value_meaning == meaning
+    assert json.loads((folder / "model.json").read_text())["value"] == meaning
+    assert make_agent(f"model:{folder}").network.value_meaning == meaning
 
 
 def test_alphazero_plays_on_just_the_boards_that_have_a_network():

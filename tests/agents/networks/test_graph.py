@@ -2,11 +2,9 @@ import zlib
 
 import numpy as np
 
-from agents.networks import graph_features as layout
-from agents.networks.architecture import Architecture
-from agents.networks.graph_features import ON, encode_graphs, node_counts
-from agents.networks.inference import Network
-from agents.networks.stable_discs import stable_discs
+from agents.networks import graph as layout
+from agents.networks.architecture import Architecture, Network
+from agents.networks.graph import ON, encode_graphs, node_counts, stable_discs
 from othello_env import Position
 from othello_env.game.boards import as_boards
 from tests import oracle

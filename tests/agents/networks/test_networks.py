@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from agents.networks.architecture import Architecture
+from agents.networks.architecture import Architecture, Network
 from agents.networks.features import encode
-from agents.networks.inference import Network
-from agents.players.policy import PolicyPlayer
 from othello_env import PASS, Position, PositionBatch, transform_boards, transform_masks
 from othello_env._runtime import process_settings as holds
 from othello_env.game.boards import as_boards, masks_of
@@ -83,7 +81,7 @@ def test_the_mlp_treats_symmetric_positions_alike():
     logits, values = network.evaluate(BOARDS)
     assert values.std() > 0.01
     for symmetry in range(8):
-        turned_logits, turned_values = network.evaluate(transform_boards(BOARDS, symmetry))
+        turned_logits, turned_values = network.evaluate(transform_boards(BOARDS, symmetry, size=8))
         np.testing.assert_allclose(turned_logits, transform_masks(logits, symmetry), atol=1e-3)
         np.testing.assert_allclose(turned_values, values, atol=1e-4)
 
@@ -109,17 +107,6 @@ def test_odd_regions_do_not_wrap_round_the_edge():
         squares[empty] = "-"
     planes = encode(as_boards(["".join(squares) + " X"]), True, 8).planes
     assert np.flatnonzero(planes[0, :, 4]).tolist() == [7, 61, 62, 63]
-
-
-def test_a_player_draws_from_the_softmax_over_legal_moves():
-    logits = np.zeros(65, np.float32)
-    logits[[0, 19]] = 100, np.log(5)
-    turns = turns_of(as_boards([Position.initial()] * 4000))
-    table = lambda boards: np.tile(logits, (len(boards), 1))  # noqa: E731
-    assert set(PolicyPlayer(table).choose(turns)) == {19}
-    squares, counts = np.unique(PolicyPlayer(table, 1.0).choose(turns), return_counts=True)
-    assert squares.tolist() == [19, 26, 37, 44]
-    np.testing.assert_allclose(counts / 4000, np.array([5, 1, 1, 1]) / 8, atol=0.025)
 
 
 def test_products_run_on_one_thread_and_the_callers_setting_is_kept(monkeypatch):

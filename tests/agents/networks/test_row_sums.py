@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from agents.networks.row_sums import add_to_rows, row_sums
+from agents.networks.operations import add_to_rows, row_sums
 
 pytestmark = pytest.mark.parametrize("width", [1, 15, 16, 35])
 

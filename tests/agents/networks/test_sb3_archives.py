@@ -25,7 +25,7 @@ def moves_of(path):
 
 def assert_same_values(model, folder, shown, batch):
     theirs = model.policy.predict_values(model.policy.obs_to_tensor(shown)[0]).detach()[:, 0]
-    ours = make_agent(f"model:simulations=2:{folder / 'model.zip'}").player.values(batch)
+    ours = make_agent(f"model:simulations=2:{folder / 'model.zip'}").evaluate(batch)[1]
     np.testing.assert_allclose(ours, theirs.clamp(-1, 1).numpy(), atol=1e-5)
 
 
@@ -61,15 +61,17 @@ def test_a_trained_zip_plays_its_own_moves(tmp_path, own_policy, arguments):
     )
 
 
-def test_a_dqn_plays_its_best_legal_action(othello, tmp_path):
+def test_a_dqn_plays_its_best_legal_action(tmp_path):
     model = sb3.DQN("MlpPolicy", gym.make("Othello-v0"), buffer_size=10, seed=0, device="cpu")
     model.save(tmp_path / "dqn.zip")
-    assert "trained without masks" in othello("engine", f"model:{tmp_path / 'dqn.zip'}").err
+    network = make_agent(f"model:{tmp_path / 'dqn.zip'}").network
+    predicted = model.predict(OBSERVATIONS, deterministic=True)[0]
+    assert np.array_equal(network.unmasked_actions(PositionBatch(POSITIONS)), predicted)
     values = model.q_net(torch.tensor(OBSERVATIONS)).detach().numpy()
     assert (
         moves_of(tmp_path / "dqn.zip") == np.where(MASKS, values, -np.inf).argmax(axis=1).tolist()
     )
-    assert make_agent(f"model:{tmp_path / 'dqn.zip'}").player.values(PositionBatch([])) is None
+    assert make_agent(f"model:{tmp_path / 'dqn.zip'}").evaluate(POSITIONS)[1] is None
     with pytest.raises(InputError, match=r"dqn\.zip has no value head"):
         make_agent(f"model:simulations=8:{tmp_path / 'dqn.zip'}")
 

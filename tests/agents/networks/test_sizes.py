@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from agents.networks import graph_features, tuples
-from agents.networks.architecture import DEFAULT_SIZES, Architecture
+from agents.networks import features, graph
+from agents.networks.architecture import DEFAULT_SIZES, Architecture, Network
 from agents.networks.features import encode
 from agents.networks.files import Model, load_model, save_model
-from agents.networks.inference import Network
-from agents.networks.stable_discs import stable_discs
+from agents.networks.graph import stable_discs
 from othello_env import InputError, Position, PositionBatch, transform_boards, transform_masks
 from othello_env.game.boards import as_boards
 from tests import oracle
@@ -62,8 +61,8 @@ def test_tied_networks_treat_symmetric_positions_alike(size, kind):
 
 def test_a_tuples_row_is_its_squares_in_base_three(size):
     batch = sample(size)
-    rows = tuples.rows_of(as_boards(batch, size), size)
-    assert rows.max() < tuples.table_rows(size)
+    rows = features.rows_of(as_boards(batch, size), size)
+    assert rows.max() < features.table_rows(size)
     for position, own in zip(batch, rows[::8], strict=True):
         squares, mover = str(position).split()
         digits = ["0" if each == "-" else "1" if each == mover else "2" for each in squares]
@@ -74,28 +73,28 @@ def test_a_tuples_row_is_its_squares_in_base_three(size):
 def test_the_rows_after_a_move_are_those_of_the_board_that_it_leaves(size):
     batch = sample(size)
     rows, squares = batch.masks[:, :-1].nonzero()
-    left = tuples.rows_of(as_boards(batch[rows].play(squares), size), size)
-    after = tuples.rows_after_moves(as_boards(batch, size), size)
+    left = features.rows_of(as_boards(batch[rows].play(squares), size), size)
+    after = features.rows_after_moves(as_boards(batch, size), size)
     assert np.array_equal(after, left.reshape(len(rows), -1))
 
 
 def test_the_inputs_agree_with_the_oracle(size):
     batch, area = sample(size), size * size
     planes, places, moves, flipped, flippers = encode(as_boards(batch, size), True, size)
-    graphs = graph_features.encode_graphs(as_boards(batch, size), size)
+    graphs = graph.encode_graphs(as_boards(batch, size), size)
     expected = [(i, m) for i, p in enumerate(batch) for m in p.legal_moves() if m < area]
     assert [divmod(place, area) for place in places.tolist()] == expected
     assert np.array_equal(graphs.places, places)
     assert np.array_equal(planes[..., :3].swapaxes(1, 2).ravel(), batch.observations.ravel())
-    nodes = graphs.nodes.reshape(-1, graph_features.NODE_INPUTS)[graphs.moves]
+    nodes = graphs.nodes.reshape(-1, graph.NODE_INPUTS)[graphs.moves]
     for index, (row, move) in enumerate(expected):
         discs = oracle.flipped(*str(batch[row]).split(), move)
         replies = oracle.placements(*oracle.play(str(batch[row]), move).split())
         assert (flipped[flippers == index] - area * row).tolist() == sorted(discs)
         assert moves[index, 14] / 2 == len({0, size - 1, area - size, area - 1} & set(replies))
         assert moves[index, 4] == batch[row].empties % 2
-        assert nodes[index, graph_features._MOVE + 1] == len(discs)
-        assert nodes[index, graph_features._MOVE + 13] == len(replies)
+        assert nodes[index, graph._MOVE + 1] == len(discs)
+        assert nodes[index, graph._MOVE + 13] == len(replies)
 
 
 def test_no_later_move_flips_a_stable_disc(size):
@@ -113,7 +112,7 @@ def test_no_later_move_flips_a_stable_disc(size):
 def test_a_model_states_its_board_and_refuses_another(size, tmp_path):
     agent = make_agent(spec := saved(tmp_path, size))
     assert all(agent.act(each) in each.legal_moves() for each in sample(size))
-    assert agent.player.values(sample(size)).shape == (41,)
+    assert agent.evaluate(sample(size))[1].shape == (41,)
     for refused in (lambda: agent.act(Position.initial()), lambda: make_agent(spec, size=8)):
         with pytest.raises(InputError, match=f"plays on {size}x{size}, but the board is 8x8"):
             refused()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent, tree_search
-from agents.networks.sb3_inputs import boards_in
+from agents.networks.features import boards_in
 from othello_env import PositionBatch
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
@@ -32,11 +32,11 @@ def test_simulations_lose_fewer_discs_than_the_network_alone():
 
 
 def test_an_agent_searches_as_tree_search_does_however_it_is_batched(monkeypatch):
-    monkeypatch.setattr("agents.players.policy._NODES_AT_ONCE", 16 * 30)
-    assessed = make_agent("ppo").player.assessed
+    monkeypatch.setattr("agents.players.network._ROWS_AT_ONCE", 30)
+    assessed = make_agent("ppo").network.predict
 
     def evaluate(observations, masks):
-        return assessed(boards_in(observations.reshape(-1, 3, 64)), temperature=2)
+        return assessed(boards_in(observations.reshape(-1, 3, 64)), size=8, prior_temperature=2)
 
     found = tree_search(LATE, evaluate, 16, noise=False, value="margin")
     assert moves_of("ppo:simulations=16").tolist() == found.actions.tolist()
@@ -52,7 +52,7 @@ def test_a_temperature_draws_from_the_searchs_policy(temperature, varies):
 
 
 def test_a_shipped_value_is_a_margin():
-    player = make_agent("ppo").player
-    truth, guessed = solve_batch(LATE).scores, 64 * player.values(LATE)
-    assert player.value_meaning == "margin"
+    player = make_agent("ppo")
+    truth, guessed = solve_batch(LATE).scores, 64 * player.evaluate(LATE)[1]
+    assert player.network.value_meaning == "margin"
     assert np.abs(guessed - truth).mean() < 0.7 * np.abs(truth).mean()

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent, train
-from agents.networks.architecture import Architecture
-from agents.networks.inference import Network
+from agents.networks.architecture import Architecture, Network
 from agents.training.selfplay import play_shard
 from agents.training.settings import AlphaZeroSettings
 from othello_env import PositionBatch

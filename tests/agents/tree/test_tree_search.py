@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from agents import tree_search
-from agents.tree.selection import halving_schedule
+from agents.tree.kernels import halving_schedule
 from othello_env import PASS, InputError, Position, PositionBatch, RunError
 from solvers import solve_batch
 from tests import oracle
@@ -172,7 +172,7 @@ def test_a_faulty_function_is_explained(evaluate, error, cause):
     ("options", "cause"),
     [
         ({"simulations": 0}, "simulations must be"),
-        ({"simulations": 1_000_000}, "over the limit of 20,000,000"),
+        ({"simulations": 1_000_000, "batch": PositionBatch.initial(27)}, "over the limit of 8 GB"),
         ({"method": "gumble"}, "Did you mean 'gumbel'"),
         ({"exact": 60}, "exact must be"),
         ({"value": "discs"}, "unknown value"),
@@ -181,7 +181,7 @@ def test_a_faulty_function_is_explained(evaluate, error, cause):
 )
 def test_bad_arguments_are_refused_at_once(options, cause):
     with pytest.raises(InputError, match=cause):
-        tree_search(MIDGAMES, lambda *_: pytest.fail("called"), **options)
+        tree_search(**{"batch": MIDGAMES, **options}, evaluate=lambda *_: pytest.fail("called"))
 
 
 @pytest.mark.parametrize("size", [4, 6, 8])

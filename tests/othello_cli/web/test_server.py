@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent
-from agents.networks.inference import Network
+from agents.networks.architecture import Network
 from othello_cli.web import jobs, uploads
 from othello_cli.web.questions import QUESTIONS
 from othello_env import Game, Position, PositionBatch, move_text, read_games
@@ -186,7 +186,7 @@ def test_a_networks_view_is_that_of_its_player(client):
     agent = make_agent("distilled")
     assert max(view["policy"], key=view["policy"].get) == move_text(agent.act(MIDDLE))
     assert sum(view["policy"].values()) == pytest.approx(1)
-    assert view["value"] == pytest.approx(64 * agent.player.values(PositionBatch([MIDDLE]))[0])
+    assert view["value"] == pytest.approx(64 * agent.evaluate(PositionBatch([MIDDLE]))[1][0])
     assert sum(view["visits"].values()) == 16
     assert view["search_move"] == move_text(make_agent("distilled:simulations=16").act(MIDDLE))
 
