@@ -32,6 +32,8 @@ from othello_env.game.squares import require_same_size
 _SECONDS_BETWEEN_CHECKPOINTS = 15
 _TIMES = ("seconds", "learn_seconds", "label_seconds")  # in the summary; the logs have the rest
 
+_Measurements = tuple[dict[str, float], dict[str, Any]]  # scores by opponent, and grades
+
 
 class TrainingRun:
     """A run in its folder, new or resumed. Each method uses it in this way:
@@ -54,6 +56,7 @@ class TrainingRun:
         self._chosen, self._note = chosen, note
         self.device = _usable_device(settings.device)
         self.state = TrainingState()
+        self._measurements: _Measurements | None = None  # of the last report in this process
         self._init: Model | None = None
         if not (folder / CHECKPOINT).exists():  # or else the checkpoint has the network
             self._init = _starting_model(settings, note)
@@ -150,8 +153,7 @@ class TrainingRun:
             self._report()
         self._logs.rewrite(state.history)
         self._closing.close()  # from here Ctrl-C stops at once
-        player, last = self._player(), state.history[-1]
-        scores = {name.removeprefix(SCORE): last[name] for name in last if name.startswith(SCORE)}
+        scores, graded = self._measurements or self._measure()
         return {
             "method": settings.METHOD,
             "folder": str(self.folder),
@@ -159,10 +161,10 @@ class TrainingRun:
             "seed": settings.seed,
             "steps": state.steps,
             **{name: round(state.totals[name], 2) for name in _TIMES if name in state.totals},
-            "games": settings.games,
-            "scores": scores | match_scores(player, STUDY_AGENTS, settings.games),
+            "games": settings.games // 2 * 2,  # they are played in pairs
+            "scores": scores | match_scores(self._player(), STUDY_AGENTS, settings.games),
             "size": settings.size,
-            **grades(player),
+            **graded,
         }
 
     def _learning_clock(self) -> float:
@@ -176,9 +178,9 @@ class TrainingRun:
 
     def _report(self) -> None:
         """Add a point to the learning curve."""
-        state, settings, player = self.state, self.settings, self._player()
-        scores = match_scores(player, settings.ladder, settings.games)
-        row = {SCORE + spec: score for spec, score in scores.items()} | as_columns(grades(player))
+        state, settings = self.state, self.settings
+        self._measurements = scores, graded = self._measure()
+        row = {SCORE + spec: score for spec, score in scores.items()} | as_columns(graded)
         self._logs.record(state.steps, "endgame" if settings.size == 8 else "game", row)
         for name in dict.fromkeys(name for update in self._figures for name in update):
             row[name] = float(np.mean([update[name] for update in self._figures if name in update]))
@@ -187,6 +189,10 @@ class TrainingRun:
         state.history.append({"steps": state.steps, **state.totals, **row})
         self._save()
         self._logs.rewrite(state.history)
+
+    def _measure(self) -> _Measurements:
+        player = self._player()
+        return match_scores(player, self.settings.ladder, self.settings.games), grades(player)
 
     def _player(self) -> NetworkPlayer:
         return NetworkPlayer([self._network.frozen()], self.settings.value_meaning)

@@ -44,7 +44,7 @@ class Experience(NamedTuple):
 class _Ply(NamedTuple):
     """One move of the G games still going."""
 
-    seen: Experience  # their distinct positions, with the search's own values
+    targets: Experience  # their distinct positions, with the search's own values
     rows: NDArray[np.intp]  # (G,), each game's row there
     expected: Floats  # (G,), the value that the search gave the move played
     trace: Floats  # (G,), how far what really followed corrects that
@@ -78,7 +78,7 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
             found = search.run(distinct[~solved], streams)
             policy[~solved], move_values[~solved] = found.policy, found.move_values
         legal = board_rules.masks_of(distinct, size)
-        seen, move_values = _targets(distinct, policy, move_values, legal)
+        targets, move_values = _targets(distinct, policy, move_values, legal)
 
         # A move is drawn from the search's policy, or now and then from all the legal ones.
         rate = 1.0 if len(plies) < settings.opening_plies else explore_rates[:, len(plies) % 2]
@@ -90,7 +90,7 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
         results = -as_values(board_rules.final_scores(boards, size), settings.value, size)
         trace = settings.trace * policy[rows, actions] * ~solved[rows]
         plies.append(
-            _Ply(seen, rows, move_values[rows, actions], trace, np.where(over, results, np.nan))
+            _Ply(targets, rows, move_values[rows, actions], trace, np.where(over, results, np.nan))
         )
         boards, explore_rates = boards[~over], explore_rates[~over]
     return Experience.joined(_with_returns(plies))
@@ -115,9 +115,8 @@ def _targets(
     values = np.average(np.nan_to_num(move_values), axis=1, weights=tried * (policy + 1e-20))
     move_values = np.where(tried, move_values, values[:, None])
     regrets = (move_values.max(axis=1, keepdims=True) - move_values) * legal
-    return Experience(
-        boards, policy.astype(np.float16), regrets.astype(np.float16), values
-    ), move_values
+    targets = Experience(boards, policy.astype(np.float16), regrets.astype(np.float16), values)
+    return targets, move_values
 
 
 def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:
@@ -127,9 +126,9 @@ def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:
     spoils no earlier target, as it would spoil the game's result.
     """
     returns = np.empty(0, np.float32)
-    for seen, rows, expected, trace, results in reversed(plies):
+    for targets, rows, expected, trace, results in reversed(plies):
         followed = results.copy()
         followed[np.isnan(results)] = -returns
-        returns = seen.values[rows] + trace * (followed - expected)
+        returns = targets.values[rows] + trace * (followed - expected)
         means = np.bincount(rows, returns) / np.bincount(rows)
-        yield seen._replace(values=means.clip(-1, 1).astype(np.float32))
+        yield targets._replace(values=means.clip(-1, 1).astype(np.float32))

@@ -24,16 +24,20 @@ def train(
     note: Note = ignore,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Train a network by `ppo`, `distill` or `alphazero`, and return a summary.
+    """Train a network, or resume its run. It then plays as `model:FOLDER`.
 
-    The run is kept in the folder `out`, by default `runs/METHOD-SEED`, and resumes from there.
-    It plays as `model:FOLDER`. `othello train METHOD --help` lists the settings; None means
-    the default. `config` is another run's `config.json`, whose chosen settings come under these.
-    `progress` is called after each update with the share done and a few words, and `note` with
-    anything that a user should know. Ctrl-C saves the run, and raises `KeyboardInterrupt`.
+    Returns a summary: `folder`, `steps`, `scores` by opponent, and against the solver
+    `discs_lost`, `optimal_rate` and `by_stage`. Ctrl-C saves the run, and raises as usual.
 
-    >>> train("alphazero", "runs/six", size=6, minutes=2)["discs_lost"]  # doctest: +SKIP
-    1.7
+    Args:
+        method: "ppo", "distill" or "alphazero".
+        out: The run's folder; `runs/METHOD-SEED` by default.
+        config: Another run's `config.json`. What was chosen there applies, unless it is given here.
+        progress: Is called after each update with the share done and a few words.
+        note: Is called with anything that a user should know, such as that the run resumes.
+        **settings: Any that `othello train METHOD --help` lists. None means the default.
+
+    >>> summary = train("alphazero", "runs/six", size=6, minutes=2)  # doctest: +SKIP
     """
     struct = METHODS[require_choice("method", method, METHODS)]
     template = Config({}, {}) if config is None else read_config(Path(config), method)

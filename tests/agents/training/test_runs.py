@@ -46,6 +46,12 @@ def test_ctrl_c_saves_and_the_same_command_resumes(othello, tmp_path):
     np.testing.assert_equal(checkpoint(tmp_path), stored)
 
 
+def test_a_finished_runs_summary_is_of_the_games_that_it_names(tmp_path):
+    train("ppo", tmp_path, steps=1, **PPO)
+    summary = train("ppo", tmp_path, steps=1, **PPO | {"ladder": "greedy", "games": 7})
+    assert (summary["games"], next(iter(summary["scores"]))) == (6, "greedy")
+
+
 def test_a_run_that_dies_resumes_from_its_last_checkpoint(tmp_path):
     def die(share, _):
         if share > 0.6:
