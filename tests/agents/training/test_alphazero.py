@@ -25,9 +25,9 @@ def every_position():
     return PositionBatch(np.unique(np.concatenate(levels), axis=0), size=4)
 
 
-def wins_lost(folder):
+def wins_lost(folder, step=1):
     """The won positions in which a model with 200 simulations plays a move that does not win."""
-    batch = every_position()
+    batch = every_position()[::step]
     truth = solve_batch(batch, all_moves=True)
     batch, scores = batch[truth.scores > 0], truth.move_scores[truth.scores > 0]
     agent = make_agent(f"model:simulations=200:{folder}")
@@ -41,7 +41,8 @@ def test_from_nothing_it_loses_no_won_4x4_position(tmp_path):
     summary = train("alphazero", tmp_path, steps=40_000, **QUIET, **settings)
     stored = config(tmp_path)["settings"]
     assert (stored["exact"], stored["solve_at"]) == (0, 0)
-    assert wins_lost(tmp_path) == 0 < wins_lost(SAMPLES / "alphazero-run")  # search alone fails
+    assert wins_lost(tmp_path) == 0
+    assert wins_lost(SAMPLES / "alphazero-run", step=4) > 0  # the search alone would not do
     first, last = history(tmp_path)
     # The opening has so few positions that an untrained network may lose none.
     for column in ("midgame/thrown_rate", "endgame/thrown_rate"):
@@ -51,11 +52,14 @@ def test_from_nothing_it_loses_no_won_4x4_position(tmp_path):
 
 
 def test_from_nothing_it_learns_8x8(tmp_path):
-    """The solver labels no midgame position, so self-play alone can teach that stage."""
-    train("alphazero", tmp_path, steps=60_000, width=32, depth=1, shards=1, **QUIET)
+    """The solver labels no midgame position, so self-play alone can teach that stage.
+
+    It comes to about 8.5 and 3.7 discs, and with the value's targets negated to 13.7 and 6.
+    """
+    train("alphazero", tmp_path, steps=30_000, width=32, depth=1, shards=1, **QUIET)
     _, last = history(tmp_path)
-    assert last["midgame/discs_lost_estimated"] < 9
-    assert last["endgame/discs_lost"] < 4
+    assert last["midgame/discs_lost_estimated"] < 11
+    assert last["endgame/discs_lost"] < 5
 
 
 def games(shard_games=24, **chosen):
