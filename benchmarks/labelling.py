@@ -3,6 +3,7 @@
     python benchmarks/labelling.py share          the solver's share, and one worker against two
     python benchmarks/labelling.py scale          time and memory at 1 and 10 million positions
     python benchmarks/labelling.py estimates      the cost of a row at each depth of search
+    python benchmarks/labelling.py loading        open_dataset's memory and rate, and tokens in bulk
 
 The command is timed as a whole process, start-up included. Memory is measured on Unix alone.
 """
@@ -16,7 +17,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from solvers import load_dataset, make_dataset
+import numpy as np
+
+from solvers import load_dataset, make_dataset, open_dataset
 
 # The command with a clock round the solver. Timing the solver in another run would let the
 # machine's drift pass for overhead.
@@ -103,6 +106,35 @@ def estimates(scratch: Path, depths: list[int]) -> None:
         print(f"{depth:5}{count:11,}{cost:12.2f}{disk / count:12.0f}")
 
 
+def loading(scratch: Path, rows: int) -> None:
+    """In this process: shuffled batches of 256, by a plain DataLoader and by a BatchSampler."""
+    from torch.utils.data import BatchSampler, DataLoader, RandomSampler
+
+    make_dataset(scratch / "positions", positions=rows, empties=(1, 3))
+    make_dataset(scratch / "tokens", games=rows, opening_plies=60)
+    np.save(scratch / "tokens.npy", open_dataset(scratch / "tokens", "all")[:]["tokens"])
+    began = time.process_time()
+    make_dataset(scratch / "plies", games="all", files=scratch / "tokens.npy", plies=True)
+    print(f"from an .npy to plies: {rows / (time.process_time() - began):,.0f} games/CPU s")
+    print("dataset    held B/row  decoded B/row  opening s  plain rows/CPU s  batched rows/CPU s")
+    for name in ("positions", "tokens", "plies"):
+        began = time.process_time()
+        data = open_dataset(scratch / name, "all")
+        opening, decoded = time.process_time() - began, sum(a.nbytes for a in data[0].values())
+        sample, rates = RandomSampler(data, num_samples=min(rows, 30_000)), []
+        batches = BatchSampler(sample, 256, drop_last=False)
+        for loader in (
+            DataLoader(data, 256, sampler=sample),
+            DataLoader(data, None, sampler=batches),
+        ):
+            began = time.process_time()
+            rates.append(sum(len(each["games"]) for each in loader) / (time.process_time() - began))
+        print(
+            f"{name:9}{data._rows.itemsize:12}{decoded:15,}{opening:11.2f}"
+            f"{rates[0]:18,.0f}{rates[1]:20,.0f}"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parts = parser.add_subparsers(dest="part", required=True)
@@ -113,10 +145,14 @@ def main() -> None:
     part.add_argument("--positions", type=int, nargs="+", default=[10**6, 10**7])
     part.add_argument("--empties", default="3-5")
     parts.add_parser("estimates").add_argument("--depths", type=int, nargs="+", default=[2, 6, 10])
+    parts.add_parser("loading").add_argument("--rows", type=int, default=100_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "estimates":
             estimates(Path(scratch), arguments.depths)
+            return
+        if arguments.part == "loading":
+            loading(Path(scratch), arguments.rows)
             return
         run_command(Path(scratch) / "warm-up", 10, arguments.empties, 1)  # compiles the kernels
         measure = share if arguments.part == "share" else scale

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from othello_cli import options
-from othello_cli.options import InputSize, open_input
 from othello_cli.output import counted, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
-    from othello_env.formats.records import Record
     from solvers.threats.prover import Prover, Verdict
 
 
@@ -22,7 +20,7 @@ def _number(help: str) -> Any:
 
 
 def threats(
-    source: options.Input,
+    source: options.Inputs,
     goal: Annotated[
         str | None,
         typer.Option(help="corner (the default), wipeout or a square; in Phutball, score."),
@@ -44,16 +42,18 @@ def threats(
         typer.Option("--output", "-o", metavar="FILE", help="Write a tactics suite here."),
     ] = None,
     min_turns: Annotated[int, _number("Leave quicker tactics out of a suite.")] = 1,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    overwrite: options.Overwrite = False,
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
-    size: InputSize = None,
+    size: options.InputSize = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Prove or refute that the side to move can force a goal.
 
     A file of games is searched at every move, and gives a tactics suite for `othello grade`.
     """
     from othello_env.errors import InputError, require_int
+    from othello_env.formats.writer import require_writable
     from solvers.threats.phutball_files import read_diagrams
     from solvers.threats.prover import Prover
 
@@ -71,31 +71,25 @@ def threats(
     )
     require_int("--min-turns", min_turns, 1, depth)
     if game == "phutball":
-        if output is not None:
-            raise InputError("tactics suites are for Othello only")
-        if size is not None:
-            raise InputError("--size is for Othello only; a Phutball diagram sets its own")
-        bad: list[str] = []
-        diagrams = read_diagrams(source, bad.append if skip_bad else None)
-        try:
-            _answer_each(prover, diagrams, json)
-        finally:
-            for message in bad:
-                warn(f"warning: {message}")
-        if bad:
-            warn(f"Bad diagrams skipped: {len(bad):,}")
+        if output is not None or size is not None:
+            raise InputError("--output and --size are for Othello only")
+        on_bad = (lambda message: warn(f"warning: {message}")) if skip_bad else None
+        _answer_each(prover, read_diagrams(source, on_bad, encoding), json)
         return
-    if output is not None and output.is_file() and not overwrite:
-        raise InputError(f"{output} exists; name another file, or add --overwrite")
-    with open_input(source, skip_bad, size) as reader:
+    if output is not None:
+        require_writable(output, overwrite, "add --overwrite")
+    with options.open_input(source, skip_bad, size, encoding) as reader:
         rest = iter(reader)
         first = next(rest)
         records = chain([first], rest)
+        positions: Iterable[Any] = (record.position for record in records)
         is_game_file = first.game is not None and not reader.is_inline
-        if output is not None or (is_game_file and not last):
-            _make_suite(prover, records, last, min_turns, output, overwrite)
-        else:
-            _answer_each(prover, (record.position for record in records), json)
+        if output is None and (last or not is_game_file):
+            _answer_each(prover, positions, json)
+            return
+        if not last:
+            positions = chain.from_iterable(record.as_game().positions() for record in records)
+        _make_suite(prover, positions, min_turns, output, overwrite)
 
 
 def _answer_each(prover: "Prover", positions: Iterable[Any], json: bool) -> None:
@@ -117,25 +111,18 @@ def _answer_each(prover: "Prover", positions: Iterable[Any], json: bool) -> None
 
 
 def _make_suite(
-    prover: "Prover",
-    records: Iterable["Record"],
-    last: bool,
-    min_turns: int,
-    output: Path | None,
-    overwrite: bool,
+    prover: "Prover", positions: Iterable[Any], min_turns: int, output: Path | None, overwrite: bool
 ) -> None:
     from othello_env.formats.jsonl import tactic_fields
     from othello_env.formats.records import Record, Tactic
     from othello_env.formats.writer import write_games
     from solvers.threats.report import as_json
-    from solvers.threats.tactics import search_games
 
     counts: Counter[str] = Counter()
 
     def tactics() -> Iterator[tuple[Record, Tactic, "Verdict"]]:
-        chosen = (Record(record.position) for record in records) if last else records
         with progress_bar("Searching", None) as update:
-            for position, verdict in search_games(prover, chosen, min_turns):
+            for position, verdict in prover.find_tactics(positions, min_turns):
                 counts[verdict.result] += 1
                 update(0, f"{counts.total():,} positions, {counts['proved']:,} tactics")
                 if verdict.first_moves:

@@ -113,13 +113,14 @@ class PositionRows:
         return pa.Table.from_arrays(arrays, schema=self.schema)
 
     def _labels(self, positions: PositionBatch) -> list[Any]:
-        from solvers.endgame.batch import solve_batch
-        from solvers.estimates import score_moves
-
         if self.plan.depth is None:
+            from solvers.endgame.batch import solve_batch
+
             solved = solve_batch(positions, all_moves=True)
             assert solved.move_scores is not None
             return [column(solved.scores), column(solved.move_scores)]
+        from solvers.estimates import score_moves
+
         scored = score_moves(positions, self.plan.limit)
         exact = scored.exact
         proofs = np.nan_to_num(scored.move_scores[exact], nan=ILLEGAL_SCORE).astype(np.int8)

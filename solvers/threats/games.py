@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -14,26 +14,7 @@ from othello_env.game.symmetry import centred, packed
 from solvers.threats import othello_rules, phutball_rules, search
 from solvers.threats.phutball import Phutball, Point
 from solvers.threats.phutball_rules import STRIDE
-from solvers.threats.protocol import Board
-from solvers.threats.state import ATTACKER, ZONE_WORDS
-
-
-class Adapter(Protocol):
-    """One game, with the attacker's goal in it."""
-
-    goal: str
-    searches: search.Searches
-    board_fields: np.dtype[Any]
-    default_max_nodes: int | None
-
-    def load(self, board: Board, position: Any, mover: int) -> None:
-        """Put a position in frame 0; `mover` is the side whose turn it is."""
-
-    def move(self, position: Any, spelled: Sequence[int], mover: int) -> Any:
-        """A move that a kernel spelled, as `position.play` takes it."""
-
-    def zone(self, position: Any, bits: int) -> tuple[Any, ...]:
-        """The squares of a zone, for a position with the attacker to move."""
+from solvers.threats.state import ATTACKER, ZONE_WORDS, Board
 
 
 class OthelloAdapter:
@@ -63,6 +44,7 @@ class OthelloAdapter:
         return bool(self._targets[position.size] >> action & 1)
 
     def load(self, board: Board, position: Position, mover: int) -> None:
+        """Put a position in frame 0; `mover` is the side whose turn it is."""
         size = position.size
         if size not in self._targets:
             raise InputError(f"the goal {self.goal} is no square of {board_name(size)}")
@@ -73,11 +55,13 @@ class OthelloAdapter:
         discs[0, mover], discs[0, 1 - mover] = own, other
 
     def move(self, position: Position, spelled: Sequence[int], mover: int) -> int:
+        """A move that a kernel spelled, as `position.play` takes it."""
         if spelled[0] == PASS:
             return position.pass_action
         return self.zone(position, 1 << spelled[0])[0]
 
     def zone(self, position: Position, bits: int) -> tuple[int, ...]:
+        """The squares of a zone, for a position with the attacker to move."""
         return tuple(squares_of(bits if position.size == 8 else packed(bits, position.size)))
 
 

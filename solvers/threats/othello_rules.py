@@ -29,8 +29,7 @@ from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.game import rules
 from othello_env.game.squares import PASS
 from othello_env.game.vector_rules import ray
-from solvers.threats.protocol import Board
-from solvers.threats.state import ATTACKER, DEFENDER, FRAMES, NO_MOVE, STATE, State
+from solvers.threats.state import ATTACKER, DEFENDER, FRAMES, NO_MOVE, STATE, Board, State
 
 BOARD_FIELDS = np.dtype(
     [

@@ -44,6 +44,9 @@ class Phutball:
     """A position of Phutball, 19 rows by 15 columns or smaller. Immutable.
 
     The side to move scores on or beyond the top row if `upwards`, and else the bottom row.
+
+    >>> Phutball.parse(".../.X./.O./.../...").play(["b3", "b2", "b1"]).is_over
+    True
     """
 
     ball: Point = _CENTRE
@@ -71,7 +74,7 @@ class Phutball:
     def parse(cls, text: str) -> "Phutball":
         """Read a diagram: `.` for an empty point, `X` for a man and `O` for the ball.
 
-        Rows are parted by line breaks or `/`, and may have coordinates. A last word `down` says
+        Rows are separated by line breaks or `/`, and may have coordinates. A last word `down` says
         that the side to move plays towards the bottom; `up` is the default.
         """
         if not isinstance(text, str):

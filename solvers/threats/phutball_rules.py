@@ -21,7 +21,6 @@ from numba import boolean, int64, void
 
 from othello_env._compile.intrinsics import bit
 from othello_env._compile.jit import Int, kernel
-from solvers.threats.protocol import Board
 from solvers.threats.state import (
     ATTACKER,
     FRAMES,
@@ -30,6 +29,7 @@ from solvers.threats.state import (
     STATE,
     UNNAMED_MOVE,
     ZONE_WORDS,
+    Board,
     State,
     clear_zone,
     visit,

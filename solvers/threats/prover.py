@@ -1,6 +1,7 @@
 """Asking whether the side to move can force a goal: the limits, the deepening and the line."""
 
 import numbers
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from othello_env._compile.jit import prepare
 from othello_env._runtime.threads import new_stop_flag, supervise
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.position import Position, as_position
-from solvers.threats.games import Adapter, OthelloAdapter, PhutballAdapter
+from solvers.threats.games import OthelloAdapter, PhutballAdapter
 from solvers.threats.phutball import Phutball
 from solvers.threats.search import FULL_WIDTH
 from solvers.threats.state import (
@@ -40,7 +41,7 @@ class Verdict:
     are actions, and Phutball's are tuples of points. A lambda search's proof also has the lowest
     `order` that works and the `zone` of squares that it depends on. `stopped_by` is `nodes`,
     `time`, `limit` or `interrupt` if that is why the result is unknown. `first_moves`, if asked
-    for, are all those that force the goal.
+    for, are all those that force the goal. `prove` has an example.
     """
 
     result: Literal["proved", "refuted", "unknown"]
@@ -86,6 +87,10 @@ def prove(
     - `killers`, `zones`: on by default; they change the work and never the answer.
     - `full_width`: leave the lambda searches out.
     - `max_nodes`, `timeout` (seconds): Phutball has a budget of 50 million nodes by default.
+
+    >>> verdict = prove("-OX------------- X", "corner", depth=1)
+    >>> verdict.result, verdict.line, verdict.zone
+    ('proved', (0,), (0, 1, 2))
     """
     game = "phutball" if isinstance(position, Phutball) else "othello"
     return Prover(game, goal, depth, **options).prove(position, all_moves)
@@ -109,7 +114,8 @@ class Prover:
         timeout: float | None = None,
     ) -> None:
         is_othello = require_choice("game", game, ("othello", "phutball")) == "othello"
-        self._game: Adapter = OthelloAdapter(goal) if is_othello else PhutballAdapter(goal)
+        self._game: OthelloAdapter | PhutballAdapter
+        self._game = OthelloAdapter(goal) if is_othello else PhutballAdapter(goal)
         self.goal = self._game.goal
         self.depth = require_int("depth", depth, 1, MAX_DEPTH)
         self._order = None if order is None else require_int("order", order, 0)
@@ -122,7 +128,6 @@ class Prover:
                 f"timeout must be a positive number of seconds, not {excerpt(timeout)}"
             )
         self._timeout = timeout
-        self.budget: dict[str, Any] = {"max_nodes": max_nodes, "timeout": timeout}
         if max_nodes is None:
             max_nodes = self._game.default_max_nodes or _UNLIMITED
         self._states = np.zeros(1, STATE_FIELDS)
@@ -150,13 +155,35 @@ class Prover:
                 if verdict.stopped_by != "nodes" or self._max_nodes <= _QUICK:
                     return verdict
             verdicts, stop = list[Verdict](), new_stop_flag()
-            job = [
-                lambda: verdicts.append(self._attempt(position, all_moves, stop, self._max_nodes))
-            ]
-            supervise(job, stop, timeout=self._timeout)
+
+            def search() -> None:
+                verdicts.append(self._attempt(position, all_moves, stop, self._max_nodes))
+
+            supervise([search], stop, timeout=self._timeout)
         except KeyboardInterrupt:
             raise SearchInterrupt(self._verdict("unknown", stopped_by="interrupt")) from None
         return verdicts[0]
+
+    def find_tactics(
+        self, positions: Iterable[Position], min_turns: int = 1
+    ) -> Iterator[tuple[Position, Verdict]]:
+        """The verdict on each unfinished position, with every first move of a proof.
+
+        Left out are a position that has been proved before, and one whose goal can be forced in
+        fewer than `min_turns` turns.
+        """
+        limits: dict[str, Any] = {"max_nodes": self._max_nodes, "timeout": self._timeout}
+        quicker = Prover("othello", self.goal, max(1, min_turns - 1), **limits)
+        proved: set[Position] = set()
+        for position in positions:
+            if position in proved or position.is_over:
+                continue
+            if min_turns > 1 and quicker.prove(position).result == "proved":
+                continue
+            verdict = self.prove(position, all_moves=True)
+            if verdict.result == "proved":
+                proved.add(position)
+            yield position, verdict
 
     def _attempt(
         self, position: Any, all_moves: bool, stop: NDArray[np.uint64], max_nodes: int

@@ -54,7 +54,8 @@ def as_text(position: Position | Phutball, verdict: Verdict, goal: str, depth: i
         placed = {move[0]: str(ply) for ply, move in reversed(numbered) if len(move) == 1}
         board = position.diagram(placed, zone)
 
-    aim = f"{_GOALS.get(goal, f'take {goal}')} within {depth} turn{'s' * (depth > 1)}"
+    turns = "1 turn" if depth == 1 else f"{depth} turns"
+    aim = f"{_GOALS.get(goal, f'take {goal}')} within {turns}"
     if verdict.result == "proved":
         how = "by full-width search" if verdict.order is None else f"at order {verdict.order}"
         words = [f"proved {how}: {mover} can {aim}", f"line: {' '.join(line)}"]

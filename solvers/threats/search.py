@@ -1,7 +1,7 @@
 """Lambda search and full-width search, written once and compiled for each game.
 
 Both return how many of the attacker's turns their proof needs, or 0 if they find none.
-docs/threats.md shows why the zones are sound.
+Each game's rules say why its zones are sound.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from numba import int64
 
 from othello_env._compile.jit import Int, kernel
 from solvers.threats import othello_rules, phutball_rules
-from solvers.threats.protocol import Board, Rules
 from solvers.threats.state import (
     ATTACKER,
     DEFENDER,
@@ -22,6 +21,8 @@ from solvers.threats.state import (
     OUT_OF_CALLS,
     RUNNING,
     STATE,
+    Board,
+    GameRules,
     State,
     begin_moves,
     clear_zone,
@@ -42,7 +43,7 @@ class Searches(NamedTuple):
     run: Callable[..., Int]
 
 
-def _compile_for(game: Rules, name: str) -> Searches:
+def _compile_for(game: GameRules, name: str) -> Searches:
     board_type = game.BOARD
     has_failure_zones = game.HAS_FAILURE_ZONES
 

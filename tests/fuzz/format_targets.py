@@ -82,7 +82,7 @@ def _plays(records, format):
 
 def phutball_file(data, folder):
     (folder / "input").write_bytes(data)
-    for position in read_diagrams(folder / "input", on_bad=lambda _: None):
+    for position in read_diagrams([folder / "input"], on_bad=lambda _: None):
         with no_refusal():
             assert Phutball.parse(str(position)) == Phutball.parse(position.diagram()) == position
 

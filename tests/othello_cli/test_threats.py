@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from othello_env import Position, move_text
@@ -111,3 +113,19 @@ def test_small_boards(othello, tmp_path):
     forced = {each for game in games for each in game.positions() if judge.attack(each, 2)}
     assert {record.position for record in Reader(suite)} == forced
     assert othello("threats", PHUTBALL, "--game", "phutball", "--size", 6).status == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "texts"),
+    [(["--last"], TRANSCRIPTS.split()), (["--game=phutball"], [PHUTBALL, f"{PHUTBALL} down"])],
+)
+def test_several_files_a_folder_and_a_zip_in_any_encoding(othello, tmp_path, options, texts):
+    (folder := tmp_path / "problems").mkdir()
+    for number, text in enumerate(texts):
+        (folder / f"{number}.txt").write_text(f"# \u554f\u984c\n{text}\n", encoding="shift_jis")
+    expected = othello("threats", *texts, *options, "--json").json_lines
+    assert len(expected) == len(texts)
+    packed = shutil.make_archive(tmp_path / "packed", "zip", folder)
+    for inputs in (sorted(folder.iterdir()), [folder], [packed]):
+        found = othello("threats", *inputs, *options, "--json", "--encoding", "shift_jis")
+        assert found.json_lines == expected

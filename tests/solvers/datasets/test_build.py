@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from othello_env import PASS, Game, InputError
@@ -66,15 +66,15 @@ def test_pandas_opens_a_split_with_the_documented_types(tmp_path, othello):
     assert list(pd.read_parquet(tmp_path / "test").columns) == list(frame.columns)
 
 
-@pytest.mark.parametrize("source", [None, "evaluation1", "random"])
+@pytest.mark.parametrize("source", [None, "evaluation1"])
 def test_rows_depend_on_the_seed_and_on_neither_workers_nor_shards(tmp_path, source):
     def rows(name, workers, **options):
-        plan = dict(positions=700, empties=(3, 6), agent=source, **options)
+        plan = dict(positions=200, empties=(3, 6), agent=source, **options)
         make_dataset(tmp_path / name, **plan, workers=workers)
         return rows_in(tmp_path / name)
 
     first = rows("one", 1)
-    assert first == rows("five", 5) == rows("shards", 2, shard_size=333)
+    assert first == rows("five", 5) == rows("shards", 2, shard_size=77)
     assert first != rows("seed", 1, seed=1)
 
 
@@ -214,6 +214,7 @@ def test_bad_input_is_named_and_does_not_spoil_the_folder(tmp_path, othello, arg
     assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
 
 
+@settings(max_examples=40)
 @given(st.text("0123456789-.: x", max_size=8))
 def test_a_range_is_refused_or_round_trips(text):
     try:

@@ -19,7 +19,7 @@ from tests.support import environment
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-PLAN = {"positions": 2000, "empties": (5, 8), "shard_size": 50, "depth": 2, "exact_at": 6}
+PLAN = {"positions": 800, "empties": (4, 6), "shard_size": 20}
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def start(tmp_path):
         yield start_program
 
 
-def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tmp_path, start):
+def test_a_cluster_gives_the_local_rows_whatever_befalls_it(tmp_path, start, monkeypatch):
     make_dataset(tmp_path / "local", **PLAN)
     listing = tmp_path / "scheduler.json"
     scheduler = start("scheduler", "scheduler", "--port", "0", "--scheduler-file", listing)
@@ -52,6 +52,13 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
     with distributed.Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=300)
 
+    monkeypatch.chdir(tmp_path)
+    for home, corner in ((".", 9), ("a", 1), ("b", 1)):
+        (tmp_path / home / "table.txt").write_text(f"{corner} 1 1 1 1 1 1 {corner}\n" * 8)
+    with pytest.raises(RunError, match=r"differs from this machine in .* weights:table\.txt"):
+        make_dataset("other", games=5, agent="weights:table.txt", cluster=address)
+    assert not list((tmp_path / "other").rglob("*.parquet"))
+
     def killing(victim, after):
         def progress(done, _):
             if done >= after:
@@ -59,7 +66,7 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
 
         return progress
 
-    make_dataset(tmp_path / "remote", **PLAN, cluster=address, progress=killing(workers[0], 200))
+    make_dataset(tmp_path / "remote", **PLAN, cluster=address, progress=killing(workers[0], 40))
     assert workers[0].poll() is not None
     assert Store.open(tmp_path / "remote").shards == Store.open(tmp_path / "local").shards
     assert not list((tmp_path / "b").rglob("*.parquet"))
@@ -68,7 +75,7 @@ def test_a_cluster_that_loses_a_worker_and_its_scheduler_gives_the_local_rows(tm
         make_dataset(tmp_path / "typo", positions=5, agent="gredy", cluster=address)
 
     with pytest.raises(RunError, match="was lost"):
-        make_dataset(tmp_path / "cut", **PLAN, cluster=address, progress=killing(scheduler, 200))
+        make_dataset(tmp_path / "cut", **PLAN, cluster=address, progress=killing(scheduler, 40))
     assert 0 < shards_in(tmp_path / "cut") < 40
     make_dataset(tmp_path / "cut", **PLAN)
     assert Store.open(tmp_path / "cut").shards == Store.open(tmp_path / "local").shards

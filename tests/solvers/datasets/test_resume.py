@@ -1,17 +1,16 @@
 import itertools
 import json
-import os
 import signal
-import subprocess
-import time
+import threading
 
 import filelock
 import pytest
 
 from othello_env.errors import RunError
 from solvers import make_dataset
-from tests.stored import disk_with_room_for, games_file, random_game, rows_in, shards_in, wait_until
-from tests.support import COMMAND, environment
+from solvers.endgame import batch
+from tests.stored import disk_with_room_for, games_file, random_game, rows_in, shards_in
+from tests.support import run_python
 
 
 def contents(folder):
@@ -19,40 +18,41 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_killed_runs_resume_to_the_same_files(tmp_path, othello):
-    options = ["--positions", "6000", "--empties", "5-8", "--shard-size", "60"]
+KILLED_WHILE_WRITING = """
+import itertools, os, sys
+from solvers import make_dataset
+
+writes = itertools.count()
+os.fsync = lambda _: next(writes) < 15 or os._exit(9)
+make_dataset(sys.argv[1], positions=300, empties=(3, 5), shard_size=40)
+"""
+
+
+def test_a_killed_run_resumes_to_the_same_files(tmp_path, othello):
+    options = ["--positions", 300, "--empties", "3-5", "--shard-size", 40]
     assert othello("dataset", tmp_path / "whole", *options).status == 0
     folder = tmp_path / "killed"
-    for delay in (0, 0.013):
-        enough = shards_in(folder) + 2
-        with subprocess.Popen([*COMMAND, "dataset", folder, *options], env=environment()) as run:
-            wait_until(lambda enough=enough: shards_in(folder) >= enough or run.poll() is not None)
-            time.sleep(delay)
-            run.kill()
-    kept = shards_in(folder)
-    assert 4 <= kept < 100
+    assert run_python("-c", KILLED_WHILE_WRITING, folder).returncode == 9
+    assert list(folder.rglob("*.partial"))
     outcome = othello("dataset", folder, *options, "--workers", 3, "--json")
-    assert outcome.json_lines[0]["resumed"] == 60 * kept
+    assert outcome.json_lines[0]["resumed"] == 120
     assert contents(folder) == contents(tmp_path / "whole")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_ctrl_c_stops_a_long_solve_at_once(tmp_path):
-    make_dataset(tmp_path / "warm", positions=1, empties=(8, 8))
-    command = [*COMMAND, "dataset", tmp_path / "out", "--positions", "9", "--empties", "34"]
-    with subprocess.Popen(
-        command,
-        env=environment(),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as run:
+def test_ctrl_c_stops_a_long_solve(tmp_path, othello, monkeypatch):
+    solve_batch, stopped = batch.solve_batch, threading.Event()
+
+    def interrupted(*arguments, **options):
+        signal.raise_signal(signal.SIGINT)
         try:
-            wait_until((tmp_path / "out" / "manifest.json").exists)
-            time.sleep(2)
-            run.send_signal(signal.SIGINT)
-            assert run.wait(200) == 130
+            return solve_batch(*arguments, **options)
         finally:
-            run.kill()
-    assert shards_in(tmp_path / "out") == 0
+            stopped.set()
+
+    monkeypatch.setattr(batch, "solve_batch", interrupted)
+    outcome = othello("dataset", tmp_path, "--positions", 1, "--empties", 34)
+    assert (outcome.status, shards_in(tmp_path)) == (130, 0)
+    assert stopped.wait(300)
 
 
 @pytest.mark.parametrize("source", ["built-in", "agent", "file", "games"])
@@ -65,7 +65,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
         "games": {"games": 50, "solve_at": 3, "shard_size": 20},
     }[source]
     make_dataset(tmp_path / "whole", **plan)
-    for room in itertools.count():
+    for room in itertools.count(step=1 if source == "built-in" else 5):
         folder = tmp_path / f"room-{room}"
         with disk_with_room_for(room):
             try:
@@ -101,15 +101,13 @@ def test_a_write_that_the_system_cuts_short_leaves_no_half_file(tmp_path, othell
     resource = pytest.importorskip("resource")
     options = ["--positions", "3000", "--empties", "3", "--shard-size", "1000"]
     othello("dataset", tmp_path / "whole", *options)
-    run = subprocess.run(
-        [*COMMAND, "dataset", tmp_path / "cut", *options],
-        env=environment(PYTHONDONTWRITEBYTECODE="1"),
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)),
-    )
-    assert run.returncode == 1
-    assert "the same command resumes" in run.stderr
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+    try:
+        outcome = othello("dataset", tmp_path / "cut", *options)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (outcome.status, "the same command resumes" in outcome.err) == (1, True)
     assert not contents(tmp_path / "cut")
     othello("dataset", tmp_path / "cut", *options)
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
@@ -149,7 +147,7 @@ def test_other_parameters_files_or_writers_are_refused(tmp_path, othello):
     assert (contents(out), len(rows)) == (before, 2)
 
 
-def test_an_agent_whose_file_has_changed_does_not_resume(tmp_path, othello):
+def test_an_agent_whose_file_has_changed_adds_no_rows(tmp_path, othello):
     table = tmp_path / "table.txt"
     source = f"weights:epsilon=0.1:{table}"
     command = ["dataset", tmp_path / "out", "--positions", 2, "--empties", 3, "--source", source]

@@ -30,7 +30,7 @@ def test_the_default_board():
 )
 def test_diagrams(text):
     assert Phutball.parse(text) == POSITION
-    assert list(read_diagrams(text)) == [POSITION]
+    assert list(read_diagrams([text])) == [POSITION]
 
 
 @pytest.mark.parametrize(
@@ -51,14 +51,14 @@ def test_diagrams(text):
 )
 def test_bad_diagrams(text, cause):
     with pytest.raises(InputError, match=cause):
-        list(read_diagrams(text))
+        list(read_diagrams([text]))
 
 
 def test_a_file_of_diagrams(tmp_path):
     path, messages = tmp_path / "problems", []
     text = f"# one\n{DIAGRAM}\n\n\n...\n\n{DIAGRAM}\ndown\n{POSITION}\n{POSITION}"
     path.write_bytes(gzip.compress(text.encode("utf-16")))
-    positions = list(read_diagrams(path, messages.append))
+    positions = list(read_diagrams([path], messages.append))
     assert [position.upwards for position in positions] == [True, False, True, True]
     assert len(messages) == 1
     assert "problems, line 11: a board has 3 to 19 rows" in messages[0]

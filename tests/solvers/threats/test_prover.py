@@ -7,6 +7,7 @@ from othello_env import InputError, Position
 from solvers.threats.phutball import Phutball, Point
 from solvers.threats.prover import Prover, SearchInterrupt, prove
 from tests import oracle
+from tests.stored import wait_until
 from tests.support import run_python
 
 ORDER_TWO = Phutball("h5", ["f3", "f4", "g5", "e6"])
@@ -93,16 +94,17 @@ def test_jumps_too_many_to_name_are_still_played():
 
 
 def test_ctrl_c_gives_unknown():
-    prove(MAZE, max_nodes=1)
-    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
-    timer.start()
+    prover = Prover("phutball", None, 3, max_nodes=10**15)
+
+    def interrupt_the_long_search():
+        wait_until(lambda: prover._state["nodes"] > 100_000)
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=interrupt_the_long_search).start()
     with pytest.raises(SearchInterrupt) as raised:
-        prove(MAZE, max_nodes=10**15, timeout=120)
-    timer.join()
-    assert (raised.value.verdict.result, raised.value.verdict.stopped_by) == (
-        "unknown",
-        "interrupt",
-    )
+        prover.prove(MAZE)
+    verdict = raised.value.verdict
+    assert (verdict.result, verdict.stopped_by) == ("unknown", "interrupt")
 
 
 @pytest.mark.parametrize(

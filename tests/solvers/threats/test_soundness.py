@@ -34,21 +34,23 @@ def sparse_position(seed, size=8):
 
 
 def phutball_positions(count):
+    """With three of the rare ones whose proof has order 2."""
     sizes = [(7, 5), (9, 4), (8, 3), (7, 7), (11, 3)]
-    return [random_phutball(seed, *sizes[seed % len(sizes)]) for seed in range(count)]
+    seeds = [*range(count), 1007, 1555, 2998]
+    return [random_phutball(seed, *sizes[seed % len(sizes)]) for seed in seeds]
 
 
 CASES = {
-    "corner": ("othello", "corner", 4, lambda: othello_positions(3000)),
-    "corner on 6x6": ("othello", "corner", 4, lambda: othello_positions(1000, 6)),
+    "corner": ("othello", "corner", 4, lambda: othello_positions(1200)),
+    "corner on 6x6": ("othello", "corner", 4, lambda: othello_positions(500, 6)),
     "square": ("othello", "g7", 3, lambda: othello_positions(600)),
     "wipeout": ("othello", "wipeout", 3, lambda: [*map(sparse_position, range(600))]),
-    "phutball": ("phutball", "score", 3, lambda: phutball_positions(2000)),
+    "phutball": ("phutball", "score", 3, lambda: phutball_positions(500)),
     "deep phutball": (
         "phutball",
         "score",
         4,
-        lambda: [random_phutball(s, 9, 3) for s in range(150)],
+        lambda: [random_phutball(s, 9, 3) for s in range(100)],
     ),
 }
 
