@@ -32,7 +32,8 @@ def text_entries(lines: Lines) -> Iterator[Entry]:
         text = tidy(line[1])
         if diagram.find_drawing(lines, index):
             return plain.entries(lines)
-        if plain.is_skipped(text):
+        # Under a row index, as pandas writes it, a header begins with its delimiter.
+        if plain.is_skipped(text) and not (text.startswith(";") and table.is_header(text)):
             if is_remark(text) and any(delimiter in text for delimiter in DELIMITERS):
                 comments.append(line)
             if len(comments) == _MAX_COMMENTS and (found := _marked_rows(lines, titles, comments)):

@@ -1,15 +1,17 @@
 """A board drawn a row to a line: its discs and side to move, or the number of each move."""
 
+import math
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from othello_env.errors import InputError, InvalidPositionError
 from othello_env.formats import obf
-from othello_env.formats.grid import LETTERS, Row, find_grid
+from othello_env.formats.grid import DELIMITERS, LETTERS, Row, find_grid, split_cells
 from othello_env.formats.moves import FLAGS, MOVE
 from othello_env.formats.records import Notes, Record
 from othello_env.formats.replay import STARTS, replay
-from othello_env.formats.source import Lines, is_filler, tidy
+from othello_env.formats.source import Line, Lines, is_filler, tidy
 
 _MAX_LINES = 80  # Enough for two boards with ruled and blank lines between their rows.
 _GAP = r"[\s|,;()\[\]]"
@@ -47,12 +49,29 @@ _TURN_IN_WORDS = re.compile(
 )
 
 
+class _DiscRow(NamedTuple):
+    line: int
+    label: str
+    squares: str
+    length: int  # of the squares as they are written, with their gaps
+    panel: str
+    after: str  # all that follows the squares
+
+    def could_be_empty(self, size: int) -> bool:
+        return len(self.squares) == size and "+-" not in self.squares
+
+    def turn(self, size: int) -> str | None:
+        """The side to move and any scores, if they follow the last square."""
+        extra = self.squares[size:]
+        return turn_of(extra + self.after if extra else self.panel)
+
+
 @dataclass
 class Drawing:
     """The rows of one board, the column letters among them, and the text around it."""
 
     rows: list[Row]
-    length: int  # the lines that it takes up
+    end: int  # its last line
     panel: str = ""
     captions: list[str] = field(default_factory=list)
     holds_moves: bool = False
@@ -112,103 +131,94 @@ def is_column_letters(text: str) -> bool:
 
 def find_drawing(lines: Lines, first: int = 0) -> Drawing | None:
     """The board whose column letters or first row are so many lines ahead. No line is taken."""
-    number, text = lines.peek(first) or (0, "")
-    if obf.is_bare_board(text := tidy(text)) and _DISCS.search(text):
+    top, text = lines.peek(first) or (0, "")
+    text = tidy(text)
+    if obf.is_bare_board(text) and _DISCS.search(text):
         squares = list("".join(text.split()))
-        size = int(len(squares) ** 0.5)
-        return Drawing([Row(number, squares[n * size : n * size + size]) for n in range(size)], 1)
+        size = math.isqrt(len(squares))
+        return Drawing([Row(top, squares[n * size : (n + 1) * size]) for n in range(size)], top)
     header = _HEADER.match(text)
-    if not header and not _row(text):
+    if not header and not _disc_row(top, text):
         return None
-    block: list[tuple[int, str]] = []  # each line's distance from the first, and its text
-    footer = None
-    for index in range(1 if header else 0, _MAX_LINES):
-        if (line := lines.peek(first + index)) is None:
-            break
-        text = tidy(line[1])
-        if footer := _HEADER.match(text):
-            break
-        if _row(text) or (header and _numbered_cells(text)):
-            block.append((index, text))
-        elif not is_filler(text):
-            break
-    numbered = [(at, cells) for at, text in block if (cells := _numbered_cells(text))]
-    if len(numbered) >= 4 and any("1" in cells[1:-1] for _, cells in numbered):
-        rows = [Row(number + at, cells) for at, cells in numbered]
-        drawing = Drawing(rows, numbered[-1][0] + 1, holds_moves=True)
-    elif of_discs := _drawing_of_discs(block, number, header is not None):
-        drawing = of_discs
+    block, footer = _block(lines, first + 1 if header else first)
+    numbered = [Row(number, cells) for number, text in block if (cells := _short_cells(text))]
+    if header and len(numbered) >= 4 and any("1" in row.cells[1:-1] for row in numbered):
+        drawing: Drawing | None = Drawing(numbered, numbered[-1].line, holds_moves=True)
     else:
-        return None
-    if header:
-        drawing.rows.insert(0, Row(number, re.findall(r"[A-Za-z]", header["names"])))
+        rows = [row for line in block if (row := _disc_row(*line))]
+        drawing = _drawing_of_discs(rows, None if header else top)
+    if drawing and header:
+        drawing.rows.insert(0, Row(top, re.findall("[A-Za-z]", header["names"])))
         drawing.panel += f"  {header['panel'] or ''}"
-        # Letters below a board are its own, unless a first row follows them.
-        below = tidy((lines.peek(first + index + 1) or (0, ""))[1]) if footer else ""
-        if footer and block[-1][0] < drawing.length + 2 and not re.match(r"[01]\b", below):
-            drawing.length = index + 1
+        if footer and all(is_filler(text) for number, text in block if number > drawing.end):
+            drawing.end = footer
     return drawing
 
 
-def _row(text: str) -> re.Match[str] | None:
-    """The parts of what is meant as a row of discs, even with a square too many or too few."""
-    if re.match(r"\d?\s*+\|", text):
+def _block(lines: Lines, first: int) -> tuple[list[Line], int]:
+    """The lines that may be rows, and the number of any line of column letters that ends them."""
+    block = []
+    for line in map(lines.peek, range(first, first + _MAX_LINES)):
+        if line is None:
+            break
+        number, text = line[0], tidy(line[1])
+        if _HEADER.match(text):
+            # Letters that a first row follows begin the next board.
+            below = tidy((lines.peek(first + len(block) + 1) or (0, ""))[1])
+            return block, 0 if re.match(r"[01][\s|]", below) else number
+        if not (is_filler(text) or _disc_row(number, text) or _short_cells(text)):
+            break
+        block.append((number, text))
+    return block, 0
+
+
+def _disc_row(line: int, text: str) -> _DiscRow | None:
+    """What is meant as a row of discs, even with a square too many or too few."""
+    if re.match(r"\d?\s*+\|", text):  # Between bars, a blank is an empty square.
         text = re.sub(r"(?<=\|) ++(?=\|)", ".", text)
-    row = _ROW.fullmatch(text[:1000])
-    width = len(_squares(row)) if row else 0
-    if (
-        not row
-        or not 3 <= width <= 10
-        or (width != 8 and re.search("(?i)[a-h][1-8]", row["panel"]))
-    ):
+    found = _ROW.fullmatch(text[:1000])
+    if found is None:
         return None
-    return row
+    squares = re.sub(_GAP, "", found["squares"])
+    is_name = len(squares) != 8 and re.search("(?i)[a-h][1-8]", found["panel"])  # `Bobo  f5d6`
+    if is_name or not 3 <= len(squares) <= 10:
+        return None
+    after = text[found.end("squares") :]
+    return _DiscRow(
+        line, found["label"] or "", squares, len(found["squares"]), found["panel"], after
+    )
 
 
-def _squares(row: re.Match[str]) -> str:
-    return re.sub(_GAP, "", row["squares"])
-
-
-def _numbered_cells(text: str) -> list[str]:
+def _short_cells(text: str) -> list[str]:
     """The cells of what is meant as a row of move numbers."""
-    cells = re.split(r"\s*+[|,;\t]\s*?" if re.search("[|,;\t]", text) else r"\s++", text.strip("|"))
-    cells = [cell.strip() for cell in cells]
+    delimiter = next((each for each in DELIMITERS if each in text), " ")
+    cells = split_cells(text[:200].strip("|"), delimiter)
     is_row = 4 <= len(cells) <= 11 and all(len(cell) <= 2 for cell in cells)
     return cells if is_row and not is_filler(text) else []
 
 
-def _drawing_of_discs(block: list[tuple[int, str]], top: int, has_header: bool) -> Drawing | None:
-    """One short row tells little, since `------` is also a ruled line. They are judged together."""
-    rows = [(at, row) for at, text in block if (row := _row(text))]
-    filled = [row for _, row in rows if _DISCS.search(_squares(row))]
-    widths = [len(_squares(row)) for row in filled[:3]]
+def _drawing_of_discs(rows: list[_DiscRow], top: int | None) -> Drawing | None:
+    """The board that some rows make. It must begin on line `top`, if that is given.
+
+    One short row tells little, since `------` is also a ruled line, so they are judged together.
+    """
+    filled = [row for row in rows if _DISCS.search(row.squares)]
+    widths = [len(row.squares) for row in filled[:3]]
     if not widths:
         return None
     size = min((8, 6, 4), key=lambda each: (-widths.count(each), abs(each - widths[0])))
-    rows = [
-        (at, row)
-        for at, row in rows
-        if row in filled or row["label"] or (len(_squares(row)) == size and "+-" not in row[0])
-    ]
+    rows = [row for row in rows if row in filled or row.label or row.could_be_empty(size)]
     if size < 8 or len(rows) > size:  # Dashes must then be laid out like a row with discs.
-        lengths = {len(row["squares"]) for row in filled}
-        rows = [(at, row) for at, row in rows if row["label"] or len(row["squares"]) in lengths]
-    is_first = has_header or (rows[0][0] == 0 and abs(len(_squares(rows[0][1])) - size) <= 2)
-    if not is_first or len(rows) < 2 or (size < 8 and widths.count(size) < 2):
+        rows = [row for row in rows if row.label or row.length in {each.length for each in filled}]
+    if len(rows) < 2 or (size < 8 and widths.count(size) < 2):
         return None
-    if len(rows) >= 2 * size or (len(rows) > size and _foot(rows[size - 1][1], size)):
+    if top is not None and (rows[0].line != top or abs(len(rows[0].squares) - size) > 2):
+        return None
+    if len(rows) >= 2 * size or (len(rows) > size and rows[size - 1].turn(size)):
         rows = rows[:size]  # The next board follows at once.
-    cells = [[*(row["label"] or ""), *_squares(row)] for _, row in rows]
-    panel, captions = [row["panel"] for _, row in rows], []
-    if not any(panel[:-1]) and (foot := _foot(rows[-1][1], size)):
-        cells[-1] = [*(rows[-1][1]["label"] or ""), *_squares(rows[-1][1])[:size]]
-        panel, captions = [], [foot]
-    found = [Row(top + at, each) for (at, _), each in zip(rows, cells, strict=True)]
-    return Drawing(found, rows[-1][0] + 1, "  ".join(panel), captions)
-
-
-def _foot(row: re.Match[str], size: int) -> str | None:
-    """The side to move and any scores, if they follow a row's last square."""
-    if extra := _squares(row)[size:]:
-        return turn_of(extra + row.string[row.end("squares") :])
-    return turn_of(row["panel"])
+    captions = []
+    if not any(row.panel for row in rows[:-1]) and (turn := rows[-1].turn(size)):
+        rows[-1] = rows[-1]._replace(squares=rows[-1].squares[:size], panel="")
+        captions.append(turn)
+    cells = [Row(row.line, [*row.label, *row.squares]) for row in rows]
+    return Drawing(cells, rows[-1].line, "  ".join(row.panel for row in rows), captions)

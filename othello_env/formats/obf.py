@@ -59,7 +59,8 @@ def looks_like_position(text: str) -> bool:
     head = text.lstrip()[:64].upper()
     if _BINARY_BOARD.match(head):
         return bool(head.strip("-."))
-    if set(head.partition(";")[0]) <= set("XO-. ") and set(head.partition(";")[0]) & set("XO"):
+    letters = set(head.partition(";")[0])
+    if letters <= set("XO-.* ") and letters & set("XO"):
         return True
     return sum(map(head.count, "XOBW*-._")) >= 40 and sum(map(head.count, "XOBW")) >= 2
 
@@ -67,6 +68,12 @@ def looks_like_position(text: str) -> bool:
 def is_bare_board(text: str) -> bool:
     """Whether a text has all of a board's squares, and leaves the side to move to another."""
     return _BARE_BOARD.fullmatch(text) is not None
+
+
+def shows_size(text: str, size: int) -> bool:
+    """Whether a position's text has its rows apart, and so is no part of a larger board."""
+    rows = rf"(?<![-.XO])(?:{DISC}{{{size}}}[ /|]){{{size - 1}}}"
+    return bool(_FEN.search(text) or _GGS_BOARD.match(text) or re.search(rows, text, FLAGS))
 
 
 def split_position(text: str) -> tuple[Position, str]:

@@ -15,9 +15,10 @@ from othello_env.formats.records import Entry, Notes, Record, bad_entry
 from othello_env.formats.replay import STARTS, is_game
 from othello_env.formats.source import Line, Lines, is_filler, is_remark, tidy
 from othello_env.formats.tags import MAIN_NAMES, key_of, tag_line, tags_of, with_tags
-from othello_env.game.squares import board_name
+from othello_env.game.squares import SIZES, board_name
 
 _MAX_CAPTION_LINES = 10
+_NO_RECORD = "is neither a position nor a transcript"
 _OBF_LINE = re.compile(r"[-XO]{64} [XO];")
 _GAME_LINE = re.compile("(?:d3|c4|f5|e6) ?[a-h][1-8]", FLAGS)
 _TWO_MOVES = re.compile("(?:[a-h][1-8]){2}", FLAGS)
@@ -34,7 +35,7 @@ _FIRST_MOVES = {4: "b1|a2|d3|c4", 6: "c2|b3|e4|d5", 8: "d3|c4|f5|e6"}
 class FileSize:
     """Holds a file to one size, since a line of 8x8 that is cut short can pass for a small board.
 
-    A FEN or a drawn board shows its own size, and is free to differ.
+    A small board that shows its size, as a FEN does, is free to differ.
     """
 
     def __init__(self, lines: Lines, taken: Iterable[str] = ()) -> None:
@@ -46,12 +47,14 @@ class FileSize:
         size = record.position.size
         if size == self.size or self._lines.is_size_asked:
             return record
-        is_stated = size < 8 if record.game else not _longest_run(text)
-        if not is_stated and not self.size:
+        if size < 8 and (record.game or obf.shows_size(text, size)):
+            return record
+        if not self.size:
+            # The first line may be the one that is cut, so a small board looks ahead.
             ahead = map(self._lines.peek, range(0 if size == 8 or self._lines.is_live else 50))
             others = self._taken + [line[1] for line in ahead if line]
-            self.size = max([size, *(_longest_run(each) for each in others if not is_remark(each))])
-        if not is_stated and size != self.size:
+            self.size = max([size, *map(_largest_board, others)])
+        if size != self.size:
             raise InvalidPositionError(
                 f"this is {board_name(size)} in a file of {board_name(self.size)}, so a line may "
                 "be cut short; if the file mixes sizes, ask for one"
@@ -59,11 +62,11 @@ class FileSize:
         return record
 
 
-def _longest_run(text: str) -> int:
-    """The size of the largest board that a line's unbroken squares could fill, or 0."""
-    runs = re.findall(rf"{obf.DISC}{{16,}}", text, FLAGS)
+def _largest_board(text: str) -> int:
+    """The size of the largest board that a line's squares could fill, or 0."""
+    runs = re.findall(rf"{obf.DISC}++", re.sub(r"[ /]", "", text), FLAGS)
     length = max((len(run) for run in runs if run.strip("-._*")), default=0)
-    return 8 if length >= 40 else 6 if length >= 36 else 4 if length else 0
+    return 0 if is_remark(text) else max((each for each in SIZES if each**2 <= length), default=0)
 
 
 def is_skipped(text: str) -> bool:
@@ -93,7 +96,7 @@ def parse_line(text: str, notes: Notes, size: int, tags: dict[str, str] | None =
     elif transcript.looks_like_transcript(text) or transcript.actions_in(text):
         record = transcript.parse_transcript(text, size, notes)
     else:
-        raise InputError(f"{excerpt(text)} is neither a position nor a transcript")
+        raise InputError(f"{excerpt(text)} {_NO_RECORD}")
     if label and key_of(label) not in MAIN_NAMES:
         if record.game is None:
             notes.pass_over("label", label)
@@ -112,7 +115,7 @@ def entries(lines: Lines) -> Iterator[Entry]:
             yield from _usual_entries(lines)
         number, text = lines.peek() or (0, "")
         board, text = diagram.find_drawing(lines), tidy(text)
-        lines.skip(board.length if board else 1)
+        lines.skip(board.end - number + 1 if board else 1)
         is_line = number > 0 and board is None
         if is_line and is_skipped(text):
             continue
@@ -123,12 +126,13 @@ def entries(lines: Lines) -> Iterator[Entry]:
             if is_top or len(loose) < _MAX_CAPTION_LINES:
                 loose.append((number, text))
                 continue
+        # A record begins here, or the file ends, which settles what the loose lines are.
         if owner := board or drawing:
             owner.captions += [words for _, words in loose[-_MAX_CAPTION_LINES:]]
             del loose[-_MAX_CAPTION_LINES:]
         if drawing:
             yield f"line {drawing.rows[0].line}", partial(_parse_drawing, drawing, lines.notes)
-        is_moves = is_line and bool(scan(_split_label(text, lines.size)[1]).moves)
+        is_moves = is_line and _is_transcript(text, lines.size)
         above = [line for line in loose if is_moves and tag_line(line[1])]
         yield from refuse_or_title([line for line in loose if line not in above], lines, is_top)
         drawing, loose, is_top = board, [], False
@@ -162,14 +166,13 @@ def refuse_or_title(loose: list[Line], lines: Lines, is_top: bool) -> Iterator[E
         squares = re.findall("[a-h][1-8]", tidy(text).lower())[:100]
         openings = (squares[at : at + 3] for at in range(len(squares) - 2))
         if not is_top:
-            yield bad_entry(
-                f"line {number}", f"{excerpt(text)} is neither a position nor a transcript"
-            )
+            cause = _NO_RECORD
         elif any(is_game(opening, STARTS[lines.size]) for opening in openings):
             cause = "has text before its moves; put = or a tab between them, or # before a title"
-            yield bad_entry(f"line {number}", f"{excerpt(text)} {cause}")
         else:
             lines.notes.pass_over("title line", text)
+            continue
+        yield bad_entry(f"line {number}", f"{excerpt(text)} {cause}")
 
 
 def _split_label(text: str, size: int) -> tuple[str, str]:
@@ -213,6 +216,11 @@ def _parse_from_position(text: str, notes: Notes) -> Record:
     return Record(position)
 
 
+def _is_transcript(text: str, size: int) -> bool:
+    record = _split_label(text, size)[1]
+    return bool(scan(record).moves) and not obf.looks_like_position(record)
+
+
 def _whole_game(
     number: int, text: str, above: list[Line], lines: Lines
 ) -> tuple[str, dict[str, str]]:
@@ -252,13 +260,14 @@ def _next_content(lines: Lines) -> tuple[int, str] | None:
 def _continues(text: str, following: str, is_wrapped: bool, lines: Lines) -> bool:
     """Whether a line has more moves of the game above it, and is not a game of its own."""
     so_far, more = scan(_split_label(text, lines.size)[1]), scan(following)
-    if so_far.rest.strip(" ,;-") or not more.moves or len(so_far.moves) > 128:
+    if re.search("[#%]|//", so_far.rest) or not more.moves or len(so_far.moves) > 128:
         return False
     if so_far.numbers[:1] == [1] and len(so_far.moves) <= 2 * len(so_far.numbers):
         is_next_number = more.numbers[:1] == [so_far.numbers[-1] + 1]
         if is_next_number and len(more.moves) <= 2 * len(more.numbers) + 1:
             return True
-    if more.moves[0] in so_far.moves and more.moves[0] not in PASSES:
+    is_taken = more.moves[0] in so_far.moves and more.moves[0] not in PASSES
+    if is_taken or so_far.rest.strip(" ,;-"):
         return False
     start = STARTS[lines.size]
     if is_game(so_far.moves + more.moves, start) and (is_wrapped or not is_game(more.moves, start)):

@@ -144,6 +144,8 @@ def tidy(text: str) -> str:
     """A line without what editors and spreadsheets add: wide letters, quotes, outer space."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    if "\x1b" in text:  # a terminal's colours
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)
     text = text.strip()
     return text.replace('"', "") if text.startswith('"') else text
 

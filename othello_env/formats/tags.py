@@ -16,6 +16,7 @@ _TAG_OF |= {
     for color in ("Black", "White")
     for form in ("{}", "{}player", "{}name", "{}playername", "player{}")
 }
+_RESULT_OF = {"black": "1-0", "white": "0-1", "draw": "1/2-1/2"}
 _OTHER_KEYS = re.compile(
     r"(?:black|white)(?:dis[ck]s|score|rating|elo)|notes?|comments?|memo|winner|score|opening|time"
 )
@@ -50,13 +51,13 @@ def standard_names(names: list[str]) -> list[str]:
 def tags_of(values: Mapping[str, str]) -> dict[str, str]:
     """Another program's names and values as tags, with any result in our form."""
     tags = dict(zip(standard_names(list(values)), values.values(), strict=True))
-    by_key = {key_of(name).replace("disks", "discs"): value for name, value in values.items()}
-    counts = f"{by_key.get('blackdiscs')}-{by_key.get('whitediscs')}"
-    winner = {"black": "1-0", "white": "0-1", "draw": "1/2-1/2"}.get(
-        by_key.get("result", "").lower()
-    )
-    if winner or (re.fullmatch("[0-9]+-[0-9]+", counts) and "Result" not in tags):
-        tags["Result"] = winner or counts
+    name_of = {key_of(name).replace("disks", "discs"): name for name in tags}
+    if "Result" in tags:
+        tags["Result"] = _RESULT_OF.get(tags["Result"].lower(), tags["Result"])
+    elif "blackdiscs" in name_of and "whitediscs" in name_of:
+        counts = tags.pop(name_of["blackdiscs"]), tags.pop(name_of["whitediscs"])
+        if all(map(str.isdecimal, counts)):  # Egaroucid gives an unfinished game -1.
+            tags["Result"] = "-".join(counts)
     return {tag: value for tag, value in tags.items() if value}
 
 

@@ -49,6 +49,7 @@ DRAWN = "\n".join(ROWS)
         TEXT.translate(str.maketrans("XO-", "●○·")),
         " ".join(ROWS) + " O",
         "/".join(ROWS) + " O",
+        DRAWN.replace("X", "\x1b[1;30mX\x1b[0m") + "\nO",
         DRAWN + " O",
         DRAWN + "\n\nO;",
         DRAWN + "\nTo move: white",
@@ -372,9 +373,10 @@ def test_each_game_takes_its_own_tag_lines(games, text):
 
 
 @pytest.mark.parametrize("row", ["{}", "7,{}", "Problem 7: {}"])
-@pytest.mark.parametrize("cut", [0, 1])
-def test_a_cut_line_is_the_bad_one_wherever_it_stands(tmp_path, row, cut):
-    texts = [row.format(f"{SQUARES[:36]} O" if n == cut else TEXT) for n in range(3)]
+@pytest.mark.parametrize(("cut", "gap"), [(0, ""), (1, ""), (0, " "), (2, "/")])
+def test_a_cut_line_is_the_bad_one_wherever_it_stands(tmp_path, row, cut, gap):
+    whole, part = gap.join(ROWS), gap.join([*ROWS[:4], ROWS[4][:4]])
+    texts = [row.format(f"{part if n == cut else whole} O") for n in range(3)]
     messages = []
     reader = reader_of(tmp_path, "\n".join(texts), skip_bad=True, on_bad=messages.append)
     assert [record.position for record in reader] == [POSITION] * 2

@@ -18,6 +18,8 @@ POSITION = GAMES[0].final
         '"id","note","moves"\n"1","a, ""b""\nc","f5,d6,c3"\n"2","","f5f6e6f4"',
         "1,1,f5d6c3\n2,-1,f5f6e6f4",
         "p1,p2,moves\na1,b2,f5d6c3\nb2,a1,f5f6e6f4",
+        ";moves\n0;['f5', 'd6', 'c3']\n1;['f5', 'f6', 'e6', 'f4']",
+        'id,moves\n1,"[37, 43, 18]"\n2,[37 45 44 29]',
         "moves\nf5d6c3\nf5f6e6f4",
         "opening,moves\nf5d6,f5d6c3\nf5f6,f5f6e6f4",
         "first,played\nf5,f5d6c3\nf5,f5f6e6f4",
