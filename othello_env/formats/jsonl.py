@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from othello_env.errors import InputError, excerpt, require_choice, require_int
-from othello_env.formats import obf, transcript
+from othello_env.formats import obf, plain, transcript
 from othello_env.formats.records import Entry, Notes, Record, Tactic, bad_entry, require_board
 from othello_env.formats.replay import STARTS, Start, actions_of, replay_written
 from othello_env.formats.results import tags_with_result
@@ -121,26 +121,23 @@ def _depth(text: str) -> int:
 
 
 def _listed(document: object, notes: Notes) -> list[Any] | None:
-    """The records of a list, which may be the one list in an object that is no record itself."""
-    if isinstance(document, dict) and not _RECORD_KEYS & set(map(str.lower, document)):
-        lists = {
-            key: _listed(value, notes) for key, value in document.items() if type(value) is list
-        }
-        keys = [key for key, items in lists.items() if items and _is_record(items[0])]
+    """The records of a list, which may be the one such list in an object that is no record."""
+    if isinstance(document, dict) and not _is_record(document):
+        keys = [k for k, v in document.items() if isinstance(v, list) and v and _is_record(v[0])]
         if len(keys) == 1:
             for key in sorted(document.keys() - keys):
                 notes.pass_over("key", key)
-            return lists[keys[0]]
+            document = document[keys[0]]
     if not isinstance(document, list):
         return None
-    is_one_game = all(type(item) is int or len(str(item)) <= 4 for item in document)
-    return [document] if document and is_one_game else document
+    is_one_game = document and all(len(str(item)) <= len("pass") for item in document)
+    return [document] if is_one_game else document
 
 
 def _is_record(item: object) -> bool:
     if isinstance(item, dict):
         return bool(_RECORD_KEYS & set(map(str.lower, item)))
-    return isinstance(item, list) or transcript.looks_like_transcript(str(item))
+    return plain.begins_record(str(item), 8)
 
 
 def _parse_record(document: object, notes: Notes, size: int) -> Record:

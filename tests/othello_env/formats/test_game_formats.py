@@ -287,3 +287,22 @@ def test_wthor_theoretical_score(games, depth, empties):
 def test_bad_wthor(read, data, cause):
     with pytest.raises(InputError, match=cause):
         read(data)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"moves": "f5d6c3"}, {"moves": [37, 43, 18]}]',
+        '[{"moves": "f5d6c3"},\n{"moves": "f5d6c3", "x": "]"}]',
+        '[\n  "f5d6c3",\n  ["f5", "d6", "c3"]\n]',
+        '{"players": ["a", "b"], "scores": [1, 2], "games": ["f5d6c3", "f5d6c3"]}',
+    ],
+)
+def test_a_json_list_gives_its_records(games, text):
+    assert games(text) == [SHORT] * 2
+
+
+def test_other_programs_names_for_the_players(games):
+    expected = [game_of("f5d6", Black="a", White="b")]
+    assert games('{"blackPlayerName": "a", "white_player": "b", "moves": "f5d6"}') == expected
+    assert games("blackPlayerName,Player White,moves\na,b,f5d6") == expected

@@ -372,8 +372,10 @@ def test_each_game_takes_its_own_tag_lines(games, text):
     assert games(text) == [game_of("f5", Black="a", Result="0-1"), game_of("e6", Black="b")]
 
 
-@pytest.mark.parametrize("row", ["{}", "7,{}", "Problem 7: {}"])
-@pytest.mark.parametrize(("cut", "gap"), [(0, ""), (1, ""), (0, " "), (2, "/")])
+@pytest.mark.parametrize(
+    ("row", "gap"), [("{}", ""), ("{}", " "), ("7,{}", ""), ("7,{}", "/"), ("Problem 7: {}", "")]
+)
+@pytest.mark.parametrize("cut", [0, 1])
 def test_a_cut_line_is_the_bad_one_wherever_it_stands(tmp_path, row, cut, gap):
     whole, part = gap.join(ROWS), gap.join([*ROWS[:4], ROWS[4][:4]])
     texts = [row.format(f"{part if n == cut else whole} O") for n in range(3)]

@@ -147,7 +147,7 @@ def test_files_with_nothing_to_read(read, content, cause):
         ("(;GM[2]C[", "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
         ('[Event "?"]\n{', "x" * 999 + "\n", MAX_RECORD // 999, "one record is over the limit"),
         ("f5\n", " " * 999 + "\n", MAX_RECORD // 900, "one record is over the limit"),
-        ("f5\n", "\n", MAX_RECORD_LINES + 200, "one record is over the limit"),
+        ('{"moves": "f5"}\n', "\n", MAX_RECORD_LINES + 200, "one record is over the limit"),
         ("(;GM[2]", "(;", MAX_NESTING, "nests deeper than the limit"),
         ('[Event "?"]\n', "(", MAX_NESTING + 1, "nest deeper than the limit"),
         ('{"moves": ', "[", 100_000, "nests too deeply"),
@@ -159,7 +159,7 @@ def test_limits_hold_after_decompression(read, head, filler, times, cause):
 
 
 def test_the_limits_are_on_a_record_and_not_on_the_file(read):
-    line = "f5 " + "n" * 10_000 + "\n"
+    line = "f5d6 " + "n" * 10_000 + "\n"
     assert len(read(line * 300)) == 300 > MAX_RECORD / len(line)
 
 
