@@ -100,7 +100,7 @@ class GameRows:
         tokens, highest = fields["tokens"], len(self._vocabulary.square_of) - 1
         if ((tokens < 0) | (tokens > highest)).any():
             raise InputError(f"a token lies outside 0-{highest}")
-        counts, steps = np.count_nonzero(tokens, axis=1) + 1, self._longest + 1
+        counts, steps = fields["length"].astype(np.int64) + 1, self._longest + 1
         if self.plan.has_plies:
             fields["value"] = padded(table, "value", counts, steps).astype(np.float16)
         if self.plan.depth is not None:
@@ -130,22 +130,24 @@ class GameRows:
         steps, shape = _steps(games), (len(rows), self._longest + 1)
         is_played = np.arange(shape[1]) <= games.discs_placed[:, None]
         boards, black_to_move = np.zeros((*shape, 2), np.uint64), np.zeros(shape, np.bool_)
-        boards[is_played], black_to_move[is_played] = steps.boards, steps.black_to_move
+        boards[:, :, 0][is_played], boards[:, :, 1][is_played] = steps.boards.T
+        black_to_move[is_played] = steps.black_to_move
 
         planes = observations_of(boards.reshape(-1, 2), size).reshape(*shape, 3, size * size)
-        legal_tokens = planes[:, :, 2].take(self._vocabulary.square_of, axis=2)
+        legal_tokens = planes[:, :, 2][:, :, self._vocabulary.square_of]
         legal_tokens[:, :, 0] = 0
-        black = np.where(black_to_move[:, :, None], planes[:, :, 0], planes[:, :, 1])
-        white = planes[:, :, 0] + planes[:, :, 1] - black
-        flips = np.zeros_like(black)
-        flips[:, 1:] = (black[:, :-1] & white[:, 1:]) | (white[:, :-1] & black[:, 1:])
+        black = np.where(black_to_move, boards[:, :, 0], boards[:, :, 1])
+        white = np.where(black_to_move, boards[:, :, 1], boards[:, :, 0])
+        flipped = np.zeros((*shape, 1), "<u8")
+        flipped[:, 1:, 0] = (black[:, :-1] & white[:, 1:]) | (white[:, :-1] & black[:, 1:])
+        flips = np.unpackbits(flipped.view(np.uint8), axis=2, count=size * size, bitorder="little")
         return batch._replace(
             observations=planes.reshape(*shape, 3, size, size),
             black_to_move=black_to_move,
             legal_tokens=legal_tokens,
             ply_scores=rows["value"].astype(np.float32),
             ply_estimates=None if self.plan.depth is None else rows["estimate"].copy(),
-            flips=flips.reshape(*shape, size, size),
+            flips=flips.view(np.int8).reshape(*shape, size, size),
         )
 
     def items(self, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
@@ -157,7 +159,7 @@ class GameRows:
     def games_of(self, tokens: NDArray[np.int8]) -> Games:
         """The games of stored tokens, with their passes."""
         games = Games.from_squares(self._vocabulary.square_of[tokens], self.plan.size)
-        if (games.discs_placed != np.count_nonzero(tokens, axis=1)).any():
+        if games.discs_placed.sum() != np.count_nonzero(tokens):
             raise InputError("a game of the dataset has an illegal move")
         return games
 
