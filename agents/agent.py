@@ -136,10 +136,11 @@ class Agent(Player):
             solve_batch(practice_turn(size).positions)
 
     def restart(self) -> None:
-        # A new instance of the user's class would read its checkpoint again.
-        present = digests_of(self.spec)
-        if all(present.get(key) == self.digests.get(key) for key in self.spec.keywords):
-            self.player.restart()
+        if self.runs_user_code and self.spec.player is None:
+            # A new instance of the user's class must not come from another checkpoint.
+            present = digests_of(self.spec)
+            if all(present.get(key) == self.digests.get(key) for key in self.spec.keywords):
+                self.player.restart()
 
     def copy(self, seed: int | None = None) -> Self:
         """An agent for another thread. It shares the player, unless that needs a process."""

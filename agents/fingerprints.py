@@ -4,6 +4,7 @@ Stored folders name each file by its role, so a role keeps its name. New roles m
 """
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import itertools
@@ -17,7 +18,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from agents.spec import Files, Spec, expanded
+from agents.spec import Files, Place, Spec, expanded
 from othello_env._runtime.runs import file_digest
 from othello_env.errors import InputError
 
@@ -50,7 +51,8 @@ def named_files(spec: Spec) -> Files:
     """The argument if it is a file, and the files and folders that the options name."""
     files = {"file": spec.path} if _is_input(spec.path) else {}
     for key, value in spec.own_options.items():
-        if value and isinstance(value, str):
+        is_place = key in spec.keywords or isinstance(spec.kind.options[key], Place)
+        if is_place and value and isinstance(value, str):
             path = expanded(value)
             # An engine writes in its working folder, and `/` or `..` is no checkpoint.
             is_folder = not spec.kind.is_engine and os.path.isdir(path)  # noqa: PTH112
@@ -85,11 +87,12 @@ def engine_files(spec: Spec) -> Files:
 
 def object_digests(player: Any) -> dict[str, str]:
     """What can be known of a live player or network: its source, and a torch module's weights."""
-    player = getattr(player, "__self__", player)
+    player = player.func if isinstance(player, functools.partial) else player
+    player = player.__self__ if inspect.ismethod(player) else player
     definition = player if inspect.isfunction(player) else type(player)
-    # A script's other lines may change freely, and a library's are not the user's.
+    # A script's other lines may change freely.
     name = definition.__module__ or ""
-    modules = local_modules(name) if name in sys.modules and name != "__main__" else {}
+    modules = {} if name == "__main__" else local_modules(name)
     digests = {role: file_digest(path) for role, path in modules.items()}
     with contextlib.suppress(OSError, TypeError, SyntaxError):
         if name == "__main__" or inspect.isfunction(player):
@@ -106,19 +109,19 @@ def object_digests(player: Any) -> dict[str, str]:
 def local_modules(source: str) -> Files:
     """The file of `MODULE` or `FILE.py`, and those of the user's modules that it imports.
 
-    Nothing is run. The user's modules are those beside it or in the working directory. Of an
-    installed package, only its own modules count.
+    Nothing is run. The user's modules are all that are not installed into Python. If `MODULE`
+    itself is installed, those of its own package count.
     """
-    roots, package = [Path.cwd()], ""
+    searched = [Path(each).absolute() for each in (*sys.path, "")]
+    roots, package = [each for each in searched if not _holds_installed_code(each)], ""
     if source.endswith(".py"):
         first = expanded(source)
         roots.insert(0, first.resolve().parent)
         found = {first.stem: first} if os.path.isfile(first) else {}  # noqa: PTH113
     else:
-        home = next((each for each in map(Path, sys.path) if _module_file(source, [each])), None)
-        roots = roots if home is None else [home, *roots]
-        if home and (home.is_relative_to(sys.base_prefix) or home.name.endswith("-packages")):
-            package = source.partition(".")[0]
+        home = next((each for each in searched if _module_file(source, [each])), None)
+        if home is not None and _holds_installed_code(home):
+            roots, package = [home], source.partition(".")[0]
         found = dict(_with_parents(source, roots))
     unread = list(found.items())
     while unread:
@@ -128,6 +131,10 @@ def local_modules(source: str) -> Files:
                 found.update(fresh)
                 unread += fresh
     return {f"module {name}": path for name, path in sorted(found.items())}
+
+
+def _holds_installed_code(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or folder == Path(os.__file__).parent
 
 
 def _module_file(name: str, roots: list[Path]) -> Path | None:

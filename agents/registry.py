@@ -23,7 +23,7 @@ from othello_env.envs.opponents import is_table
 from othello_env.errors import InputError
 from othello_env.game.squares import SIZES, require_size
 from othello_env.play.guard import as_player
-from othello_env.play.players import Player, RandomPlayer, require_plays_on
+from othello_env.play.players import Player, RandomPlayer, practice_turn, require_plays_on
 
 
 def _random(spec: Spec, _: float | None) -> Player:
@@ -91,7 +91,10 @@ def _network(spec: Spec, _: float | None) -> Player:
         networks = [UserNetwork(spec.player, size, spec.label) for size in spec.kind.sizes]
     option = spec.options.get
     settings = option("value", OUTCOME), option("temperature", 0.0), option("simulations", 0)
-    return NetworkPlayer(networks, *settings, name=spec.label)
+    player = NetworkPlayer(networks, *settings, name=spec.label)
+    if player.simulations and spec.player is None:
+        player.prepare(player.sizes[0])  # which refuses a network with no value head
+    return player
 
 
 def _python(spec: Spec, move_limit: float | None) -> Player:
@@ -250,7 +253,7 @@ def network_agent(
     kind = replace(KINDS["network"], sizes=sizes)
     given = {"simulations": simulations, "temperature": temperature, "value": value}
     options = {key: kind.options[key].read(key, str(each)) for key, each in given.items()}
-    if evaluate is None:
+    if evaluate is None:  # which a spec takes for no live object
         raise InputError("evaluate must be a function or a torch module, not None")
     text = "network:" + ",".join(f"{key}={each}" for key, each in options.items())
     return build_agent(Spec(text, str(name), "network", kind, options, player=evaluate), seed)
@@ -330,9 +333,7 @@ def fingerprint(spec: Spec, size: int = 8, loaded: dict[str, str] | None = None)
     `loaded` is a built agent's `digests`, which then stand for the user's files.
     """
     if isinstance(spec.player, Agent):
-        inner = spec.player.spec
-        text = hashlib.sha256(inner.text.encode()).hexdigest()
-        return {"spec": text, **fingerprint(inner, size, spec.player.digests)}
+        return _fingerprint_of_live(spec.player, size)
     digests = dict(fingerprints.digests_of(spec) if loaded is None else loaded)
     if spec.kind.is_network and not spec.kind.argument:
         from agents.networks.files import model_path, weights_file
@@ -348,4 +349,14 @@ def fingerprint(spec: Spec, size: int = 8, loaded: dict[str, str] | None = None)
         digests |= fingerprints.object_digests(spec.player)
     elif spec.player is not None:
         digests["table"] = hashlib.sha256(spec.player.tobytes()).hexdigest()
+    return digests
+
+
+def _fingerprint_of_live(agent: Agent, size: int) -> dict[str, str]:
+    digests = fingerprint(agent.spec, size, agent.digests)
+    digests["spec"] = hashlib.sha256(agent.spec.text.encode()).hexdigest()
+    if agent.spec.kind.is_network and agent.spec.player is not None:
+        # A function hides its weights, but not what they make of a position.
+        policy, _ = agent.evaluate(practice_turn(size).positions)
+        digests["policy"] = hashlib.sha256(policy.round(3).tobytes()).hexdigest()
     return digests

@@ -119,8 +119,15 @@ def _shield(argument: str) -> str:
 
 def _report(error: Exception) -> int:
     """Print an expected error and give its exit status. A defect keeps its traceback."""
+    from othello_env._runtime.release import require_not_hidden
     from othello_env.errors import InputError, RunError
 
+    if isinstance(error, ImportError):
+        try:
+            require_not_hidden("agents")
+            require_not_hidden("solvers")
+        except InputError as cause:
+            error = cause
     if isinstance(error, OSError):
         if _reader_has_gone(error):
             return 1

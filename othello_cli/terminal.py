@@ -26,8 +26,6 @@ from solvers.estimates import EstimateInterrupted, estimate
 from solvers.limits import HINT_DEPTH, HINT_EXACT, MAX_DEPTH, suited_empties
 from solvers.reviews import review
 
-# Hints and reviews come within about a second.
-
 _HELP = f"""\
   {{square}}           play on that square
   hint [N]     show each move's score: exact from {HINT_EXACT} empties, else ~estimated at depth N
@@ -78,15 +76,16 @@ class TerminalGame:
         print(f"You are {side} against {self._agent.name}. {advice}")
         try:
             self._advance()
-            while self._obey(input("> ")):
+            while self._run_command(input("> ")):
                 pass
         except EOFError:
             pass
         finally:
             print()
-            self._print_farewell()
+            self._print_moves()
 
-    def _obey(self, line: str) -> bool:
+    def _run_command(self, line: str) -> bool:
+        """Carry out a line that the person typed. Returns whether the game goes on."""
         word, _, rest = line.strip().partition(" ")
         word = "help" if word == "?" else word.lower()
         known = ["hint", *self._commands, "save", "quit", "exit"]
@@ -125,27 +124,27 @@ class TerminalGame:
 
     def _advance(self) -> None:
         """Make the agent's moves and all forced passes, up to the person's next choice."""
-        news = []
+        messages = []
         while not (position := self._session.position).is_over:
             yours = position.black_to_move == self._black
             if position.must_pass:
                 self._session.play(position.pass_action)
-                news.append("You must pass." if yours else f"{self._agent.name} must pass.")
+                messages.append("You must pass." if yours else f"{self._agent.name} must pass.")
             elif yours:
                 break
             else:
                 with self._thinking():
                     action = self._agent.act(self.game)
                 self._session.play(action)
-                news.append(f"{self._agent.name} plays {self._texts[action]}.")
-        self._show(news)
+                messages.append(f"{self._agent.name} plays {self._texts[action]}.")
+        self._show(messages)
 
     def _thinking(self) -> contextlib.AbstractContextManager[object]:
         if sys.stdout.isatty():
             return self._console.status("", spinner="line")
         return contextlib.nullcontext()
 
-    def _show(self, news: list[str], marks: Mapping[int, str] | None = None) -> None:
+    def _show(self, messages: list[str], marks: Mapping[int, str] | None = None) -> None:
         position, last = self._session.position, self._session.last_square
         print()
         screen = self._console
@@ -153,7 +152,7 @@ class TerminalGame:
             screen.print(_painted(position, last, marks or {}))
         else:
             print(board_text(position, last, marks))
-        for line in news:
+        for line in messages:
             print(line)
         if position.is_over:
             margin = position.score if position.black_to_move == self._black else -position.score
@@ -226,7 +225,7 @@ class TerminalGame:
     def _transcript(self) -> str:
         return game_text(self.game, "transcript").strip()
 
-    def _print_farewell(self) -> None:
+    def _print_moves(self) -> None:
         if self._session.plies and self._session.position.is_over:
             print(f"Moves: {self._transcript()}")
         elif self._session.plies:
@@ -243,7 +242,7 @@ def _move_values(position: Position, depth: int) -> Estimate:
     is_listed = look_up(position, all_moves=True) is not None
     exact_at = position.empties if is_listed else max(HINT_EXACT, suited_empties(depth))
     try:
-        # With someone to tell, it searches before it solves, and so always has an answer.
+        # Given `progress`, it searches before it solves, and so always has an answer.
         return estimate(position, depth, all_moves=True, exact_at=exact_at, progress=lambda _: None)
     except EstimateInterrupted as interrupt:
         return interrupt.estimate
@@ -255,12 +254,12 @@ def _painted(position: Position, last: int | None, marks: Mapping[int, str]) -> 
     picture = Text("    " + "   ".join("abcdefgh"[:size]) + "\n")
     for square, disc in enumerate(str(position)[: size * size]):
         row, column = divmod(square, size)
-        felt = "color(136)" if square == last else f"color({(28, 34)[(row + column) % 2]})"
+        background = "color(136)" if square == last else f"color({(28, 34)[(row + column) % 2]})"
         if disc == "-":
             sign, ink = marks.get(square, "\u00b7" if square in legal else ""), "bold color(226)"
         else:
             sign, ink = "\u25cf", "color(16)" if disc == "X" else "color(231)"
         picture.append(f" {row + 1} " if column == 0 else "")
-        picture.append(f"{sign:^3}".ljust(4), f"{ink} on {felt}")
+        picture.append(f"{sign:^3}".ljust(4), f"{ink} on {background}")
         picture.append("\n" if column == size - 1 else "")
     return picture.append(caption(position))

@@ -30,7 +30,6 @@ MAX_SIMULATIONS = 1_000_000
 MAX_BYTES = 8 * 10**9
 # Measured on 8x8 where moves are most. A position also has its results and the network's arrays.
 _SIMULATION_BYTES, _POSITION_BYTES = 300, 3000
-MAX_NODES = MAX_BYTES // _SIMULATION_BYTES
 _MAX_VALUE = 1.01  # half precision may round 1 up
 
 

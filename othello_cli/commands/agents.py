@@ -1,7 +1,7 @@
 """`othello agents`: list the agent specs."""
 
 from othello_cli import options
-from othello_cli.output import print_json
+from othello_cli.output import print_json, print_table
 
 
 def agents(json: options.Json = False) -> None:
@@ -12,34 +12,24 @@ def agents(json: options.Json = False) -> None:
 
     if json:
         for name, kind in KINDS.items():
-            allowed = {
-                key: {
-                    "type": values.type,
-                    "low": getattr(values, "low", None),
-                    "high": getattr(values, "high", None),
-                }
-                for key, values in {**kind.options, **COMMON_OPTIONS}.items()
+            described = {
+                key: {"type": each.type}
+                | {end: getattr(each, end, None) for end in ("low", "high")}
+                for key, each in {**kind.options, **COMMON_OPTIONS}.items()
             }
-            argument = kind.argument or None
-            print_json(
-                {
-                    "name": name,
-                    "argument": argument,
-                    "options": allowed,
-                    "summary": kind.summary,
-                    "sizes": kind.sizes,
-                }
-            )
+            heading = {"name": name, "argument": kind.argument or None, "options": described}
+            print_json({**heading, "summary": kind.summary, "sizes": kind.sizes})
         return
-    print("An agent is written [label=]name[:key=value,...][:ARGUMENT]\n")
+    rows = []
     for name, kind in KINDS.items():
         only = "" if kind.sizes == SIZES else f" ({', '.join(map(board_name, kind.sizes))})"
-        print(f"  {name + (':' + kind.argument if kind.argument else ''):20}{kind.summary}{only}")
-        if kind.options:
-            print(" " * 24 + "; ".join(f"{key}: {values}" for key, values in kind.options.items()))
+        listed = "\n".join(f"{key}: {values}" for key, values in kind.options.items())
+        rows.append((f"{name}:{kind.argument}".rstrip(":"), kind.summary + only, listed))
+    print("An agent is written [label=]name[:key=value,...][:ARGUMENT]\n")
+    print_table(("Name", "Agent", "Options"), rows, text_columns=3)
     print(
         "\nEvery agent also takes\n"
-        f"  epsilon             The share of random moves, {COMMON_OPTIONS['epsilon']}\n"
-        f"  exact               Empties from which the solver plays, {COMMON_OPTIONS['exact']}\n"
+        f"  epsilon  The share of random moves, {COMMON_OPTIONS['epsilon']}\n"
+        f"  exact    The empty squares from which the solver plays, {COMMON_OPTIONS['exact']}\n"
         "\nFor example: evaluation1:depth=3,exact=12   'rhino=gtp:gtp-rhino -b 0 -l 3'"
     )

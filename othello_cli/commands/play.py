@@ -1,9 +1,11 @@
-"""`othello play`"""
+"""`othello play`: a game against an agent in the terminal."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from othello_cli import options
 
 
 def play(
@@ -31,13 +33,13 @@ def play(
             metavar="N", help="The board's size: 4, 6 or 8.  [default: 8, or a position's]"
         ),
     ] = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Play a game in the terminal, with hints, undo and saving."""
     import itertools
     import random
 
     from agents.registry import make_agent
-    from othello_cli.options import open_input
     from othello_cli.terminal import TerminalGame
     from othello_env.errors import InputError, require_choice
     from othello_env.game.record import Game
@@ -46,7 +48,7 @@ def play(
     if start == "-":
         raise InputError("standard input carries your moves; give --from a file or a transcript")
     if start is not None:
-        with open_input(start, size=size) as reader:
+        with options.open_input(start, size=size, encoding=encoding) as reader:
             game, *others = itertools.islice(reader.games(), 2)
         if others:
             raise InputError(f"{reader.name} holds more than one game; --from takes just one")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from othello_env._runtime.release import require_not_hidden
 from othello_env.envs.kernel import OUTSIDE, RANDOM
 from othello_env.play.guard import as_player
 from othello_env.play.players import Player, RandomPlayer, require_plays_on
@@ -30,6 +31,7 @@ def resolve_player(player: Any, size: int | None = None) -> Player:
         return ready
     if isinstance(player, str) and player == "random":
         return RandomPlayer()
+    require_not_hidden("agents")
     from agents.registry import make_agent
 
     return as_player(make_agent(player, size=size))
@@ -37,6 +39,7 @@ def resolve_player(player: Any, size: int | None = None) -> Player:
 
 def resolve_fingerprint(spec: str, size: int) -> dict[str, str]:
     """The digests of the files that decide an agent's moves."""
+    require_not_hidden("agents")
     from agents.registry import fingerprint, parse_spec
 
     return dict(fingerprint(parse_spec(spec), size))

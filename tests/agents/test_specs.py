@@ -8,7 +8,7 @@ import pytest
 
 from agents import make_agent
 from agents.registry import KINDS, parse_spec
-from othello_env import PASS, InputError, Position
+from othello_env import PASS, Game, InputError, Position, PositionBatch
 from solvers import solve
 from tests import oracle
 from tests.agents.helpers import choices
@@ -55,6 +55,8 @@ def test_grammar(text, label, name, options, argument):
         ("a\x1b[2J=random", "control characters"),
         ("w=weights:a\0b", "NUL"),
         ("weights:no-such.csv", "no-such.csv: No such file"),
+        ("python:net:Player:checkpoint=x", "options come first.*python:checkpoint=x:net:Player"),
+        ("network:value=discs:net:f", "unknown value"),
         ("python:f", "python:MODULE:NAME"),
         ("python:no_such_module:f", "No module named"),
         ("python:no_such.py:f", "no such file"),
@@ -160,3 +162,26 @@ def test_only_on_windows_may_a_folder_have_a_drive(monkeypatch):
 def test_the_command_lists_every_kind(othello):
     assert [line["name"] for line in othello("agents", "--json").json_lines] == list(KINDS)
     assert "nboard:COMMAND" in othello("agents").out
+    assert "distilled" in KINDS["alphazero"].summary
+
+
+def test_act_many_gives_each_positions_move_and_none_after_the_end():
+    positions = [oracle.random_position(seed, 2 + seed % 40) for seed in range(300)]
+    positions += [Position.parse("OX" + "-" * 62 + " X"), Position.parse("X" + "-" * 63 + " X")]
+    agent = make_agent("search:depth=1,exact=0")
+    expected = [-1 if each.is_over else agent.act(each) for each in positions]
+    assert expected[-2:] == [PASS, -1]
+    for given in (positions, PositionBatch(positions), (Game(each, ()) for each in positions)):
+        assert agent.act_many(given).tolist() == expected
+    assert agent.act_many([]).shape == (0,)
+
+
+def test_act_many_draws_anew_for_each_position_and_call_as_the_seed_says():
+    def draws(seed):
+        agent = make_agent("random", seed)
+        return [agent.act_many(PositionBatch.initial(50)).tolist() for _ in range(2)]
+
+    first, second = draws(1)
+    assert [first, second] == draws(1) != draws(2)
+    assert first != second
+    assert set(first) == set(START.legal_moves())

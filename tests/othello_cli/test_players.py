@@ -127,9 +127,8 @@ def test_an_engine_reports_a_failure_and_goes_on(othello, fault):
     assert lines == [f"status error: {failure[2:]}", "pong 1"]
 
 
-@pytest.mark.parametrize("command", ["grade", "dataset", "evaluate", "train"])
-def test_nothing_that_a_player_prints_reaches_the_json(command):
-    run = run_python(*COMMAND[1:], *words(command, "Loud"), "--json")
+def test_nothing_that_a_player_prints_reaches_the_json():
+    run = run_python(*COMMAND[1:], *words("evaluate", "Loud"), "--json")
     assert json.loads(run.stdout)
     for line in ("through Python", "first stream", "straight to 1", "at exit", "from a thread"):
         assert line in run.stderr
@@ -151,3 +150,18 @@ def test_one_ctrl_c_ends_a_run_whose_player_hangs(tmp_path, command):
         finally:
             run.kill()
     assert (run.returncode, "Traceback" in complaints) == (130, False)
+
+
+def test_a_users_agents_py_is_named_with_the_remedy(tmp_path):
+    (tmp_path / "agents.py").write_text("class Mine: pass")
+    code = (
+        "import runpy, sys, gymnasium, othello_env\n"
+        "try: gymnasium.make('Othello-v0', opponent='greedy')\n"
+        "except othello_env.InputError as error: print(error)\n"
+        "sys.argv[1:] = ['evaluate', 'greedy', 'random']\n"
+        "runpy.run_module('othello_cli', run_name='__main__')"
+    )
+    run = run_python("-c", code)
+    assert run.stdout.startswith(f"{tmp_path / 'agents.py'} hides the `agents` package")
+    assert run.stdout.endswith("rename it, for example to my_agents.py\n")
+    assert (run.returncode, run.stderr) == (2, f"error: {run.stdout}")

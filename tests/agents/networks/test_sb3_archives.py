@@ -54,6 +54,8 @@ def test_a_trained_zip_plays_its_own_moves(tmp_path, own_policy, arguments):
     expected = model.predict(OBSERVATIONS, action_masks=MASKS, deterministic=True)[0].tolist()
     assert moves_of(tmp_path / "model.zip") == expected
     assert_same_values(model, tmp_path, OBSERVATIONS, PositionBatch(POSITIONS))
+    network = make_agent(f"model:{tmp_path / 'model.zip'}").network
+    assert network.unmasked_actions(PositionBatch(POSITIONS)) is None
     reloaded = sb3_contrib.MaskablePPO.load(tmp_path / "model.zip")
     assert (
         reloaded.predict(OBSERVATIONS, action_masks=MASKS, deterministic=True)[0].tolist()
@@ -195,6 +197,18 @@ def test_nothing_in_an_archive_is_run(tmp_path):
         with pytest.raises(InputError, match="tensors alone"):
             moves_of(tmp_path / name)
     assert not (tmp_path / "touched").exists()
+
+
+@pytest.mark.parametrize(("version", "opens"), [("2.9.1+cpu", False), ("2.10.0a0", True)])
+def test_an_archive_is_opened_only_by_a_torch_with_a_safe_loader(monkeypatch, version, opens):
+    monkeypatch.setattr(torch, "__version__", version)
+    spec = f"model:{ROOT / 'tests/samples/objects-v1/policy.zip'}"
+    if opens:
+        assert make_agent(spec).sizes == (8,)
+    else:
+        monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("opened"))
+        with pytest.raises(InputError, match=r"torch 2\.9\.1.*torch>=2\.10"):
+            make_agent(spec)
 
 
 def test_the_example_in_the_manual_runs(tmp_path, monkeypatch, capsys):

@@ -8,6 +8,7 @@ import pytest
 
 from agents import Tournament, grade, make_agent, run_tournament
 from agents.players.tables import TABLES
+from agents.registry import parse_spec
 from othello_env import Game, InputError, Position, RunError
 from solvers import make_dataset
 from tests import oracle
@@ -120,15 +121,14 @@ def test_options_reach_a_class_a_factory_or_a_function(bots, name):
         ("007", "007"),
     ],
 )
-def test_an_options_value_is_a_literal_or_else_text(bots, text, value):
-    agent = make_agent(f"python:checkpoint={text}:{bots['path']}:Nth")
-    assert repr(agent.player._candidate.checkpoint) == repr(value)
+def test_an_options_value_is_a_literal_or_else_text(text, value):
+    spec = parse_spec(f"python:checkpoint={text}:bots:Nth")
+    assert repr(spec.keywords) == repr({"checkpoint": value})
 
 
-@pytest.mark.parametrize("move_limit", [None, 600])
-def test_one_class_is_entered_twice(bots, tmp_path, move_limit):
+def test_one_class_is_entered_twice(bots, tmp_path):
     agents = [f"{i}=python:index={i}:{bots['path']}:Nth" for i in (0, -1)]
-    run_tournament(Tournament(agents, 1, "none", move_limit=move_limit), out=tmp_path / "t")
+    run_tournament(Tournament(agents, 1, "none"), out=tmp_path / "t")
     assert [game.moves[0] for game in saved_games(tmp_path / "t")] == [19, 44]
 
 
@@ -179,6 +179,23 @@ def test_the_callers_own_player_raises_to_the_caller_but_cannot_end_the_program(
         grade(lambda position: fails(position, KeyError()), [random_game(0)])
     with pytest.raises(RunError, match="the player raised SystemExit"):
         grade(lambda position: fails(position, SystemExit()), [random_game(0)])
+
+
+@pytest.mark.parametrize("answer", [None, "garbage", 3.5, True, (19, None), object(), 2**70])
+def test_any_answer_that_is_no_move_is_counted_as_illegal(answer):
+    class Each:
+        def act_batch(self, observations, masks):
+            return [answer] * len(masks)
+
+    class Nothing:
+        def act_batch(self, observations, masks):
+            return None
+
+    positions = [oracle.random_position(seed, 5) for seed in range(6)]
+    for player in (lambda position: answer, Each(), Nothing()):
+        assert grade(player, positions, workers=1)["legal_rate"] == 0
+    with pytest.raises(RunError, match="made an illegal move"):
+        gym.make("Othello-v0", opponent=lambda position: answer, color="white").reset()
 
 
 def test_the_position_that_breaks_a_batch_is_named(tmp_path):

@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from agents import tree_search
 from agents.tree.kernels import halving_schedule
+from agents.tree.search import require_room, tree_bytes
 from othello_env import PASS, InputError, Position, PositionBatch, RunError
 from solvers import solve_batch
 from tests import oracle
@@ -142,6 +145,22 @@ def test_a_torch_network_needs_no_conversion():
 
     both = (tree_search(MIDGAMES, each, seed=0).visits for each in (evaluate, linear))
     assert np.array_equal(*both)
+
+
+@pytest.mark.parametrize("simulations", [4, 200])
+def test_a_search_keeps_within_the_memory_that_is_stated(simulations):
+    batch = PositionBatch(oracle.random_position(seed, 32) for seed in range(40))
+    batch = batch[np.arange(20_000 // simulations) % 40]
+    tree_search(batch[:2], blank, simulations)
+    tracemalloc.start()
+    try:
+        tree_search(batch, blank, simulations, seed=0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 0.7 < peak / (len(batch) * tree_bytes(simulations)) <= 1
+    with pytest.raises(InputError, match=r"would take 21\.0 GB, over the limit of 8 GB"):
+        require_room(5_000_000, 4)
 
 
 def test_no_positions_and_very_many_moves():
