@@ -3,7 +3,9 @@ from .arena.plan import Tournament as Tournament
 from .arena.results import Results as Results
 from .arena.sprt import Sprt as Sprt
 from .arena.tournament import run_tournament as run_tournament
+from .grading.exploits import exploit as exploit
 from .grading.grader import grade as grade
+from .grading.suites import load_suite as load_suite
 from .networks.sb3_features import OthelloFeatures as OthelloFeatures
 from .registry import make_agent as make_agent
 from .registry import network_agent as network_agent

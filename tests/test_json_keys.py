@@ -89,6 +89,11 @@ SHAPES = {
         "": f"{GRADED} games opponent {LOST} {LOST}_low {LOST}_high",
         **grade_rows(f"{GRADES} {LOST}"),
     },
+    "grade random greedy --on six --limit 9": {
+        "": "agents differences",
+        "differences": "agent baseline mean_disc_loss low high",
+    },
+    "exploit greedy --size 4": {"": "color margin transcript proved game_value deterministic"},
     "suite run --size 4 --positions 20": {"": "file size positions estimated"},
     "book run": {"": "table positions score as_shipped"},
     f"train alphazero {TINY} --size 4": {"": TRAINED, **CURVES},

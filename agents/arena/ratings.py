@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri, stdtrit
 
-from agents.grading.intervals import UPPER_TAIL, Estimate
+from agents.grading.intervals import UPPER_TAIL, Interval
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -30,7 +30,7 @@ def fit_ratings(
     units: NDArray[np.int64],
     anchor: int | None = None,
     repeats: Sequence[float] | None = None,
-) -> list[Estimate]:
+) -> list[Interval]:
     """Each agent's Elo, relative to the agent `anchor` or else to the mean.
 
     `points[p][r]`, from 0 to 2, is what the first agent of pair p made of round r's two games.
@@ -68,7 +68,7 @@ def fit_ratings(
     reaches = np.sqrt(((response @ scatter) * response).sum(axis=1).clip(0))
     elos = contrasts @ strengths
     return [
-        Estimate(elo, elo - reach, elo + reach)
+        Interval(elo, elo - reach, elo + reach)
         for elo, reach in zip(elos.tolist(), reaches.tolist(), strict=True)
     ]
 
@@ -96,9 +96,9 @@ def _maximise(design: Floats, won: Floats, games: Floats) -> tuple[Floats, Float
 
 def match_estimates(
     points: Floats, units: NDArray[np.int64], repeats: float = 1
-) -> tuple[Estimate, Estimate]:
+) -> tuple[Interval, Interval]:
     """The first agent's score, from 0 to 1, and its lead in Elo, from one pair's games alone."""
     lead = fit_ratings([(0, 1)], [points], units, 1, [repeats])[0]
     score = float(points.mean() / 2)
     low, high = (float(expit(elo / ELO_PER_LOGIT)) for elo in (lead.low, lead.high))
-    return Estimate(score, min(low, score), max(high, score)), lead
+    return Interval(score, min(low, score), max(high, score)), lead

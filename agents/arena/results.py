@@ -10,7 +10,7 @@ from agents.arena.played import OUT_OF_TIME, Ending
 from agents.arena.ratings import Floats, fit_ratings, match_estimates
 from agents.arena.schedule import Schedule
 from agents.arena.tally import PairingTally, Tally, round_points
-from agents.grading.intervals import Estimate
+from agents.grading.intervals import Interval
 
 RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 2
 # With fewer openings than this, their variation cannot be estimated, and the round is the unit.
@@ -201,7 +201,7 @@ def _match(
     return Match(agent, other, *counts, *score, *lead, side.mean_margin)
 
 
-def _standing(agent: str, side: _Side, rating: Estimate) -> Standing:
+def _standing(agent: str, side: _Side, rating: Interval) -> Standing:
     games = len(side.margins)
     score = (side.wins + side.draws / 2) / games
     return Standing(

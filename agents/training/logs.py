@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FixedLocator, PercentFormatter
 from torch.utils.tensorboard import SummaryWriter
 
-from agents.grading.scoresheet import STAGES
+from agents.grading.metrics import STAGES
 from agents.networks.files import MARGIN
 from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
 from agents.training.settings import Settings

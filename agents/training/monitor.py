@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,21 @@ from numpy.typing import NDArray
 
 from agents.arena.openings import load_openings, of_rounds
 from agents.arena.tally import round_points
-from agents.grading.judge import Judge
-from agents.grading.questions import Questions, from_suite
-from agents.grading.scoresheet import Opinions, Scoresheet
-from agents.grading.suites import shipped_suite
+from agents.grading.grader import grade
+from agents.grading.suites import SHIPPED, load_suite
 from agents.players.network import NetworkPlayer
 from agents.training.teacher import labelled_games
 from othello_env.envs.opponents import resolve_player
-from othello_env.game.boards import as_boards
 from othello_env.game.streams import game_streams
 from othello_env.play.games import Games, play_games
 from othello_env.play.players import Player
 from solvers.limits import Limit
+from solvers.results import ScoredPositions
 
 PROBE_EMPTIES = (10, 12)
 ESTIMATED = "_estimated"  # ends the name of a column that rests on a search's estimates
 _PROBE_GAMES = 250
 _SUITES = {6: "six", 8: "eight"}
-_BY_STAGE = ("thrown_rate", "value_error", "exact")
 # Every run is measured on the same openings and endgames, so that curves can be compared.
 _SEED = 2**63
 
@@ -54,51 +51,49 @@ def _points(network: Player, spec: str, openings: Games) -> float:
 
 
 def grades(network: NetworkPlayer) -> dict[str, Any]:
-    """`discs_lost` a move, `optimal_rate`, and `by_stage` over the whole game.
+    """`discs_lost` per move, `optimal_rate` and `by_stage`, with estimates kept as `grade` does.
 
     The first two are always exact: of the whole game on a small board, and on 8x8 of endgames.
     """
-    whole = solved = _graded(network, _whole_game(network.sizes[0]))
-    if network.sizes[0] == 8:
-        solved = _graded(network, [_solved_positions(8, *PROBE_EMPTIES, _PROBE_GAMES)])
-    stages = {
-        stage: {"discs_lost": row["mean_disc_loss"]} | {name: row[name] for name in _BY_STAGE}
-        for stage, row in whole["by_stage"].items()
-    }
-    overall = {"discs_lost": solved["mean_disc_loss"], "optimal_rate": solved["optimal_rate"]}
-    return overall | {"by_stage": stages}
+    (size,) = network.sizes
+    whole = solved = grade(network, _whole_game(size), workers=1)
+    if size == 8:
+        solved = grade(network, _solved_positions(8, *PROBE_EMPTIES, _PROBE_GAMES), workers=1)
+    graded = {"discs_lost": solved["mean_disc_loss"], "optimal_rate": solved["optimal_rate"]}
+    graded["by_stage"] = _by_stage(whole)
+    if "estimated" in whole:
+        graded["estimated"] = {"by_stage": _by_stage(whole["estimated"])}
+    return graded
 
 
 def as_columns(graded: Mapping[str, Any]) -> dict[str, float]:
     """Grades as the logs' columns, such as `opening/discs_lost_estimated`."""
     columns = {name: graded[name] for name in ("discs_lost", "optimal_rate")}
-    for stage, row in graded["by_stage"].items():
+    estimated = graded["estimated"]["by_stage"] if "estimated" in graded else {}
+    for stage, row in [*estimated.items(), *graded["by_stage"].items()]:
         mark = "" if row["exact"] else ESTIMATED
         columns |= {f"{stage}/{name}{mark}": row[name] for name in row if name != "exact"}
     return columns
 
 
-def _graded(network: NetworkPlayer, batches: Iterable[Questions]) -> dict[str, Any]:
-    (size,) = network.sizes
-    sheet = Scoresheet(size, worst=0)
-    for batch in batches:
-        logits, values = network.predict(as_boards(batch.positions, size), size)
-        answers = Judge().mark(batch, np.where(batch.positions.masks, logits, -np.inf).argmax(1))
-        sheet.add(answers, Opinions(values, network.value_meaning))
-    return sheet.report()
-
-
-def _whole_game(size: int) -> Iterable[Questions]:
-    if size in _SUITES:
-        return from_suite(shipped_suite(_SUITES[size]), None, None)
-    return [_solved_positions(size, 1, size * size - 4, _PROBE_GAMES)]
+def _by_stage(report: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    kept = ("thrown_rate", "value_error", "exact")
+    return {
+        stage: {"discs_lost": row["mean_disc_loss"]} | {name: row[name] for name in kept}
+        for stage, row in report["by_stage"].items()
+    }
 
 
 @functools.cache
-def _solved_positions(size: int, low: int, high: int, games: int) -> Questions:
-    """Those of some varied games, with from `low` to `high` empties."""
+def _whole_game(size: int) -> ScoredPositions:
+    if size in _SUITES:
+        return load_suite(SHIPPED[_SUITES[size]])
+    return _solved_positions(size, 1, size * size - 4, _PROBE_GAMES)
+
+
+@functools.cache
+def _solved_positions(size: int, low: int, high: int, games: int) -> ScoredPositions:
+    """The positions of some varied games that have from `low` to `high` empties."""
     scored = labelled_games(games, size, Limit(1, exact_at=high), _SEED)
     scored = scored[scored.exact & (scored.positions.empties >= low)]
-    return Questions(
-        0, scored.positions, scored.scores, scored.move_scores.astype(np.float32), ~scored.exact
-    )
+    return ScoredPositions.from_move_scores(scored.positions, scored.move_scores, scored.exact)

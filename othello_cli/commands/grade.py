@@ -1,34 +1,49 @@
 """`othello grade`"""
 
-import os.path
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from othello_cli.options import Json, Seed, SkipBad, Workers, open_input
-from othello_cli.output import console, counted, long_run, print_json, progress_bar, warn
+from othello_cli.options import Encoding, Json, Seed, SkipBad, Workers, open_input
+from othello_cli.output import counted, long_run, print_json, print_table, progress_bar, warn
 
-# Each column's heading and format, and whether estimated scores make it an estimate.
+# Each figure's heading and format.
 _COLUMNS = {
-    "positions": ("Positions", ",", False),
-    "optimal_rate": ("Optimal", ".1%", True),
-    "mean_disc_loss": ("Discs lost", ".2f", True),
-    "discs_lost_per_game": ("A game", ".1f", True),
-    "thrown_rate": ("Thrown", ".1%", True),
-    "found_rate": ("Found", ".1%", False),
-    "value_error": ("Value error", ".2f", True),
-    "value_sign_rate": ("Winner", ".1%", True),
+    "positions": ("Positions", ","),
+    "optimal_rate": ("Optimal", ".1%"),
+    "agreement_rate": ("Agrees", ".1%"),
+    "found_rate": ("Found", ".1%"),
+    "mean_disc_loss": ("Discs lost", ".2f"),
+    "discs_lost_per_game": ("Per game", ".1f"),
+    "thrown_rate": ("Thrown", ".1%"),
+    "value_error": ("Value error", ".2f"),
+    "value_sign_rate": ("Winner", ".1%"),
+    "legal_rate": ("Legal", ".1%"),
+    "unmasked_legal_rate": ("Unmasked", ".1%"),
 }
+_KEYS = {
+    "thrown_rate": "Thrown: a win or a draw given away.",
+    "value_sign_rate": "Winner: how often the value head has the right sign.",
+    "legal_rate": "Legal: the share of legal answers. Each other one counts as the worst move.",
+    "unmasked_legal_rate": "Unmasked: how often the model's own predict, with no mask, is legal.",
+}
+_ESTIMATES = "\nToo early to solve, so compared with a search, which errs too:"
+
+Report = dict[str, Any]
 
 
 def grade(
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help="An agent spec.")],
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Agent specs. Each is compared with the first."),
+    ],
     on: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="SUITE|FILE|DATASET",
-            help="The suite six or eight, a dataset, or a file of positions, tactics or games.",
+            help="The suite six or eight, a dataset, or files of positions, tactics or games.",
         ),
     ] = None,
     games: Annotated[
@@ -61,6 +76,10 @@ def grade(
         int | None,
         typer.Option(metavar="E", help="With a depth: solve from E empties.  [default: 20]"),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep every move and a picture here. It resumes."),
+    ] = None,
     split: Annotated[
         str, typer.Option(help="Of a dataset: train, validation, test or all.")
     ] = "test",
@@ -78,31 +97,32 @@ def grade(
     seed: Seed = 0,
     workers: Workers = None,
     skip_bad: SkipBad = False,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Grade an agent's moves against perfect play.
+    """Grade agents' moves against perfect play.
 
-    Positions that are not yet labelled are solved. A figure that rests on estimates is marked ~.
+    Positions that are not yet labelled are solved. Estimates stand apart, marked ~.
     """
     from agents.grading import grader
+    from agents.grading.sources import is_dataset
     from agents.grading.suites import find_suite
     from othello_env.errors import InputError
     from solvers.datasets.plan import parse_empties
 
-    if (on is None) == (games is None):
+    if (not on) == (games is None):
         raise InputError("give either --on, such as --on eight, or --games N")
-    is_suite = on is not None and find_suite(on) is not None
-    is_dataset = on is not None and not is_suite and os.path.isdir(on)  # noqa: PTH112
+    only = on[0] if on and len(on) == 1 else None
+    has_splits = only is not None and is_dataset(only)
+    is_read = on and not (has_splits or (only is not None and find_suite(only)))
     unit = "positions" if games is None else "games"
     with (
-        long_run(json=json),
-        nullcontext(on)
-        if on is None or is_suite or is_dataset
-        else open_input(on, skip_bad, size=size) as source,
-        progress_bar("Grading", games or limit) as update,
+        long_run(out, json),
+        open_input(on, skip_bad, size, encoding) if on and is_read else nullcontext(only) as source,
+        progress_bar("Grading", None) as update,
     ):
-        report = grader.grade(
-            agent,
+        result = grader.grade(
+            agents[0] if len(agents) == 1 else agents,
             source,
             split=split,
             empties=None if empties is None else parse_empties(empties),
@@ -110,7 +130,7 @@ def grade(
             worst=worst,
             seed=seed,
             workers=workers,
-            progress=lambda done, _: update(done, f"{done:,} {unit}"),
+            progress=lambda done, total: update(done, f"{done:,} {unit}", total),
             note=warn,
             games=games,
             opponent=opponent,
@@ -118,68 +138,130 @@ def grade(
             size=size,
             depth=depth,
             exact_at=exact,
+            out=out,
         )
+    setting = {"split": split} if has_splits else {"opponent": opponent} if games else {}
+    reports = [{"agent": agents[0], **setting, **each} for each in result.get("agents", [result])]
     if json:
-        setting = {"split": split} if is_dataset else {"opponent": opponent} if games else {}
-        print_json({"agent": agent, **setting, **report})
+        print_json(reports[0] if len(agents) == 1 else {**result, "agents": reports})
         return
+    who = agents[0] if len(agents) == 1 else counted(len(agents), "agent")
     if games is None:
-        print(f"{agent} on {on}" + (f" (split: {split})" if is_dataset else ""))
+        print(f"{who} on {', '.join(on or ())}" + (f" (split: {split})" if has_splits else ""))
     else:
-        board = "{size}x{size}".format_map(report)
-        print(f"{agent} in {counted(games, 'game')} against {opponent or 'itself'} on {board}")
-    _print_table(report, by_stage=len(report["by_stage"]) == 3 and not by_empties)
-    _print_notes(report, both_sides=opponent is None)
+        board = "{size}x{size}".format_map(reports[0])
+        rival = opponent or "itself, with both sides graded"
+        print(f"{who} in {counted(games, 'game')} on {board} against {rival}")
+    if len(agents) == 1:
+        _print_one(reports[0], by_empties or len(reports[0]["by_stage"]) < 3)
+    else:
+        _print_several(reports, result["differences"])
+    for report in reports:
+        _print_details(report, "" if len(agents) == 1 else f"{report['agent']}: ")
+    if out is not None:
+        print(f"In {out}: positions.csv, report.json, loss-by-stage.png and loss-by-stage.pdf")
 
 
-def _print_table(report: dict[str, Any], by_stage: bool) -> None:
-    from rich import box
-    from rich.table import Table
+def _print_one(report: Report, by_empties: bool) -> None:
+    def rows_of(part: Report) -> list[tuple[str, Report]]:
+        if by_empties:
+            rows = [(str(level), row) for level, row in report["by_empties"].items()]
+        else:
+            stages = part["by_stage"].items()
+            rows = [("{} {}-{}".format(name, *row["empties"]), row) for name, row in stages]
+        return [
+            *((name, row) for name, row in rows if row["exact"] == part["exact"]),
+            ("All", part),
+        ]
 
-    shown = {key: column for key, column in _COLUMNS.items() if key in report}
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for heading in ["Empties", *(heading for heading, _, _ in shown.values())]:
-        table.add_column(heading, justify="right")
-    rows = report["by_empties"]
-    if by_stage:
-        stages = report["by_stage"].items()
-        rows = {"{} {:2}-{}".format(name, *row["empties"]): row for name, row in stages}
-    for name, row in [*rows.items(), ("All", report)]:
-        cells = (
-            "" if row[key] is None else "~" * (marked and not row["exact"]) + format(row[key], form)
-            for key, (_, form, marked) in shown.items()
+    if report["positions"]:
+        shown = _print_figures("Empties", rows_of(report))
+        spans = {"optimal": ".1%", "found": ".1%", "disc_loss": ".2f", "discs_lost_per_game": ".1f"}
+        words = {"disc_loss": "discs lost", "discs_lost_per_game": "per game"}
+        intervals = (
+            f"{words.get(name, name)} {_span(report, f'{name}_', form)}"
+            for name, form in spans.items()
+            if f"{name}_low" in report
         )
-        table.add_row(str(name), *cells, style="bold" if row is report else None)
-    console().print(table)
+        print(f"With 95% confidence: {', '.join(intervals)}.")
+        if "value_error" in shown:
+            is_margin = report["value_meaning"] == "margin"
+            print(f"Value error: {'in discs' if is_margin else 'from a result of -1, 0 or 1'}.")
+        _print_keys(shown)
+    if "estimated" in report:
+        print(_ESTIMATES)
+        _print_figures("Empties", rows_of(report["estimated"]))
 
 
-def _print_notes(report: dict[str, Any], both_sides: bool) -> None:
-    success = "found" if "found_rate" in report else "optimal"
-    mark = "" if report["exact"] else "~"
+def _print_several(reports: list[Report], differences: list[Report]) -> None:
+    are_tactics = "found_rate" in reports[0]
+    key, ends = ("found_rate", "found_") if are_tactics else ("mean_disc_loss", "disc_loss_")
+    form = _COLUMNS[key][1]
+    left_out = {"thrown_rate", "value_error", "discs_lost_per_game"}
+    if any(report["positions"] for report in reports):
+        paired = [""] + [
+            "" if each[key] is None else f"{each[key]:+{form}} ({_span(each, '', f'+{form}')})"
+            for each in differences
+        ]
+        extra = {
+            "95% interval": [_span(report, ends, form) for report in reports],
+            "Difference (95%)": paired,
+        }
+        rows = [(report["agent"], report) for report in reports]
+        shown = _print_figures("Agent", rows, left_out | {"positions"}, extra, after=key)
+        pairs = "openings" if "games" in reports[0] else f"{reports[0]['positions']:,} positions"
+        print(f"Difference: from the first agent, on the same {pairs}.")
+        _print_keys(shown)
+    if rows := [(each["agent"], each["estimated"]) for each in reports if "estimated" in each]:
+        print(_ESTIMATES)
+        _print_figures("Agent", rows, left_out)
 
-    def span(name: str, form: str) -> str:
-        return " to ".join(f"{mark}{report[f'{name}_{end}']:{form}}" for end in ("low", "high"))
 
-    print(f"{success.capitalize()}: {span(success, '.1%')} with 95% confidence.")
-    if "thrown_rate" in report:
-        print(f"Discs lost: {span('disc_loss', '.2f')}.")
-        if "games" in report:
-            sides = ", both sides together" * both_sides
-            print(f"A game: {span('discs_lost_per_game', '.1f')}{sides}.")
-        print(
-            "Thrown: a win or a draw given away. "
-            f"Positions with only one legal move: {report['forced']:,}."
-        )
-    if "value_meaning" in report:
-        scale = "in discs" if report["value_meaning"] == "margin" else "from a result of -1, 0 or 1"
-        print(f"Value error: of its value head, {scale}. Winner: how often its sign is right.")
-    if not report["exact"]:
-        first = min(level for level, row in report["by_empties"].items() if not row["exact"])
-        print(f"~ From {first} empties up, scores are a search's estimates, which have errors too.")
-    if report["legal_rate"] < 1:
-        print(f"Legal: {report['legal_rate']:.2%} of its moves. The others count as the worst.")
-    for mistake in report.get("worst", []):
+def _print_figures(
+    heading: str,
+    rows: list[tuple[str, Report]],
+    left_out: set[str] | None = None,
+    extra: dict[str, list[str]] | None = None,
+    after: str = "",
+) -> list[str]:
+    """Print a table, with the `extra` columns `after` a figure. Returns the figures shown."""
+    shown = [key for key in _COLUMNS if any(key in row for _, row in rows)]
+    if all(row["legal_rate"] == 1 for _, row in rows):
+        shown.remove("legal_rate")
+    shown = [key for key in shown if key not in (left_out or ())]
+    columns = {heading: [name for name, _ in rows]}
+    is_estimated = "agreement_rate" in shown
+    for key in shown:
+        if is_estimated and key == "optimal_rate":
+            continue
+        title, form = _COLUMNS[key]
+        mark = "~" if is_estimated and key != "positions" and "legal" not in key else ""
+        values = [row.get(key, row.get(key.replace("agreement", "optimal"))) for _, row in rows]
+        columns[title] = ["" if value is None else f"{mark}{value:{form}}" for value in values]
+        if extra and key == after:
+            columns |= extra
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    return shown
+
+
+def _print_keys(shown: list[str]) -> None:
+    for key in shown:
+        if key in _KEYS:
+            print(_KEYS[key])
+
+
+def _span(figures: Report, prefix: str, form: str) -> str:
+    low, high = figures[f"{prefix}low"], figures[f"{prefix}high"]
+    return "" if low is None else f"{low:{form}} to {high:{form}}"
+
+
+def _print_details(report: Report, prefix: str) -> None:
+    """The paid replies, and the worst mistakes."""
+    if "replies" in report:
+        tokens = (f"{count:,} {key.replace('_', ' ')}" for key, count in report["tokens"].items())
+        print(prefix + ", ".join([f"{report['replies']:,} replies", *tokens]))
+    for mistake in report.get("worst", []) + report.get("estimated", {}).get("worst", []):
         form = "{:+}" if mistake["exact"] else "~{:+.1f}"
         score, best = form.format(mistake["score"]), form.format(mistake["best_score"])
-        line = f"{mistake['position']}  {mistake['move']} scores {score}, not {best}"
+        line = f"{prefix}{mistake['position']}  {mistake['move']} scores {score}, not {best}"
         print(line if mistake["legal"] else f"{line} (it stands in for an illegal move)")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from unittest import mock
 
 import msgspec
 import numpy as np
@@ -10,9 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.numpy
 
-from agents import Tournament, grade, run_tournament
+from agents import Tournament, grade, load_suite, run_tournament
 from agents.grading import suite_making
-from agents.grading.suites import Suite
 from othello_env import InputError, Position
 from othello_env._runtime.files import write_tensors
 from othello_env._runtime.runs import open_run
@@ -69,11 +69,11 @@ def rows_of(sample):
 
 def suite(folder):
     path = folder / suite_making.RESULT
-    count = len(Suite.load(path).exact)
+    count = len(load_suite(path))
     if count:
         with no_refusal():
             json.dumps(report := grade("greedy", path, worst=2, workers=1), allow_nan=False)
-        assert report["positions"] == count
+        assert report["positions"] + report.get("estimated", {}).get("positions", 0) == count
 
 
 def suite_content():
@@ -97,8 +97,14 @@ def suite_content():
 
 
 def suite_run(folder):
-    made = suite_making.make_suite(folder, suite_making.SuitePlan(size=4, positions=2), workers=1)
+    made = suite_making.make_suite(folder, size=4, positions=2, workers=1)
     assert made.exact.all()
+
+
+def grades(folder):
+    suite = SAMPLES / "suite-v1" / suite_making.RESULT
+    with mock.patch("agents.grading.picture.draw_loss_by_stage"):
+        json.dumps(grade(["greedy", "random"], suite, out=folder, workers=1), allow_nan=False)
 
 
 def tournament(folder):
@@ -156,6 +162,7 @@ TARGETS = {
     "suite": in_sample("suite-v1", suite_making.RESULT, suite),
     "suite-content": suite_content(),
     "suite-run": in_sample("suite-run-v1", "suite.json", suite_run),
+    "grades": in_sample("grades-v1", "grades.json", grades),
     "tournament": in_sample("tournament", "tournament.json", tournament),
     "tournament-games": in_sample("tournament", "games.jsonl", tournament),
     "opening-table": in_sample("opening-table-run", "solved.safetensors", opening_table),

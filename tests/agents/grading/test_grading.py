@@ -3,9 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from agents import make_agent
-from agents.grading.grader import grade
-from agents.grading.intervals import mean_loss
+from agents import grade, make_agent
 from othello_env import InputError, PositionBatch, move_text
 from othello_env.formats.jsonl import write_tactic
 from othello_env.formats.records import Tactic
@@ -168,7 +166,7 @@ def test_a_python_player_runs_in_the_calling_thread_and_prints_aside(othello, tm
     assert outcome.json_lines[0]["positions"] == 600
     threads = {line for line in outcome.err.splitlines() if not line.startswith("Compiling")}
     assert threads == {threading.current_thread().name}
-    assert "the test split of one" in othello("grade", "greedy", "--on", tmp_path / "data/test").err
+    assert "one split of" in othello("grade", "greedy", "--on", tmp_path / "data/test").err
 
 
 def test_the_worst_legal_move_stands_in_for_an_illegal_one():
@@ -177,11 +175,14 @@ def test_the_worst_legal_move_stands_in_for_an_illegal_one():
     truths = {each: solve(each, all_moves=True) for each in positions}
     spreads = [t.score - min(t.moves.values()) for p, t in truths.items() if p.empties == 5]
 
-    for bad in ("d4", 27, -1, "z9"):
+    assert 0 in spreads  # where all moves are tied, an illegal one is still not optimal
+
+    for bad in ("d4", 27, -1, "z9", "garbage", None):
         report = grade(
             lambda p, bad=bad: bad if p.empties == 5 else truths[p].move, positions, worst=1
         )
-        assert report["legal_rate"] == 1 - len(spreads) / len(positions)
+        assert report["legal_rate"] == pytest.approx(1 - len(spreads) / len(positions))
+        assert report["optimal_rate"] == report["legal_rate"]
         assert report["mean_disc_loss"] == sum(spreads) / len(positions)
         assert (report["worst"][0]["loss"], report["worst"][0]["legal"]) == (max(spreads), False)
 
@@ -191,12 +192,28 @@ def test_an_engines_illegal_move_is_counted_too(tmp_path):
     assert report["legal_rate"] == 1 - 1 / report["positions"]
 
 
-def test_the_interval_for_discs_lost_covers_the_mean():
-    rng = np.random.default_rng(0)
-    samples = 2 * rng.geometric(0.2, (1000, 200)) * (rng.random((1000, 200)) < 0.5)
-    intervals = [mean_loss(each.sum(), (each**2).sum(), len(each)) for each in samples]
-    assert 0.92 < np.mean([each.low < 5 < each.high for each in intervals]) < 0.97
-    assert mean_loss(0, 0, 10).high > 0
+def test_a_files_scores_past_the_solvers_limit_are_estimates(tmp_path, othello):
+    early = oracle.random_position(0, 59)
+    claimed = {move: -2 * number for number, move in enumerate(early.legal_moves()[::-1])}
+    file = tmp_path / "early.obf"
+    file.write_text(f"{early};{items(claimed, claimed)}\n")
+    report = grade(first_move, file)
+    assert (report["exact"], report["by_empties"][59]["exact"]) == (False, False)
+    assert (report["positions"], report["mean_disc_loss"], report["optimal_low"]) == (0, None, None)
+    assert report["estimated"]["mean_disc_loss"] == 4
+    for agents in (["greedy"], ["greedy", "random"]):
+        shown = othello("grade", *agents, "--on", file).out
+        assert "Agrees" in shown
+        assert "95%" not in shown
+
+
+def test_several_files_and_a_folder_of_games_are_one_source(tmp_path, othello):
+    games = [random_game(seed) for seed in range(4)]
+    files = [games_file(tmp_path / f"{half}.txt", games[half : half + 2]) for half in (0, 2)]
+    report = grade("greedy", games, empties=(3, 4))
+    assert grade("greedy", tmp_path, empties=(3, 4)) == report
+    command = "grade", "greedy", "--on", files[0], "--on", files[1], "--empties", "3-4", "--json"
+    assert othello(*command).json_lines[0]["disc_loss_high"] == report["disc_loss_high"]
 
 
 def test_lists_batches_and_games_datasets_are_graded_as_files_are(othello, tmp_path):

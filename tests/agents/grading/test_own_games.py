@@ -79,21 +79,24 @@ def test_on_8x8_early_moves_are_estimated_and_marked(othello):
     assert {int(e): row["exact"] for e, row in report["by_empties"].items()} == {
         empties: empties <= 6 for empties in range(1, 61)
     }
-    assert report["exact"] is False
-    for mistake in report["worst"]:
+    late = [row for empties, row in report["by_empties"].items() if int(empties) <= 6]
+    assert (report["exact"], report["positions"]) == (True, sum(row["positions"] for row in late))
+    lost = sum(row["discs_lost_per_game"] for row in late)
+    assert report["discs_lost_per_game"] == pytest.approx(lost)
+    assert {mistake["exact"] for mistake in report["worst"]} == {True}
+    for mistake in report["worst"] + report["estimated"]["worst"]:
         position = Position.parse(mistake["position"])
         assert mistake["exact"] == (position.empties <= 6) == isinstance(mistake["loss"], int)
         best = estimate_batch([position], 2, exact_at=6, all_moves=True).scores[0]
         assert mistake["best_score"] == pytest.approx(best, abs=0.006)
-    shown = othello(*command).out
-    assert [line.count("~") for line in shown.splitlines() if "opening" in line] == [4]
-    assert "From 7 empties up" in shown
-    assert "Optimal: ~{optimal_low:.1%} to ~{optimal_high:.1%} with".format_map(report) in shown
-    assert "lost: ~{disc_loss_low:.2f} to ~{disc_loss_high:.2f}.".format_map(report) in shown
-    assert "A game: ~{discs_lost_per_game_low:.1f} to ~".format_map(report) in shown
-    assert "~" not in othello("grade", "greedy", "--games", 2, "--size", 4).out
-    rows = [line.split() for line in othello(*command, "--by-empties").out.splitlines()[3:63]]
-    assert [row[3].startswith("~") for row in rows] == [False] * 6 + [True] * 54
+    exact, estimated = othello(*command).out.split("Too early to solve")
+    assert "optimal {optimal_low:.1%} to {optimal_high:.1%}, ".format_map(report) in exact
+    assert ("endgame 1-6" in exact, "~" in exact) == (True, False)
+    assert ("endgame 7-20" in estimated, "95%" in estimated) == (True, False)
+    assert [line.count("~") for line in estimated.splitlines() if "opening" in line] == [4]
+    rows = [line.split() for line in othello(*command, "--by-empties").out.splitlines()]
+    marks = {int(row[0]): row[2].startswith("~") for row in rows if row and row[0].isdigit()}
+    assert marks == {empties: empties > 6 for empties in range(1, 61)}
 
 
 def test_a_depth_lets_a_file_hold_positions_of_any_stage():
