@@ -58,12 +58,12 @@ subprocess.run(
 )
 with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
     try:
-        url = server.stdout.readline().strip()
+        url, token = server.stdout.readline().strip().split("?token=")
         fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
         assert b"class Board" in fetch(f"{url}board.js").read()
         question = b'{"game": {"transcript": "f5"}, "agent": "greedy"}'
         asked = urllib.request.Request(
-            f"{url}api/reply", question, {"Content-Type": "application/json"}
+            f"{url}api/reply", question, {"Authorization": f"Bearer {token}"}
         )
         assert len(json.loads(fetch(asked).readlines()[-1])["result"]["moves"]) == 2
     finally:

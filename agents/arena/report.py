@@ -10,7 +10,7 @@ from agents.arena import tables
 from agents.arena.played import Ending, PlayedGame
 from agents.arena.results import Results
 from agents.arena.tally import Tally
-from othello_env.pages.assembly import render, timeline
+from othello_env.pages import render, timeline
 
 MAX_GAMES_SHOWN = 150
 _FORFEITS_A_PAIRING = 2

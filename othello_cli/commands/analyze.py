@@ -178,7 +178,7 @@ def _write_reviews(
     json: bool,
 ) -> None:
     from othello_cli.reviews import with_reviews
-    from othello_cli.web.review_page import review_page
+    from othello_cli.web.files import review_page
     from othello_env.errors import InputError
     from othello_env.formats.records import Notes
     from othello_env.formats.writer import game_text, require_writable, write_texts

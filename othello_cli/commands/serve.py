@@ -1,10 +1,12 @@
 """`othello serve`"""
 
+import itertools
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
-from othello_cli.options import Json
+from othello_cli.options import Json, open_input
 from othello_cli.output import print_json, warn
 
 _EXTRA = ("starlette", "uvicorn")
@@ -14,6 +16,10 @@ def serve(
     agents: Annotated[
         list[str] | None,
         typer.Argument(metavar="[AGENT]...", help="Offered besides the built-in agents."),
+    ] = None,
+    game: Annotated[
+        str | None,
+        typer.Option("--open", metavar="INPUT", help="Open a transcript, a position or a file."),
     ] = None,
     port: Annotated[
         int | None,
@@ -36,7 +42,6 @@ def serve(
     """Play, analyse and review games in the browser, on this machine alone."""
     import importlib.util
     import threading
-    import webbrowser
 
     from othello_env._runtime.release import install_command
     from othello_env.errors import InputError
@@ -47,26 +52,37 @@ def serve(
         )
     if not 0 < time_limit < float("inf"):
         raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit:g}")
-    from othello_cli.web.questions import Means
-    from othello_cli.web.roster import Roster
-    from othello_cli.web.server import Server, listen, url_of
+    from othello_cli.web.offered import OfferedAgents
+    from othello_cli.web.questions import Setup
+    from othello_cli.web.server import Server, listen, stored_token
     from othello_env.game.squares import require_size
     from othello_env.play.players import require_plays_on
 
-    with listen(port) as listener, Roster(agents or [], time_limit) as roster:
-        opponent = roster.opponent.label
-        size = max(roster.sizes_of(opponent)) if size is None else require_size(size)
-        require_plays_on(opponent, roster.sizes_of(opponent), size)
-        server, url = (
-            Server(listener, Means(roster, threads, seed), size, time_limit),
-            url_of(listener),
-        )
+    with listen(port) as listener, closing(OfferedAgents(agents or [], time_limit)) as offered:
+        sizes = offered.sizes_of(offered.opponent)
+        first_size = max(sizes) if size is None else require_size(size)
+        require_plays_on(offered.opponent, sizes, first_size)
+        # With no size, the reader takes games to be of 8x8, and a position of any size.
+        size_to_read = size if first_size == 8 else first_size
+        fragment = "" if game is None else _fragment_for(game, size_to_read)
+        setup = Setup(offered, stored_token(), first_size, time_limit, threads, seed)
+        server = Server(listener, setup)
         if json:
-            print_json({"url": url})
+            print_json({"url": server.url() + fragment})
         else:
-            print(url, flush=True)
+            print(server.url() + fragment, flush=True)
             warn("Ctrl-C stops the server.")
         if not no_browser:
             # This may wait for the browser, which in turn waits for the server.
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            threading.Thread(target=server.open_browser, args=[fragment], daemon=True).start()
         server.run_until_stopped()
+
+
+def _fragment_for(source: str, size: int | None) -> str:
+    from othello_cli.web.files import link_fragment
+
+    with open_input(source, size=size) as reader:
+        first, *others = itertools.islice(reader.games(), 2)
+    if others:
+        warn(f"Opening the first game of {reader.name}. The page's Open button lists them all.")
+    return link_fragment(first)

@@ -7,22 +7,37 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent import futures
 from typing import Any, TypeAlias
 
 from numba.core import event
 
-from othello_env._runtime.threads import Worker
+from othello_env._runtime.threads import POLL_SECONDS, Worker
 from othello_env.errors import InputError, RunError
 
 MAX_JOBS = 16
-# A silent job sends a line this often, so that the page can tell a slow server from a lost one.
-_PULSE_SECONDS = 0.25
-_FAREWELL_SECONDS = 2.0
+_STOP_SECONDS = 2.0  # how long closing waits for the jobs to end
 
-Send: TypeAlias = Callable[[object], None]
-Work: TypeAlias = Callable[[Send], object]
+
+class Job:
+    """What a request's work can do besides returning its result."""
+
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self.send = send  # an early result, such as the scores at one depth
+        self.is_timed = False
+
+    @contextlib.contextmanager
+    def timed(self) -> Iterator[None]:
+        """Count this block against the time limit. Loading and waiting stay outside it."""
+        self.is_timed = True
+        try:
+            yield
+        finally:
+            self.is_timed = False
+
+
+Work: TypeAlias = Callable[[Job], object]
 
 
 class Compilations(event.Listener):  # type: ignore[misc]
@@ -38,91 +53,86 @@ class Compilations(event.Listener):  # type: ignore[misc]
 
 
 class Jobs:
-    """At most `MAX_JOBS` at once, each for `seconds` at most, time spent compiling aside."""
+    """At most `MAX_JOBS` at once, each with `seconds` of timed work. Compiling is never timed."""
 
     def __init__(self, seconds: float) -> None:
         self.compilations = Compilations()
         self._seconds = seconds
-        self._workers: list[Worker] = []
+        self._running: dict[futures.Future[None], threading.Event] = {}  # with their cancel events
 
-    async def lines(self, work: Work, cancel: threading.Event) -> AsyncIterator[str]:
+    async def lines(self, work: Work) -> AsyncIterator[str]:
         """A `result` for each that `work` sends, and then its own, marked `done`, or an `error`.
 
-        Setting `cancel` stops the work, and ends the lines with neither.
+        A `compiling` line tells when that starts or ends. Closing the iterator stops the work,
+        and Starlette closes it when the page drops its request.
         """
-        while len(self._running()) >= MAX_JOBS:
+        while len(self._running) >= MAX_JOBS:
             # One that was cancelled ends soon, or as soon as its compilation does.
-            if not any(worker.cancel.is_set() for worker in self._workers):
+            if not any(cancel.is_set() for cancel in list(self._running.values())):
                 yield _line(error=f"the server is at its limit of {MAX_JOBS} jobs; try again soon")
                 return
-            yield self._pulse()
-            await asyncio.sleep(_PULSE_SECONDS)
-            if cancel.is_set():
-                return
-        loop, said = asyncio.get_running_loop(), asyncio.Queue[tuple[str, bool]]()
+            await asyncio.sleep(POLL_SECONDS)
+        loop, outbox = asyncio.get_running_loop(), asyncio.Queue[tuple[str, bool]]()
 
-        def say(line: str, is_last: bool = False) -> None:
+        def post(line: str, is_last: bool = False) -> None:
             with contextlib.suppress(RuntimeError):  # the server has stopped
-                loop.call_soon_threadsafe(said.put_nowait, (line, is_last))
+                loop.call_soon_threadsafe(outbox.put_nowait, (line, is_last))
 
-        self._start(
-            lambda: say(_outcome(work, lambda result: say(_line(result=result))), True), cancel
-        )
-        spent, is_last = 0.0, False
+        job = Job(lambda result: post(_line(result=result)))
+        cancel = self._start(lambda: post(_last_line(work, job), is_last=True))
+        spent, is_last, is_compiling = 0.0, False, False
         try:
             while not is_last:
-                began = time.monotonic()
-                try:
-                    line, is_last = await asyncio.wait_for(said.get(), _PULSE_SECONDS)
-                except TimeoutError:
-                    line = self._pulse()
-                if cancel.is_set():
+                began, line = time.monotonic(), ""
+                with contextlib.suppress(TimeoutError):
+                    line, is_last = await asyncio.wait_for(outbox.get(), POLL_SECONDS)
+                if cancel.is_set():  # the server is stopping
                     return
-                if not self.compilations.under_way:
+                if not line and is_compiling != (self.compilations.under_way > 0):
+                    is_compiling = not is_compiling
+                    line = _line(compiling=is_compiling)
+                if job.is_timed and not self.compilations.under_way:
                     spent += time.monotonic() - began
                 if spent > self._seconds and not is_last:
                     cause = f"stopped at the limit of {self._seconds:g} s, which --time-limit sets"
                     line, is_last = _line(error=cause), True
-                yield line
+                if line:
+                    yield line
         finally:
             cancel.set()
 
     def cancel(self) -> None:
         """Tell every job to stop."""
-        for worker in self._workers:
-            worker.cancel.set()
+        for cancel in list(self._running.values()):
+            cancel.set()
 
     def close(self) -> None:
-        """Stop every job, and leave behind one that will not."""
+        """Stop every job, and leave behind one that will not stop."""
         self.cancel()
-        deadline = time.monotonic() + _FAREWELL_SECONDS
-        for worker in self._workers:
-            worker.join(max(0.0, deadline - time.monotonic()))
+        futures.wait(list(self._running), _STOP_SECONDS)
 
-    def _running(self) -> list[Worker]:
-        self._workers = [worker for worker in self._workers if worker.is_alive()]
-        return self._workers
-
-    def _pulse(self) -> str:
-        return _line(compiling=self.compilations.under_way > 0)
-
-    def _start(self, task: Callable[[], None], cancel: threading.Event) -> None:
+    def _start(self, task: Callable[[], None]) -> threading.Event:
         # On a Worker, every search and every outside engine watches `cancel` by itself.
         tasks: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        tasks.put((futures.Future(), task))
+        future, cancel = futures.Future[None](), threading.Event()
+        tasks.put((future, task))
         tasks.put(None)
-        self._workers.append(Worker("othello-web", tasks, cancel))
-        self._workers[-1].start()
+        self._running[future] = cancel
+        future.add_done_callback(self._running.pop)
+        Worker("othello-web", tasks, cancel).start()
+        return cancel
 
 
-def _outcome(work: Work, send: Send) -> str:
+def _last_line(work: Work, job: Job) -> str:
     try:
-        return _line(result=work(send), done=True)
+        return _line(result=work(job), done=True)
     except (InputError, RunError, OSError, futures.CancelledError) as error:
         return _line(error=str(error))
     except Exception as error:
         traceback.print_exc()
-        return _line(error=f"the server failed with {error!r}; its terminal has the details")
+        # Its text stays in the terminal, since a library's error can hold a key.
+        kind = type(error).__name__
+        return _line(error=f"the server failed with {kind}; its terminal has the details")
 
 
 def _line(**content: object) -> str:

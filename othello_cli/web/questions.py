@@ -3,17 +3,16 @@
 import functools
 import re
 import threading
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
 from othello_cli.reviews import estimate_line, signed_rows
-from othello_cli.web.jobs import Send
-from othello_cli.web.network import look_inside
-from othello_cli.web.review_page import review_page
-from othello_cli.web.roster import Roster
-from othello_cli.web.uploads import game_key, read_upload
+from othello_cli.web.files import game_key, page_of_rows, read_upload
+from othello_cli.web.jobs import Job
+from othello_cli.web.offered import OfferedAgents
 from othello_env._runtime.executors import open_pool
 from othello_env._runtime.threads import POLL_SECONDS, cancellation, raise_if_cancelled
 from othello_env.errors import InputError
@@ -21,36 +20,38 @@ from othello_env.formats.writer import game_text
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position
 from othello_env.game.record import Game
-from othello_env.game.squares import require_size
 from othello_env.game.streams import game_streams
-from othello_env.pages.assembly import timeline
+from othello_env.pages import timeline
 from othello_env.play.players import Turns
-from othello_env.play.session import Session
-from solvers import estimates
+from solvers.estimates import estimate, warm_up
 from solvers.limits import Limit
 from solvers.reviews import review_game
 
+# The most that index.html offers.
 MAX_SEARCH_SECONDS = 60
 MAX_SIMULATIONS = 4096
 _DEEP_REVIEW_SECONDS = 1.0  # for each move
 
 _Text: TypeAlias = Annotated[str, msgspec.Meta(max_length=1000)]
 _warming = threading.Lock()
-_warm_up_once = functools.cache(estimates.warm_up)
+_warm_up_once = functools.cache(warm_up)
 
 
 @dataclass(frozen=True)
-class Means:
-    """What the command line gave the server to answer with."""
+class Setup:
+    """What the command line gave the server. `size` is the board of a new page."""
 
-    roster: Roster
+    agents: OfferedAgents
+    token: str
+    size: int
+    time_limit: float
     threads: int = 1
     seed: int | None = None
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
-    def answer(self, means: Means, send: Send) -> object:
-        """The last result. Earlier ones go to `send`."""
+    def answer(self, setup: Setup, job: Job) -> object:
+        """The last result. Earlier ones go to `job.send`."""
         raise NotImplementedError
 
 
@@ -65,20 +66,29 @@ class _GameKey(msgspec.Struct, forbid_unknown_fields=True):
     def game(self) -> Game:
         """The game, checked, and taken past a forced pass at its end."""
         start = Position.parse(self.start) if self.start else Position.initial(self.size)
-        size = None if self.start else require_size(self.size)
-        session = Session(Game.from_moves(re.findall("(?s)..?", self.transcript), start, size=size))
-        return _settled(session, self.tags)
+        moves = re.findall(r"(?i)pass|[^\s,]{1,2}", self.transcript)
+        return _after_forced_pass(Game.from_moves(moves, start, self.tags))
+
+
+class _Connect(Question):
+    """What the server offers, and the lasting token for the one that the page came with."""
+
+    reload: bool = False  # whether to load the named agents' files again first
+
+    def answer(self, setup: Setup, job: Job) -> object:
+        if self.reload:
+            setup.agents.reload()
+        agents, opponent = setup.agents.listing(), setup.agents.opponent
+        return {"agents": agents, "opponent": opponent, "size": setup.size, "token": setup.token}
 
 
 class _Show(Question):
-    """A game's positions, perhaps after one more move."""
+    """A game's positions."""
 
     game: _GameKey
-    move: _Text | None = None
 
-    def answer(self, means: Means, send: Send) -> object:
-        game = self.game.game()
-        return _shown(game) if self.move is None else _shown_after(game, self.move)
+    def answer(self, setup: Setup, job: Job) -> object:
+        return _shown(self.game.game())
 
 
 class _Reply(Question):
@@ -87,13 +97,13 @@ class _Reply(Question):
     game: _GameKey
     agent: _Text
 
-    def answer(self, means: Means, send: Send) -> object:
+    def answer(self, setup: Setup, job: Job) -> object:
         game = self.game.game()
         # The stream is the move's own, so that under a seed no other tab's game can change it.
-        streams = game_streams(means.seed, [len(game.moves)])
+        streams = game_streams(setup.seed, [len(game.moves)])
         turns = Turns(PositionBatch([_unfinished(game.final)]), streams, lambda _: game)
-        with means.roster.lend(self.agent) as agent:
-            return _shown_after(game, int(agent.choose(turns)[0]))
+        move = setup.agents.choose(self.agent, turns, job)
+        return _shown(_after_forced_pass(replace(game, moves=(*game.moves, move))))
 
 
 class _Scores(Question):
@@ -102,16 +112,16 @@ class _Scores(Question):
     position: _Text
     seconds: Annotated[float, msgspec.Meta(gt=0, le=MAX_SEARCH_SECONDS)]
 
-    def answer(self, means: Means, send: Send) -> object:
+    def answer(self, setup: Setup, job: Job) -> object:
         position = Position.parse(self.position)
-        warm_up(position.size)
-        found = estimates.estimate(
+        _warm_up_search(position.size)
+        found = estimate(
             position,
-            seconds=self.seconds,
+            seconds=min(self.seconds, setup.time_limit),
             all_moves=True,
-            threads=means.threads,
+            threads=setup.threads,
             cancel=cancellation(),
-            progress=lambda so_far: send(estimate_line(position, so_far)),
+            progress=lambda so_far: job.send(estimate_line(position, so_far)),
         )
         return estimate_line(position, found)
 
@@ -123,31 +133,30 @@ class _Network(Question):
     agent: _Text
     simulations: Annotated[int, msgspec.Meta(ge=0, le=MAX_SIMULATIONS)] = 0
 
-    def answer(self, means: Means, send: Send) -> object:
+    def answer(self, setup: Setup, job: Job) -> object:
         position = _unfinished(Position.parse(self.position))
-        with means.roster.lend(self.agent) as agent:
-            return look_inside(agent, position, self.simulations, send)
+        return setup.agents.view_network(self.agent, position, self.simulations, job)
 
 
 class _Review(Question):
-    """What each move cost, as rows or as a page. The count of moves done is sent ahead."""
+    """What each move cost. The count of moves done, from the last one back, is sent ahead."""
 
     game: _GameKey
     deep: bool = False
-    page: bool = False
 
-    def answer(self, means: Means, send: Send) -> object:
+    def answer(self, setup: Setup, job: Job) -> object:
         game = self.game.game()
-        warm_up(game.size)
-        limit = Limit(seconds=_DEEP_REVIEW_SECONDS if self.deep else None)
+        _warm_up_search(game.size)
+        # A deep review shares out the time limit, so it needs no clock to stop it.
+        seconds = min(_DEEP_REVIEW_SECONDS, setup.time_limit / (len(game.moves) + 1))
+        limit = Limit(seconds=seconds) if self.deep else Limit()
 
         def report(done: int) -> None:
             raise_if_cancelled()
-            send(done)
+            job.send(done)
 
-        with open_pool(means.threads) as pool:
-            reviews = review_game(game, limit, pool, progress=report)
-        return review_page([(1, game, reviews)]) if self.page else signed_rows(reviews)
+        with open_pool(setup.threads) as pool, nullcontext() if self.deep else job.timed():
+            return signed_rows(review_game(game, limit, pool, progress=report))
 
 
 class _Open(Question):
@@ -155,25 +164,29 @@ class _Open(Question):
 
     name: _Text
     data: bytes
-    size: int | None = None
+    size: int = 8
+    encoding: _Text | None = None
     beside: dict[Literal["jou", "trn"], bytes] = {}
 
-    def answer(self, means: Means, send: Send) -> object:
-        size = None if self.size is None else require_size(self.size)
-        return read_upload(self.name, self.data, size, self.beside)
+    def answer(self, setup: Setup, job: Job) -> object:
+        return read_upload(self.name, self.data, self.size, self.encoding, self.beside)
 
 
 class _Save(Question):
-    """A game's text."""
+    """A game's text. As `html` it is a page of the review whose `rows` the user has seen."""
 
     game: _GameKey
     format: _Text
+    rows: list[dict[str, Any]] = []
 
-    def answer(self, means: Means, send: Send) -> object:
+    def answer(self, setup: Setup, job: Job) -> object:
+        if self.format == "html":
+            return page_of_rows([(1, self.game.game(), self.rows)])
         return game_text(self.game.game(), self.format)
 
 
 QUESTIONS: dict[str, type[Question]] = {
+    "connect": _Connect,
     "show": _Show,
     "reply": _Reply,
     "scores": _Scores,
@@ -192,7 +205,17 @@ def parse_question(name: str, body: bytes) -> Question:
         raise InputError(f"the request is malformed: {error}") from None
 
 
-def warm_up(size: int) -> None:
+def load_kernels(setup: Setup) -> None:
+    """Compile or load the kernels. numba takes one at a time, so the most urgent come first."""
+    start = Position.initial(setup.size)
+    game = Game.from_moves(start.legal_moves()[:1], start)
+    _shown(game)
+    setup.agents.warm_up(setup.size)
+    game_text(game, "transcript")
+    _warm_up_search(setup.size)
+
+
+def _warm_up_search(size: int) -> None:
     """Load or compile the search. Unlike numba's own lock, this one can be given up on."""
     while not _warming.acquire(timeout=POLL_SECONDS):
         raise_if_cancelled()
@@ -208,16 +231,9 @@ def _unfinished(position: Position) -> Position:
     return position
 
 
-def _settled(session: Session, tags: dict[str, str]) -> Game:
-    if session.position.must_pass:
-        session.play(session.position.pass_action)
-    return replace(session.game, tags=tags)
-
-
-def _shown_after(game: Game, move: int | str) -> dict[str, Any]:
-    session = Session(game)
-    session.play(move)
-    return _shown(_settled(session, dict(game.tags)))
+def _after_forced_pass(game: Game) -> Game:
+    final = game.final
+    return replace(game, moves=(*game.moves, final.pass_action)) if final.must_pass else game
 
 
 def _shown(game: Game) -> dict[str, Any]:

@@ -3,29 +3,36 @@
 import gzip
 import json
 
-from othello_cli.web.questions import Means, parse_question
-from othello_cli.web.roster import Roster
-from othello_cli.web.uploads import read_upload
+from othello_cli.web.files import read_upload
+from othello_cli.web.jobs import Job
+from othello_cli.web.offered import OfferedAgents
+from othello_cli.web.questions import Setup, parse_question
 from othello_env.errors import require_choice
 from tests.fuzz.harness import Target, no_refusal
 
-MEANS = Means(Roster([], move_limit=60), seed=0)
+SETUP = Setup(OfferedAgents([], move_limit=60), "token", size=8, time_limit=60, seed=0)
 LATE = "-XO-OXO-XXOOOOX- X"
 GAME = {"size": 4, "start": "", "transcript": "d3d2", "tags": {"Black": "\xe9 ]"}}
 QUESTIONS = {
-    "show": {"game": GAME, "move": "d1"},
+    "show": {"game": GAME},
     "reply": {"game": GAME, "agent": "greedy"},
     "scores": {"position": LATE, "seconds": 0.01},
     "network": {"position": "--OX" + "X" * 60 + " X", "agent": "ppo", "simulations": 2},
-    "review": {"game": GAME, "page": True},
-    "open": {"name": "a", "data": "ZjVkNg==", "size": 8, "beside": {"jou": ""}},
-    "save": {"game": GAME, "format": "sgf"},
+    "review": {"game": GAME},
+    "open": {
+        "name": "a",
+        "data": "ZjVkNg==",
+        "size": 8,
+        "encoding": "utf-8",
+        "beside": {"jou": ""},
+    },
+    "save": {"game": GAME, "format": "sgf", "rows": [{"ply": 1}]},
 }
 
 
 def answer(name, body):
     """As the server does it, down to the JSON of the answer."""
-    return json.dumps(parse_question(name, body).answer(MEANS, json.dumps), allow_nan=False)
+    return json.dumps(parse_question(name, body).answer(SETUP, Job(json.dumps)), allow_nan=False)
 
 
 def request(data, _):
@@ -35,7 +42,7 @@ def request(data, _):
 
 def upload(data, _):
     """Each game that is listed can be put on the board."""
-    for game in read_upload("upload", data, None, {})["games"]:
+    for game in read_upload("upload", data, 8, None, {})["games"]:
         del game["ending"]
         with no_refusal():
             shown = json.loads(answer("show", json.dumps({"game": game}).encode()))
@@ -50,7 +57,7 @@ TARGETS = {
         upload,
         [
             b"f5d6c3\nf5f6e6 = a name\n",
-            b"e4e3d2\n",
+            b'[Size "6"]\n1. e4 e3\n',
             gzip.compress(b'[Black "a"]\n1. f5 d6\n', mtime=0),
             f"{LATE};\n".encode(),
             b'{"moves": "f5d6", "tags": {"Black": "\\ud800"}}\n',

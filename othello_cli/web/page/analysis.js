@@ -1,3 +1,4 @@
+import { agentsFor, listAgents, whenChosen, whyNotOffered } from "./choosing.js";
 import { byId, element } from "./dom.js";
 import { ask, setStatus, showProblem, showWait } from "./server.js";
 import { moverAt, stone } from "./viewer.js";
@@ -9,26 +10,33 @@ const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 // The Analyse and Network modes: each move's score, and beside it what a network makes of the move.
 export class Analysis {
   #table;
-  #agents;
   #onMoves;
   #deepest = new Map(); // by position, with the `budget` in seconds once a search has used it up
   #scores = null;
   #view = null;
+  #isPressed = false;
 
-  constructor(table, { agents }, onMoves) {
-    [this.#table, this.#agents, this.#onMoves] = [table, agents, onMoves];
-    byId("seconds").onchange = byId("simulations").onchange = () => table.changed();
+  constructor(table, onMoves) {
+    [this.#table, this.#onMoves] = [table, onMoves];
+    byId("seconds").onchange = byId("simulations").onchange = () => table.redraw();
     byId("overlay").onchange = () => this.#draw();
-    byId("network").onchange = (event) => {
-      table.network = event.target.value;
-      table.changed();
-    };
+    whenChosen(byId("network"), (network) => table.set({ network }));
+    // A button that is replaced between the press and the release gets no click.
+    for (const id of ["best-line", "ranking"]) byId(id).onpointerdown = () => (this.#isPressed = true);
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+      document.addEventListener(type, () => this.#isPressed && setTimeout(() => this.#release()));
+    }
+  }
+
+  #release() {
+    this.#isPressed = false;
+    if (["analyse", "network"].includes(this.#table.mode)) this.#draw();
   }
 
   async show() {
     const table = this.#table;
     const network = table.mode === "network" ? this.#chooseNetwork() : "";
-    [this.#scores, this.#view] = [this.#deepest.get(table.position), null];
+    [this.#scores, this.#view, this.#isPressed] = [this.#deepest.get(table.position), null, false];
     this.#draw();
     if (table.isOver) return setStatus("The game is over.");
     // A tab that is out of sight leaves the processor to the others.
@@ -36,24 +44,25 @@ export class Analysis {
     const { signal } = table;
     showWait("Thinking…");
     // The scores go on if the network fails.
-    const looking = network && this.#lookInside(network, signal).catch((error) => showProblem(error, () => table.changed()));
+    const looking = network && this.#lookInside(network, signal).catch((error) => showProblem(error, () => table.redraw()));
     await Promise.all([this.#search(signal), looking]);
     signal.throwIfAborted();
-    const size = `${table.game.size}x${table.game.size}`;
-    if (table.mode === "network" && !network) setStatus(`No network plays on ${size}. Name yours: othello serve model:PATH`);
-    else setStatus(this.#scores.exact ? "Solved." : "The time is up. Allow more for a deeper search.");
+    setStatus(this.#scores.exact ? "Solved." : "The time is up. Allow more for a deeper search.");
   }
 
+  // The network to ask, or "" with a notice. One that the user chose is never replaced by another.
   #chooseNetwork() {
     const table = this.#table;
-    const labels = this.#agents.filter((agent) => agent.network && agent.sizes.includes(table.game.size)).map(({ label }) => label);
-    table.network = [table.network, table.white, table.black, labels[0]].find((label) => labels.includes(label)) ?? "";
-    const select = byId("network");
-    if ([...select.options].map(({ value }) => value).join("\n") !== labels.join("\n")) {
-      select.replaceChildren(...labels.map((label) => new Option(label, label)));
-    }
-    select.value = table.network;
-    return table.network;
+    const { size } = table.game;
+    const networks = agentsFor(size).filter((agent) => agent.network);
+    const labels = networks.map(({ label }) => label);
+    if (!table.network) table.chooseNetwork([table.white, table.black, labels[0]].find((label) => labels.includes(label)) ?? "");
+    listAgents(byId("network"), networks, table.network);
+    if (labels.includes(table.network)) return table.network;
+    const cause = table.network && (whyNotOffered(table.network, size) || `${table.network} is not a network.`);
+    const remedy = labels.length ? "Choose a network." : `No network plays on ${size}x${size}. Name yours: othello serve model:PATH`;
+    byId("notice").textContent = `${cause} ${remedy}`.trim();
+    return "";
   }
 
   async #search(signal) {
@@ -80,10 +89,11 @@ export class Analysis {
   }
 
   #draw() {
-    const { game, ply, viewer } = this.#table;
+    if (this.#isPressed) return;
+    const { line, ply, viewer } = this.#table;
     const [scores, view] = [this.#scores, this.#view];
     const visited = view?.visits && Object.values(view.visits).reduce((sum, visits) => sum + visits);
-    const rows = (scores ? Object.keys(scores.moves) : view ? game.legal[ply] : []).map((move) => ({
+    const rows = (scores ? Object.keys(scores.moves) : view ? line.legal[ply] : []).map((move) => ({
       move,
       score: scores?.moves[move],
       loss: scores && scores.score - scores.moves[move],
@@ -91,7 +101,7 @@ export class Analysis {
       visits: view?.visits?.[move],
     }));
     viewer.board.mark(Object.fromEntries(rows.map((row) => [row.move, this.#mark(row, visited)])));
-    this.#drawAssessment(moverAt(game, ply));
+    this.#drawAssessment(moverAt(line, ply));
     this.#drawValues(rows);
     this.#drawRanking(rows, visited);
   }
@@ -106,7 +116,7 @@ export class Analysis {
   }
 
   #drawAssessment(mover) {
-    const scores = this.#scores;
+    const [scores, { position }] = [this.#scores, this.#table];
     const line = scores?.pv ?? [];
     const words = scores ? [
       element("b", { class: scores.exact ? "" : "estimated" }, scoreText(scores.score, scores.exact)),
@@ -116,7 +126,7 @@ export class Analysis {
     refill(byId("best-line"), line.map((move, index) => {
       const moves = line.slice(0, index + 1).filter((each) => each !== "pass");
       const letter = (mover === "Black") === (index % 2 === 0) ? "X" : "O";
-      const attributes = { "data-key": index, title: "Play the best line up to here", onclick: () => this.#onMoves(moves) };
+      const attributes = { "data-key": index, title: "Try the best line up to here", onclick: () => this.#onMoves(moves, position) };
       return element("button", attributes, stone(letter), ` ${move}`);
     }));
   }
@@ -143,7 +153,7 @@ export class Analysis {
   }
 
   #drawRanking(rows, visited) {
-    const scores = this.#scores;
+    const [scores, { position }] = [this.#scores, this.#table];
     const style = { class: scores?.exact ? "" : "estimated" };
     const shareCell = (text, share) => {
       const cell = element("td", { class: "share" }, text);
@@ -160,7 +170,8 @@ export class Analysis {
     table.hidden = !rows.length;
     table.tHead.replaceChildren(element("tr", {}, ...["Move", ...columns.map(([name]) => name)].map((name) => element("th", { scope: "col" }, name))));
     refill(table.tBodies[0], rows.map((row) => {
-      const button = element("button", { "data-key": row.move, onclick: () => this.#onMoves([row.move].filter((move) => move !== "pass")) }, row.move);
+      const onclick = () => this.#onMoves(row.move === "pass" ? [] : [row.move], position);
+      const button = element("button", { "data-key": row.move, onclick }, row.move);
       return element("tr", {}, element("th", { scope: "row" }, button), ...columns.map(([, cell]) => cell(row)));
     }));
   }

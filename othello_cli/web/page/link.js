@@ -4,7 +4,10 @@ const TAG = "tag.";
 // Browsers ignore or refuse an address that changes many times a second.
 const PACE_MS = 400;
 const REPLY_MS = 100;
-let [written, timer] = [-Infinity, null];
+let [writtenAt, timer] = [-Infinity, null];
+// Whether the current entry of the browser's history is that of the game on the board. Any other
+// entry is never overwritten: it holds an earlier game, or a link with a slip to correct.
+let ownsEntry = false;
 
 // What the server takes for a game, up to `ply`.
 export const keyOf = ({ size, start, tags, moves }, ply = moves.length) => ({
@@ -14,54 +17,71 @@ export const keyOf = ({ size, start, tags, moves }, ply = moves.length) => ({
   transcript: moves.slice(0, ply).filter((move) => move !== "pass").join(""),
 });
 
-export function linkTo(state, mode = state.mode) {
-  const { game, ply, kept, black, white, network } = state;
-  const { size, start, transcript, tags } = kept?.game ?? game;
+export function linkTo(table, isPaused = table.isPaused) {
+  const { game, variation, leftAt, line, ply, mode, black, white, network } = table;
   const fields = {
-    size,
-    ...(start && { start }),
-    ...(transcript && { moves: transcript }),
-    ...(kept && { variation: game.transcript, from: kept.ply }),
-    ...(ply < game.moves.length && { ply }),
+    size: game.size,
+    ...(game.start && { start: game.start }),
+    ...(game.transcript && { moves: game.transcript }),
+    ...(variation && { variation: variation.transcript, from: leftAt }),
+    ...(ply < line.moves.length && { ply }),
     mode,
     black,
     white,
-    ...(mode === "network" && { network }),
-    ...Object.fromEntries(Object.entries(tags).map(([name, value]) => [TAG + name, value])),
+    ...(isPaused && { paused: 1 }),
+    ...(network && { network }),
+    ...Object.fromEntries(Object.entries(game.tags).map(([name, value]) => [TAG + name, value])),
   };
-  return new URL(`#${new URLSearchParams(fields)}`, location.href).href;
+  return new URL(`/#${new URLSearchParams(fields)}`, location.href).href;
 }
 
-export function readLink() {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const tags = [...fields].filter(([name]) => name.startsWith(TAG)).map(([name, value]) => [name.slice(TAG.length), value]);
+// The state that the part of a link after `#` holds, for `Table.restore`. `fetchGame` checks a game.
+export async function readLink(hash, defaults, fetchGame) {
+  const fields = new URLSearchParams(hash.slice(1));
   const number = (name) => (/^\d+$/.test(fields.get(name)) ? Number(fields.get(name)) : null);
+  const tags = [...fields].filter(([name]) => name.startsWith(TAG)).map(([name, value]) => [name.slice(TAG.length), value]);
+  const [start, transcript] = [fields.get("start") ?? "", fields.get("moves") ?? ""];
+  if (fields.has("size") && number("size") === null) throw new Error(`size must be 4, 6 or 8, not ${fields.get("size")}`);
+  // Moves with no size are those of 8x8, whichever board this server begins with.
+  const key = { size: number("size") ?? (transcript ? 8 : defaults.size), start, transcript, tags: Object.fromEntries(tags) };
+  const usualMode = transcript || start || fields.has("variation") ? "analyse" : "play";
+  const mode = ["play", "analyse", "network", "review"].includes(fields.get("mode")) ? fields.get("mode") : usualMode;
+  const hasPlayers = fields.has("black") || fields.has("white");
   return {
-    ...Object.fromEntries(["mode", "black", "white", "network", "variation"].map((name) => [name, fields.get(name)])),
+    game: await fetchGame(key),
+    variation: fields.has("variation") ? await fetchGame({ ...key, transcript: fields.get("variation"), tags: {} }) : null,
+    leftAt: number("from") ?? 0,
     ply: number("ply") ?? Infinity,
-    from: number("from") ?? 0,
-    size: number("size"),
-    key: { start: fields.get("start") ?? "", transcript: fields.get("moves") ?? "", tags: Object.fromEntries(tags) },
+    mode,
+    black: fields.get("black") ?? "",
+    white: fields.get("white") ?? (fields.get("black") ? "" : defaults.opponent),
+    network: fields.get("network") ?? "",
+    // A game that is linked to be looked at is not played on unasked.
+    isPaused: fields.get("paused") === "1" || (mode !== "play" && !hasPlayers && Boolean(transcript || start)),
   };
 }
 
-// A move is written at once, or with a quick agent's reply: each write holds up a frame.
-export function writeLink(state, { isStep, isReplyDue }) {
-  const write = () => {
-    written = performance.now();
-    history.replaceState(null, "", linkTo(state));
-  };
+// A change is written at once. A step may wait, and so may a move, to go with a quick agent's
+// reply: each write holds up a frame.
+export function writeLink(table, { isStep, isReplyDue }) {
   clearTimeout(timer);
-  const wait = isReplyDue ? REPLY_MS : isStep ? written + PACE_MS - performance.now() : 0;
-  if (wait > 0) timer = setTimeout(write, wait);
+  const write = () => {
+    writtenAt = performance.now();
+    history[ownsEntry ? "replaceState" : "pushState"](null, "", linkTo(table));
+    ownsEntry = true;
+  };
+  const wait = isStep ? writtenAt + PACE_MS - performance.now() : isReplyDue ? REPLY_MS : 0;
+  if (ownsEntry && wait > 0) timer = setTimeout(write, wait);
   else write();
 }
 
 // Leave this game in the browser's history, so that Back returns to it.
-export function leaveLink(state, mode = state.mode) {
-  clearTimeout(timer);
-  history.replaceState(null, "", linkTo(state, mode));
-  history.pushState(null, "");
+export function leaveLink(table, isPaused = table.isPaused) {
+  if (ownsEntry) history.replaceState(null, "", linkTo(table, isPaused));
+  setOwnsEntry(false);
 }
 
-addEventListener("popstate", () => clearTimeout(timer));
+export function setOwnsEntry(owns) {
+  clearTimeout(timer);
+  ownsEntry = owns;
+}

@@ -1,9 +1,13 @@
 import { byId, element } from "./dom.js";
-import { ask, latestOnly } from "./server.js";
+import { find, indexed } from "./finding.js";
+import { readLink } from "./link.js";
+import { ask, latestOnly, setup } from "./server.js";
 import { gameTitle } from "./wording.js";
 
-const LISTED = 200;
+const PAGE_LENGTH = 200;
 const NAMES_FILE = /\.(jou|trn)(\.gz)?$/i;
+const LINK = /^\s*https?:\/\/[^#\s]*(#[^\n]*?)\s*$/;
+const MAX_LINK_BYTES = 2 ** 16;
 
 // Tell how a dialog's work goes, in the dialog.
 export function tell(dialog, what) {
@@ -14,38 +18,57 @@ export function tell(dialog, what) {
 }
 
 // The Open dialog. Files may also be dropped on the page, and text pasted into it.
-export function setUpOpening(table, { megabytes }) {
+export function setUpOpening(table) {
   const dialog = byId("open-dialog");
   const renew = latestOnly();
   const onWait = (text) => tell(dialog, text);
-  let games = [];
-  let source = null;
+  let [games, matching] = [[], []];
+  let lastFiles = null; // those last chosen since the dialog opened
+
+  function show() {
+    if (dialog.open) return;
+    lastFiles = null;
+    byId("read-size").value = byId("size").value;
+    byId("encoding").value = "";
+    dialog.showModal();
+  }
+
+  // An opened game is paused, so that no agent plays on in it unasked.
+  function begin(state) {
+    dialog.close();
+    table.begin({ ...state, isPaused: true });
+  }
 
   async function choose({ size, start, transcript, tags }) {
     const game = await table.fetch({ size, start, transcript, tags }, { signal: renew(), onWait });
-    tell(dialog, "");
-    dialog.close();
-    table.mode = transcript ? "review" : "analyse";
-    table.begin(game, transcript ? Infinity : 0);
+    begin({ game, mode: transcript ? "review" : "analyse", ply: transcript ? Infinity : 0 });
   }
 
-  function list() {
-    const words = byId("filter").value.toLowerCase().split(/\s+/);
-    const matching = games.filter(({ text }) => words.every((word) => text.includes(word)));
-    byId("games").replaceChildren(...matching.slice(0, LISTED).map((game) => element(
+  function listMore() {
+    const listed = byId("games").children.length;
+    byId("games").append(...matching.slice(listed, listed + PAGE_LENGTH).map((game) => element(
       "button",
       { onclick: () => choose(game).catch(onWait) },
       element("span", { class: "note" }, game.number),
       element("span", {}, gameTitle(game) || game.transcript || game.start || "The start"),
       element("span", { class: "note" }, game.ending),
     )));
-    const count = `${matching.length.toLocaleString("en")} of ${games.length.toLocaleString("en")}`;
-    byId("games-count").textContent = matching.length > LISTED ? `${count}. The first ${LISTED} are listed; type to find others.` : count;
+    const [shown, found, all] = [byId("games").children, matching, games].map(({ length }) => length.toLocaleString("en"));
+    byId("more").hidden = shown === found;
+    byId("games-count").textContent = `${found} of ${all}.${shown === found ? "" : ` The first ${shown} are listed.`}`;
+    return byId("games").children[listed];
   }
 
-  async function read(files) {
+  function list() {
+    matching = find(games, byId("filter").value);
+    byId("games").replaceChildren();
+    listMore();
+  }
+
+  // List the games of a file, or open its only one unless `isListOnly`.
+  async function read(files, isListOnly = false) {
     const signal = renew();
-    source = files;
+    const { megabytes } = dialog.dataset;
     byId("found").hidden = true;
     const [file, ...others] = files.length > 1 ? files.filter(({ name }) => !NAMES_FILE.test(name)) : files;
     if (!file || others.length) throw new Error("Choose one file of games.");
@@ -54,42 +77,52 @@ export function setUpOpening(table, { megabytes }) {
     }
     const doing = `Reading ${file.name}…`;
     tell(dialog, doing);
-    const question = { name: file.name, data: await base64(file), size: Number(byId("read-size").value) || null, beside: {} };
+    // Pasted text is Unicode already.
+    const encoding = (lastFiles && byId("encoding").value.trim()) || null;
+    const question = { name: file.name, data: await base64(file), size: Number(byId("read-size").value), encoding, beside: {} };
+    const link = file.size <= MAX_LINK_BYTES && (await file.text()).match(LINK);
+    if (link) return begin(await readLink(link[1], setup, (key) => table.fetch(key, { signal, onWait })));
     for (const names of files.filter((each) => each !== file)) {
       question.beside[names.name.match(NAMES_FILE)[1].toLowerCase()] = await base64(names);
     }
     const found = await ask("open", question, { signal, doing, onWait });
-    if (found.games.length === 1 && !found.notes.length) return choose(found.games[0]);
-    games = found.games.map((game, index) => {
-      const text = [index + 1, ...Object.values(game.tags), game.transcript, game.ending].join(" ").toLowerCase();
-      return { ...game, number: index + 1, text };
-    });
+    if (found.games.length === 1 && !found.notes.length && !isListOnly) return choose(found.games[0]);
+    games = found.games.map(indexed);
     tell(dialog, "");
     byId("notes").replaceChildren(...found.notes.map((note) => element("li", {}, note)));
     byId("filter").value = "";
     byId("found").hidden = false;
     list();
-    byId("filter").focus();
+    if (!isListOnly) byId("filter").focus();
   }
 
-  function open(files) {
-    if (!dialog.open) dialog.showModal();
-    read([...files]).catch(onWait);
+  function openFiles(files) {
+    show();
+    lastFiles = [...files];
+    read(lastFiles).catch(onWait);
   }
 
-  const openText = () => open([new File([byId("pasted").value], "the text")]);
+  function openText() {
+    show();
+    lastFiles = null;
+    read([new File([byId("pasted").value], "the text")]).catch(onWait);
+  }
+
+  byId("open").onclick = show;
   byId("read").onclick = openText;
   byId("pasted").onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) openText();
   };
   byId("browse").onclick = () => byId("file").click();
   byId("file").onchange = ({ target }) => {
-    if (target.files.length) open(target.files);
+    if (target.files.length) openFiles(target.files);
     target.value = "";
   };
-  byId("read-size").onchange = () => source && open(source);
+  byId("read-size").onchange = byId("encoding").onchange = () => lastFiles && read(lastFiles, true).catch(onWait);
   byId("filter").oninput = list;
+  byId("more").onclick = () => listMore().focus();
   dialog.onclose = () => {
+    if (dialog.open) return; // it has been opened again already
     renew();
     tell(dialog, "");
   };
@@ -97,7 +130,7 @@ export function setUpOpening(table, { megabytes }) {
   document.addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    open(event.dataTransfer.files);
+    openFiles(event.dataTransfer.files);
   });
   document.addEventListener("paste", (event) => {
     const text = event.clipboardData.getData("text");

@@ -1,116 +1,132 @@
-import { byId, element, enable } from "./dom.js";
+import { agentsFor, listAgents, whenChosen, whyNotOffered } from "./choosing.js";
+import { byId, enable } from "./dom.js";
 import { keyOf, leaveLink } from "./link.js";
 import { ask, setStatus, showWait } from "./server.js";
+import { withoutResult } from "./table.js";
+import { moverAt, numberAt } from "./viewer.js";
+import { today } from "./wording.js";
 
 const PERSON = "You";
+const SIDES = { Black: "black", White: "white" };
+const IN_VARIATION = "Keep the variation to play on from it, or go back to the game.";
 // An agent that moves twice running, or plays another, would be too quick to follow.
-const PAUSE_MS = 700;
+const DELAY_MS = 700;
 // So few moves are just taken back, and are not kept in the browser's history.
 const UNDONE_PLIES = 4;
+// A side that changed hands is named as "Ann; greedy from move 31".
+const TAKEOVER = / from move (\d+)$/;
 
-// The Play mode. An agent moves by itself only at the end of the game so far.
+// The Play mode. An agent moves by itself only at the end of a game that is not paused.
 export class Play {
   #table;
-  #agents;
-  #stands; // who takes an agent's seat on a board that it cannot play, by preference
-  #listed = 0;
-  #isPaused = false;
 
-  constructor(table, { agents, opponent, spare }) {
-    [this.#table, this.#agents, this.#stands] = [table, agents, [opponent, spare]];
-    const seat = (black, white) => {
-      Object.assign(table, { black, white });
-      this.#isPaused = false;
-      table.changed();
-    };
-    byId("black-player").onchange = (event) => seat(event.target.value, table.white);
-    byId("white-player").onchange = (event) => seat(table.black, event.target.value);
-    byId("swap").onclick = () => seat(table.white, table.black);
+  constructor(table) {
+    this.#table = table;
+    for (const side of Object.values(SIDES)) whenChosen(byId(`${side}-player`), (label) => table.set({ [side]: label }));
+    byId("swap").onclick = () => table.set({ black: table.white, white: table.black });
     byId("undo").onclick = () => table.viewer.seek(this.#undoPly() ?? table.ply);
     byId("redo").onclick = () => table.viewer.seek(this.#redoPly());
-    byId("pause").onclick = () => {
-      this.#isPaused = true;
-      table.changed();
-    };
-  }
-
-  // Seat another agent for one that is not offered on this board. Returns why, if so.
-  reseat() {
-    const table = this.#table;
-    const { size } = table.game;
-    const offered = this.#agents.filter((agent) => agent.sizes.includes(size));
-    if (size !== this.#listed) this.#list(offered);
-    this.#listed = size;
-    const isOffered = (label) => offered.some((agent) => agent.label === label);
-    let notice = "";
-    for (const side of ["black", "white"]) {
-      if (table[side] && !isOffered(table[side])) {
-        const stand = this.#stands.find(isOffered);
-        notice = `${table[side]} is not offered on ${size}x${size}, so ${stand} will play ${side}.`;
-        table[side] = stand;
-      }
-      byId(`${side}-player`).value = table[side];
-    }
-    return notice;
+    byId("pause").onclick = () => table.set({ isPaused: true });
   }
 
   async show() {
     const table = this.#table;
-    const agent = table.agentAt(table.ply);
-    const isWaiting = Boolean(agent) && !table.isOver && (!table.isAtEnd || this.#isPaused);
-    if (!table.isOver) table.viewer.name(table.black || PERSON, table.white || PERSON);
+    const { game, variation, ply, isOver } = table;
+    const agent = table.agentAt(ply);
+    this.#showPlayers();
     enable("undo", this.#undoPly() !== undefined);
     enable("redo", !table.isAtEnd);
-    byId("go-on").hidden = true;
-    byId("pause").hidden = !(table.black && table.white) || table.isOver;
-    byId("to-review").hidden = !table.isOver;
-    if (table.isOver) return setStatus(this.#verdict());
-    if (isWaiting) return showWaiting(agent);
-    if (!agent) return setStatus(table.game.legal[table.ply][0] === "pass" ? "You must pass." : "Your move.");
-    const { signal } = table;
-    showWait(`${agent} is thinking…`);
-    if (table.ply && (table.agentAt(table.ply - 1) || table.game.moves.at(-1) === "pass")) {
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
-    }
-    await this.#extend("reply", { agent }, signal, `${agent} is thinking…`).catch((error) => {
-      if (!signal.aborted) showWaiting(agent);
-      throw error;
-    });
+    byId("play-actions").hidden = Boolean(variation);
+    byId("go-on").hidden = byId("pause").hidden = true;
+    byId("to-review").hidden = !isOver;
+    if (variation) return setStatus(IN_VARIATION);
+    if (isOver) return setStatus(this.#verdict());
+    if (!agent) return setStatus(game.legal[ply][0] === "pass" ? "You must pass." : "Your move.");
+    if (whyNotOffered(agent, game.size)) return setStatus(`${moverAt(game, ply)} needs a player.`);
+    if (table.isPaused || !table.isAtEnd) return showWaiting(agent);
+    const isHardToFollow = ply && (table.agentAt(ply - 1) || game.moves.at(-1) === "pass");
+    await this.#askAgent(isHardToFollow ? DELAY_MS : 0);
   }
 
   async move(square) {
     const table = this.#table;
     const agent = table.agentAt(table.ply);
+    if (table.variation) throw new Error(IN_VARIATION);
     if (table.game.moves[table.ply] === "pass") return table.viewer.seek(table.ply + 1);
-    if (agent && !table.isOver) throw new Error(`It is the turn of ${agent}.`);
-    await this.#extend("show", { move: square }, table.signal, "Waiting for the server…");
+    if (agent && !table.isOver) throw new Error(whyNotOffered(agent, table.game.size) || `It is the turn of ${agent}.`);
+    const game = this.#keyBeforeMove();
+    game.transcript += square;
+    this.#advance(await ask("show", { game }, { signal: table.signal, onWait: showWait }));
   }
 
   // Have the agent move in the position on the board.
   async goOn() {
-    this.#isPaused = false;
-    if (this.#table.isAtEnd) this.#table.changed();
-    else await this.#extend("show", {}, this.#table.signal, "Waiting for the server…");
+    const table = this.#table;
+    if (table.isAtEnd) table.set({ isPaused: false });
+    else if (table.game.moves[table.ply] === "pass") table.viewer.seek(table.ply + 1);
+    else await this.#askAgent(0);
   }
 
-  async #extend(question, more, signal, doing) {
+  async #askAgent(delay) {
+    const { signal, black, white, ply } = this.#table;
+    const [agent, game] = [this.#table.agentAt(ply), this.#keyBeforeMove()];
+    const doing = `${agent} is thinking…`;
+    byId("go-on").hidden = true;
+    byId("pause").hidden = !(black && white);
+    showWait(doing);
+    if (delay) await new Promise((resolve) => setTimeout(resolve, delay));
+    try {
+      this.#advance(await ask("reply", { game, agent }, { signal, doing, onWait: showWait }));
+    } catch (error) {
+      if (!signal.aborted) showWaiting(agent);
+      throw error;
+    }
+  }
+
+  // Take the game after a move in the position on the board. Any later moves are dropped.
+  #advance(next) {
     const table = this.#table;
-    const names = { Black: table.black || PERSON, White: table.white || PERSON };
-    const key = { ...keyOf(table.game, table.ply), tags: { ...names, Date: today() } };
-    const next = await ask(question, { game: key, ...more }, { signal, doing, onWait: showWait });
-    // Back must find a game that is about to lose its players or its end, with no agent to move in it.
-    const { tags, moves } = table.game;
-    const isRenamed = Object.keys(names).some((side) => tags[side] && tags[side] !== names[side]);
-    if (isRenamed || tags.Result || moves.length - table.ply > UNDONE_PLIES) leaveLink(table, "analyse");
-    this.#isPaused = false;
-    table.viewer.load(next, Infinity);
+    const { game, ply } = table;
+    // Back must find a game that is about to lose its players or its end, with no agent moving in it.
+    const isRenamed = Object.keys(SIDES).some((side) => game.tags[side] && game.tags[side] !== next.tags[side]);
+    if (isRenamed || game.tags.Result || game.moves.length - ply > UNDONE_PLIES) leaveLink(table, true);
+    table.advance(next);
+  }
+
+  // The game so far, with the tags that suit the next move: nobody is named for another's moves.
+  #keyBeforeMove() {
+    const table = this.#table;
+    const { game, ply } = table;
+    const tags = { ...(table.isBlank && { Date: today() }), ...withoutResult(game.tags) };
+    for (const [side, seat] of Object.entries(SIDES)) {
+      const player = table[seat] || PERSON;
+      const hasMoved = game.moves.slice(0, ply).some((move, at) => move !== "pass" && moverAt(game, at) === side);
+      if (side === moverAt(game, ply)) tags[side] = hasMoved ? takenOver(tags[side], player, numberAt(game, ply)) : player;
+      else if (!hasMoved) tags[side] ??= player;
+    }
+    return { ...keyOf(game, ply), tags };
+  }
+
+  #showPlayers() {
+    const table = this.#table;
+    const { size, tags } = table.game;
+    const notices = [];
+    for (const [side, seat] of Object.entries(SIDES)) {
+      listAgents(byId(`${seat}-player`), agentsFor(size), table[seat], [new Option(PERSON, "")]);
+      const cause = table[seat] && whyNotOffered(table[seat], size);
+      if (cause) notices.push(`${cause} Choose who plays ${side}.`);
+    }
+    byId("notice").textContent = notices.join(" ");
+    if (table.variation || table.isOver) return;
+    const name = (side) => (table.isPaused && tags[side]) || table[SIDES[side]] || PERSON;
+    table.viewer.name(name("Black"), name("White"));
   }
 
   // Where the person had a choice. Between two agents, every move counts.
   #choices() {
-    const { game, black, white } = this.#table;
-    const isChoice = (ply) => game.moves[ply] !== "pass" && (!this.#table.agentAt(ply) || (black && white));
-    return [...game.moves.keys()].filter(isChoice);
+    const { line, black, white } = this.#table;
+    const isChoice = (ply) => line.moves[ply] !== "pass" && (!this.#table.agentAt(ply) || (black && white));
+    return [...line.moves.keys()].filter(isChoice);
   }
 
   #undoPly() {
@@ -125,30 +141,24 @@ export class Play {
     const { tags } = this.#table.game;
     const margin = byId("black-count").textContent - byId("white-count").textContent;
     if (!margin) return "A draw.";
-    const side = margin > 0 ? "Black" : "White";
-    const winner = (tags.Black !== tags.White && tags[side]) || side;
+    const [side, other] = margin > 0 ? ["Black", "White"] : ["White", "Black"];
+    const name = lastPlayer(tags[side]);
+    const winner = name && name !== lastPlayer(tags[other]) ? name : side;
     return winner === PERSON ? "You win." : `${winner} wins.`;
   }
+}
 
-  #list(offered) {
-    const group = (label, named) => {
-      const options = offered.filter((agent) => agent.named === named)
-        .map((agent) => element("option", { value: agent.label, title: agent.summary }, agent.label));
-      return options.length ? [element("optgroup", { label }, ...options)] : [];
-    };
-    for (const id of ["black-player", "white-player"]) {
-      byId(id).replaceChildren(new Option(PERSON, ""), ...group("Named at the start", true), ...group("Built in", false));
-    }
-  }
+const lastPlayer = (name = "") => name.split("; ").at(-1).replace(TAKEOVER, "");
+
+// A side's name once `player` makes the move of that number. Takeovers that were undone are dropped.
+function takenOver(name = "", player, number) {
+  const earlier = name.split("; ").filter((part) => part && Number(part.match(TAKEOVER)?.[1] ?? 0) < number);
+  if (lastPlayer(earlier.at(-1)) !== player) earlier.push(`${player} from move ${number}`);
+  return earlier.join("; ");
 }
 
 function showWaiting(agent) {
   byId("go-on").hidden = false;
   byId("pause").hidden = true;
   setStatus(`${agent} waits.`);
-}
-
-function today() {
-  const now = new Date();
-  return [now.getFullYear(), now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, "0")).join(".");
 }

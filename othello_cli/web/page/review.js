@@ -43,17 +43,18 @@ export class ReviewPanel {
 
   #draw() {
     const rows = this.#rows;
-    const faulty = rows.filter((row) => row.sign);
-    this.#drawGraph(faulty);
+    const mistakes = rows.filter((row) => row.sign);
+    this.#drawGraph(mistakes);
     byId("totals").tBodies[0].replaceChildren(totals(rows, "Black", "X"), totals(rows, "White", "O"));
-    byId("mistakes").replaceChildren(...faulty.map((row) => {
+    byId("mistakes").replaceChildren(...mistakes.map((row) => {
       const attributes = { "data-ply": row.ply, "aria-label": this.#verdict(row), onclick: () => this.#viewer.seek(row.ply) };
       const text = ` ${numberAt(this.#viewer.game, row.ply - 1)}. ${row.move} `;
-      return element("button", attributes, stone(row.position.at(-1)), text, element("b", {}, row.sign));
+      const loss = element("span", { class: row.exact ? "" : "estimated" }, ` loses ${lossText(row.loss, row.exact)}`);
+      return element("button", attributes, stone(row.position.at(-1)), text, element("b", {}, row.sign), loss);
     }));
   }
 
-  #drawGraph(faulty) {
+  #drawGraph(mistakes) {
     const [rows, { game }, last] = [this.#rows, this.#viewer, this.#rows.at(-1)];
     const forBlack = (row, score) => (row.color === "black" ? score : -score);
     const scores = [...rows.map((row) => forBlack(row, row.best_score)), forBlack(last, last.score)];
@@ -72,14 +73,14 @@ export class ReviewPanel {
       class: exact ? "line" : "line estimated",
       d: points.map((point, ply) => `${ply && (isProved(ply - 1) && isProved(ply)) === exact ? "L" : "M"}${point}`).join(""),
     });
-    const signs = faulty.map((row) => {
+    const signs = mistakes.map((row) => {
       const [cx, cy] = [this.#x(row.ply), y(scores[row.ply])];
       const [tag, shape] = row.sign === "?" ? ["svg:circle", { cx, cy, r: 3.5 }] : ["svg:path", { d: `M${cx} ${cy - 6}l6 6-6 6-6-6z` }];
       return element(tag, { class: "sign", "data-ply": row.ply, ...shape }, element("svg:title", {}, this.#verdict(row)));
     });
     const step = rows.length > 20 ? 10 : 2;
     const ticks = rows.filter((row) => row.move !== "pass" && numberAt(game, row.ply - 1) % step === 0);
-    byId("graph").setAttribute("aria-label", `Black's score after each move. ${faulty.length} mistakes are listed below.`);
+    byId("graph").setAttribute("aria-label", `Black's score after each move. ${mistakes.length} mistakes are listed below.`);
     byId("graph").replaceChildren(
       element("svg:rect", { class: "ground", x: PLOT.left, y: PLOT.top, width: PLOT.right - PLOT.left, height: PLOT.bottom - PLOT.top }),
       lead("black", 1),
@@ -115,7 +116,7 @@ export class ReviewPanel {
     if (row.move === "pass") return `${mover} passes, at ${scoreText(row.score, row.exact)}.`;
     const played = `${number}. ${mover}'s ${row.move}${row.sign} scores ${scoreText(row.score, row.exact)}`;
     if (!row.loss) return `${played}, and ${row.exact ? "no move is better" : "the search finds none better"}.`;
-    const thrown = row.thrown ? ` It throws the ${row.best_score > 0 ? "win" : "draw"}.` : "";
+    const thrown = row.thrown ? ` It gives away the ${row.best_score > 0 ? "win" : "draw"}.` : "";
     return `${played}, and loses ${lossText(row.loss, row.exact)}. Best was ${row.best}, at ${scoreText(row.best_score, row.exact)}.${thrown}`;
   }
 }
@@ -133,6 +134,6 @@ function totals(rows, side, letter) {
     const sum = counted.reduce((total, row) => total + row.loss, 0);
     return element("td", { class: exact ? "" : "estimated" }, counted.length ? lossText(sum, exact) : "");
   };
-  const signed = (sign) => element("td", {}, own.filter((row) => row.sign === sign).length);
-  return element("tr", {}, element("th", { scope: "row" }, stone(letter), ` ${side}`), lost(false), lost(true), signed("?"), signed("??"));
+  const count = (sign) => element("td", {}, own.filter((row) => row.sign === sign).length);
+  return element("tr", {}, element("th", { scope: "row" }, stone(letter), ` ${side}`), lost(false), lost(true), count("?"), count("??"));
 }

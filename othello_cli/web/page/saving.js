@@ -1,45 +1,72 @@
 import { byId, element, enable } from "./dom.js";
 import { keyOf, linkTo } from "./link.js";
 import { tell } from "./opening.js";
-import { review } from "./reviewing.js";
 import { ask, latestOnly } from "./server.js";
+import { gameTitle } from "./wording.js";
 
-const EXTENSIONS = { transcript: "txt", link: "txt" };
+const ENDINGS = { transcript: ".txt", link: "-link.txt", obf: "-position.obf", html: "-review.html" };
 
-// The Save dialog.
-export function setUpSaving(table) {
+// The Save dialog. It saves the game, unless the user chooses the variation.
+export function setUpSaving(table, reviewing) {
   const dialog = byId("save-dialog");
   const renew = latestOnly();
   const onWait = (text) => tell(dialog, text);
-  let text = "";
+  let [text, fileName] = ["", ""];
 
   function offer(ready) {
     byId("saved").value = text = ready;
     for (const id of ["download", "copy"]) enable(id, Boolean(text));
   }
 
+  async function textOf(line, format, signal) {
+    if (format === "link") return linkTo(table);
+    if (format === "obf") return `${table.position};\n`;
+    const rows = format === "html" ? await reviewing.rowsOf(line, signal, onWait) : [];
+    return ask("save", { game: keyOf(line), format, rows }, { signal, onWait });
+  }
+
   async function prepare() {
-    const [format, signal, game] = [byId("format").value, renew(), keyOf(table.game)];
+    const { game, variation, ply } = table;
+    const format = byId("format").value;
+    const isOfTheBoard = format === "link" || format === "obf";
+    const isVariation = Boolean(variation) && (isOfTheBoard || byId("what").value === "variation");
+    const line = isVariation ? { ...variation, tags: variationTags(game) } : game;
+    byId("what").closest("label").hidden = !variation || isOfTheBoard;
+    fileName = nameFor(game.tags, keyOf(line, isOfTheBoard ? ply : undefined), isVariation) + (ENDINGS[format] ?? `.${format}`);
     offer("");
-    if (format === "link") offer(linkTo(table));
-    else if (format === "obf") offer(`${table.position};\n`);
-    else if (format === "html") offer(await review({ game, deep: byId("deep").checked, page: true }, signal, onWait));
-    else offer(await ask("save", { game, format }, { signal, onWait }));
+    offer(await textOf(line, format, renew()));
     tell(dialog, "");
   }
 
-  byId("format").onchange = () => prepare().catch(onWait);
+  byId("format").onchange = byId("what").onchange = () => prepare().catch(onWait);
   byId("save").onclick = () => {
+    byId("what").value = "game";
     dialog.showModal();
     prepare().catch(onWait);
   };
   dialog.onclose = renew;
-  byId("copy").onclick = () => text && navigator.clipboard.writeText(text).then(() => "Copied.").catch((error) => error).then(onWait);
+  byId("copy").onclick = () => text && navigator.clipboard.writeText(text).then(() => onWait("Copied."), onWait);
   byId("download").onclick = () => {
     if (!text) return;
-    const format = byId("format").value;
     const href = URL.createObjectURL(new Blob([text]));
-    element("a", { href, download: `othello.${EXTENSIONS[format] ?? format}` }).click();
+    element("a", { href, download: fileName }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
+}
+
+// Nobody played a variation, so it bears no players' names.
+const variationTags = (game) => ({ Event: gameTitle(game) ? `Variation on ${gameTitle(game)}` : "Variation" });
+
+// Such as "Ann-v-Bo-2025-03-01-58-moves", or with no players "f5d6c3-3-moves".
+function nameFor(tags, { size, transcript }, isVariation) {
+  const word = (text = "") => (text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).join("-").slice(0, 32);
+  const players = [word(tags.Black), word(tags.White)].filter(Boolean).join("-v-");
+  const parts = [
+    players || word(tags.Name) || transcript.slice(0, 12) || "game",
+    word(tags.Date),
+    size !== 8 && `${size}x${size}`,
+    isVariation && "variation",
+    transcript && `${transcript.length / 2}-moves`,
+  ];
+  return parts.filter(Boolean).join("-");
 }

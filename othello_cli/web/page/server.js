@@ -1,55 +1,57 @@
 import { byId } from "./dom.js";
 
-// A working server sends a line four times a second.
-const SILENCE_MS = 8000;
 const RETRY_MS = 1500;
 const COMPILING = "Compiling. This takes a minute or so, and only on the first run…";
 const LOST = "The server does not answer. The game is safe in this page's address, and goes on when “othello serve” is running again.";
 
 export class LostServer extends Error {}
 
-// Ask a question, and resolve to its last result. `onResult` gets them as they come, and `onWait`
-// what to say of a wait: `doing`, unless the server is compiling. Aborting `signal` stops the work.
-export async function ask(name, question, { signal, doing = "", onResult = () => {}, onWait = () => {} }) {
-  const silence = new AbortController();
-  let timer;
-  const heard = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => silence.abort(), SILENCE_MS);
-  };
-  const guarded = (promise) => promise.catch(() => {
-    signal.throwIfAborted();
+// What the server offers: {agents, opponent, size}.
+export const setup = {};
+
+// The token is kept in localStorage, since a cookie would go to every port of this machine.
+let token = new URLSearchParams(location.search).get("token");
+
+// Sign in, and take the token out of the address, which the user may well pass on.
+export async function connect(question = {}, options = {}) {
+  const { token: lasting, ...offered } = await ask("connect", question, options);
+  Object.assign(setup, offered);
+  localStorage.setItem("token", lasting);
+  token = null;
+  if (location.search) history.replaceState(null, "", `/${location.hash}`);
+}
+
+// Ask a question, and resolve to its last result. `onResult` gets the results as they come, and
+// `onWait` what to say of a wait: `doing`, unless the server is compiling. `signal` stops the work.
+export async function ask(name, question, { signal, doing = "Waiting for the server…", onResult, onWait } = {}) {
+  const orLost = (promise) => promise.catch(() => {
+    signal?.throwIfAborted();
     throw new LostServer(LOST);
   });
-  try {
-    heard();
-    const response = await guarded(fetch(`/api/${name}`, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(question),
-      signal: AbortSignal.any([signal, silence.signal]),
-    }));
-    if (!response.ok) throw new Error(await guarded(response.text()));
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let [rest, last] = ["", null];
-    for (let chunk; !(chunk = await guarded(reader.read())).done; heard()) {
-      signal.throwIfAborted();
-      const texts = (rest + chunk.value).split("\n");
-      rest = texts.pop();
-      // Of lines that came together, only the newest is worth drawing.
-      const lines = texts.map((text) => JSON.parse(text));
-      const [newest, found] = [lines.at(-1) ?? {}, lines.findLast((line) => "result" in line)];
-      if (found) onResult(found.result);
-      if ("compiling" in newest) onWait(newest.compiling ? COMPILING : doing);
-      else if (newest.done || "error" in newest) last = newest;
-    }
-    signal.throwIfAborted();
-    if (!last) throw new LostServer(LOST);
-    if ("error" in last) throw new Error(last.error);
-    return last.result;
-  } finally {
-    clearTimeout(timer);
+  const response = await orLost(fetch(`/api/${name}`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${encodeURIComponent(token ?? localStorage.getItem("token"))}` },
+    body: JSON.stringify(question),
+    signal,
+  }));
+  if (!response.ok) throw new Error(await orLost(response.text()));
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let [rest, last] = ["", null];
+  for (let chunk; !(chunk = await orLost(reader.read())).done; ) {
+    signal?.throwIfAborted();
+    const texts = (rest + chunk.value).split("\n");
+    rest = texts.pop();
+    // Of lines that came together, only the newest is worth drawing.
+    const lines = texts.map((text) => JSON.parse(text));
+    const [newest, found] = [lines.at(-1) ?? {}, lines.findLast((line) => "result" in line)];
+    if (found) onResult?.(found.result);
+    if ("compiling" in newest) onWait?.(newest.compiling ? COMPILING : doing);
+    else if (newest.done || "error" in newest) last = newest;
   }
+  signal?.throwIfAborted();
+  if (!last) throw new LostServer(LOST);
+  if ("error" in last) throw new Error(last.error);
+  return last.result;
 }
 
 export function setStatus(text, isBusy = false) {
@@ -70,16 +72,19 @@ export function showProblem(error, retry = null) {
   byId("problem").hidden = false;
   byId("problem").firstChild.textContent = error.message;
   byId("retry").hidden = !retry;
-  const again = (byId("retry").onclick = () => {
+  const again = () => {
     clearProblem();
-    retry?.();
-  });
+    // A server that was restarted may offer other agents.
+    connect().then(() => retry?.(), (failure) => showProblem(failure, retry));
+  };
+  byId("retry").onclick = again;
   if (error instanceof LostServer) {
     clearInterval(watch);
-    const mine = (watch = setInterval(async () => {
-      const isBack = await fetch("/", { method: "HEAD", signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
-      if (isBack?.ok && watch === mine) again();
-    }, RETRY_MS));
+    const mine = setInterval(async () => {
+      const answer = await fetch("/", { method: "HEAD", signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
+      if (answer?.ok && watch === mine) again();
+    }, RETRY_MS);
+    watch = mine;
   }
 }
 

@@ -19,3 +19,9 @@ export function gameTitle({ tags }) {
   const date = tags.Event?.includes(tags.Date) ? "" : tags.Date;
   return [players, tags.Name, tags.Event, date].filter(Boolean).join(", ");
 }
+
+// As PGN writes a date.
+export function today() {
+  const now = new Date();
+  return [now.getFullYear(), now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, "0")).join(".");
+}

@@ -11,7 +11,6 @@ export class Board {
   #onPlay;
   #size = 0;
   #squares = [];
-  #banner = element("div", { class: "banner", "aria-hidden": true });
 
   constructor(root, onPlay = null) {
     this.#root = root;
@@ -19,13 +18,12 @@ export class Board {
   }
 
   // Draw the position after `ply` moves.
-  show(game, ply, banner = "") {
+  show(game, ply) {
     if (game.size !== this.#size) this.#build(game.size);
     const placed = game.moves.slice(0, ply).findLastIndex((move) => move !== "pass");
     const [now, before] = [game.boards[ply], game.boards[placed < 0 ? ply : placed]];
     const isNext = this.#squares.every(({ disc }, index) => disc.dataset.side === before[index]);
     this.#root.dataset.mover = now.at(-1);
-    this.#banner.textContent = banner;
     this.#squares.forEach((square, index) => {
       const facts = {
         last: square.name === game.moves[placed],
@@ -75,7 +73,6 @@ export class Board {
       edge("columns", (i) => COLUMNS[i]),
       edge("rows", (i) => i + 1),
       element("div", { class: "squares", role: "grid", "aria-label": `Board, ${size} by ${size}` }, ...rows),
-      this.#banner,
     );
   }
 

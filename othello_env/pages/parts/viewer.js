@@ -9,6 +9,7 @@ export const emptiesAt = (game, ply) => countOf(game.boards[ply], "-");
 export const numberAt = (game, ply) => Math.max(1, game.size ** 2 - 3 - emptiesAt(game, ply));
 
 // A board with its players, its list of moves, and the controls that step through a game.
+// `onChange` is told whether the change was only a step within the same game.
 export class Viewer {
   game = null;
   ply = 0;
@@ -39,7 +40,7 @@ export class Viewer {
   }
 
   seek(ply) {
-    if (this.game && this.#clamped(ply) !== this.ply) this.#show(ply);
+    if (this.game && this.#clamped(ply) !== this.ply) this.#show(ply, true);
   }
 
   name(black = "", white = "") {
@@ -74,11 +75,12 @@ export class Viewer {
     return bottom > 0 && top < innerHeight;
   }
 
-  #show(wanted) {
+  #show(wanted, isStep = false) {
     const { game } = this;
     const ply = (this.ply = this.#clamped(wanted));
     const isOver = !game.legal[ply].length;
-    this.board.show(game, ply, banner(game, ply));
+    this.board.show(game, ply);
+    byId("banner").textContent = banner(game, ply);
     for (const [side, letter] of [["black", "X"], ["white", "O"]]) {
       byId(`${side}-count`).textContent = countOf(game.boards[ply], letter);
       byId(`${side}-side`).classList.toggle("moving", !isOver && game.boards[ply].at(-1) === letter);
@@ -90,7 +92,7 @@ export class Viewer {
     for (const id of ["first", "previous"]) enable(id, ply > 0);
     for (const id of ["next", "last"]) enable(id, ply < game.moves.length);
     this.#showCurrentMove();
-    this.#onChange();
+    this.#onChange(isStep);
   }
 
   #showCurrentMove() {
@@ -122,7 +124,7 @@ function banner(game, ply) {
   const [black, white] = ["X", "O"].map((letter) => countOf(game.boards[ply], letter));
   if (!game.legal[ply].length) {
     if (black === white) return `A draw, ${black} to ${white}`;
-    return `${black > white ? "Black" : "White"} wins, ${Math.max(black, white)} to ${Math.min(black, white)}`;
+    return `${black > white ? "Black" : "White"} wins, ${Math.max(black, white)}\u00a0to\u00a0${Math.min(black, white)}`;
   }
   if (game.legal[ply][0] === "pass") return `${moverAt(game, ply)} must pass`;
   const passed = [ply - 1, ply - 2].find((at) => game.moves[at] === "pass");

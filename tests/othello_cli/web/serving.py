@@ -7,22 +7,23 @@ import shutil
 import threading
 from contextlib import closing, contextmanager
 
-from othello_cli.web.questions import Means
-from othello_cli.web.roster import Roster
+from othello_cli.web.offered import OfferedAgents
+from othello_cli.web.questions import Setup
 from othello_cli.web.server import Server, listen
 from tests.stored import wait_until
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+TOKEN = "0123456789abcdef" * 3
 
 
 class Client:
-    def __init__(self, port):
-        self.port, self.url = port, f"http://127.0.0.1:{port}/"
+    def __init__(self, port, server):
+        self.port, self.url, self.server = port, f"http://127.0.0.1:{port}/", server
 
     @contextmanager
     def response(self, method, path, body=None, **headers):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)) as link:
-            link.request(method, path, body, {"Content-Type": "application/json", **headers})
+            link.request(method, path, body, {"Authorization": f"Bearer {TOKEN}", **headers})
             with link.getresponse() as response:
                 yield response
 
@@ -52,9 +53,9 @@ def upload(data, name="games", **others):
 
 @contextmanager
 def serving(*agents, port=0, seconds=300, seed=0):
-    with listen(port) as listener, Roster(agents, seconds) as roster:
-        client = Client(listener.getsockname()[1])
-        server = Server(listener, Means(roster, seed=seed), 8, seconds)
+    with listen(port) as listener, closing(OfferedAgents(agents, seconds)) as offered:
+        server = Server(listener, Setup(offered, TOKEN, 8, seconds, seed=seed))
+        client = Client(listener.getsockname()[1], server)
         thread = threading.Thread(target=server.run_until_stopped)
         thread.start()
         try:

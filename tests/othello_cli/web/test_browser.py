@@ -2,19 +2,24 @@
 
 import json
 import re
-from urllib.parse import urlencode
+import signal
+import subprocess
+import zipfile
+from functools import partial
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from numba.core import event
 
-from othello_cli.web.questions import QUESTIONS
+from othello_cli.web import questions
 from othello_env import Game, Position, move_text, read_games, write_games
 from othello_env._runtime.threads import cancellation
-from othello_env.formats.writer import FORMATS
-from solvers import solve
-from tests.othello_cli.web.serving import CHROMIUM, running_jobs, serving
+from othello_env.formats.writer import FORMATS, game_text
+from solvers import estimate, solve
+from tests.othello_cli.web.serving import CHROMIUM, TOKEN, running_jobs, serving
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
 from tests.stored import random_game, wait_until
+from tests.support import COMMAND, environment
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -25,8 +30,10 @@ AGENT = "<i>mine</i>"
 GAME = random_game(0)
 ENDING = Game.from_moves(GAME.moves[-12:], GAME.positions()[-13], {"Black": MARKUP, "White": "Ann"})
 BOARD = "[...document.querySelectorAll('.disc')].map(disc => disc.dataset.side).join('')"
+UNFINISHED = game_of("f5d6c3d3c4", Black="Ann", White="Bo", Event="Open", Date="2001.02.03")
+DESKTOP = {"width": 1010, "height": 690}
 # The first search of a run may have to compile.
-PATIENCE_MS = 180_000
+PATIENCE_MS = int(__import__("os").environ.get("PAT", 180_000))
 
 
 @pytest.fixture(scope="module")
@@ -39,31 +46,43 @@ def server():
 def context():
     expect.set_options(timeout=PATIENCE_MS)
     with playwright.sync_playwright() as driver:
-        context = driver.chromium.launch(executable_path=CHROMIUM).new_context(
-            reduced_motion="reduce"
-        )
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        context = browser.new_context(reduced_motion="reduce", viewport=DESKTOP)
         context.set_default_timeout(PATIENCE_MS)
         yield context
+        browser.close()
 
 
-@pytest.fixture
-def page(context):
-    """A tab, in which a script's error, a dialog or a request to another site fails the test."""
+@pytest.fixture(scope="module")
+def tab(context):
+    """One for all tests, since a new tab costs more than most of them, and its list of troubles."""
     page, troubles = context.new_page(), []
     page.on("pageerror", troubles.append)
     page.on("dialog", troubles.append)
-    page.on("console", lambda note: "net::ERR_" in note.text or troubles.append(note))
-    local = ("http://127.0.0.1:", "file:")
+    page.on("console", lambda note: "Failed to load resource" in note.text or troubles.append(note))
+    local = ("http://127.0.0.1:", "file:", "data:")
     page.on("request", lambda request: request.url.startswith(local) or troubles.append(request))
+    return page, troubles
+
+
+@pytest.fixture
+def page(tab, server, monkeypatch):
+    """A tab, in which a script's error, a dialog or a request to another site fails the test."""
+    page, troubles = tab
+    troubles.clear()
+    # An analysis ends at a depth, and not when its time is up.
+    monkeypatch.setattr(questions, "estimate", partial(estimate, depth=8))
     yield page
-    assert page.locator("img, main i").count() == 0
-    page.close()
-    assert troubles == []
+    markup = page.locator("img, main i").count()
+    page.goto(f"{server.url}theme.css")  # which stops the page's work, in the same process
+    page.unroute_all(behavior="ignoreErrors")
+    page.set_viewport_size(DESKTOP)
+    assert (markup, troubles) == (0, [])
 
 
 def visit(page, server, link=""):
-    page.goto(f"{server.url}#{link}")
-    page.wait_for_selector(".square")
+    page.goto(f"{server.url}?token={TOKEN}#{link}")
+    page.wait_for_selector("main:not([inert])")
 
 
 def square(page, name):
@@ -84,6 +103,40 @@ def game_in(page, size=8):
     """The game that the page's address holds."""
     moves = re.search(r"moves=(\w+)", page.evaluate("location.hash"))
     return Game.from_moves(re.findall("..", moves[1]) if moves else [], size=size)
+
+
+def address(page):
+    return dict(parse_qsl(page.evaluate("location.hash.slice(1)")))
+
+
+def asked(page, question):
+    """A list that gains each such request from now on."""
+    requests = []
+    page.on("request", lambda r: r.url.endswith(f"/api/{question}") and requests.append(r))
+    return requests
+
+
+def saved(page, format="pgn", what=None):
+    """The name and the text of a download."""
+    page.click("#save")
+    page.select_option("#format", format)
+    if what:
+        page.select_option("#what", what)
+    with page.expect_download() as download:
+        page.click("#download")
+    page.keyboard.press("Escape")
+    return download.value.suggested_filename, download.value.path().read_text("utf-8")
+
+
+def saved_game(page, **choices):
+    (game,) = read_games(saved(page, **choices)[1])
+    return game
+
+
+def open_unfinished(page, server):
+    visit(page, server)
+    paste(page, game_text(UNFINISHED, "pgn"))
+    expect_board(page, UNFINISHED.final)
 
 
 def signed(score, style=""):
@@ -137,21 +190,59 @@ def test_a_whole_game_as_white_on_a_small_board(page, server):
     expect(page.locator("#status")).to_have_text(verdict)
 
 
-def test_an_opponent_that_cannot_play_the_board_gives_way_to_one_that_can(page):
-    with serving("perfect") as other:
-        visit(page, other, "size=8")
-        expect(page.locator("#problem")).to_contain_text("perfect is not offered on 8x8")
-        expect(page.locator("#white")).to_have_text("search:depth=2")
+@pytest.mark.parametrize(
+    ("label", "cause"),
+    [("perfect", "perfect does not play on 8x8"), ("gone", "has no agent named gone")],
+)
+def test_an_agent_that_is_not_offered_waits_for_the_user(page, server, label, cause):
+    replies = asked(page, "reply")
+    visit(page, server, f"mode=play&white={label}")
+    square(page, "f5").click()
+    expect(page.locator("#status")).to_have_text("White needs a player.")
+    expect(page.locator("#notice")).to_contain_text(cause)
+    assert (replies, page.input_value("#white-player")) == ([], label)
+    page.select_option("#white-player", "greedy")
+    expect(page.locator("#news")).to_contain_text("White played")
+    expect(page.locator("#notice")).to_be_empty()
 
 
-def test_two_agents_play_each_other_until_paused(page, server):
+def test_a_network_that_is_not_offered_waits_for_the_user(page, server):
+    views = asked(page, "network")
+    visit(page, server, f"moves={GAME.transcript}&ply=54&mode=network&network=gone")
+    expect(page.locator("#status")).to_have_text("Solved.")
+    expect(page.locator("#notice")).to_contain_text("has no agent named gone")
+    assert (views, address(page)["network"]) == ([], "gone")
+    page.select_option("#network", "ppo")
+    expect(page.locator("#values")).to_contain_text("Its value")
+
+
+def test_two_agents_stay_paused_through_a_reload_back_and_a_change_of_player(page, server):
+    waits = re.compile("waits")
     visit(page, server, "size=6&mode=play&black=random&white=greedy")
     page.wait_for_selector("#moves button")
     page.click("#pause")
-    expect(page.locator("#status")).to_contain_text("waits")
-    played = page.locator("#moves button").count()
+    moves = address(page)["moves"]
+    page.reload()
+    expect(page.locator("#status")).to_have_text(waits)
+    page.click("#new")
+    page.wait_for_function("() => !location.hash.includes('paused')")
+    page.go_back()
+    expect(page.locator("#status")).to_have_text(waits)
+    page.select_option("#black-player", "evaluation1")
+    page.click("#swap")
+    expect(page.locator("#status")).to_have_text(waits)
+    assert address(page)["moves"] == moves
     page.click("#go-on")
-    page.wait_for_selector(f"#moves button:nth-child({played + 1})")
+    page.wait_for_selector(f"#moves button:nth-child({len(moves) // 2 + 1})")
+
+
+def test_the_agents_are_reloaded_when_asked(page, server):
+    visit(page, server)
+    reloads = asked(page, "connect")
+    page.click("#reload-agents")
+    expect(page.locator("#reloaded")).to_contain_text("Loaded at")
+    expect(page.locator("#status")).to_have_text("Your move.")
+    assert [request.post_data_json for request in reloads] == [{"reload": True}]
 
 
 def test_a_forced_pass_is_announced(page, server):
@@ -178,20 +269,37 @@ def test_the_keyboard_alone_plays_and_steps(page, server):
     expect(square(page, "d3")).to_have_attribute("aria-label", "d3, white, last move")
 
 
-def test_a_list_keeps_the_keys_only_if_it_was_reached_by_them(page, server):
-    visit(page, server, "moves=f5d6&mode=play")
+def test_a_square_can_be_typed_where_digits_need_shift(page, server):
+    visit(page, server, "mode=play&black=&white=")
+    for key, code in [("f", "KeyF"), ("Shift", "ShiftLeft"), ("5", "Digit5")]:
+        page.dispatch_event("body", "keydown", {"key": key, "code": code})
+    for key, code in [("d", "KeyD"), ("-", "Digit6")]:  # French keys, without Shift
+        page.dispatch_event("body", "keydown", {"key": key, "code": code})
+    expect_board(page, game_of("f5d6").final)
+
+
+def test_arrowing_through_the_players_seats_only_the_one_chosen(page, server):
+    replies = asked(page, "reply")
+    visit(page, server, "moves=f5&mode=play&black=&white=")
     players = page.locator("#white-player")
     players.focus()
-    page.keyboard.press("ArrowDown")
-    expect(page.locator("#white")).to_have_text("random")
+    for key in [*["ArrowDown"] * 5, "Escape", *["ArrowDown"] * 3]:
+        page.keyboard.press(key)
+    assert (players.input_value(), page.inner_text("#white")) == ("greedy", "You")
+    page.keyboard.press("Enter")
+    expect(page.locator("#news")).to_contain_text("White played")
+    assert [request.post_data_json["agent"] for request in replies] == ["greedy"]
     expect(players).to_be_focused()
+
+    # A list that was used with the mouse gives the keys back to the board.
     players.dispatch_event("pointerdown")
-    players.select_option("greedy")
+    players.select_option("random")
     page.keyboard.press("Home")
-    assert (players.input_value(), page.input_value("#ply")) == ("greedy", "0")
+    assert (players.input_value(), page.input_value("#ply")) == ("random", "0")
 
 
-def test_analysis_deepens_and_moving_on_cancels_it(page, server):
+def test_analysis_deepens_and_moving_on_cancels_it(page, server, monkeypatch):
+    monkeypatch.setattr(questions, "estimate", estimate)
     visit(page, server, f"moves={GAME.transcript}&ply=20&mode=play&black=&white=")
     page.evaluate("document.querySelector('#seconds').value = 60")
     page.click("#analyse-tab")
@@ -220,9 +328,88 @@ def test_analysis_deepens_and_moving_on_cancels_it(page, server):
 def test_a_click_on_a_listed_pass_makes_it(page, server, listing):
     visit(page, server, f"moves={BEFORE_PASS}&ply={len(BEFORE_PASS) // 2}&mode=analyse")
     expect(page.locator(".banner")).to_have_text("Black must pass")
-    # The search redraws the list, which a real click would have to wait out.
-    page.locator(f"{listing} button").first.dispatch_event("click")
+    page.locator(f"{listing} button").first.click()
     expect(page.locator(".banner")).to_have_text("Black had to pass")
+
+
+@pytest.mark.parametrize("target", ["#best-line button", "#ranking button", "[data-square=f5]"])
+def test_a_click_counts_though_the_search_deepens_under_it(page, server, target):
+    # The test feeds the stream of scores itself, one line at a time.
+    visit(page, server)
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = async (url, options) => url !== "/api/scores" ? real(url, options)
+          : new Response(new ReadableStream({ start: (stream) => (window.scores = stream) }));
+        window.deepen = (depth) => {
+          const result = { score: 1, moves: { f5: 1 }, pv: ["f5"], exact: false, depth };
+          scores.enqueue(new TextEncoder().encode(JSON.stringify({ result }) + "\\n"));
+          document.querySelector("#status").textContent = "";
+        };
+    }""")
+    page.click("#analyse-tab")
+    page.evaluate("deepen(1)")
+    page.hover(target)
+    page.mouse.down()
+    page.evaluate("deepen(2)")
+    expect(page.locator("#status")).to_have_text("Thinking…")
+    page.mouse.up()
+    expect_board(page, game_of("f5").final)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [game_of("f5d6c3d3", Black="You", White="greedy"), Game(ENDING.start, ()), UNFINISHED],
+    ids=["played", "position", "unfinished"],
+)
+def test_the_best_line_from_the_last_move_is_a_variation(page, server, game):
+    visit(page, server)
+    paste(page, game_text(game, "pgn"))
+    expect_board(page, game.final)
+    page.click("#analyse-tab")
+    expect(page.locator("#status.busy")).to_have_count(0)
+    page.locator("#best-line button").nth(5).click()
+    expect(page.locator("#variation")).to_be_visible()
+    expect(page.locator("#moves button:not(.tried)")).to_have_count(len(game.moves))
+    assert page.locator("#moves .tried").count() >= 6
+    page.click("#play-tab")
+    assert saved(page)[1] == game_text(game, "pgn")
+    page.click("#back")
+    expect_board(page, game.final)
+    expect(page.locator("#moves button")).to_have_count(len(game.moves))
+
+
+def test_a_variation_becomes_the_game_only_when_it_is_kept(page, server):
+    replies = asked(page, "reply")
+    visit(page, server, "moves=f5d6&mode=analyse&black=&white=greedy&tag.Event=Open&tag.Result=1-0")
+    page.keyboard.type("c3")
+    expect(page.locator("#variation")).to_be_visible()
+    page.click("#play-tab")
+    square(page, "d3").click()
+    expect(page.locator("#problem")).to_contain_text("Keep the variation")
+    assert address(page)["moves"] == "f5d6"
+    page.click("#keep")
+    expect(page.locator("#status")).to_have_text("greedy waits.")
+    kept = saved_game(page)
+    assert (kept.transcript, dict(kept.tags), replies) == ("f5d6c3", {"Event": "Open"}, [])
+    page.go_back()
+    expect(page.locator("#variation")).to_be_visible()
+    assert address(page)["moves"] == "f5d6"
+
+
+def test_an_opened_game_waits_in_play_and_keeps_its_names(page, server):
+    replies = asked(page, "reply")
+    open_unfinished(page, server)
+    page.click("#play-tab")
+    expect(page.locator("#status")).to_have_text(f"{AGENT} waits.")
+    assert (page.inner_text("#black"), page.inner_text("#white"), replies) == ("Ann", "Bo", [])
+    assert saved(page) == ("Ann-v-Bo-2001-02-03-5-moves.pgn", game_text(UNFINISHED, "pgn"))
+
+    page.click("#go-on")
+    expect(page.locator("#status")).to_have_text("Your move.")
+    assert saved_game(page).tags == {**UNFINISHED.tags, "White": f"Bo; {AGENT} from move 6"}
+    page.go_back()
+    expect_board(page, UNFINISHED.final)
+    expect(page.locator("#white")).to_have_text("Bo")
 
 
 def test_a_variation_survives_a_reload_and_gives_the_game_back(page, server):
@@ -262,6 +449,8 @@ def expect_review(page, rows):
     assert mistakes
     expect(page.locator("#graph .sign")).to_have_count(len(mistakes))
     expect(page.locator("#mistakes button")).to_have_count(len(mistakes))
+    for button, row in zip(page.locator("#mistakes button").all(), mistakes, strict=True):
+        expect(button).to_contain_text(f"loses {row['loss']}")
     expect(page.locator("#moves b:not(:empty)")).to_have_count(len(mistakes))
     expect(page.locator("#black")).to_have_text(MARKUP)
     page.locator("#graph .sign").last.click()
@@ -282,24 +471,137 @@ def test_a_game_is_chosen_from_a_file_reviewed_and_saved(page, server, tmp_path,
     expect_review(page, othello("analyze", file, "--game", 2, "--json").json_lines)
 
     page.click("#save")
+    names = set()
     for format in FORMATS:
         page.select_option("#format", format)
         with page.expect_download() as download:
             page.click("#download")
-        (saved,) = read_games(download.value.path())
-        assert (saved.start, saved.moves) == (ENDING.start, () if format == "obf" else ENDING.moves)
-        assert format in ("obf", "transcript") or saved.tags["Black"] == MARKUP
+        names.add(download.value.suggested_filename)
+        (game,) = read_games(download.value.path())
+        assert (game.start, game.moves) == (ENDING.start, () if format == "obf" else ENDING.moves)
+        assert format in ("obf", "transcript") or game.tags["Black"] == MARKUP
+    assert len(names) == len(FORMATS)
+    assert all(re.fullmatch(r"script-[\w-]+-v-Ann-\d+-moves[\w-]*\.\w+", name) for name in names)
+
+
+def test_a_search_lists_a_players_games_first_whatever_their_accents(page, server, tmp_path):
+    games = [game_of("f5d6", Black=f"Player {100 + n}", White="Player 21") for n in range(210)]
+    games += [game_of("f5", Black="Player 1"), game_of("f5f6", White="S\xf8ren L\xe9vy")]
+    write_games(games, file := tmp_path / "games.pgn")
+    visit(page, server)
+    page.set_input_files("#file", file)
+    listed = page.locator("#games button")
+    expect(listed).to_have_count(200)
+    page.click("#more")
+    expect(listed).to_have_count(212)
+    expect(page.locator("#more")).to_be_hidden()
+    page.fill("#filter", "Player 1")
+    expect(listed.first).to_contain_text("Player 1 against ?")
+    page.fill("#filter", "levy soren")
+    expect(listed).to_have_text([re.compile("^212")])
+
+
+def test_a_zip_in_another_encoding_opens_as_on_the_command_line(page, server, tmp_path):
+    with zipfile.ZipFile(file := tmp_path / "games.zip", "w") as archive:
+        archive.writestr("a.pgn", '[Black "\u9ad8\u68a8"]\n1. f5 d6\n'.encode("shift_jis"))
+        archive.writestr("b.txt", "f5f6\n")
+    visit(page, server)
+    page.set_input_files("#file", file)
+    expect(page.locator("#games button")).to_have_count(2)
+    expect(page.locator("#notes")).to_contain_text("give the encoding with the Encoding field")
+    page.fill("#encoding", "shift_jis")
+    page.keyboard.press("Enter")
+    expect(page.locator("#games button").first).to_contain_text("\u9ad8\u68a8")
+
+
+def test_moves_are_read_on_the_pages_board_and_no_other(page, server, othello):
+    outcome = page.locator("#open-dialog .outcome")
+    reads = asked(page, "open")
+    visit(page, server)
+    paste(page, slip := "f5d6c3d3c4f4c5b3c1e3d2c6b4a3g4")
+    expect(outcome).to_contain_text("move 9: c1 is illegal")
+    assert outcome.inner_text().partition("move 9")[2] in othello("analyze", slip).err
+    page.fill("#pasted", "d3d4")
+    page.click("#read")
+    expect(outcome).to_contain_text("choosing 4x4 reads them")
+
+    page.select_option("#read-size", "6")
+    page.keyboard.press("Escape")
+    page.click("#open")
+    assert page.input_value("#read-size") == "8"
+    page.select_option("#read-size", "4")
+    page.click("#read")
+    expect_board(page, Game.from_moves(["d3", "d4"], size=4).final)
+    assert [request.post_data_json["size"] for request in reads] == [8, 8, 4]
+
+
+def test_a_saved_link_opens_again_and_holds_no_token(page, server):
+    visit(page, server, "size=6&moves=e4e3&variation=e4c5&from=1&mode=play&tag.Black=A+B")
+    before, (_, link) = address(page), saved(page, "link")
+    assert TOKEN not in link + page.url
+    page.click("#new")
+    expect(page.locator("#variation")).to_be_hidden()
+    paste(page, link)
+    expect(page.locator("#variation")).to_be_visible()
+    assert address(page) == before | {"paused": "1"}
+
+
+def test_a_link_may_hold_passes_and_one_with_a_slip_stays_to_be_corrected(page, server):
+    visit(page, server, "moves=f5d6x3&mode=play")
+    expect(page.locator("#problem")).to_contain_text("move 3")
+    assert page.url == f"{server.url}#moves=f5d6x3&mode=play"
+    square(page, "f5").click()
+    expect(page.locator("#moves button")).to_have_count(2)
+    page.go_back()
+    expect(page.locator("#problem")).to_contain_text("move 3")
+    assert page.url == f"{server.url}#moves=f5d6x3&mode=play"
+    page.goto(f"{server.url}#moves={BEFORE_PASS}pass&mode=play&black=&white=")
+    expect_board(page, game_of(BEFORE_PASS).final)
+
+
+def test_a_browser_needs_the_printed_link_once(page, server):
+    visit(page, server)
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    expect(page.locator("#problem")).to_contain_text("needs the link")
+    assert page.locator("#white-player option").count() == 0
+    visit(page, server)
+    page.goto(f"{server.url}?token=stale")
+    expect(page.locator("#problem")).to_contain_text("needs the link")
+    page.goto(f"{server.url}#moves=f5d6&mode=play")
+    expect_board(page, game_of("f5d6").final)
+
+
+def test_a_deeper_review_is_saved_as_it_is_shown(page, server, tmp_path):
+    link = {"start": str(ENDING.start), "moves": ENDING.transcript, "mode": "review"}
+    visit(page, server, urlencode(link))
+    page.wait_for_selector("#graph .sign")
+    reviews = asked(page, "review")
+    page.check("#deep")
+    page.wait_for_selector("#graph .sign")
+    totals = page.inner_text("#totals")
+    (file := tmp_path / "review.html").write_text(saved(page, "html")[1], "utf-8")
+    page.goto(file.as_uri())
+    assert page.inner_text("#totals") == totals
+    assert [request.post_data_json["deep"] for request in reviews] == [True]
 
 
 def test_the_starred_move_of_a_review_is_played_in_place_of_the_mistake(page, server):
     key = {"start": str(ENDING.start), "transcript": ENDING.transcript}
     row = [row for row in server.result("review", game=key) if row["sign"]][-1]
-    visit(page, server, urlencode({"start": key["start"], "moves": ENDING.transcript}))
+    visit(
+        page,
+        server,
+        urlencode({"start": key["start"], "moves": ENDING.transcript, "tag.White": "Bo"}),
+    )
     page.click("#review-tab")
     page.locator("#mistakes button").last.click()
     square(page, row["best"]).click()
     expect(page.locator("#analyse-tab")).to_have_attribute("aria-selected", "true")
     assert page.evaluate(BOARD) == str(Position.parse(row["position"]).play(row["best"]))[:-2]
+    game, variation = saved_game(page), saved_game(page, what="variation")
+    assert (game.moves, game.tags["White"]) == (ENDING.moves, "Bo")
+    assert (variation.transcript[-2:], "White" in variation.tags) == (row["best"], False)
     page.click("#back")
     expect_board(page, ENDING.positions()[row["ply"]])
 
@@ -325,6 +627,8 @@ def test_bad_input_shows_its_cause_and_leaves_the_game(page, server):
     page.evaluate("location.hash = 'moves=f5f5'")
     expect(page.locator("#problem")).to_contain_text("move 2: f5 is illegal")
     expect_board(page, game_of("f5d6").final)
+    page.go_back()
+    expect(page.locator("#problem")).to_be_hidden()
     assert game_in(page).transcript == "f5d6"
 
 
@@ -354,6 +658,24 @@ def test_a_lost_server_gives_a_message_and_the_game_goes_on_when_it_is_back(page
     with serving(port=first.port):
         expect_board(page, game_of("f5d6").final)
         expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_back_and_undo_with_the_server_down_keep_the_earlier_game(page, server):
+    visit(page, server, "moves=f5d6c3&mode=play&black=&white=")
+    page.click("#new")
+    expect_board(page, Position.initial())
+    page.keyboard.type("d3")
+    expect_board(page, game_of("d3").final)
+    page.route("**/api/*", lambda route: route.abort())
+    page.go_back()
+    expect(page.locator("#problem")).to_contain_text("The server does not answer")
+    page.keyboard.press("u")
+    page.keyboard.press("Home")
+    page.dispatch_event("#undo", "click")
+    page.unroute_all()
+    expect_board(page, game_of("f5d6c3").final)
+    page.go_forward()
+    expect_board(page, game_of("d3").final)
 
 
 def test_an_agent_moves_when_the_server_is_back_whatever_became_of_the_message(page, server):
@@ -396,7 +718,7 @@ def test_it_says_when_it_compiles(page, server, monkeypatch):
         with event.trigger_event("numba:compile"):
             cancellation().wait()
 
-    monkeypatch.setattr(QUESTIONS["reply"], "answer", compile_for_ever)
+    monkeypatch.setattr(questions.QUESTIONS["reply"], "answer", compile_for_ever)
     visit(page, server, "moves=f5&mode=play")
     expect(page.locator("#status")).to_contain_text("Compiling")
     page.click("#undo")
@@ -424,3 +746,37 @@ def test_every_mode_fits_a_phone_in_light_and_dark(page, server):
         page.emulate_media(color_scheme=scheme)
         papers.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(papers) == 2
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 568), (375, 553), (667, 320), (844, 390)])
+def test_a_phone_shows_the_whole_board_with_undo_and_pause(page, server, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.route("**/api/reply", lambda route: None)  # the agent thinks for ever
+    visit(page, server, f"moves={BEFORE_PASS}&mode=play&black=random&white=greedy")
+    expect(page.locator("#banner")).to_have_text("Black had to pass")
+    board = page.locator("#board").bounding_box()
+    for name in ("#board", "#banner", "#undo", "#pause"):
+        expect(page.locator(name)).to_be_in_viewport(ratio=1)
+    for name in ("#banner", "#play-actions"):
+        box = page.locator(name).bounding_box()
+        is_above = box["y"] + box["height"] <= board["y"]
+        is_below = box["y"] >= board["y"] + board["height"]
+        assert is_above or is_below or box["x"] >= board["x"] + board["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_first_start_with_an_empty_cache_gets_to_the_first_move(page, tmp_path):
+    command = [*COMMAND, "serve", "random", "--port", "0", "--no-browser"]
+    variables = environment(NUMBA_CACHE_DIR=str(tmp_path / "cache"), XDG_STATE_HOME=str(tmp_path))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=variables, **pipes) as process:
+        try:
+            page.goto(process.stdout.readline())
+            square(page, "f5").click()
+            expect(page.locator("#news")).to_contain_text("White played")
+            process.send_signal(signal.SIGINT)
+            out, err = process.communicate(timeout=300)
+        finally:
+            process.kill()
+    assert (process.returncode, out, "Traceback" in err) == (130, "", False)
+    assert any((tmp_path / "cache").iterdir())

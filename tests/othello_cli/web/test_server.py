@@ -1,28 +1,35 @@
 import base64
 import gzip
 import json
+import math
 import re
-import signal
-import subprocess
+import shutil
+import socket
+import sys
+import threading
+import webbrowser
 from contextlib import ExitStack
+from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
 
 from agents import make_agent
+from agents.agent import Agent
 from agents.networks.architecture import Network
-from othello_cli.web import jobs, uploads
+from othello_cli.web import files, jobs, server
 from othello_cli.web.questions import QUESTIONS
 from othello_env import Game, Position, PositionBatch, move_text, read_games
 from othello_env.formats.writer import FORMATS, game_text
 from solvers import solve
-from tests.othello_cli.web.serving import Client, running_jobs, serving, upload
+from tests.othello_cli.web.serving import TOKEN, running_jobs, serving, upload
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
 from tests.stored import random_game, wait_until
-from tests.support import COMMAND, environment, outside_data
+from tests.support import ROOT, outside_data
 
 GAME = random_game(0)
 MIDDLE, LATE = (str(GAME.positions()[ply]) for ply in (20, -11))
+SHIPPED = ROOT / "agents" / "networks" / "shipped"
 ENDLESS = json.dumps({"position": MIDDLE, "seconds": 60})
 
 
@@ -37,9 +44,9 @@ def client():
     [
         ({}, 200),
         ({"Host": "localhost:{port}", "Origin": "http://localhost:{port}"}, 200),
-        ({"Host": "elsewhere.example:{port}"}, 403),
-        ({"Host": "elsewhere.example:{port}", "Origin": "http://elsewhere.example:{port}"}, 403),
-        ({"Host": "127.0.0.1"}, 403),
+        ({"Host": "localhost:9", "Origin": "http://localhost:9"}, 200),  # a forwarded port
+        ({"Host": "elsewhere.example:{port}"}, 400),
+        ({"Host": "elsewhere.example:{port}", "Origin": "http://elsewhere.example:{port}"}, 400),
         ({"Origin": "http://elsewhere.example"}, 403),
         ({"Origin": "http://127.0.0.1:{port}0"}, 403),
         ({"Origin": "null"}, 403),
@@ -47,18 +54,51 @@ def client():
 )
 def test_another_host_or_origin_is_refused(client, headers, status):
     headers = {name: value.format(port=client.port) for name, value in headers.items()}
-    assert client.send("GET", "/", **headers)[0] == status
     assert client.send("POST", "/api/show", '{"game": {}}', **headers)[0] == status
 
 
-def test_a_form_cannot_ask_and_no_other_file_is_served(client):
-    assert (
-        client.send("POST", "/api/show", '{"game": {}}', **{"Content-Type": "text/plain"})[0] == 415
-    )
-    for path in ("/../app.py", "/%2e%2e/app.py", "/index.html", "/api/nothing"):
-        assert client.send("GET", path)[0] == 404
-    with client.response("GET", "/") as response:
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_nothing_is_answered_without_the_token(client, name):
+    for given in ("", "Bearer ", "Bearer None", f"Bearer {TOKEN[:-1]}", "Bearer \xe9"):
+        assert client.send("POST", f"/api/{name}", "{}", Authorization=given)[0] == 403
+
+
+def test_what_needs_no_token_tells_nothing_of_this_user(client):
+    with client.response("GET", "/", Authorization="") as response:
+        page = response.read().decode()
         assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+    assert "mine" not in page
+    assert TOKEN not in page
+    for path in ("/../server.py", "/%2e%2e/server.py", "/api/nothing"):
+        assert client.send("GET", path)[0] == 404
+
+
+def test_the_token_on_a_browsers_command_line_works_once(client, monkeypatch):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", lambda url: opened.append(url) or True)
+    client.server.open_browser("#moves=f5")
+    link = urlsplit(opened[0])
+    assert (TOKEN in opened[0], link.fragment) == (False, "moves=f5")
+    once = {"Authorization": f"Bearer {link.query.removeprefix('token=')}"}
+    assert TOKEN in client.send("POST", "/api/connect", "{}", **once)[1]
+    assert client.send("POST", "/api/connect", "{}", **once)[0] == 403
+
+
+def test_idle_connections_do_not_lock_the_owner_out(client):
+    with ExitStack() as idle:
+        for _ in range(200):
+            idle.enter_context(socket.create_connection(("127.0.0.1", client.port)))
+        assert client.result("show", game={})["moves"] == []
+
+
+def test_an_unexpected_errors_text_stays_in_the_terminal(client, monkeypatch, capsys):
+    def fail(*_):
+        raise ValueError("Bearer sk-secret")
+
+    monkeypatch.setattr(Agent, "choose", fail)
+    error = client.error("reply", game={}, agent="random")
+    assert ("ValueError" in error, "sk-secret" in error) == (True, False)
+    assert "sk-secret" in capsys.readouterr().err
 
 
 def test_a_request_names_no_spec_and_no_path(client, tmp_path):
@@ -74,24 +114,27 @@ def test_a_request_names_no_spec_and_no_path(client, tmp_path):
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
-@pytest.mark.parametrize("body", [b"", b"[]", b'{"path": "x"}', b'{"game": "\xff"}'])
-def test_a_malformed_request_is_told_so(client, name, body):
-    status, text = client.send("POST", f"/api/{name}", body)
-    assert (status, "malformed" in text) == (400, True)
+def test_a_malformed_request_is_told_so(client, name):
+    for body in (b"", b"[]", b'{"path": "x"}', b'{"game": "\xff"}'):
+        status, text = client.send("POST", f"/api/{name}", body)
+        assert (status, "malformed" in text) == (400, True)
 
 
 @pytest.mark.parametrize(
     ("name", "question", "cause"),
     [
         ("show", {"game": {"transcript": "f5f5"}}, "move 2: f5 is illegal: the square is taken"),
-        ("show", {"game": {"size": 6}, "move": "h8"}, "not a move on 6x6"),
+        ("show", {"game": {"size": 6, "transcript": "h8"}}, "not a move on 6x6"),
         ("show", {"game": {"size": 5}}, "size must be 4, 6 or 8"),
         ("reply", {"game": {"size": 4}, "agent": "ppo"}, "4x4"),
         ("reply", {"game": {"transcript": GAME.transcript}, "agent": "random"}, "game is over"),
         ("network", {"position": LATE, "agent": "greedy"}, "greedy is not a network"),
         ("save", {"game": {}, "format": "doc"}, "unknown format"),
         ("open", upload("f5d6c3a1"), "games, line 1: move 4: a1 is illegal"),
-        ("open", upload("e4e3d2a1"), "move 4: a1 is illegal"),
+        ("open", upload("e4e3d2a1", size=6), "move 4: a1 is illegal"),
+        ("open", upload("d3d4"), "move 2: d4 is illegal"),
+        ("open", upload("d3c3", size=4), "choosing 8x8 reads 8x8"),
+        ("open", upload("f5", encoding="klingon"), "klingon"),
         ("open", upload(""), "holds no game"),
     ],
 )
@@ -100,13 +143,13 @@ def test_bad_input_is_given_its_cause(client, name, question, cause):
 
 
 def test_a_forced_pass_is_made(client):
-    shown = client.result("show", game={"transcript": BEFORE_PASS[:-2]}, move=BEFORE_PASS[-2:])
+    shown = client.result("show", game={"transcript": BEFORE_PASS})
     assert shown["moves"][-2:] == [BEFORE_PASS[-2:], "pass"]
     assert shown["boards"][-1] == str(game_of(BEFORE_PASS).final.play("pass"))
 
 
 def test_every_agent_on_offer_moves_on_its_boards(client):
-    setup = json.loads(re.search(r'id="setup".*?>(.*?)</script>', client.send("GET", "/")[1])[1])
+    setup = client.result("connect")
     assert setup["opponent"] == "mine"
     for agent in setup["agents"]:
         for size in agent["sizes"]:
@@ -157,28 +200,132 @@ def test_jobs_are_limited_and_end_with_their_requests(client, monkeypatch):
     assert client.result("show", game={})["moves"] == []
 
 
-def test_a_review_ends_with_its_request(client):
+def test_a_review_ends_with_its_request(client, monkeypatch):
+    reported = []
+    monkeypatch.setattr(jobs.Job, "__init__", spying_on(reported))
     question = json.dumps({"game": {"transcript": GAME.transcript[:80]}, "deep": True})
     with client.response("POST", "/api/review", question) as response:
         response.readline()
-    wait_until(lambda: not running_jobs(), seconds=20)  # the whole would take 40
+    wait_until(lambda: not running_jobs())
+    assert len(reported) < 40
     assert client.result("review", game={}) == []
 
 
-def test_search_time_is_limited(client):
+def spying_on(sent, begin=jobs.Job.__init__):
+    return lambda job, send: begin(job, lambda result: (sent.append(result), send(result)))
+
+
+def test_a_review_counts_its_moves_and_gives_them_in_order(client):
+    start = GAME.positions()[-9]
+    ending = Game.from_moves(GAME.moves[-8:], start)
+    lines = client.lines("review", game={"start": str(start), "transcript": ending.transcript})
+    *counts, rows = [line["result"] for line in lines if "result" in line]
+    assert counts == [row["ply"] for row in rows] == list(range(1, 9))
+
+
+def test_the_time_limit_stops_a_move_and_only_shortens_an_analysis(client):
     too_long = json.dumps({"position": MIDDLE, "seconds": 61})
     assert client.send("POST", "/api/scores", too_long)[0] == 400
-    client.result("scores", position=LATE, seconds=1)  # so that nothing is left to load
-    with serving("search:depth=60", seconds=0.3) as hasty:
+    with serving("search:depth=60", seconds=0.2) as hasty:
         game = {"transcript": "f5"}
-        assert "limit of 0.3 s" in hasty.error("reply", game=game, agent="search:depth=60")
-        wait_until(lambda: not running_jobs(), seconds=30)
+        assert "limit of 0.2 s" in hasty.error("reply", game=game, agent="search:depth=60")
+        wait_until(lambda: not running_jobs())
+        assert hasty.result("scores", position=MIDDLE, seconds=60)["moves"]
+        assert len(hasty.result("review", game={"transcript": "f5d6c3"}, deep=True)) == 3
+        assert re.findall(r">([\d.]+) s<", hasty.send("GET", "/")[1]) == ["0.2"]
 
 
-def test_a_network_that_has_diverged_is_named(monkeypatch):
-    monkeypatch.setattr(Network, "logits", lambda _, boards: np.full((len(boards), 65), np.nan))
-    with serving("broken=ppo") as other:
-        assert "broken answers with NaN" in other.error("network", position=LATE, agent="broken")
+def test_stopping_the_server_ends_its_searches():
+    with ExitStack() as requests, serving() as other:
+        requests.enter_context(other.response("POST", "/api/scores", ENDLESS)).readline()
+    wait_until(lambda: not running_jobs(), seconds=30)  # the search was given 60
+
+
+BOT = """
+import pathlib, time
+def act(position):
+    assert position.empties > 11, "too late"
+    pathlib.Path(__file__).with_name("asked").touch()
+    while pathlib.Path(__file__).with_name("hold").exists():
+        time.sleep(0.01)
+    return position.legal_moves()[{}]
+"""
+
+
+def test_a_python_player_stays_as_loaded_until_it_is_reloaded(tmp_path, monkeypatch):
+    def move():
+        return other.result("reply", game={}, agent="bot")["transcript"]
+
+    (bot := tmp_path / "bot.py").write_text(BOT.format(0))
+    with serving(f"bot=python:{bot}:act") as other:
+        bot.write_text(BOT.format(-1))
+        (tmp_path / "hold").touch()
+        with other.response("POST", "/api/reply", '{"game": {}, "agent": "bot"}'):
+            wait_until((tmp_path / "asked").exists)
+        wait_until(lambda: not running_jobs())  # the page has left that move
+        (tmp_path / "hold").unlink()
+        assert move() == "d3"
+        other.result("connect", reload=True)
+        assert move() == "e6"
+
+        # A failure ends its process. The next start is made off the move's clock.
+        assert "too late" in other.error("reply", game={"start": LATE}, agent="bot")
+        events, timed, prepare = [], jobs.Job.timed, Agent.prepare
+        monkeypatch.setattr(jobs.Job, "timed", lambda job: events.append("clock") or timed(job))
+        monkeypatch.setattr(Agent, "prepare", lambda *a: prepare(*a) or events.append("started"))
+        assert (move(), events) == ("e6", ["started", "clock"])
+
+        bot.write_text("def act(:")
+        assert "SyntaxError" in other.error("connect", reload=True)
+        assert move() == "e6"
+
+
+def test_a_model_stays_as_loaded_in_every_copy_until_it_is_reloaded(tmp_path, monkeypatch):
+    def value():
+        return other.result("network", position=MIDDLE, agent="mine")["value"]
+
+    def evaluate_while_another_tab_asks(agent, positions, evaluate=Agent.evaluate):
+        if threading.current_thread().name == "othello-web" and not values:
+            values.append(None)
+            values[0] = value()
+        return evaluate(agent, positions)
+
+    shutil.copytree(SHIPPED / "distilled", tmp_path, dirs_exist_ok=True)
+    with serving(f"mine=model:{tmp_path}") as other:
+        first, values = value(), []
+        shutil.copytree(SHIPPED / "ppo", tmp_path, dirs_exist_ok=True)
+        monkeypatch.setattr(Agent, "evaluate", evaluate_while_another_tab_asks)
+        assert [value(), *values] == [first, first]
+        other.result("connect", reload=True)
+        assert value() == other.result("network", position=MIDDLE, agent="ppo")["value"] != first
+
+
+NETWORKS = """
+import numpy as np
+def leaning(observations, masks):
+    return np.tile(np.arange(65) / 10, (len(masks), 1)), np.full(len(masks), 0.25)
+def policy_only(observations, masks):
+    return np.zeros(masks.shape)
+"""
+
+
+def test_a_users_function_is_viewed_as_any_network(tmp_path):
+    (module := tmp_path / "nets.py").write_text(NETWORKS)
+    names = ("leaning", "policy_only")
+    start = {"position": str(Position.initial()), "simulations": 8}
+    with serving(*(f"{name}=network:{module}:{name}" for name in names)) as other:
+        assert all(agent["network"] for agent in other.result("connect")["agents"][:2])
+        view = other.result("network", agent="leaning", **start)
+        assert view["policy"]["e6"] / view["policy"]["d3"] == pytest.approx(math.exp(2.5), 1e-4)
+        assert (view["value"], view["in_discs"], sum(view["visits"].values())) == (0.25, False, 8)
+        view = other.result("network", agent="policy_only", **start)
+        assert (set(view["policy"].values()), view["value"]) == ({0.25}, None)
+
+
+def test_a_network_that_has_diverged_is_named(client, monkeypatch):
+    answer = np.full((1, 65), np.nan, np.float32), np.zeros(1, np.float32)
+    monkeypatch.setattr(Network, "evaluate", lambda *_: answer)
+    assert "NaN" in client.error("network", position=LATE, agent="ppo")
 
 
 def test_a_networks_view_is_that_of_its_player(client):
@@ -195,12 +342,13 @@ def test_a_networks_view_is_that_of_its_player(client):
 @pytest.mark.parametrize(("size", "moves"), [(8, "f5d6c3"), (6, "e4e3d2"), (4, "d3d2")])
 def test_what_is_saved_opens_again(client, format, size, moves):
     text = client.result("save", game={"size": size, "transcript": moves}, format=format)
-    (game,) = client.result("open", **upload(text))["games"]
+    board = size if format == "transcript" else 8  # the others state their own
+    (game,) = client.result("open", **upload(text, size=board))["games"]
     assert (game["size"], game["start"], game["transcript"]) == (size, "", moves)
 
 
 def test_bad_records_are_named_and_the_rest_are_listed(client, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_GAMES", 2)
+    monkeypatch.setattr(files, "MAX_GAMES", 2)
     found = client.result("open", **upload(gzip.compress(b"f5d6\nf5a1\nf5f6\nf5f4\n")))
     assert [game["transcript"] for game in found["games"]] == ["f5d6", "f5f6"]
     assert "line 2: move 2: a1 is illegal" in found["notes"][0]
@@ -208,7 +356,8 @@ def test_bad_records_are_named_and_the_rest_are_listed(client, monkeypatch):
 
 
 def test_uploads_are_limited_packed_and_unpacked(client):
-    assert "16 MB" in client.error("open", **upload(gzip.compress(b"f5\n" * 2**23, 1)))
+    comments = (b"#" * 2**10 + b"\n") * 2**14
+    assert "16 MB" in client.error("open", **upload(gzip.compress(b"f5\n" + comments, 1)))
     assert client.send("POST", "/api/open", b" " * (24 * 2**20 + 1))[0] == 413
 
 
@@ -228,28 +377,50 @@ def test_wthor_takes_its_names_from_the_files_sent_with_it(client):
     assert [game["tags"]["Black"] for game in found] == [g.tags["Black"] for g in read_games(path)]
 
 
-def test_the_command_prints_its_url_serves_a_users_player_and_stops_on_ctrl_c(tmp_path):
-    (tmp_path / "bot.py").write_text(
-        "print('loading')\n"
-        "def act(position):\n"
-        "    assert position.empties > 11, 'too late'\n"
-        "    return position.legal_moves()[-1]\n"
-    )
-    command = [*COMMAND, "serve", "bot=python:bot.py:act", "--port", "0", "--no-browser"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), **pipes) as server:
-        try:
-            url = server.stdout.readline()
-            client = Client(int(re.fullmatch(r"http://127\.0\.0\.1:(\d+)/\n", url)[1]))
-            assert "too late" in client.error("reply", game={"start": LATE}, agent="bot")
-            assert client.result("reply", game={}, agent="bot")["moves"] == ["e6"]
-            with client.response("POST", "/api/scores", ENDLESS) as response:
-                assert any("result" in line for line in map(json.loads, response))
-                server.send_signal(signal.SIGINT)
-                out, err = server.communicate(timeout=120)
-        finally:
-            server.kill()
-    assert (server.returncode, out, "Traceback" in err) == (130, "", False)
+@pytest.fixture
+def printed_link(othello, monkeypatch, tmp_path):
+    """Run the command as far as its link."""
+    monkeypatch.setattr(server.Server, "run_until_stopped", lambda _: None)
+    monkeypatch.setattr(server.platformdirs, "user_state_path", lambda *_: tmp_path / "state")
+
+    def run(*arguments):
+        outcome = othello("serve", *arguments, "--no-browser", "--json")
+        return urlsplit(outcome.json_lines[0]["url"])
+
+    return run
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes of files")
+def test_the_token_is_private_and_survives_a_restart(printed_link, tmp_path):
+    first, file = printed_link("--port", 0).query, tmp_path / "state" / "serve-token"
+    assert first == f"token={file.read_text()}" == printed_link("--port", 0).query
+    assert file.stat().st_mode & 0o777 == 0o600
+    for spoil in (lambda: file.chmod(0o644), lambda: file.write_text("")):
+        spoil()
+        assert first != (first := printed_link("--port", 0).query)
+        assert (len(first), file.stat().st_mode & 0o777) == (54, 0o600)
+
+
+def test_it_starts_on_another_port_when_the_default_is_taken(printed_link, client, monkeypatch):
+    monkeypatch.setattr(server, "USUAL_PORT", client.port)
+    assert printed_link().port != client.port
+    monkeypatch.undo()
+    monkeypatch.setattr(server, "USUAL_PORT", client.port)
+    with serving(port=None) as other:
+        assert other.port != client.port
+        assert other.result("reply", game={}, agent="greedy")["moves"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fields"),
+    [
+        (["--size", 4, "--open", "d3d4"], {"size": "4", "moves": "d3d4", "mode": "review"}),
+        (["perfect", "--open", "e4e3"], {"size": "6", "moves": "e4e3", "mode": "review"}),
+        (["--open", LATE], {"size": "8", "start": LATE, "mode": "analyse"}),
+    ],
+)
+def test_the_link_opens_the_game_that_is_named(printed_link, arguments, fields):
+    assert dict(parse_qsl(printed_link(*arguments, "--port", 0).fragment)) == fields
 
 
 @pytest.mark.parametrize(
@@ -260,6 +431,7 @@ def test_the_command_prints_its_url_serves_a_users_player_and_stops_on_ctrl_c(tm
         (["a=random", "a=greedy"], "two agents are named 'a'"),
         (["ppo", "--size", "4"], "4x4"),
         (["--size", "5"], "size must be"),
+        (["--open", "d3d4"], "--size 4 reads them"),
         (["--time-limit", "nan"], "--time-limit must be"),
     ],
 )
