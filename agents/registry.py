@@ -17,7 +17,7 @@ from agents import fingerprints
 from agents.agent import Agent
 from agents.players import mcts, tables
 from agents.players.user import load_object, load_user_player
-from agents.spec import Files, Kind, Options, Place, Range, Spec, Text, read_spec
+from agents.spec import Files, Flag, Kind, Options, Place, Range, Spec, Text, read_spec
 from othello_env._runtime.runs import file_digest
 from othello_env.envs.opponents import is_table
 from othello_env.errors import InputError
@@ -113,6 +113,12 @@ def _gtp(spec: Spec, move_limit: float | None) -> Player:
     return GtpPlayer(spec.argument, move_limit, spec.options.get("cwd"))
 
 
+def _llm(spec: Spec, _: float | None) -> Player:
+    from agents.players.llm import LlmPlayer
+
+    return LlmPlayer(spec.label, spec.argument, **spec.own_options)
+
+
 def _nboard(spec: Spec, move_limit: float | None) -> Player:
     from agents.engines.nboard_client import NboardPlayer
 
@@ -205,6 +211,23 @@ KINDS = {
         files=fingerprints.engine_files,
         is_engine=True,
     ),
+    "llm": Kind(
+        "A language model on an OpenAI-compatible server",
+        _llm,
+        {
+            "concurrency": Range(1, 256),
+            "retries": Range(0, 20),
+            "temperature": Range(0.0, 2.0),
+            "max_tokens": Range(1, 10**7),
+            "legal_moves": Flag(),
+            "key_env": Text(),
+            "timeout": Range(0.01, 86_400.0),
+            "patience": Range(0.0, 86_400.0),
+        },
+        "MODEL@URL",
+        batch_size=64,
+        is_remote=True,
+    ),
 }
 
 
@@ -288,6 +311,10 @@ def collect_after_loading(size: int) -> None:
 
 def parse_spec(text: str) -> Spec:
     """Check a spec without building anything."""
+    if isinstance(text, str) and text.partition(":")[0].rpartition("=")[2].strip() == "llm":
+        from agents.players.chat import require_no_secret
+
+        require_no_secret(text)  # first, since other errors quote the spec
     return read_spec(text, KINDS)
 
 
@@ -335,6 +362,11 @@ def fingerprint(spec: Spec, size: int = 8, loaded: dict[str, str] | None = None)
     if isinstance(spec.player, Agent):
         return _fingerprint_of_live(spec.player, size)
     digests = dict(fingerprints.digests_of(spec) if loaded is None else loaded)
+    if spec.kind.is_remote:  # the environment may name it
+        from agents.players.chat import Address
+
+        server = Address.parse(spec.argument).server()
+        digests["server"] = hashlib.sha256(server.encode()).hexdigest()
     if spec.kind.is_network and not spec.kind.argument:
         from agents.networks.files import model_path, weights_file
 

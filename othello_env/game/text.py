@@ -37,7 +37,10 @@ _ANSWER = (
 
 # Curly quotes and long dashes.
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
-_THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]")
+_THINKING_TAG = re.compile(
+    r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]"
+    r"|<\|channel\|>(?:analysis|(final))"
+)
 _LATEX_FONT = re.compile(r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]{0,80}+)\}")
 _SPLIT_SQUARE = re.compile(r"[ (]{0,2}([a-z])[ ,_{-]{1,3}([0-9])[ )]{0,2}")
 _MARKED = re.compile(
@@ -55,12 +58,14 @@ _STATEMENTS = [
         r"(?:(?<!if )(?<!then )(?<!when )(?<!after )(?<!suppose )"
         r"\bi(?:'ll|'d| will| would| should| must| have to)? "
         r"(?:play|choose|pick|select|take|place|recommend|go with|go for|(?=pass))"
-        rf"|(?:^|\bmy |\bthe )(?:{_BEST} )?(?:answer|move|choice|option) (?:is|would be|will be)"
+        rf"|(?:^|\bmy |\bthe )(?:{_BEST} )?(?:answer|move|choice|option)"
+        r"(?: here| now| for me| in this position)? (?:is|would be|will be)|(?:^|let's )play\b"
         rf"|(?<!'s )(?:move|choice)(?={_MARKUP}[:=])){_LEAD_IN}{_ANSWER}",
         rf"(?P<answer>{_MOVE}){_MARKUP}is (?:the |my )?(?:{_BEST}|final|move)\b",
         rf"{_LINE_OR_CONCLUSION}{_MARKUP}(?P<answer>{_MOVE}){_MARKUP}(?:[.!]|$)",
         rf"(?:\*\*|__|<b>){_ANSWER}",
-        rf"{_LINE_OR_CONCLUSION} ?(?:black|white)'s {_BEST} move is{_LEAD_IN}{_ANSWER}",
+        rf"{_LINE_OR_CONCLUSION} ?(?:(?:black|white)'s {_BEST} move"
+        rf"|the {_BEST} move for (?:black|white|x|o)) is{_LEAD_IN}{_ANSWER}",
     )
 ]
 _REJECTED = re.compile(
@@ -73,7 +78,8 @@ _LIST_GAP = re.compile(r"(?:[^a-z]|\b(?:or|and|maybe|option|answer|move)\b){0,20
 _CONCLUSION = re.compile(
     r"\b(?:(?:so|therefore|thus|overall|conclusion)\b[^.]{0,120}+\Z|actually|wait|instead)"
 )
-_SQUARES, _PASSES = re.compile(_SQUARE), re.compile(r"\bpass\b")
+_SQUARES = re.compile(_SQUARE)
+_PASSES = re.compile(r"\bpass\b(?! [a-z])")
 # A model may change its mind twice. More marked answers than that are a list.
 _MOST_MARKED = 3
 _UNCLEAR = "?"
@@ -132,7 +138,7 @@ def _without_thinking(text: str) -> str:
     kept: list[str] = []
     start, is_thinking = 0, False
     for tag in _THINKING_TAG.finditer(text):
-        is_closing = bool(tag[1])
+        is_closing = bool(tag[1] or tag[2])
         if is_closing and not is_thinking:
             kept.clear()  # some chat templates put the opening tag in the prompt
         elif not is_thinking:
