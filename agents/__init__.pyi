@@ -1,7 +1,7 @@
 from .agent import Agent as Agent
-from .arena.plan import Tournament as Tournament
+from .arena.ratings import Sprt as Sprt
 from .arena.results import Results as Results
-from .arena.sprt import Sprt as Sprt
+from .arena.schedule import Tournament as Tournament
 from .arena.tournament import run_tournament as run_tournament
 from .grading.exploits import exploit as exploit
 from .grading.grader import grade as grade

@@ -22,8 +22,7 @@ import numpy as np
 from scipy.special import expit
 
 from agents import Sprt, grade
-from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings
-from agents.arena.sprt import SprtState
+from agents.arena.ratings import ELO_PER_LOGIT, Evidence, SprtState, fit_ratings
 from agents.grading.intervals import (
     Clusters,
     difference_interval,
@@ -52,6 +51,11 @@ def simulate_points(random, lead, rounds, openings):
     )
 
 
+def distinct_rounds(points):
+    """The evidence of rounds of which none repeats another."""
+    return Evidence(points, np.ones(len(points)), np.arange(len(points)))
+
+
 def coverage(elos, rounds, openings, trials, seed=0):
     """The share of intervals that hold the true rating, and the same for the unpaired ones."""
     random = np.random.default_rng(seed)
@@ -61,7 +65,7 @@ def coverage(elos, rounds, openings, trials, seed=0):
     held, held_unpaired = [], []
     for _ in range(trials):
         points = [simulate_points(random, elos[a] - elos[b], rounds, openings) for a, b in pairs]
-        ratings = fit_ratings(pairs, points, np.arange(rounds))
+        ratings = fit_ratings(pairs, [distinct_rounds(each) for each in points])
         held += [each.low <= elo <= each.high for each, elo in zip(ratings, truth, strict=True)]
         unpaired = wilson(points[0].sum(), 2 * rounds)
         held_unpaired.append(unpaired.low <= true_score <= unpaired.high)
@@ -74,9 +78,11 @@ def sprt_errors(test, openings, trials, seed=0):
 
     def verdict(lead):
         state = SprtState(test)
-        while not state.accepted:
-            state.absorb(simulate_points(random, lead, 64, openings))
-        return state.accepted
+        while True:
+            for points in simulate_points(random, lead, 64, openings):
+                state.add(points)
+                if state.accepted:
+                    return state.accepted
 
     return [
         np.mean([verdict(lead) == wrong for _ in range(trials)])

@@ -48,7 +48,9 @@ TOURNAMENT = {
     "standings": (
         "agent score elo elo_low elo_high seconds_per_move games mean_margin forfeits time_losses"
     ),
-    "settings": "agents openings seed adjudicate move_limit anchor study rated clock size",
+    "settings": (
+        "agents openings seed adjudicate move_limit anchor study rated clock size changed finished"
+    ),
     "settings.agents": "*",
 }
 TRAINED = "method folder network seed steps games scores discs_lost optimal_rate "
@@ -63,7 +65,7 @@ SHAPES = {
     "evaluate python:builtins:repr random --games 1 --sprt 0,10": {
         **TOURNAMENT,
         "forfeits": "agent black white round reason",
-        "sprt": "elo0 elo1 alpha beta llr lower upper accepted pentanomial",
+        "sprt": "elo0 elo1 alpha beta llr lower upper accepted reason pentanomial",
     },
     "agents": {
         "": "name argument options summary sizes",

@@ -1,35 +1,33 @@
 """A tournament's folder, from which it resumes.
 
-`tournament.json` holds the parameters. `games.jsonl` grows as games end, two lines a round, and is
-the only record: the results, the CSV files and the report are worked out from it.
+`tournament.json` holds the parameters. `games.jsonl` grows as games end, two lines per round, and
+is the only record: the results, the CSV files and the report are worked out from it.
 """
 
 import csv
 import math
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agents.arena.plan import Tournament
-from agents.arena.played import OUT_OF_TIME, Ending, Played, PlayedGame
 from agents.arena.report import render_report
 from agents.arena.results import Results
-from agents.arena.schedule import Schedule
-from agents.arena.tally import Leg, Tally
+from agents.arena.schedule import Schedule, Tournament, choose_pairs
+from agents.arena.tally import OUT_OF_TIME, Ending, PlayedGame, PlayedGames, RoundBatch, Tally
 from agents.registry import fingerprint
 from othello_env._runtime import files
 from othello_env._runtime.progress import Note
-from othello_env._runtime.runs import FolderFormat, exclusive_folder
+from othello_env._runtime.runs import Fingerprints, FolderFormat, Run, differences, open_run
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import jsonl
 from othello_env.formats.results import TIME
 from othello_env.game.squares import require_same_size
 
-GAMES, REPORT = "games.jsonl", "report.html"
 _FORMAT = FolderFormat(
     "tournament.json",
     "othello-tournament",
@@ -41,105 +39,158 @@ _REMEDY = (
     "Unless an agent has a new label, delete that line and all after it; the same command then "
     "plays those games again."
 )
-_ROUNDS_A_LEG = 1024
+_ROUNDS_PER_BATCH = 1024
 _MAX_LINE_BYTES = 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_OLD_NBOARD_DEPTH = re.compile(r"depth=8[,:]|,depth=8\b")
+
+
+def is_begun(path: Path) -> bool:
+    """Whether a tournament was begun in a folder."""
+    return (path / _FORMAT.manifest).exists()
 
 
 @contextmanager
-def open_folder(path: Path, schedule: Schedule, note: Note) -> Iterator["Folder"]:
-    """Begin a folder, or take up one that was begun with the same parameters and agents."""
+def open_folder(
+    path: Path, schedule: Schedule, fingerprints: Fingerprints | None, note: Note
+) -> Iterator["TournamentFolder"]:
+    """Begin a folder with its agents' fingerprints; or, with None, open one that was begun."""
+    is_new = fingerprints is not None
+    if fingerprints is None:
+        schedule = _as_begun(path, schedule)
+        fingerprints = {label: {} for label in schedule.labels}
+        for spec in schedule.specs:
+            with suppress(InputError):  # a file that is gone has changed
+                fingerprints[spec.label] = fingerprint(spec, schedule.rules.size)
     parameters = schedule.parameters()
-    prints = {spec.label: fingerprint(spec, schedule.settings.size) for spec in schedule.specs}
-    with exclusive_folder(path, _FORMAT.manifest):
-        if not _FORMAT.reopen(path, parameters, Tournament, fingerprints=prints, note=note):
-            written = _FORMAT
-            if schedule.is_classic:
-                written = replace(_FORMAT, version=2)
-                del parameters["size"], parameters["clock"]
-            written.write(path, {"parameters": parameters, "fingerprints": prints})
-        (path / GAMES).touch()
-        yield Folder(path, schedule)
+    with open_run(
+        path,
+        _FORMAT,
+        parameters,
+        Tournament,
+        fingerprints=fingerprints,
+        allow_changed=True,
+        note=note,
+    ) as run:
+        if is_new and not run.is_new:
+            raise InputError(f"another process began a tournament in {path} meanwhile")
+        yield TournamentFolder(run, schedule)
 
 
-class Folder:
-    """An open folder. Read `saved_legs` to its end before appending."""
+def _as_begun(path: Path, schedule: Schedule) -> Schedule:
+    """The schedule as an earlier release made it, if the folder holds that one."""
+    stored = _FORMAT.read(path).get("parameters")
+    begun = files.checked(path / _FORMAT.manifest, stored, dict[str, Any], _FORMAT.remedy)
+    # The reference opponents had no fixed ratings, so each also played the next.
+    pairs = choose_pairs(len(schedule.specs), gauntlet=True, neighbors=1)
+    if schedule.is_rating and begun.get("pairs") == [list(pair) for pair in pairs]:
+        schedule = replace(schedule, pairs=pairs)
+    # An NBoard engine whose spec named no depth played at 8, which its spec must now say.
+    specs, texts = list(schedule.specs), begun.get("agents")
+    for number, spec in enumerate(specs):
+        text = _OLD_NBOARD_DEPTH.sub("", spec.text, count=1)
+        if (
+            spec.name == "nboard"
+            and isinstance(texts, list)
+            and texts[number : number + 1] == [text]
+        ):
+            specs[number] = replace(spec, text=text, label=spec.label.replace(spec.text, text))
+    return replace(schedule, specs=specs)
 
-    def __init__(self, path: Path, schedule: Schedule) -> None:
-        self._path = path
-        self._schedule = schedule
 
-    def saved_legs(self) -> Iterator[Leg]:
+@dataclass
+class TournamentFolder:
+    """An open folder. Read `saved_rounds` to its end before appending."""
+
+    run: Run
+    schedule: Schedule
+
+    @property
+    def _games(self) -> Path:
+        return self.run.folder / "games.jsonl"
+
+    def saved_rounds(self) -> Iterator[RoundBatch]:
         """The rounds already played. The torn end that a kill or a full disk leaves is cut off."""
-        schedule, path = self._schedule, self._path / GAMES
+        schedule, path = self.schedule, self._games
         pair_of = {(schedule.labels[a], schedule.labels[b]): (a, b) for a, b in schedule.pairs}
         rounds: Counter[tuple[int, int]] = Counter()
-        outcomes: list[PlayedGame] = []
+        games: list[PlayedGame] = []
         pair, whole_bytes = schedule.pairs[0], 0
+        if not path.exists():
+            return
         with path.open("rb") as file:
             for index, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b"")):
                 if not line.endswith(b"\n") and not file.peek(1):
                     break
+                ends_round = index % 2 == 1
                 try:
-                    names, outcome = _read_line(line, schedule.settings.size)
-                    found = pair_of.get(names[::-1] if index % 2 else names)
+                    names, game = _read_line(line, schedule.rules.size)
+                    found = pair_of.get(names[::-1] if ends_round else names)
                     if (
                         found is None
-                        or (index % 2 and found != pair)
-                        or not outcome.round - 1 == rounds[found] < schedule.rounds
+                        or (ends_round and found != pair)
+                        or not game.round - 1 == rounds[found] < schedule.rounds
                     ):
                         raise InputError("this is not the next game of the tournament")
                 except InputError as error:
                     raise InputError(f"{path}, line {index + 1}: {error}. {_REMEDY}") from None
-                if outcomes and (found != pair or len(outcomes) == 2 * _ROUNDS_A_LEG):
-                    yield _leg(pair, outcomes)
-                    outcomes = []
+                if games and (found != pair or len(games) == 2 * _ROUNDS_PER_BATCH):
+                    yield _batch(pair, games)
+                    games = []
                 pair = found
-                outcomes.append(outcome)
-                if index % 2:
+                games.append(game)
+                if ends_round:
                     rounds[pair] += 1
                     whole_bytes = file.tell()
-        if len(outcomes) > 1:
-            yield _leg(pair, outcomes[: len(outcomes) // 2 * 2])
+        if len(games) > 1:
+            yield _batch(pair, games[: len(games) // 2 * 2])
         os.truncate(path, whole_bytes)
 
-    def append(self, leg: Leg) -> None:
-        """Add a leg's games, and see that they reach the disk."""
-        first, second = (self._schedule.labels[agent] for agent in leg.pair)
-        with (self._path / GAMES).open("a", encoding="utf-8", newline="\n") as file:
-            for row in range(len(leg.as_black)):
-                file.write(_line(first, second, leg.as_black.outcome(row)))
-                file.write(_line(second, first, leg.as_white.outcome(row)))
+    def save_manifest(self, fingerprints: Fingerprints) -> None:
+        """Record what the games that follow are played by."""
+        self.run.changed = differences(self.run.manifest.get("fingerprints") or {}, fingerprints)
+        self.run.require_unchanged()  # what was loaded need not be what was on disk a moment ago
+        self.run.save(parameters=self.schedule.parameters(), fingerprints=fingerprints)
+        self._games.touch()
+
+    def append(self, batch: RoundBatch) -> None:
+        """Add rounds, and see that they reach the disk."""
+        first, second = (self.schedule.labels[agent] for agent in batch.pair)
+        with self._games.open("a", encoding="utf-8", newline="\n") as file:
+            for row in range(len(batch.as_black)):
+                file.write(_line(first, second, batch.as_black.game(row)))
+                file.write(_line(second, first, batch.as_white.game(row)))
             file.flush()
             os.fsync(file.fileno())
 
-    def finish(self, results: Results, tally: Tally) -> None:
+    def save_results(self, results: Results, tally: Tally) -> None:
         """Write the results and the report."""
-        files.write_json(self._path / "results.json", results.as_json())
+        files.write_json(self.run.folder / "results.json", results.as_json())
         for name in ("standings", "pairings", "matches"):
-            _write_csv(self._path / f"{name}.csv", getattr(results, name))
-        page = render_report(results, self._schedule.labels, tally)
-        with files.atomic_path(self._path / REPORT) as scratch:
+            rows = [asdict(record) for record in getattr(results, name)]
+            _write_csv(self.run.folder / f"{name}.csv", rows)
+        page = render_report(results, self.schedule.labels, tally)
+        with files.atomic_path(self.run.folder / "report.html") as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _leg(pair: tuple[int, int], outcomes: list[PlayedGame]) -> Leg:
-    return Leg(pair, Played.of(outcomes[::2]), Played.of(outcomes[1::2]))
+def _batch(pair: tuple[int, int], games: list[PlayedGame]) -> RoundBatch:
+    return RoundBatch(pair, PlayedGames.of(games[::2]), PlayedGames.of(games[1::2]))
 
 
-def _line(black: str, white: str, outcome: PlayedGame) -> str:
+def _line(black: str, white: str, played: PlayedGame) -> str:
     tags = {
         "Black": black,
         "White": white,
-        "Round": str(outcome.round),
-        "Result": outcome.result,
-        "Termination": TIME if outcome.reason == OUT_OF_TIME else outcome.ending.name.lower(),
-        "Seconds": " ".join(map(repr, outcome.seconds)),
-        "Turns": " ".join(map(str, outcome.turns)),
+        "Round": str(played.round),
+        "Result": played.result,
+        "Termination": TIME if played.reason == OUT_OF_TIME else played.ending.name.lower(),
+        "Seconds": " ".join(map(repr, played.seconds)),
+        "Turns": " ".join(map(str, played.turns)),
     }
-    if outcome.reason is not None:
-        tags["Reason"] = outcome.reason
-    return jsonl.write_game(replace(outcome.game, tags=tags)) + "\n"
+    if played.reason is not None:
+        tags["Reason"] = played.reason
+    return jsonl.write_game(replace(played.game, tags=tags)) + "\n"
 
 
 def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
@@ -151,9 +202,7 @@ def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
         black, white = map(int, tags["Result"].split("-"))
         black_seconds, white_seconds = map(float, tags["Seconds"].split())
         black_turns, white_turns = map(int, tags["Turns"].split())
-        ending = (
-            Ending.FORFEIT if tags["Termination"] == TIME else Ending[tags["Termination"].upper()]
-        )
+        ending = Ending["FORFEIT" if tags["Termination"] == TIME else tags["Termination"].upper()]
         names, number = (tags["Black"], tags["White"]), int(tags["Round"])
     except (KeyError, ValueError):
         raise InputError(f"the tags are not those of a tournament: {excerpt(tags)}") from None
@@ -165,16 +214,12 @@ def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
         fits = final.is_over and score == (final.score if final.black_to_move else -final.score)
     if not fits or black + white != area:
         raise InputError(f"the moves do not lead to the result {tags['Result']}")
-    if (
-        not all(0 <= each < math.inf for each in seconds)
-        or not 0 <= min(turns) <= max(turns) <= area
-    ):
+    if not all(0 <= each < math.inf for each in seconds) or min(turns) < 0 or max(turns) > area:
         raise InputError("the seconds or the turns are out of range")
     return names, PlayedGame(number, game, score, ending, tags.get("Reason"), seconds, turns)
 
 
-def _write_csv(path: Path, records: Sequence[Any]) -> None:
-    rows = [asdict(record) for record in records]
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
     with (
         files.atomic_path(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="replace", newline="") as file,

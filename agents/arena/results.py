@@ -4,17 +4,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents.arena.played import OUT_OF_TIME, Ending
-from agents.arena.ratings import Floats, fit_ratings, match_estimates
-from agents.arena.schedule import Schedule
-from agents.arena.tally import PairingTally, Tally, round_points
+from agents.arena.ratings import (
+    MAX_REPEATED_ROUNDS,
+    Evidence,
+    SprtState,
+    fit_ratings,
+    rate_against,
+    score_and_lead,
+)
+from agents.arena.schedule import Schedule, reference_ratings
+from agents.arena.tally import OUT_OF_TIME, Ending, PairingTally, Tally
 from agents.grading.intervals import Interval
 
-RESULTS_FORMAT, RESULTS_VERSION = "othello-results", 2
-# With fewer openings than this, their variation cannot be estimated, and the round is the unit.
-_MIN_OPENINGS = 20
 # A pairing draws a warning if its distinct games fall short of both this number and this share.
 _ENOUGH_DISTINCT, _ENOUGH_SHARE = 100, 0.6
 
@@ -35,7 +37,7 @@ class Pairing:
     adjudicated: int
     forfeits: int
     mean_margin: float | None  # Black's, in discs; forfeits are left out
-    time_losses: int = 0  # those of the forfeits that the clock decided
+    time_losses: int  # those of the forfeits that the clock decided
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Standing:
     games: int
     mean_margin: float | None
     forfeits: int
-    time_losses: int = 0  # part of the forfeits
+    time_losses: int  # part of the forfeits
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,13 @@ class Forfeit:
 
 @dataclass(frozen=True)
 class Results:
-    """What `run_tournament` found. `standings` runs from the strongest; intervals are 95%."""
+    """What `run_tournament` found. `standings` runs from the strongest; intervals are 95%.
+
+    >>> from agents import Tournament, run_tournament
+    >>> results = run_tournament(Tournament(["random", "evaluation1"], games=20))
+    >>> [standing.agent for standing in results.standings]
+    ['evaluation1', 'random']
+    """
 
     pairings: list[Pairing]
     standings: list[Standing]
@@ -99,133 +107,132 @@ class Results:
     def as_json(self) -> dict[str, Any]:
         """The object that `othello evaluate --json` prints."""
         # A reader of version 1 would take any margin for one of 8x8, played with no clock.
-        is_classic = self.settings.get("size", 8) == 8 and not self.settings.get("clock")
-        version = 1 if is_classic else RESULTS_VERSION
-        return {"format": RESULTS_FORMAT, "version": version, **asdict(self)}
+        is_plain = self.settings.get("size", 8) == 8 and not self.settings.get("clock")
+        return {"format": "othello-results", "version": 1 if is_plain else 2, **asdict(self)}
 
 
-def summarise(schedule: Schedule, tally: Tally) -> Results:
-    """The results of a tournament in which every pair has played the same rounds."""
+def summarise(schedule: Schedule, tally: Tally, changed: str = "") -> Results:
+    """The results of the rounds played. `changed` names agents' files that have changed since."""
     labels, tallies = schedule.labels, tally.pairings
-    ordered = [each for pair in schedule.pairs for each in (pair, (pair[1], pair[0]))]
-    points = [round_points(tallies[a, b].scores, tallies[b, a].scores) for a, b in schedule.pairs]
-    units = np.arange(len(points[0]))
-    if len(schedule.openings) >= _MIN_OPENINGS:
-        units %= len(schedule.openings)
-
+    pairs = [pair for pair in schedule.pairs if pair in tallies and tallies[pair].games]
+    ordered = [each for pair in pairs for each in (pair, (pair[1], pair[0]))]
+    evidence = {pair: tally.evidence(pair, len(schedule.openings)) for pair in pairs}
     pairings = [_pairing(labels[b], labels[w], tallies[b, w]) for b, w in ordered]
-    repeats = [_repeats(both, units) for both in zip(pairings[::2], pairings[1::2], strict=True)]
-    warnings = _repetition_warnings(schedule, pairings)
-    if schedule.is_study:
-        # It asks how often each game arises from random ties, so one that recurs is evidence.
-        repeats, warnings = [1.0] * len(repeats), []
-    matches = [
-        _match(labels[a], labels[b], _Side([tallies[a, b]], [tallies[b, a]]), made, units, times)
-        for (a, b), made, times in zip(schedule.pairs, points, repeats, strict=True)
-    ]
+    matches = []
+    for a, b in pairs:
+        games = _AgentGames([tallies[a, b]], [tallies[b, a]])
+        score, lead = score_and_lead(evidence[a, b])
+        counts = games.count, games.wins, games.draws, games.losses
+        matches.append(Match(labels[a], labels[b], *counts, *score, *lead, games.mean_margin))
+    ratings, anchor = _ratings(schedule, evidence)
     standings = []
-    ratings = fit_ratings(schedule.pairs, points, units, schedule.anchor, repeats)
-    for agent, rating in enumerate(ratings):
-        games = ([tallies[pair] for pair in ordered if pair[side] == agent] for side in (0, 1))
-        standings.append(_standing(labels[agent], _Side(*games), rating))
+    for agent, rating in ratings.items():
+        as_black = [tallies[b, w] for b, w in ordered if b == agent]
+        as_white = [tallies[b, w] for b, w in ordered if w == agent]
+        standings.append(_standing(labels[agent], _AgentGames(as_black, as_white), rating))
     standings.sort(key=lambda standing: -round(standing.elo, 6))
-    forfeits = [
-        Forfeit(
-            labels[w if lost.score > 0 else b], labels[b], labels[w], lost.round, lost.reason or ""
+    forfeits = []
+    for b, w in ordered:
+        for lost in tallies[b, w].forfeits:
+            loser = labels[w if lost.score > 0 else b]
+            forfeits.append(Forfeit(loser, labels[b], labels[w], lost.round, lost.reason or ""))
+
+    rules = schedule.rules
+    settings = {
+        "agents": {spec.label: spec.text for spec in schedule.specs},
+        "openings": schedule.source,
+        "seed": rules.seed,
+        "adjudicate": rules.adjudicate,
+        "move_limit": rules.move_limit,
+        "anchor": None if anchor is None else labels[anchor],
+        "study": schedule.is_study,
+        "rated": labels[0] if schedule.is_rating else None,
+        "size": rules.size,
+        "clock": rules.control and rules.control._asdict(),
+        "changed": changed or None,
+        "finished": schedule.is_finished(tally),
+    }
+    warnings = []
+    if changed:
+        warnings.append(
+            f"{changed} changed after these games were played, so they describe an earlier "
+            "version, and the folder takes no more. For the present version, name another folder"
         )
-        for b, w in ordered
-        for lost in tallies[b, w].forfeits
-    ]
+    if not schedule.is_study:
+        warnings += _repetition_warnings(pairings)
     warnings += _forfeit_warnings(standings, forfeits)
-    return Results(
-        pairings, standings, matches, forfeits, _sprt(tally), warnings, _settings(schedule)
-    )
+    sprt = tally.sprt and _sprt(tally.sprt)
+    return Results(pairings, standings, matches, forfeits, sprt, warnings, settings)
 
 
-class _Side:
-    """Some games of one agent, as it saw them."""
+def _ratings(
+    schedule: Schedule, evidence: dict[tuple[int, int], Evidence]
+) -> tuple[dict[int, Interval], int | None]:
+    """The rating of each agent that has played, and the agent that is rated 0."""
+    agents, anchor = sorted({agent for pair in evidence for agent in pair}), schedule.anchor
+    if schedule.is_rating:
+        fixed = list(reference_ratings(schedule.rules.size).values())
+        opponents = [second for first, second in evidence if first == 0]
+        rated = rate_against([fixed[n - 1] for n in opponents], [evidence[0, n] for n in opponents])
+        ratings = [rated, *(Interval(elo, elo, elo) for elo in fixed)]
+        zero = ratings[anchor or 0].value
+        return {n: Interval(*(elo - zero for elo in ratings[n])) for n in agents}, anchor
+    pairs = [(agents.index(first), agents.index(second)) for first, second in evidence]
+    index = agents.index(anchor) if anchor in agents else None
+    ratings = fit_ratings(pairs, list(evidence.values()), index)
+    return dict(zip(agents, ratings, strict=True)), None if index is None else anchor
+
+
+class _AgentGames:
+    """Some games of one agent, counted from its side."""
 
     def __init__(self, as_black: list[PairingTally], as_white: list[PairingTally]) -> None:
         sides = [(each, 0) for each in as_black] + [(each, 1) for each in as_white]
-        self.margins = np.concatenate(
-            [-each.scores if side else each.scores for each, side in sides]
-        )
-        forfeited = np.concatenate([each.endings == Ending.FORFEIT for each, _ in sides])
-        self.wins, self.draws, self.losses = (
-            int(np.count_nonzero(np.sign(self.margins) == sign)) for sign in (1, 0, -1)
-        )
-        self.forfeits = int(np.count_nonzero(self.margins[forfeited] < 0))
+        margins = np.concatenate([each.column("score") * (1 - 2 * side) for each, side in sides])
+        forfeited = np.concatenate([each.column("ending") == Ending.FORFEIT for each, _ in sides])
+        self.count = len(margins)
+        self.losses, self.draws, self.wins = np.bincount(np.sign(margins) + 1, minlength=3).tolist()
+        self.forfeits = int(np.count_nonzero(margins[forfeited] < 0))
         self.time_losses = sum(int(each.time_losses[side]) for each, side in sides)
-        self.mean_margin = None if forfeited.all() else float(self.margins[~forfeited].mean())
+        self.mean_margin = None if forfeited.all() else float(margins[~forfeited].mean())
         turns = sum(int(each.turns[side]) for each, side in sides)
         seconds = float(sum(each.seconds[side] for each, side in sides))
         self.seconds_per_move = seconds / max(turns, 1)
 
 
 def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
-    side = _Side([tally], [])
-    endings = np.bincount(tally.endings, minlength=len(Ending)).tolist()
+    games = _AgentGames([tally], [])
+    endings = np.bincount(tally.column("ending"), minlength=len(Ending)).tolist()
     return Pairing(
         black,
         white,
-        tally.games,
-        side.wins,
-        side.losses,
-        side.draws,
+        games.count,
+        games.wins,
+        games.losses,
+        games.draws,
         endings[Ending.BLOCKED] + endings[Ending.WIPEOUT],
         endings[Ending.WIPEOUT],
-        tally.distinct_games,
+        len(np.unique(tally.column("hash"))),
         endings[Ending.ADJUDICATED],
         endings[Ending.FORFEIT],
-        side.mean_margin,
+        games.mean_margin,
         int(tally.time_losses.sum()),
     )
 
 
-def _repeats(colours: tuple[Pairing, Pairing], units: NDArray[np.int64]) -> float:
-    """How many times over a pair played each game, if that was often enough for a warning."""
-    if not any(_is_repetitive(each, _ENOUGH_DISTINCT, _ENOUGH_SHARE) for each in colours):
-        return 1.0
-    return max(1.0, 2 * (int(units.max()) + 1) / sum(each.distinct_games for each in colours))
+def _standing(agent: str, games: _AgentGames, rating: Interval) -> Standing:
+    score = (games.wins + games.draws / 2) / games.count
+    totals = games.count, games.mean_margin, games.forfeits, games.time_losses
+    return Standing(agent, score, *rating, games.seconds_per_move, *totals)
 
 
-def _is_repetitive(pairing: Pairing, enough: float, share: float) -> bool:
-    return pairing.distinct_games < min(enough, (pairing.games - pairing.forfeits) * share)
-
-
-def _match(
-    agent: str, other: str, side: _Side, points: Floats, units: NDArray[np.int64], repeats: float
-) -> Match:
-    score, lead = match_estimates(points, units, repeats)
-    counts = len(side.margins), side.wins, side.draws, side.losses
-    return Match(agent, other, *counts, *score, *lead, side.mean_margin)
-
-
-def _standing(agent: str, side: _Side, rating: Interval) -> Standing:
-    games = len(side.margins)
-    score = (side.wins + side.draws / 2) / games
-    return Standing(
-        agent,
-        score,
-        *rating,
-        side.seconds_per_move,
-        games,
-        side.mean_margin,
-        side.forfeits,
-        side.time_losses,
-    )
-
-
-def _repetition_warnings(schedule: Schedule, pairings: list[Pairing]) -> list[str]:
-    # A sequential test counts every round as new evidence, so it can bear fewer repeats.
-    reused = schedule.settings.sprt and 1 < len(schedule.openings) < pairings[0].games
-    enough, share = (np.inf, 0.9) if reused else (_ENOUGH_DISTINCT, _ENOUGH_SHARE)
+def _repetition_warnings(pairings: list[Pairing]) -> list[str]:
     return [
         f"only {each.distinct_games:,} of the {each.games:,} games of {each.black} against "
-        f"{each.white} are distinct, so they say less than their number suggests; "
-        "use more openings, or give an agent epsilon="
+        f"{each.white} are distinct, and the rest add no evidence; for narrower intervals, "
+        "use more openings or give an agent epsilon="
         for each in pairings
-        if _is_repetitive(each, enough, share)
+        if each.distinct_games < min(_ENOUGH_DISTINCT, (each.games - each.forfeits) * _ENOUGH_SHARE)
     ]
 
 
@@ -240,9 +247,13 @@ def _forfeit_warnings(standings: list[Standing], forfeits: list[Forfeit]) -> lis
     ]
 
 
-def _sprt(tally: Tally) -> dict[str, Any] | None:
-    if not (state := tally.sprt):
-        return None
+def _sprt(state: SprtState) -> dict[str, Any]:
+    reason = "the games ran out"
+    if state.is_over:
+        reason = (
+            f"after {state.distinct_games:,} distinct games, {MAX_REPEATED_ROUNDS} rounds in a row "
+            "only repeated earlier ones, which is no new evidence; use more openings"
+        )
     lower, upper = state.test.bounds
     return {
         **asdict(state.test),
@@ -250,21 +261,6 @@ def _sprt(tally: Tally) -> dict[str, Any] | None:
         "lower": lower,
         "upper": upper,
         "accepted": state.accepted,
+        "reason": None if state.accepted else reason,
         "pentanomial": state.counts.astype(int).tolist(),
-    }
-
-
-def _settings(schedule: Schedule) -> dict[str, Any]:
-    settings = schedule.settings
-    return {
-        "agents": {spec.label: spec.text for spec in schedule.specs},
-        "openings": str(settings.openings),
-        "seed": settings.seed,
-        "adjudicate": settings.adjudicate,
-        "move_limit": settings.move_limit,
-        "anchor": None if schedule.anchor is None else schedule.labels[schedule.anchor],
-        "study": schedule.is_study,
-        "rated": schedule.labels[0] if schedule.is_ladder else None,
-        "size": settings.size,
-        "clock": schedule.clock and schedule.clock._asdict(),
     }

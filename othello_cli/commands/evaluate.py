@@ -1,13 +1,15 @@
 """`othello evaluate`: play a tournament and rate the agents."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from othello_cli import options
-from othello_cli.output import console, long_run, print_json, progress_bar, warn
+from othello_cli.output import console, long_run, print_json, print_table, progress_bar, warn
 
 if TYPE_CHECKING:
     from agents import Results, Sprt
@@ -73,8 +75,8 @@ def evaluate(
 ) -> None:
     """Play a tournament and rate the agents.
 
-    With no agent, play the published study of three evaluators. With one, rate it on the ladder.
-    With more, play a round robin in which each opening is played with both colours.
+    With no agent, play the published study of three evaluators. With one, rate it against the
+    reference opponents. With more, play a round robin, each opening with both colours.
     """
     from agents import Tournament, run_tournament
 
@@ -92,26 +94,47 @@ def evaluate(
         size=size,
         clock=clock,
     )
-    with long_run(out, json), progress_bar("Playing", 1) as update:
+    # A sequential test has no known length, so it shows its figures in place of a bar.
+    display = _status_line() if sprt else progress_bar("Playing", 1)
+    with long_run(out, json), display as update:
+
+        def show_games(done: int, total: int) -> None:
+            if not sprt:
+                update(done / total, f"{done:,} of {total:,} games")
+
         results = run_tournament(
             tournament,
             out=out,
             workers=workers,
             cluster=cluster,
-            progress=lambda done, total: update(done / total, f"{done:,} of {total:,} games"),
+            progress=show_games,
             note=warn,
+            sprt_progress=update if sys.stderr.isatty() else None,
         )
     if json:
         print_json(results.as_json())
     else:
         _show(results)
         if out is not None:
-            console().print(f"Report:  {out / 'report.html'}", soft_wrap=True)
+            print(f"Report:  {out / 'report.html'}")
     sys.stdout.flush()
-    for warning in results.warnings[:_MAX_WARNINGS]:
+    # The warning of a changed agent comes first, and has been logged.
+    warnings = results.warnings[1:] if results.settings["changed"] else results.warnings
+    for warning in warnings[:_MAX_WARNINGS]:
         warn(f"warning: {warning}")
-    if (more := len(results.warnings) - _MAX_WARNINGS) > 0:
+    if (more := len(warnings) - _MAX_WARNINGS) > 0:
         warn(f"warning: and {more} more, which --json lists")
+    if not results.settings["finished"]:
+        warn(f"error: to finish the tournament in {out}, put the agent's first version back")
+        raise typer.Exit(2)
+
+
+@contextmanager
+def _status_line() -> Iterator[Callable[..., None]]:
+    from rich.text import Text
+
+    with console(stderr=True).status("Playing") if sys.stderr.isatty() else nullcontext() as status:
+        yield lambda line: status and status.update(Text(line))
 
 
 def _read_sprt(text: str) -> "Sprt":
@@ -128,28 +151,12 @@ def _read_sprt(text: str) -> "Sprt":
 
 
 def _show(results: "Results") -> None:
-    from rich import box
-    from rich.table import Table
+    from agents.arena import report
 
-    from agents.arena import tables
-
-    screen = console()
-    screen.print(tables.headline(results), soft_wrap=True)
-    for build in (tables.pairings_table, tables.matches_table, tables.standings_table):
-        table = build(results)
-        drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for column, heading in enumerate(table.header):
-            is_name = column < table.names
-            drawn.add_column(
-                heading,
-                justify="left" if is_name else "right",
-                overflow="fold",
-                no_wrap=not is_name,
-            )
-        for row in table.rows:
-            drawn.add_row(*row, style=None if row[0] else "dim")
-        screen.print(f"\n{table.title}", style="bold")
-        screen.print(drawn)
+    print(report.headline(results))
+    for table in report.tables(results):
+        print(f"\n{table.title}")
+        print_table(table.header, table.rows, text_columns=2)
         if table.note:
-            screen.print(table.note, style="dim", soft_wrap=True)
-    screen.print("", *tables.conclusions(results), sep="\n", soft_wrap=True)
+            print(table.note)
+    print("", *report.conclusions(results), sep="\n")

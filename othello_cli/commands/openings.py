@@ -30,7 +30,7 @@ def openings(
 
     `othello evaluate --openings FILE` plays from such a list.
     """
-    from agents.arena.balancing import balanced_openings
+    from agents.arena.openings import balanced_openings
 
     with progress_bar("Searching", 1) as update:
         found = balanced_openings(

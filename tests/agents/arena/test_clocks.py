@@ -32,7 +32,7 @@ class Thinker(RandomPlayer):
 def now(monkeypatch):
     time = [1.0]
     monkeypatch.setattr(
-        "agents.arena.seats.time", types.SimpleNamespace(perf_counter=lambda: time[0])
+        "agents.arena.match.time", types.SimpleNamespace(perf_counter=lambda: time[0])
     )
     return time
 
@@ -88,6 +88,18 @@ def test_the_limit_that_is_passed_first_is_the_one_recorded(now, limit, on_time)
     assert (results.standings[1].forfeits, results.standings[1].time_losses) == (2, on_time)
 
 
+def test_time_is_charged_to_the_side_that_spent_it(now):
+    players = {"slow": Thinker(now, 3), "quick": Thinker(now, 1)}
+    results = run_tournament(Tournament(players, 1, move_limit=4), workers=1)
+    assert {each.agent: each.seconds_per_move for each in results.standings} == {
+        "slow": 3,
+        "quick": 1,
+    }
+    late = run_tournament(Tournament(players, 1, move_limit=0.5), workers=1)
+    assert [each.agent for each in late.forfeits] == ["slow", "quick"]
+    assert late.standings[0].mean_margin is None
+
+
 def test_no_full_garbage_collection_starts_on_an_agents_time():
     class Litterer(RandomPlayer):
         def choose(self, turns):
@@ -104,13 +116,13 @@ def test_no_full_garbage_collection_starts_on_an_agents_time():
 
 def test_a_hung_engine_loses_on_time_and_is_restarted(tmp_path):
     agents = [mock_spec("nboard", tmp_path, "hang"), "random"]
-    results = run_tournament(Tournament(agents, games=1, clock="2"))
+    results = run_tournament(Tournament(agents, games=1, clock="1"))
     assert results.forfeits[0].reason == "ran out of time"
     assert (tmp_path / "input").read_text().count("nboard 2") == 2
     wait_until(lambda: not living(tmp_path), 30)
 
 
-def test_a_folder_is_of_the_oldest_version_that_holds_it(othello, tmp_path):
+def test_a_folder_records_its_board_and_its_clock(othello, tmp_path):
     def versions(name, *flags):
         out = tmp_path / name
         assert (
@@ -121,7 +133,7 @@ def test_a_folder_is_of_the_oldest_version_that_holds_it(othello, tmp_path):
             for each in ("tournament", "results")
         ]
 
-    assert versions("plain") == [2, 1]
+    assert versions("plain") == [3, 1]
     assert versions("timed", "--clock", "600+1") == versions("small", "--size", 4) == [3, 2]
     for name, flags, cause in (
         ("plain", ["--size", 4], "size was 8 and is now 4"),
@@ -143,10 +155,10 @@ def test_a_folder_of_version_3_resumes(tmp_path):
 LOADING = """
 import sys
 from agents import Tournament, make_agent, run_tournament
-from agents.arena import seats
-from othello_env.game import jit
+from agents.arena import match
+from othello_env._compile import jit
 
-ask, turns, cache, loaded = seats.choose_for, [], jit.KernelCache, []
+ask, turns, cache, loaded = match.choose_for, [], jit.KernelCache, []
 jit.KernelCache = lambda function: loaded.append(function.__name__) or cache(function)
 
 def watched(agent, *question):
@@ -157,7 +169,7 @@ def watched(agent, *question):
     assert not loaded and modules == set(sys.modules), (agent, loaded, set(sys.modules) - modules)
     return answer
 
-seats.choose_for = watched
+match.choose_for = watched
 for size, player in (
     (8, lambda position: position.legal_moves()[0]),
     (8, make_agent("evaluation1:depth=2,exact=9")),

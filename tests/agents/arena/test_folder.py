@@ -9,11 +9,11 @@ from collections import Counter
 import pytest
 
 from agents import Tournament, run_tournament
-from agents.arena.folder import Folder
+from agents.arena.folder import TournamentFolder
 from othello_env import InputError, read_games
 from othello_env.errors import RunError
 from tests import oracle
-from tests.agents.helpers import saved_games, untimed
+from tests.agents.helpers import mock_spec, saved_games, untimed
 from tests.stored import disk_with_room_for, wait_until
 from tests.support import COMMAND, ROOT, environment
 
@@ -83,7 +83,7 @@ def test_a_write_cut_short_loses_no_finished_round(tmp_path):
     whole = untimed(run_tournament(SMALL))
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.MonkeyPatch.context() as patch:
-        append = Folder.append
+        append = TournamentFolder.append
 
         def append_to_a_small_disk(folder, leg):
             resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, usual[1]))
@@ -92,7 +92,7 @@ def test_a_write_cut_short_loses_no_finished_round(tmp_path):
             finally:
                 resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
-        patch.setattr(Folder, "append", append_to_a_small_disk)
+        patch.setattr(TournamentFolder, "append", append_to_a_small_disk)
         with pytest.raises(RunError, match="too large"):
             run_tournament(SMALL, out=tmp_path)
     kept = (tmp_path / "games.jsonl").read_bytes()[:8000]
@@ -119,14 +119,14 @@ def test_a_disk_that_fills_at_any_write_says_so_and_resumes(othello, tmp_path):
 
 def test_it_says_when_it_resumes_and_when_nothing_is_left_to_play(othello, tmp_path, monkeypatch):
     command = ["evaluate", *SMALL.agents, "--games", 2, "--out", tmp_path]
-    append = Folder.append
+    append = TournamentFolder.append
 
     def append_and_interrupt(folder, leg):
         append(folder, leg)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "append", append_and_interrupt)
+        patch.setattr(TournamentFolder, "append", append_and_interrupt)
         stopped = othello(*command)
     assert stopped.status == 130
     assert "The same command resumes" in stopped.err
@@ -142,12 +142,53 @@ def test_other_parameters_and_other_folders_are_refused(tmp_path):
     before = {path: path.read_bytes() for path in out.iterdir()}
     with pytest.raises(InputError, match="seed was 0 and is now 1"):
         run_tournament(Tournament(agents, games=2, seed=1), out=out)
-    table.write_text("2 1 1 1 1 1 1 1\n" * 8)
-    with pytest.raises(InputError, match=r"the file of weights:.* changed"):
-        run_tournament(Tournament(agents, games=2), out=out)
     assert {path: path.read_bytes() for path in out.iterdir()} == before
     with pytest.raises(InputError, match="holds other files"):
         run_tournament(SMALL, out=tmp_path)
+
+
+@pytest.mark.parametrize("lines", [12, 8, 5])
+@pytest.mark.parametrize("edit", ["2 1 1 1\n" * 4, "no longer a table", None])
+def test_a_folder_whose_agent_has_changed_reports_and_takes_no_more(othello, tmp_path, lines, edit):
+    table, games = tmp_path / "table.txt", tmp_path / "out" / "games.jsonl"
+    table.write_text(first := "1 1 1 1\n" * 4)
+    command = ["evaluate", f"t=weights:{table}", "random", "greedy", "--games", 2, "--size", 4]
+    command += ["--anchor", "greedy", "--out", games.parent]
+    whole = untimed(othello(*command, "--json").json_lines[0])
+    saved = games.read_text().splitlines(keepends=True)
+    games.write_text("".join(saved[:lines]))
+    table.unlink() if edit is None else table.write_text(edit)
+
+    outcome = othello(*command, "--json")
+    (results,) = outcome.json_lines
+    assert outcome.status == (0 if lines == 12 else 2)
+    assert outcome.err.count("the file of t changed after these games were played") == 1
+    assert results["matches"] == whole["matches"][: lines // 4]
+    assert (results["settings"]["changed"], results["settings"]["finished"]) == (
+        "the file of t",
+        lines == 12,
+    )
+    assert games.read_text() == "".join(saved[: lines // 2 * 2])
+    assert "played before the file of t changed" in othello(*command).out
+    assert "earlier version" in (games.parent / "report.html").read_text()
+
+    table.write_text(first)
+    assert untimed(othello(*command, "--json").json_lines[0]) == whole
+
+
+def test_an_nboard_engine_that_was_given_no_depth_resumes_at_8(tmp_path):
+    spec, out = mock_spec("nboard", tmp_path).removeprefix("mock="), tmp_path / "out"
+    whole = run_tournament(Tournament([spec, "random"], games=2), out=out, workers=1)
+    for name, kept in (("tournament.json", None), ("games.jsonl", 2)):
+        lines = (out / name).read_text().replace("depth=8:", "").splitlines(keepends=True)
+        (out / name).write_text("".join(lines[:kept]))
+    for other, cause in (("", "write nboard:depth=N"), ("depth=9:", "other parameters")):
+        with pytest.raises(InputError, match=cause):
+            run_tournament(
+                Tournament([spec.replace("depth=8:", other), "random"], games=2), out=out
+            )
+    resumed = run_tournament(Tournament([spec, "random"], games=2), out=out, workers=1)
+    assert resumed.matches[0].mean_margin == whole.matches[0].mean_margin
 
 
 def resume_sample(folder, edit=lambda content: content):

@@ -7,14 +7,19 @@ from scipy.special import log_expit
 from scipy.stats import binomtest
 
 from agents import Sprt
-from agents.arena.ratings import ELO_PER_LOGIT, fit_ratings, match_estimates
-from agents.arena.sprt import SprtState
-from agents.grading.intervals import wilson
-from benchmarks.intervals import coverage, simulate_points, sprt_errors
+from agents.arena.ratings import (
+    ELO_PER_LOGIT,
+    SprtState,
+    fit_ratings,
+    rate_against,
+    score_and_lead,
+    weigh_rounds,
+)
+from benchmarks.intervals import coverage, distinct_rounds, simulate_points, sprt_errors
 
 
 def test_two_agents_differ_by_the_logit_with_half_a_game_added():
-    _, lead = match_estimates(np.array([2.0, 1.0] * 50), np.arange(100))
+    _, lead = score_and_lead(distinct_rounds(np.array([2.0, 1.0] * 50)))
     assert lead.value == pytest.approx(400 * math.log10(150.5 / 50.5))
 
 
@@ -27,15 +32,15 @@ def test_ratings_maximise_the_likelihood():
         won = np.mean(points, axis=1)
         return -(won @ log_expit(leads) + (2 - won) @ log_expit(np.negative(leads)))
 
-    found = [each.value for each in fit_ratings(pairs, points, np.arange(5000), anchor=0)]
+    found = [each.value for each in fit_ratings(pairs, [*map(distinct_rounds, points)], anchor=0)]
     assert found == pytest.approx([0, *ELO_PER_LOGIT * minimize(loss, np.zeros(3)).x], abs=0.2)
 
 
-@pytest.mark.parametrize("rounds", [1, 100, 100_000])
+@pytest.mark.parametrize("rounds", [1, 100, 20_000])
 @pytest.mark.parametrize("made", [0.0, 1.0, 2.0])
 def test_sweeps_and_dead_heats_have_finite_open_intervals(rounds, made):
     pairs = [(a, b) for a in range(6) for b in range(a + 1, 6)]
-    ratings = fit_ratings(pairs, [np.full(rounds, made)] * len(pairs), np.arange(rounds))
+    ratings = fit_ratings(pairs, [distinct_rounds(np.full(rounds, made))] * len(pairs))
     assert all(-1e5 < each.low < each.value < each.high < 1e5 for each in ratings)
     steps = np.diff([each.value for each in ratings]).round(6)
     assert set(np.sign(steps)) == {1 - made}
@@ -44,16 +49,37 @@ def test_sweeps_and_dead_heats_have_finite_open_intervals(rounds, made):
 @pytest.mark.parametrize("rounds", [6, 20, 200])
 def test_rounds_that_all_end_alike_get_about_the_exact_bound(rounds):
     unseen = binomtest(0, rounds).proportion_ci().high
-    sweep, level = (match_estimates(np.full(rounds, made), np.arange(rounds))[0] for made in (2, 1))
+    sweep, level = (score_and_lead(distinct_rounds(np.full(rounds, made)))[0] for made in (2, 1))
     assert 1 - sweep.low == pytest.approx(unseen, rel=0.3)
     assert level.high - 0.5 == pytest.approx(unseen / 2, rel=0.3)
 
 
-def test_playing_the_same_openings_again_does_not_narrow_the_interval():
-    points = simulate_points(np.random.default_rng(0), 50, 50, "suits")
-    once = match_estimates(points, np.arange(50))[1]
-    often = match_estimates(np.tile(points, 20), np.arange(1000) % 50)[1]
-    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.08)
+@pytest.mark.parametrize("openings", [1, 18, 50])
+@pytest.mark.parametrize("rounds", [70, 1000])
+def test_playing_the_same_rounds_again_changes_no_rating(openings, rounds):
+    points = simulate_points(np.random.default_rng(0), 50, openings, "suits")
+    again = np.arange(rounds) % openings
+    often = weigh_rounds(points[again], [again.astype(np.uint64)] * 2, openings)
+    assert score_and_lead(often)[1] == pytest.approx(score_and_lead(distinct_rounds(points))[1])
+
+
+def test_new_pairs_of_old_games_narrow_no_interval():
+    random = np.random.default_rng(0)
+    as_black, as_white = random.integers(10, size=(2, 2000)).astype(np.uint64)
+    mixed = weigh_rounds(as_black % 2 + as_white % 2.0, [as_black, 100 * as_white], 1)
+    # Twenty games, of which half were won.
+    assert score_and_lead(mixed)[0].high >= binomtest(10, 20).proportion_ci(method="wilson").high
+
+
+def test_intervals_against_fixed_opponents_cover():
+    random, elos, held = np.random.default_rng(0), [0, 300, 700, 1500], 0
+    for truth in np.linspace(-100, 1600, 300):
+        matches = [
+            distinct_rounds(simulate_points(random, truth - elo, 100, "suits")) for elo in elos
+        ]
+        rating = rate_against(elos, matches)
+        held += rating.low <= truth <= rating.high
+    assert 0.92 < held / 300 < 0.98
 
 
 @pytest.mark.parametrize("elos", [(100, 0), (0, 100, 400)])
@@ -64,17 +90,10 @@ def test_intervals_cover_where_unpaired_ones_do_not(elos, openings):
     assert not 0.92 < unpaired < 0.98
 
 
-@pytest.mark.parametrize("count", [0, 3, 50])
-def test_wilson_agrees_with_scipy(count):
-    assert wilson(count, 50)[1:] == pytest.approx(
-        binomtest(count, 50).proportion_ci(method="wilson")
-    )
-
-
 def test_the_llr_approaches_the_normal_formula():
     counts, scores = np.array([200, 900, 2000, 1100, 249]), np.linspace(0, 1, 5)
-    state = SprtState(Sprt(0, 5), counts.astype(float))
-    state.absorb([2.0])
+    state = SprtState(Sprt(0, 5), counts.astype(float), 2 * counts.sum())
+    state.add(2.0)
     mean = np.average(scores, weights=state.counts)
     variance = np.average((scores - mean) ** 2, weights=state.counts)
     other = 1 / (1 + 10 ** (-5 / 400))

@@ -65,6 +65,16 @@ def test_the_report_in_a_browser(tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert events == [address]
 
+        long_names = [f"{name}_of_a_long_training_run/checkpoints/{'9' * 30}" for name in "ab"]
+        level = Tournament(dict.fromkeys(long_names, "random"), games=3, size=4)
+        run_tournament(level, out=tmp_path / "level")
+        page.set_viewport_size({"width": 1280, "height": 800})
+        page.goto((tmp_path / "level" / "report.html").as_uri())
+        assert "It may be chance" in page.inner_text("main")
+        assert long_names[0] in page.inner_text("#matches")
+        for table in page.locator(".scroll").all():
+            assert table.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+
         small = Tournament(["greedy", "random"], games=1, openings="none", size=6)
         run_tournament(small, out=tmp_path / "small")
         page.goto((tmp_path / "small" / "report.html").as_uri())

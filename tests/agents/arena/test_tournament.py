@@ -1,18 +1,16 @@
 import itertools
 import sys
 import threading
-import time
 
 import numpy as np
 import pytest
 
 from agents import Sprt, Tournament, run_tournament
-from agents.arena.openings import BALANCED_FILE
-from agents.arena.played import Ending, Played, PlayedGame
-from agents.arena.schedule import LADDER
-from agents.arena.seats import Seat
-from othello_env import Game, InputError, read_games
-from othello_env.game.symmetry import ACTION_IMAGES
+from agents.arena.openings import BALANCED_FILES
+from agents.spec import Spec
+from othello_env import InputError, read_games
+from othello_env.errors import RunError
+from othello_env.play.players import RandomPlayer
 from solvers import estimate_batch, solve
 from tests import oracle
 from tests.agents.helpers import first_move, saved_games, untimed
@@ -69,22 +67,8 @@ def test_games_depend_on_the_seed_and_not_on_workers_or_batches(monkeypatch):
     agents = ["evaluation1:epsilon=0.1", "mcts:playouts=5", "random:exact=4"]
     first = untimed(run_tournament(Tournament(agents, games=14), workers=1))
     assert first["pairings"] != untimed(play(agents, games=14, seed=1))["pairings"]
-    monkeypatch.setattr(Seat, "batch_size", 3)
+    monkeypatch.setattr(Spec, "batch_size", 3)
     assert first == untimed(run_tournament(Tournament(agents, games=14), workers=3))
-
-
-def test_a_cluster_plays_the_same_games():
-    distributed = pytest.importorskip("distributed")
-    tournament = Tournament(["evaluation1:depth=1", "random"], games=70)
-    with distributed.LocalCluster(
-        n_workers=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-    ) as cluster:
-        remote = run_tournament(tournament, cluster=cluster.scheduler_address)
-    assert untimed(remote) == untimed(run_tournament(tournament))
 
 
 def test_each_opening_is_played_with_both_colours(tmp_path):
@@ -92,13 +76,13 @@ def test_each_opening_is_played_with_both_colours(tmp_path):
     games = saved_games(tmp_path)
     openings = [game.transcript[:16] for game in games]
     assert openings[::2] == openings[1::2]
-    assert len(set(openings) & set(BALANCED_FILE.read_text().split())) == 30
+    assert len(set(openings) & set(BALANCED_FILES[8].read_text().split())) == 30
     assert [game.tags["Black"] for game in games] == ["random", "random #2"] * 30
     assert not results.warnings
 
 
 def test_the_shipped_openings_are_distinct_and_level():
-    finals = [game.final for game in read_games(BALANCED_FILE)]
+    finals = [game.final for game in read_games(BALANCED_FILES[8])]
     assert len({position.canonical() for position in finals}) == len(finals) >= 4096
     assert {position.empties for position in finals} == {52}
     unchosen = [oracle.random_position(seed, 52) for seed in range(200)]
@@ -144,16 +128,6 @@ def test_one_game_played_again_and_again_draws_a_warning():
     assert "only 1 of the 10 games" in results.warnings[0]
 
 
-def test_mirror_images_are_one_game():
-    moves = np.array(next(read_games("f5d6c3d3c4")).moves)
-    lines = [*ACTION_IMAGES[8][[0, 3, 4, 7]][:, moves].tolist(), ["f5", "d6", "c3", "d3", "c5"]]
-    games = [
-        PlayedGame(1, Game.from_moves(each), 0, Ending.FULL, None, (0, 0), (0, 0)) for each in lines
-    ]
-    assert len({each.game for each in games}) == 5
-    assert len(set(Played.of(games).fingerprints())) == 2
-
-
 @pytest.mark.parametrize(
     ("settings", "pairs"),
     [
@@ -167,12 +141,6 @@ def test_who_meets_whom(settings, pairs):
     assert [each.agent + each.opponent for each in results.matches] == pairs.split()
     elos = {each.agent: each.elo for each in results.standings}
     assert (elos["c"] if "anchor" in settings else sum(elos.values())) == pytest.approx(0, abs=1e-6)
-
-
-def test_a_lone_agent_is_rated_on_the_ladder():
-    results = play(["greedy"], games=2)
-    assert [each.opponent for each in results.matches if each.agent == "greedy"] == list(LADDER)
-    assert {each.agent: each.elo for each in results.standings}["random"] == 0
 
 
 def test_adjudication_gives_the_exact_score(tmp_path):
@@ -197,6 +165,37 @@ def test_an_sprt_stops_early_and_stays_stopped(tmp_path, agents, accepted):
     assert untimed(play(agents, tmp_path, sprt=Sprt(0, 30))) == untimed(results)
     shorter = play(agents, sprt=Sprt(0, 30), games=results.pairings[0].games - 1)
     assert shorter.sprt["accepted"] is None
+
+
+@pytest.mark.parametrize(("openings", "distinct"), [("balanced", 248), ("none", 1)])
+def test_an_sprt_takes_no_repeated_round_for_evidence(othello, tmp_path, openings, distinct):
+    command = ["evaluate", "search:depth=2,exact=0", "search:depth=2,exact=8", "--size", 6]
+    command += ["--sprt", "0,1", "--openings", openings, "--json", "--games"]
+    (once,) = othello(*command, distinct).json_lines
+    (often,) = othello(*command, 5000, "--out", tmp_path).json_lines
+    assert often["sprt"]["accepted"] is None
+    assert "only repeated earlier ones" in often["sprt"]["reason"]
+    assert often["sprt"] | {"reason": "the games ran out"} == once["sprt"]
+    assert often["matches"][0]["games"] == 2 * (distinct + 20)
+    for key in ("elo", "elo_low", "elo_high"):
+        assert often["matches"][0][key] == pytest.approx(once["matches"][0][key])
+    assert "already holds every game" in othello(*command, 5000, "--out", tmp_path).err
+    assert "undecided: after" in (tmp_path / "report.html").read_text()
+
+
+def test_an_sprt_goes_on_while_one_opening_gives_new_games():
+    results = play(["evaluation1", "random"], openings="none", sprt=Sprt(0, 30))
+    assert (results.sprt["accepted"], results.sprt["reason"]) == ("H1", None)
+
+
+def test_a_running_sprt_shows_its_figures_in_place_of_a_bar(othello, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)
+    outcome = othello("evaluate", "evaluation1", "random", "--sprt", "0,30", "--json")
+    (match,), test = (outcome.json_lines[0][key] for key in ("matches", "sprt"))
+    assert f"{match['games']} games, score {match['score']:.1%}, +{match['elo']:.0f}" in outcome.err
+    assert f"LLR {test['llr']:.2f}" in outcome.err
+    assert "8,192" not in outcome.err
 
 
 @pytest.mark.parametrize(
@@ -234,6 +233,7 @@ def test_in_a_batch_only_the_games_at_fault_are_forfeited(tmp_path):
     assert 0 < len(lost) < 24
     assert all(63 in game.final.legal_moves() for game in lost)
     assert policy.largest == 12
+    assert all("d4 is illegal" in game.tags["Reason"] for game in lost)
 
 
 def test_ctrl_c_stops_a_function_that_never_returns():
@@ -247,17 +247,23 @@ def test_ctrl_c_stops_a_function_that_never_returns():
         play({"a": stuck, "b": "random"}, games=1)
 
 
-def test_time_is_charged_to_the_side_that_spent_it():
-    def slow(position):
-        time.sleep(0.005)
-        return first_move(position)
+def test_an_outage_stops_the_tournament_and_costs_no_game(tmp_path):
+    class Remote(RandomPlayer):
+        answers = 100
 
-    results = play({"slow": slow, "quick": "random"}, games=1)
-    seconds = {each.agent: each.seconds_per_move for each in results.standings}
-    assert seconds["slow"] >= 0.005
-    late = play({"slow": slow, "other": slow}, games=1, move_limit=0.001)
-    assert [each.agent for each in late.forfeits] == ["slow", "other"]
-    assert late.standings[0].mean_margin is None
+        def choose(self, turns):
+            if self.answers == 0:
+                raise RunError("the server is down")
+            self.answers -= 1
+            return super().choose(turns)
+
+    remote = Remote()
+    tournament = Tournament({"a": remote, "b": "random", "c": "greedy"}, games=2)
+    with pytest.raises(RunError, match="the server is down"):
+        run_tournament(tournament, out=tmp_path, workers=1)
+    assert [game.final.is_over for game in saved_games(tmp_path)] == [True] * 4
+    remote.answers = -1
+    assert untimed(run_tournament(tournament, out=tmp_path)) == untimed(run_tournament(tournament))
 
 
 @pytest.mark.parametrize(
@@ -300,7 +306,7 @@ def test_what_a_player_prints_stays_out_of_the_json(othello, tmp_path):
 
 
 def test_a_stalled_player_is_named_once_and_still_waited_for(monkeypatch):
-    monkeypatch.setattr("agents.arena.seats.STALL_SECONDS", 0.01)
+    monkeypatch.setattr("agents.arena.match.STALL_SECONDS", 0.01)
     notes = []
 
     def slow(position):
@@ -319,10 +325,3 @@ def test_one_game_played_many_times_gives_no_confident_interval(indices):
     assert results.pairings[0].distinct_games == 1
     for each in (*results.matches, *results.standings):
         assert each.elo_low < -200 < 200 < each.elo_high
-
-
-def test_the_ladder_marks_the_agent_being_rated(othello, tmp_path):
-    out = othello("evaluate", "greedy", "--games", 1, "--out", tmp_path).out
-    assert [line.split()[2] for line in out.splitlines() if line.startswith(">")] == ["greedy"]
-    assert "Rated:   greedy, " in out
-    assert (tmp_path / "report.html").read_text().count("(being rated)") == 1

@@ -59,6 +59,38 @@ def test_a_fault_costs_one_game_and_leaves_no_process(tmp_path, protocol, fault,
     wait_until(lambda: not living(tmp_path), 30)
 
 
+def test_an_engine_that_cannot_restart_ends_the_run_and_leaves_no_forfeit(othello, tmp_path):
+    agents, out = ["greedy", "random", mock_spec("gtp", tmp_path, "fatal")], tmp_path / "out"
+    command = ["evaluate", *agents, "--games", 1, "--workers", 1, "--json", "--out", out]
+    stopped = othello(*command)
+    assert (stopped.status, stopped.out) == (1, "")
+    assert "the licence has expired" in stopped.err
+    assert [game.final.is_over for game in saved_games(out)] == [True] * 2
+    (tmp_path / "struck").write_text("")
+    assert othello(*command).json_lines[0]["forfeits"] == []
+    assert len(saved_games(out)) == 6
+
+
+@pytest.mark.parametrize(("level", "is_told"), [("-l 1", False), ("-level 60", True)])
+def test_edax_hears_a_clock_only_at_the_level_to_which_that_sets_it(tmp_path, level, is_told):
+    spec = f"{mock_spec('gtp', tmp_path, 'edax')} {level}"
+    assert not run_tournament(Tournament([spec, "random"], 1, clock=600)).forfeits
+    assert ("time_" in (tmp_path / "input").read_text()) == is_told
+
+
+@pytest.mark.parametrize(
+    ("protocol", "quirk", "cause"),
+    [("gtp", "edax", "Add -l 60 to its command"), ("nboard", "deep", "does not keep to a clock")],
+)
+def test_an_engine_that_a_clock_would_misrate_is_refused(othello, tmp_path, protocol, quirk, cause):
+    spec = mock_spec(protocol, tmp_path, quirk)
+    outcome = othello("evaluate", spec, "random", "--clock", 0.1, "--out", tmp_path / "out")
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert not (tmp_path / "out").exists()
+    wait_until(lambda: not living(tmp_path), 30)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_hung_engine_and_its_child_end_with_the_run(tmp_path, name, status):
