@@ -48,7 +48,7 @@ def test_the_estimates_pages_example_holds():
 def test_the_stable_baselines3_recipes_run_at_a_small_size(recipe, tmp_path, monkeypatch):
     pytest.importorskip("sb3_contrib")
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "stable-baselines3.md").read_text("utf-8")
+    page = (ROOT / "docs" / "rl-libraries.md").read_text("utf-8")
     code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[recipe]
     code, cuts = re.subn(r"(learn\(|eval_freq=)[\d_]+", lambda m: m[1] + "64", code)
     names = {}

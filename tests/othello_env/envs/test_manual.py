@@ -6,10 +6,10 @@ from tests.support import ROOT
 
 
 def test_the_examples_in_the_manual_run():
-    pytest.importorskip("sb3_contrib"), pytest.importorskip("pettingzoo")
+    pytest.importorskip("pettingzoo")
     page = (ROOT / "docs" / "environments.md").read_text(encoding="utf-8")
     examples, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
     for example in examples:
         exec(example, names)
-    assert len(examples) == 7
-    assert names["model"].num_timesteps == 4096
+    assert len(examples) == 5
+    assert names["batch"].is_over.all()
