@@ -1,6 +1,6 @@
 """Rate the reference opponents, against which `othello evaluate AGENT` measures a lone agent.
 
-    python benchmarks/reference_ratings.py [--rounds 2000] [--write]
+    python benchmarks/reference_ratings.py [--write]
 
 On each board, every pair plays the same rounds from the balanced openings. In such a full round
 robin, each opponent scores what its rating predicts against the others, so one that is entered as
@@ -11,7 +11,10 @@ or to the search.
 import argparse
 import json
 
+import numpy as np
+
 from agents import Tournament, run_tournament
+from agents.arena.ratings import Evidence, fit_ratings
 from agents.arena.schedule import REFERENCE_FILE
 from agents.registry import fingerprint, parse_spec
 
@@ -26,28 +29,33 @@ OPPONENTS = [
     "search:depth=3",
     "search:depth=4",
 ]
+# For each pair. A small board's openings are played several times over, for the random players.
+ROUNDS = {8: 2000, 6: 4 * 248, 4: 100 * 18}
 
 
 def rate(size: int, rounds: int) -> dict:
     results = run_tournament(Tournament(OPPONENTS, rounds, anchor="random", size=size))
-    standings = {each.agent: each for each in results.standings}
+    # Every match weighs the same, as in a lone agent's rating, even if it repeated its games.
+    pairs = [(OPPONENTS.index(m.agent), OPPONENTS.index(m.opponent)) for m in results.matches]
+    totals = [
+        Evidence(np.array([2 * match.score]), np.array([rounds]), np.array([0]))
+        for match in results.matches
+    ]
+    ratings = fit_ratings(pairs, totals, anchor=0)
     return {
         "games": sum(each.games for each in results.pairings),
         "distinct_games": sum(each.distinct_games for each in results.pairings),
+        "largest_error": round(max(each.elo_high - each.elo for each in results.standings)),
         "weights": fingerprint(parse_spec("search"), size).get("pattern weights"),
-        "elo": {name: round(standings[name].elo) for name in OPPONENTS},
-        "error": {
-            name: round(standings[name].elo_high - standings[name].elo) for name in OPPONENTS
-        },
+        "elo": {name: round(each.value) for name, each in zip(OPPONENTS, ratings, strict=True)},
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=2000, help="for each pair")
     parser.add_argument("--write", action="store_true", help="replace the shipped ratings")
     arguments = parser.parse_args()
-    text = json.dumps({size: rate(size, arguments.rounds) for size in (8, 6, 4)}, indent=2)
+    text = json.dumps({size: rate(size, rounds) for size, rounds in ROUNDS.items()}, indent=2)
     print(text)
     if arguments.write:
         REFERENCE_FILE.write_text(text + "\n", encoding="ascii", newline="\n")

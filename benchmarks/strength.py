@@ -13,9 +13,8 @@ import os
 import shlex
 from pathlib import Path
 
-from agents import Tournament, run_tournament
+from agents import Tournament, make_agent, run_tournament
 from agents.arena.report import duration
-from agents.registry import parse_spec, warm_up
 
 
 def match(ours: str, name: str, theirs: str, games: int, seed: int) -> None:

@@ -8,13 +8,7 @@ import math
 import re
 
 from agents.engines.process import Deadline, EngineError, LineProcess
-from agents.engines.remote import (
-    START_SECONDS,
-    RemotePlayer,
-    launch_engine,
-    legal_answer,
-    moves_since,
-)
+from agents.engines.remote import START_SECONDS, RemotePlayer, legal_answer, moves_since
 from othello_env.errors import InputError, excerpt
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -40,21 +34,15 @@ class _RefusedError(EngineError):
 class GtpPlayer(RemotePlayer):
     """Keeps the engine's board in step with the game, replaying it when another one comes."""
 
-    _takes_fractions = False
+    kind = "GTP engine"
+    _known: Game | None = None  # what is on the engine's board
     _name: str | None = None  # as the engine gives it
-
-    def __init__(self, command: str, move_limit: float | None, folder: str | None = None) -> None:
-        self._command, self._folder = command, folder
-        self._known: Game | None = None
-        super().__init__(f"the GTP engine {excerpt(command)}", move_limit)
+    _takes_fractions = False
 
     def require_suits_clock(self, control: TimeControl, size: int) -> None:
         if not self._may_be_told_time(self._ready_for(size)):
             remedy = f"Lower its level, or give -l {_EDAX_CLOCK_LEVEL} to let it play by the clock."
             self._require_quick_move(control, size, remedy)
-
-    def _launch(self) -> LineProcess:
-        return launch_engine(self._command, self._folder)
 
     def _greet(self, process: LineProcess) -> None:
         _offer(process, "set_game Othello", Deadline(START_SECONDS))
@@ -68,31 +56,25 @@ class GtpPlayer(RemotePlayer):
             _request(process, "clear_board", deadline)
             _request(process, f"play black {opening}", deadline)
 
-    def _ask(
-        self,
-        process: LineProcess,
-        position: Position,
-        game: Game | None,
-        clock: Clock | None,
-        deadline: Deadline,
-    ) -> int:
-        if game is None or game.start != Position.initial(game.size):
+    def _ask(self, process: LineProcess, game: Game, clock: Clock | None, due: Deadline) -> int:
+        position = game.final
+        if game.start != Position.initial(game.size):
             game = self._infer(position)
         if clock is not None and not self._may_be_told_time(process):
             clock = None
         fresh = moves_since(self._known, game)
         if fresh is None:
-            _request(process, "clear_board", deadline)
+            _request(process, "clear_board", due)
             fresh = game.moves
             if clock is not None:
-                self._set_clocks(process, clock.control, deadline)
+                self._set_clocks(process, clock.control, due)
         for ply in range(len(game.moves) - len(fresh), len(game.moves)):
             if game.moves[ply] != position.pass_action:
-                _request_at(process, "play", game, ply, deadline)
+                _request_at(process, "play", game, ply, due)
         if clock is not None:
             left = f"{clock.left:.3f}" if self._takes_fractions else math.floor(clock.left)
-            _offer(process, f"time_left {_COLOURS[position.black_to_move]} {left} 0", deadline)
-        answer = _request_at(process, "genmove", game, len(game.moves), deadline)
+            _offer(process, f"time_left {_COLOURS[position.black_to_move]} {left} 0", due)
+        answer = _request_at(process, "genmove", game, len(game.moves), due)
         action = legal_answer(position, answer)
         self._known = Game(game.start, (*game.moves, action))
         return action

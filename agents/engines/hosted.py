@@ -30,12 +30,14 @@ _BOOT = (
 class HostedPlayer(RemotePlayer):
     """The parent's side."""
 
+    kind = "Python player"
+
     def __init__(self, target: str, keywords: Mapping[str, Any], move_limit: float | None) -> None:
-        self._target, self._keywords = target, json.dumps(keywords)
-        super().__init__(f"python:{target}", move_limit)
+        self._keywords = json.dumps(keywords)
+        super().__init__(target, move_limit)
 
     def _launch(self) -> LineProcess:
-        command = [sys.executable, "-c", _BOOT, self._target, self._keywords, *map(str, sys.path)]
+        command = [sys.executable, "-c", _BOOT, self._command, self._keywords, *map(str, sys.path)]
         return LineProcess(command, shares_stderr=True)
 
     def _greet(self, process: LineProcess) -> None:
@@ -43,20 +45,12 @@ class HostedPlayer(RemotePlayer):
         if word != "ready":
             raise InputError(text)
 
-    def _ask(
-        self,
-        process: LineProcess,
-        position: Position,
-        game: Game | None,
-        clock: Clock | None,
-        deadline: Deadline,
-    ) -> int:
-        game = game or Game(position, ())
+    def _ask(self, process: LineProcess, game: Game, clock: Clock | None, due: Deadline) -> int:
         process.send(f"{game.start}|{' '.join(map(str, game.moves))}")
-        word, _, text = process.receive(deadline).partition(" ")
+        word, _, text = process.receive(due).partition(" ")
         if word != "move":
             raise EngineError(text)
-        return legal_answer(position, text)
+        return legal_answer(game.final, text)
 
 
 def host(target: str, keywords: str) -> None:

@@ -3,13 +3,7 @@
 import re
 
 from agents.engines.process import Deadline, EngineError, LineProcess
-from agents.engines.remote import (
-    START_SECONDS,
-    RemotePlayer,
-    launch_engine,
-    legal_answer,
-    moves_since,
-)
+from agents.engines.remote import START_SECONDS, RemotePlayer, legal_answer, moves_since
 from agents.engines.timekeeping import GgfClocks
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.ggf import write_game
@@ -27,6 +21,8 @@ _ANSWER = re.compile(r"===\s*([^\s/]*)")
 class NboardPlayer(RemotePlayer):
     """Sends the new moves of a game that goes on, and any other game whole."""
 
+    kind = "NBoard engine"
+    _known: Game | None = None  # what is on the engine's board
     _clocks: GgfClocks | None = None  # as the engine has been told them
 
     def __init__(
@@ -37,17 +33,12 @@ class NboardPlayer(RemotePlayer):
                 "an NBoard engine plays at the depth that it is sent, whatever its command says: "
                 f"write nboard:depth=N:{command}"
             )
-        self._command, self._folder, self._depth = command, folder, depth
-        self._known: Game | None = None
-        super().__init__(f"the NBoard engine {excerpt(command)}", move_limit)
+        self._depth = depth
+        super().__init__(command, move_limit, folder)
 
     def require_suits_clock(self, control: TimeControl, size: int) -> None:
         # Edax and NTest search to their depth, whatever time the game says they have left.
         self._require_quick_move(control, size, f"Give it less than depth={self._depth}.")
-        self._known = None
-
-    def _launch(self) -> LineProcess:
-        return launch_engine(self._command, self._folder)
 
     def _greet(self, process: LineProcess) -> None:
         process.send("nboard 2", f"set depth {self._depth}")
@@ -65,18 +56,11 @@ class NboardPlayer(RemotePlayer):
         else:
             # The protocol has no refusal, so only a move shows that the board was understood.
             brief = Clock(TimeControl(1), 1, 1)
-            self._ask(process, trial.final, trial, brief, Deadline(START_SECONDS))
+            self._ask(process, trial, brief, Deadline(START_SECONDS))
             self._known = None
 
-    def _ask(
-        self,
-        process: LineProcess,
-        position: Position,
-        game: Game | None,
-        clock: Clock | None,
-        deadline: Deadline,
-    ) -> int:
-        game = Game(position, ()) if game is None else Game(game.start, game.moves)
+    def _ask(self, process: LineProcess, game: Game, clock: Clock | None, due: Deadline) -> int:
+        position = game.final
         fresh = moves_since(self._known, game)
         if fresh is not None and self._clocks_follow(position, clock):
             moves = self._written(position, fresh, clock)
@@ -89,7 +73,7 @@ class NboardPlayer(RemotePlayer):
             process.send(f"set game {head}{''.join(f'{by}[{move}]' for by, move in moves)};)", "go")
         # The engine does not play its own move; it is sent back with the next question.
         self._known = game
-        while not (answer := _ANSWER.match(line := process.receive(deadline))):
+        while not (answer := _ANSWER.match(line := process.receive(due))):
             if line.startswith(ERROR_STATUS):
                 raise EngineError(f"reported {excerpt(line.removeprefix(ERROR_STATUS), 200)}")
         return legal_answer(position, answer[1])

@@ -33,17 +33,22 @@ class RemotePlayer(Player):
     """Asks a process for one move at a time. After a failure, the next move starts a new one."""
 
     has_process = True
+    kind: str  # what messages call it
     _size: int | None = None  # the board that the process is set up for
 
-    def __init__(self, title: str, move_limit: float | None) -> None:
-        self._title = title
-        self._move_limit = move_limit
+    def __init__(self, command: str, move_limit: float | None, folder: str | None = None) -> None:
+        self._command, self._move_limit, self._folder = command, move_limit, folder
+        self._title = f"the {self.kind} {excerpt(command)}"
         self._process: LineProcess | None = None
         self._running()
 
-    @abstractmethod
     def _launch(self) -> LineProcess:
-        """Start the process."""
+        """Run the command, split by the quoting rules of this system, with no shell."""
+        try:
+            words = self._command if sys.platform == "win32" else shlex.split(self._command)
+            return LineProcess(words, self._folder)
+        except ValueError as error:
+            raise InputError(f"cannot run {self._title}: {str(error).lower()}") from None
 
     @abstractmethod
     def _greet(self, process: LineProcess) -> None:
@@ -53,15 +58,8 @@ class RemotePlayer(Player):
         """Set up a board, or raise `EngineError`."""
 
     @abstractmethod
-    def _ask(
-        self,
-        process: LineProcess,
-        position: Position,
-        game: Game | None,
-        clock: Clock | None,
-        deadline: Deadline,
-    ) -> int:
-        """The move for `position`, which ends `game` if the moves are known."""
+    def _ask(self, process: LineProcess, game: Game, clock: Clock | None, due: Deadline) -> int:
+        """The move that follows a game. A bare position comes as a game with no moves."""
 
     def require_suits_clock(self, control: TimeControl, size: int) -> None:
         """Refuse an engine that would not play as it was asked to under this clock."""
@@ -75,12 +73,11 @@ class RemotePlayer(Player):
         if turns.clock is not None:
             seconds = min(turns.clock.left, seconds or math.inf)
         for row, position in enumerate(turns.positions):
-            game = None if turns.game is None else turns.game(row)
+            game = Game(position, ()) if turns.game is None else turns.game(row)
             process = self._ready_for(turns.size)
             try:
                 with self._ended_on_failure(process):
-                    deadline = Deadline(seconds)
-                    actions[row] = self._ask(process, position, game, turns.clock, deadline)
+                    actions[row] = self._ask(process, game, turns.clock, Deadline(seconds))
             except EngineError as error:
                 if not (turns.lenient and isinstance(error, IllegalEngineMoveError)):
                     raise blame(EngineError, self._title, str(error), position) from None
@@ -101,7 +98,7 @@ class RemotePlayer(Player):
         process, clock = self._ready_for(size), Clock(TimeControl(seconds), seconds, seconds)
         try:
             with self._ended_on_failure(process):
-                self._ask(process, session.position, session.game, clock, Deadline(seconds))
+                self._ask(process, session.game, clock, Deadline(seconds))
         except EngineTimeoutError:
             raise InputError(
                 f"{self._title} does not keep to a clock, and would lose its games on time: it "
@@ -150,15 +147,6 @@ class RemotePlayer(Player):
     def __getstate__(self) -> dict[str, Any]:
         # A copy starts a process of its own.
         return {**self.__dict__, "_process": None}
-
-
-def launch_engine(command: str, folder: str | None) -> LineProcess:
-    """Run a command line, split by the quoting rules of this system, with no shell."""
-    try:
-        words = command if sys.platform == "win32" else shlex.split(command)
-        return LineProcess(words, folder)
-    except ValueError as error:
-        raise InputError(f"cannot run {excerpt(command)}: {str(error).lower()}") from None
 
 
 def legal_answer(position: Position, text: str) -> int:

@@ -12,7 +12,7 @@ import torch
 from msgspec import structs
 from numba.core import event
 
-from agents.arena.study import STUDY_AGENTS
+from agents.arena.schedule import STUDY_AGENTS
 from agents.networks.architecture import Architecture
 from agents.networks.files import DESCRIPTION, Model, load_model, model_path, save_model
 from agents.networks.module import NetworkModule
