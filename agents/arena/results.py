@@ -161,7 +161,7 @@ def summarise(schedule: Schedule, tally: Tally, changed: str = "") -> Results:
     if not schedule.is_study:
         warnings += _repetition_warnings(pairings)
     warnings += _forfeit_warnings(standings, forfeits)
-    sprt = tally.sprt and _sprt(tally.sprt)
+    sprt = _sprt(tally.sprt) if tally.sprt else None
     return Results(pairings, standings, matches, forfeits, sprt, warnings, settings)
 
 
@@ -222,8 +222,18 @@ def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
 
 def _standing(agent: str, games: _AgentGames, rating: Interval) -> Standing:
     score = (games.wins + games.draws / 2) / games.count
-    totals = games.count, games.mean_margin, games.forfeits, games.time_losses
-    return Standing(agent, score, *rating, games.seconds_per_move, *totals)
+    return Standing(
+        agent=agent,
+        score=score,
+        elo=rating.value,
+        elo_low=rating.low,
+        elo_high=rating.high,
+        seconds_per_move=games.seconds_per_move,
+        games=games.count,
+        mean_margin=games.mean_margin,
+        forfeits=games.forfeits,
+        time_losses=games.time_losses,
+    )
 
 
 def _repetition_warnings(pairings: list[Pairing]) -> list[str]:

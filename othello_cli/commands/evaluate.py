@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,8 +133,13 @@ def evaluate(
 def _status_line() -> Iterator[Callable[..., None]]:
     from rich.text import Text
 
-    with console(stderr=True).status("Playing") if sys.stderr.isatty() else nullcontext() as status:
-        yield lambda line: status and status.update(Text(line))
+    from othello_env._runtime.progress import ignore
+
+    if not sys.stderr.isatty():
+        yield ignore
+        return
+    with console(stderr=True).status("Playing") as status:
+        yield lambda line: status.update(Text(line))
 
 
 def _read_sprt(text: str) -> "Sprt":

@@ -157,7 +157,7 @@ def find_drawing(lines: Lines, first: int = 0) -> Drawing | None:
 
 def _block(lines: Lines, first: int) -> tuple[list[Line], int]:
     """The lines that may be rows, and the number of any line of column letters that ends them."""
-    block = []
+    block: list[Line] = []
     for line in map(lines.peek, range(first, first + _MAX_LINES)):
         if line is None:
             break

@@ -10,7 +10,15 @@ import msgspec
 
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.formats import obf, plain, transcript
-from othello_env.formats.records import Entry, Notes, Record, Tactic, bad_entry, require_board
+from othello_env.formats.records import (
+    IGNORED,
+    Entry,
+    Notes,
+    Record,
+    Tactic,
+    bad_entry,
+    require_board,
+)
 from othello_env.formats.replay import STARTS, Start, actions_of, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import Lines, is_remark
@@ -105,9 +113,13 @@ def _document(text: str, lines: Lines) -> object:
             break  # The next object: this one was cut short.
         parts.append(next(lines)[1])
         depth += _depth(line[1])
+    return _decoded("\n".join(parts))
+
+
+def _decoded(text: str) -> object:
     try:
         # Unlike msgspec's parser, this one takes all that `json.dumps` writes, such as \ud800.
-        return _DECODER.decode("\n".join(parts))
+        return _DECODER.decode(text)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
@@ -171,6 +183,11 @@ def _parse_record(document: object, notes: Notes, size: int) -> Record:
         zip(actions_of(list(line.moves), position.size), line.moves.values(), strict=True)
     )
     return obf.scored(position, line.score, scores)
+
+
+def parse_record(text: str, size: int) -> Record:
+    """The record of one line."""
+    return _parse_record(_decoded(text), IGNORED, size)
 
 
 def write_game(game: Game) -> str:
