@@ -22,13 +22,13 @@ from othello_env.game.position import Position
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import ONE_PASS
 from solvers.endgame.selective import is_worth_a_pass
-from solvers.endgame.single import Search, Solution
+from solvers.endgame.single import Solution, SolverCall
 from solvers.endgame.state import EXACT, TUNING
 from solvers.endgame.workspace import Workspace
 from solvers.evaluator.weights import Weights
 from solvers.limits import DEFAULT_MEMORY, MAX_DEPTH, Limit
 from solvers.midgame.batch import Team, table_bits_for
-from solvers.midgame.entry import ONE_STEP, remembered_move, search_boards
+from solvers.midgame.entry import ONE_STEP, search_boards, table_move
 from solvers.midgame.search import first_depth
 from solvers.midgame.state import NO_LIMIT
 
@@ -205,7 +205,7 @@ class Deepening:
         solvers, last = workspace.solvers, self.best(with_line=False)
         searchers = solvers["midgame"]
         searchers["node_limit"] = solvers["nodes"] + searchers["nodes"] + nodes // threads
-        search = Search(workspace, self._position, ONE_PASS + level, False, self._all_moves)
+        search = SolverCall(workspace, self._position, ONE_PASS + level, False, self._all_moves)
         search.start_from(last.score, last.moves or {})
         self._team.stop[0] = 0
 
@@ -233,7 +233,7 @@ class Deepening:
         horizon = self._position.empties - self._depth
         while position.empties > horizon and (legal := position.legal_moves()):
             board = framed(PositionBatch([position]))
-            move = int(actions[remembered_move(searchers, *board[0])])
+            move = int(actions[table_move(searchers, *board[0])])
             if move not in legal:
                 found = _Found.blank(False)
                 depth = min(2, position.empties - horizon)

@@ -14,8 +14,8 @@ from agents.agent import Agent
 from agents.arena.tally import OUT_OF_TIME, Ending, PlayedGames, RoundBatch
 from agents.pool import AgentPool
 from othello_env._compile.jit import kernel
-from othello_env._runtime.process_settings import no_full_collections
 from othello_env._runtime.progress import Note
+from othello_env._runtime.threads import no_full_collections
 from othello_env.errors import InputError, PlayerError, RunError
 from othello_env.game.streams import Streams, game_streams
 from othello_env.play.games import Games, play_games

@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.networks import graph, grid
 from agents.networks.operations import NUMPY, Floats, Operations, Parameters, Shapes
-from othello_env._runtime.process_settings import one_blas_thread
+from othello_env._runtime.threads import one_blas_thread
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
 from othello_env.game.squares import board_name, require_size

@@ -89,28 +89,28 @@ def _describe(bitboards: Any, moves: Any, flips: Any, size: Int) -> None:
     """Fill in the last two planes, and for each legal move its flips and its features."""
     row = 0
     for i in range(len(bitboards)):
-        own, other, legal = bitboards[i, 0], bitboards[i, 1], bitboards[i, 2]
-        empty = unvisited = rules.empty_squares(own, other, size)
+        player, opponent, legal = bitboards[i, 0], bitboards[i, 1], bitboards[i, 2]
+        empty = unvisited = rules.empty_squares(player, opponent, size)
         odd = small = rules.NO_SQUARES
         while unvisited:
             region = joined(bit(lowest_square(unvisited)), empty, size)
             unvisited ^= region
             odd |= region if popcount(region) & 1 else rules.NO_SQUARES
             small |= region if popcount(region) <= 3 else rules.NO_SQUARES
-        threats, anchored = rules.legal_moves(other, own, size), _anchored(own, size)
+        threats, anchored = rules.legal_moves(opponent, player, size), _anchored(player, size)
         bitboards[i, 3], bitboards[i, 4] = threats, odd
         while legal:
             square = lowest_square(legal)
             legal = without_lowest(legal)
-            theirs, ours = rules.play(own, other, square, size)
+            theirs, ours = rules.play(player, opponent, square, size)
             replies, follow_ups = (
                 rules.legal_moves(theirs, ours, size),
                 rules.legal_moves(ours, theirs, size),
             )
-            left, gained = empty ^ bit(square), ours ^ own
+            left, gained = empty ^ bit(square), ours ^ player
             frontier = _with_neighbours(left, size)
             by_corner = _with_neighbours(left & CORNERS[size], size) & ~CORNERS[size]
-            flips[row] = other ^ theirs
+            flips[row] = opponent ^ theirs
             # The square itself, and the stage of the game.
             moves[row, 0] = odd >> square & 1
             moves[row, 1] = small >> square & 1
@@ -232,13 +232,13 @@ def _fill_rows_after_moves(boards: Boards, powers: Any, turned: Any, rows: Any, 
     """`turned` has the boards as the other side sees them: a new disc is 2, and a flip adds 1."""
     move = 0
     for board in range(len(boards)):
-        own, other = boards[board, 0], boards[board, 1]
-        legal = rules.legal_moves(own, other, size)
+        player, opponent = boards[board, 0], boards[board, 1]
+        legal = rules.legal_moves(player, opponent, size)
         while legal:
             square = lowest_square(legal)
             legal = without_lowest(legal)
             for i in range(rows.shape[1]):
                 rows[move, i] = turned[board, i] + 2 * powers[square, i]
-            flips = other ^ rules.play(own, other, square, size)[0]
+            flips = opponent ^ rules.play(player, opponent, square, size)[0]
             _add_digits(rows[move], powers, flips, np.uint16(1))
             move += 1

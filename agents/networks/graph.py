@@ -127,14 +127,14 @@ def encode_graphs(boards: Boards, size: int) -> Graphs:
 
 
 @kernel("uint64(uint64, uint64, int64)", inline=True)
-def _node_squares(own: Bitboard, other: Bitboard, size: Int) -> Bitboard:
-    empty = rules.empty_squares(own, other, size)
+def _node_squares(player: Bitboard, opponent: Bitboard, size: Int) -> Bitboard:
+    empty = rules.empty_squares(player, opponent, size)
     if popcount(empty) <= _ALL_ARE_NODES:
         return empty
     return (
         empty & CORNERS[size]
-        | rules.legal_moves(own, other, size)
-        | rules.legal_moves(other, own, size)
+        | rules.legal_moves(player, opponent, size)
+        | rules.legal_moves(opponent, player, size)
     )
 
 
@@ -146,14 +146,14 @@ def _count_nodes(boards: Boards, counts: Any, size: Int) -> None:
 
 @kernel("void(uint64, uint64, int64, uint64, uint8[::1], int64)")
 def _describe_square(
-    own: Bitboard, other: Bitboard, square: Int, region: Bitboard, node: Any, size: Int
+    player: Bitboard, opponent: Bitboard, square: Int, region: Bitboard, node: Any, size: Int
 ) -> None:
     for direction in range(8):
         for distance in range(7):
             seen = _RAYS[size, square, direction, distance]
             if seen == _NO_SQUARE:
                 break
-            content = 0 if own & bit(seen) else 1 if other & bit(seen) else 2
+            content = 0 if player & bit(seen) else 1 if opponent & bit(seen) else 2
             node[3 * (7 * direction + distance) + content] = ON
     node[_SQUARE + square] = ON
     node[_REGION + min(popcount(region), 8) - 1] = ON
@@ -162,13 +162,13 @@ def _describe_square(
 
 @kernel("void(uint64, uint64, uint64, uint8[::1], int64)")
 def _describe_board(
-    own: Bitboard, other: Bitboard, stable: Bitboard, inputs: Any, size: Int
+    player: Bitboard, opponent: Bitboard, stable: Bitboard, inputs: Any, size: Int
 ) -> None:
-    empty = rules.empty_squares(own, other, size)
+    empty = rules.empty_squares(player, opponent, size)
     inputs[0] = ON * (popcount(empty) & 1)
     inputs[1] = popcount(empty) // 8
     inputs[2] = ON * (popcount(empty) > _ALL_ARE_NODES)
-    for side, (discs, rival) in enumerate(((own, other), (other, own))):
+    for side, (discs, rival) in enumerate(((player, opponent), (opponent, player))):
         at = 3 + 5 * side
         inputs[at] = popcount(discs) // 4
         inputs[at + 1] = 16 // (1 + popcount(discs))  # how near the side is to having none
@@ -179,16 +179,16 @@ def _describe_board(
 
 @kernel("void(uint64, uint64, int64, uint64, uint64, uint8[::1], int64)")
 def _describe_move(
-    own: Bitboard,
-    other: Bitboard,
+    player: Bitboard,
+    opponent: Bitboard,
     square: Int,
     region: Bitboard,
     stable: Bitboard,
     inputs: Any,
     size: Int,
 ) -> None:
-    theirs, ours = rules.play(own, other, square, size)
-    flipped, occupied = other ^ theirs, ours | theirs
+    theirs, ours = rules.play(player, opponent, square, size)
+    flipped, occupied = opponent ^ theirs, ours | theirs
     replies, follow_ups = (
         rules.legal_moves(theirs, ours, size),
         rules.legal_moves(ours, theirs, size),
@@ -210,17 +210,17 @@ def _describe_move(
 
 @kernel("void(uint64, uint64, int64, int64[::1], uint8[:, ::1], int64, int64)")
 def _describe_effects(
-    own: Bitboard, other: Bitboard, square: Int, targets: Any, links: Any, at: Int, size: Int
+    player: Bitboard, opponent: Bitboard, square: Int, targets: Any, links: Any, at: Int, size: Int
 ) -> None:
     """What a move on `square` does to each of the other nodes."""
-    theirs, ours = rules.play(own, other, square, size)
-    flipped = other ^ theirs
+    theirs, ours = rules.play(player, opponent, square, size)
+    flipped = opponent ^ theirs
     replies, follow_ups = (
         rules.legal_moves(theirs, ours, size),
         rules.legal_moves(ours, theirs, size),
     )
-    changed_replies = replies ^ rules.legal_moves(other, own, size)
-    changed_follow_ups = follow_ups ^ rules.legal_moves(own, other, size)
+    changed_replies = replies ^ rules.legal_moves(opponent, player, size)
+    changed_follow_ups = follow_ups ^ rules.legal_moves(player, opponent, size)
     for k, target in enumerate(targets):
         if target != square:
             through = _LINES[size, target]
@@ -230,10 +230,10 @@ def _describe_effects(
             links[k, at + 1] = ON * (follow_ups >> target & 1)
             links[k, at + 2] = ON * (changed_replies >> target & 1)
             links[k, at + 3] = ON * (changed_follow_ups >> target & 1)
-            links[k, at + 4] = ON * ((flipped & rules.flips(own, other, target, size)) != 0)
+            links[k, at + 4] = ON * ((flipped & rules.flips(player, opponent, target, size)) != 0)
             links[k, at + 5] = ON * ((flipped & lines) != 0)
             links[k, at + 6] = popcount(answer)
-            links[k, at + 7] = 2 * popcount(answer & ~own)
+            links[k, at + 7] = 2 * popcount(answer & ~player)
 
 
 @kernel("void(int64, uint64, int64[::1], uint8[:, ::1], int64)")

@@ -25,8 +25,8 @@ from agents.networks.features import PLANES, boards_in
 from agents.networks.files import require_safe_torch, require_shapes
 from agents.networks.operations import Floats
 from othello_env._runtime.files import Tensors
-from othello_env._runtime.process_settings import one_blas_thread
 from othello_env._runtime.release import install_command
+from othello_env._runtime.threads import one_blas_thread
 from othello_env.errors import InputError, excerpt
 from othello_env.game.boards import Boards, masks_of, observations_of
 from othello_env.game.squares import SIZES, board_name

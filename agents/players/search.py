@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env._runtime.executors import open_pool
-from othello_env._runtime.process_settings import no_full_collections
+from othello_env._runtime.threads import no_full_collections
 from othello_env.game.batch import PositionBatch
 from othello_env.game.position import Position
 from othello_env.game.streams import random_below

@@ -22,14 +22,14 @@ def compare(
 ) -> None:
     """Count the nodes of MTD(f) and of PVS, stage by stage."""
     from solvers import solve
-    from solvers.endgame.checks import Comparison, totals, totals_by_result
+    from solvers.endgame.checks import DriverComparison, totals, totals_by_result
 
     with options.open_input(source, size=size, encoding=encoding) as reader:
         positions = [record.position for record in reader]
     comparisons, problems = [], []
     with progress_bar("Solving", len(positions)) as update:
         for position in positions:
-            pair = Comparison(solve(position, "mtdf"), solve(position, "pvs"))
+            pair = DriverComparison(solve(position, "mtdf"), solve(position, "pvs"))
             comparisons.append(pair)
             about = {"position": str(position), "empties": position.empties}
             problems.append({**about, "score": pair.mtdf.score, **totals([pair])})

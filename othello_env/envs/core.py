@@ -16,10 +16,10 @@ from othello_env.envs import kernel
 from othello_env.envs.kernel import AWAITS_REPLY, AWAITS_SOLVER, ENDED, FORFEITED, READY
 from othello_env.envs.opponents import Opponent, Opponents
 from othello_env.envs.referee import Referee, Scores
-from othello_env.envs.settings import Settings, as_starts
+from othello_env.envs.settings import EnvSettings, as_starts
 from othello_env.envs.spaces import in_form
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
-from othello_env.game.batch import PositionBatch, adopt, arrays_of
+from othello_env.game.batch import PositionBatch, arrays_of, unchecked_batch
 from othello_env.game.boards import Boards, empties_of
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -100,7 +100,7 @@ class ResetNeededError(InputError, gymnasium.error.ResetNeeded):
 class Episodes:
     """`count` lanes, each of which plays one episode after another on its own random stream."""
 
-    def __init__(self, count: int, opponent: object, settings: Settings) -> None:
+    def __init__(self, count: int, opponent: object, settings: EnvSettings) -> None:
         self.count = require_int("num_envs", count, 1, MAX_LANES)
         self.settings, self.size = settings, settings.size
         self.games = np.zeros(count, kernel.GAME)
@@ -380,7 +380,7 @@ class Episodes:
     def positions(self, lanes: Lanes | None = None) -> PositionBatch:
         """Some lanes' positions, or all."""
         lanes = self.lanes(None) if lanes is None else lanes
-        return adopt(self.boards(lanes), self.games["black_to_move"][lanes], self.size)
+        return unchecked_batch(self.boards(lanes), self.games["black_to_move"][lanes], self.size)
 
     def lane(self, lane: object) -> int:
         """A checked lane number."""

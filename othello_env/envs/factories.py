@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 
 
 def sb3_vec_env(num_envs: int = 1, *, seed: int | None = None, **arguments: Any) -> "OthelloVecEnv":
-    """A native Stable-Baselines3 `VecEnv` of `num_envs` games, with `Othello-v0`'s arguments."""
+    """A native Stable-Baselines3 `VecEnv` of `num_envs` games, with `Othello-v0`'s arguments.
+
+    >>> sb3_vec_env(4, size=6, opponent="greedy").reset().shape
+    (4, 3, 6, 6)
+    """
     _require("stable_baselines3", extra="train")
     from othello_env.envs.sb3 import OthelloVecEnv
 
@@ -23,7 +27,11 @@ def sb3_vec_env(num_envs: int = 1, *, seed: int | None = None, **arguments: Any)
 
 
 def aec_env(**arguments: Any) -> Any:
-    """A PettingZoo AEC env, with `Othello-v0`'s arguments less `opponent` and `color`."""
+    """A PettingZoo AEC env, with `Othello-v0`'s arguments less `opponent` and `color`.
+
+    >>> aec_env(size=6).possible_agents
+    ['black', 'white']
+    """
     _require("pettingzoo", extra="pettingzoo")
     from othello_env.envs.aec import env
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from othello_env.envs.core import Episodes, InfoColumns, ManyGames, View
 from othello_env.envs.rendering import RENDER_FPS, Renderer, picture
-from othello_env.envs.settings import Settings
+from othello_env.envs.settings import EnvSettings
 from othello_env.envs.spaces import (
     action_space,
     checked_options,
@@ -34,7 +34,7 @@ class OthelloVecEnv(ManyGames, VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        checked = Settings.from_arguments(settings, "opponent", "render_mode")
+        checked = EnvSettings.from_arguments(settings, "opponent", "render_mode")
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(num_envs, opponent, checked)
         self._attributes: dict[str, list[Any]] = {"render_mode": [render_mode] * num_envs}

@@ -32,7 +32,7 @@ class UnknownArgumentError(InputError, TypeError):
 
 
 @dataclass(eq=False)
-class Settings:
+class EnvSettings:
     """The rules of an episode. `OthelloEnv` documents each."""
 
     color: str = "random"
@@ -63,14 +63,17 @@ class Settings:
         self.illegal_penalty = _require_cost("illegal_penalty", self.illegal_penalty)
         if self.regret_weight and not self.regret_at:
             raise InputError("regret_weight has no effect without regret_at; set both")
-        if self.illegal != "replace" and self.illegal_penalty not in (0, Settings.illegal_penalty):
+        if self.illegal != "replace" and self.illegal_penalty not in (
+            0,
+            EnvSettings.illegal_penalty,
+        ):
             raise InputError("illegal_penalty has no effect without illegal='replace'; set both")
         if self.start_positions is not None:
             self.start_positions = as_starts(self.start_positions, self.size)
 
     @classmethod
-    def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "Settings":
-        """Settings from keyword arguments; `also` names those that the env took for itself."""
+    def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "EnvSettings":
+        """EnvSettings from keyword arguments; `also` names those that the env took for itself."""
         known = [*also, *(each.name for each in fields(cls))]
         for name in arguments:
             try:
@@ -80,7 +83,7 @@ class Settings:
                 raise UnknownArgumentError(message) from None
         return cls(**arguments)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Settings":
+    def __deepcopy__(self, memo: dict[int, Any]) -> "EnvSettings":
         return self
 
 

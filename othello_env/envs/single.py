@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from othello_env.envs.core import Episodes
 from othello_env.envs.kernel import PLANES, READY, move_and_observe
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from othello_env.envs.settings import Settings
+from othello_env.envs.settings import EnvSettings
 from othello_env.envs.spaces import (
     action_space,
     as_action,
@@ -72,7 +72,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
     def __init__(
         self, opponent: object = "random", render_mode: str | None = None, **settings: Any
     ) -> None:
-        checked = Settings.from_arguments(settings, "opponent", "render_mode")
+        checked = EnvSettings.from_arguments(settings, "opponent", "render_mode")
         self._renderer = Renderer(render_mode)
         self._episodes = Episodes(1, opponent, checked)
         self._replaces = checked.illegal == "replace"

@@ -22,7 +22,11 @@ _SOURCES = {size * size + 1: ACTION_IMAGES[size][list(INVERSE)] for size in SIZE
 
 
 def transform_observations(observations: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
-    """The images of observations, (..., planes, size, size)."""
+    """The images of observations, (..., planes, size, size).
+
+    >>> transform_observations(np.zeros((10, 3, 6, 6)), 1).shape
+    (10, 3, 6, 6)
+    """
     planes = np.asarray(observations)
     if planes.ndim < 3 or planes.shape[-2:] not in [(size, size) for size in SIZES]:
         raise InputError(
@@ -38,7 +42,11 @@ def transform_observations(observations: ArrayLike, symmetry: ArrayLike) -> NDAr
 
 
 def transform_masks(masks: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
-    """The images of masks, (..., actions), or of any values by action, such as policies."""
+    """The images of masks, (..., actions), or of any values by action, such as policies.
+
+    >>> transform_masks(np.ones((10, 65)), np.arange(10) % 8).shape
+    (10, 65)
+    """
     values = np.asarray(masks)
     if not values.ndim or values.shape[-1] not in _SOURCES:
         raise InputError(f"masks must have shape (..., 65), or 37 or 17 for 65, not {values.shape}")
@@ -47,14 +55,22 @@ def transform_masks(masks: ArrayLike, symmetry: ArrayLike) -> NDArray[Any]:
 
 
 def transform_actions(actions: ArrayLike, symmetry: ArrayLike, size: int = 8) -> NDArray[np.int64]:
-    """The images of actions. The pass stays the pass."""
+    """The images of actions. The pass stays the pass.
+
+    >>> sorted({int(transform_actions(0, symmetry)) for symmetry in range(8)})
+    [0, 7, 56, 63]
+    """
     checked = _integers("actions", actions, require_size(size) ** 2)
     images: NDArray[np.int64] = ACTION_IMAGES[size][_symmetries(symmetry, checked.shape), checked]
     return images
 
 
 def transform_boards(boards: BoardsLike, symmetry: ArrayLike, size: int | None = None) -> Boards:
-    """The images of boards, uint64 (N, 2). A bare array is of 8x8 unless `size` is given."""
+    """The images of boards, uint64 (N, 2). A bare array is of 8x8 unless `size` is given.
+
+    >>> transform_boards(["-" * 27 + "OX------XO" + "-" * 27 + " X"], 3).shape
+    (1, 2)
+    """
     batch = as_batch(boards, size)
     images = batch.boards.copy()
     _transform(images, np.full(len(images), _symmetries(symmetry, (len(images),))), batch.size)
@@ -62,7 +78,11 @@ def transform_boards(boards: BoardsLike, symmetry: ArrayLike, size: int | None =
 
 
 def inverse_symmetry(symmetry: ArrayLike) -> NDArray[np.int64]:
-    """The symmetry that undoes each one given."""
+    """The symmetry that undoes each one given.
+
+    >>> int(transform_actions(transform_actions(37, 5), inverse_symmetry(5)))
+    37
+    """
     inverses: NDArray[np.int64] = np.array(INVERSE)[_integers("symmetries", symmetry, 7)]
     return inverses
 

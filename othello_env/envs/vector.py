@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from othello_env.envs.core import Episodes, InfoColumns, LaneMask, ManyGames, StepResult, View
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from othello_env.envs.settings import Settings
+from othello_env.envs.settings import EnvSettings
 from othello_env.envs.spaces import (
     action_space,
     checked_options,
@@ -51,7 +51,7 @@ class OthelloVectorEnv(ManyGames, VectorEnv[Any, Any, NDArray[Any]]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        checked = Settings.from_arguments(settings, "opponent", "render_mode", "autoreset_mode")
+        checked = EnvSettings.from_arguments(settings, "opponent", "render_mode", "autoreset_mode")
         modes = [mode.value for mode in AutoresetMode]
         name = getattr(autoreset_mode, "value", autoreset_mode)
         self.autoreset_mode = AutoresetMode(require_choice("autoreset_mode", name, modes))

@@ -85,8 +85,10 @@ class _EgaroucidTurn(msgspec.Struct):
     policy: Annotated[int, msgspec.Meta(ge=-1, le=63)]
 
     def position(self) -> Position:
-        own, other = (int(f"{b:064b}"[::-1], 2) for b in (self.board_player, self.board_opponent))
-        return Position(own, other, self.player == 0)
+        player, opponent = (
+            int(f"{b:064b}"[::-1], 2) for b in (self.board_player, self.board_opponent)
+        )
+        return Position(player, opponent, self.player == 0)
 
 
 def entries(lines: Lines) -> Iterator[Entry]:

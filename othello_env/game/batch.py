@@ -28,6 +28,9 @@ class PositionBatch(HoldsBoards):
     discs first. An array has no colours and no size: Black is to move on 8x8, unless
     `black_to_move` and `size` say otherwise. All of a batch's positions are of one size.
     `batch[3]` is a `Position`, and a slice, a list of rows or a mask gives another batch.
+
+    >>> PositionBatch.initial(2, size=6).play([8, 13]).masks.shape
+    (2, 37)
     """
 
     _black_to_move: NDArray[np.bool_]
@@ -113,7 +116,7 @@ class PositionBatch(HoldsBoards):
             raise InvalidMoveError(
                 f"expected {len(self)} integer actions, not {given.dtype} of shape {given.shape}"
             )
-        after = adopt(self._boards.copy(), self._black_to_move.copy(), self._size)
+        after = unchecked_batch(self._boards.copy(), self._black_to_move.copy(), self._size)
         row = _play(after._boards, after._black_to_move, given.astype(np.int64), self._size)
         if row >= 0:
             try:
@@ -133,21 +136,25 @@ class PositionBatch(HoldsBoards):
 
     def __getitem__(self, rows: Any) -> "Position | PositionBatch":
         if isinstance(rows, slice):
-            return adopt(self._boards[rows].copy(), self._black_to_move[rows].copy(), self._size)
+            return unchecked_batch(
+                self._boards[rows].copy(), self._black_to_move[rows].copy(), self._size
+            )
         if np.ndim(rows) == 0:
-            own, other = self._boards[operator.index(rows)].tolist()
-            return Position(own, other, self._black_to_move[operator.index(rows)], self._size)
+            player, opponent = self._boards[operator.index(rows)].tolist()
+            return Position(player, opponent, self._black_to_move[operator.index(rows)], self._size)
         rows = np.asarray(rows) if len(rows) else np.zeros(0, np.intp)
         colours = self._black_to_move[rows]
         if colours.ndim != 1:
             raise IndexError(f"rows are chosen along one axis, not by an array of {rows.shape}")
         # These are several times faster than indexing.
         chosen = self._boards.compress if rows.dtype == np.bool_ else self._boards.take
-        return adopt(chosen(rows, axis=0), colours, self._size)
+        return unchecked_batch(chosen(rows, axis=0), colours, self._size)
 
     def __iter__(self) -> Iterator[Position]:
         pairs = zip(self._boards.tolist(), self._black_to_move.tolist(), strict=True)
-        return (Position(own, other, black, self._size) for (own, other), black in pairs)
+        return (
+            Position(player, opponent, black, self._size) for (player, opponent), black in pairs
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PositionBatch) and self._content() == other._content()
@@ -165,7 +172,7 @@ class PositionBatch(HoldsBoards):
         return f"<PositionBatch of {len(self)} on {board_name(self._size)}>"
 
 
-def adopt(checked: Boards, black_to_move: NDArray[np.bool_], size: int) -> PositionBatch:
+def unchecked_batch(checked: Boards, black_to_move: NDArray[np.bool_], size: int) -> PositionBatch:
     """A batch on contiguous arrays that need no check, and that the caller gives up."""
     batch = object.__new__(PositionBatch)
     batch._boards, batch._black_to_move, batch._size = checked, black_to_move, size
@@ -190,7 +197,7 @@ def joined(batches: Iterable[PositionBatch]) -> PositionBatch:
     for part in parts:
         require_same_size("one batch", first.size, "another", part.size)
     colours = np.concatenate([part.black_to_move for part in parts])
-    return adopt(np.concatenate([part.boards for part in parts]), colours, first.size)
+    return unchecked_batch(np.concatenate([part.boards for part in parts]), colours, first.size)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -205,10 +212,10 @@ def _play(
 ) -> Int:
     """Play in place. Returns the first row whose action is illegal, or -1."""
     for row in range(len(boards)):
-        own, other = boards[row, 0], boards[row, 1]
-        if rules.is_legal(own, other, actions[row], size):
-            boards[row, 0], boards[row, 1] = rules.play(own, other, actions[row], size)
+        player, opponent = boards[row, 0], boards[row, 1]
+        if rules.is_legal(player, opponent, actions[row], size):
+            boards[row, 0], boards[row, 1] = rules.play(player, opponent, actions[row], size)
             black_to_move[row] = not black_to_move[row]
-        elif not rules.is_over(own, other, size):
+        elif not rules.is_over(player, opponent, size):
             return row
     return -1

@@ -126,10 +126,10 @@ def canonical_boards(boards: Boards, size: int) -> Boards:
 def _fill_observations(boards: Boards, observations: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
         planes = advanced(pointer_to(observations), 3 * size * size * i)
-        own, other = boards[i, 0], boards[i, 1]
-        spread(planes, own, size)
-        spread(advanced(planes, size * size), other, size)
-        spread(advanced(planes, 2 * size * size), rules.legal_moves(own, other, size), size)
+        player, opponent = boards[i, 0], boards[i, 1]
+        spread(planes, player, size)
+        spread(advanced(planes, size * size), opponent, size)
+        spread(advanced(planes, 2 * size * size), rules.legal_moves(player, opponent, size), size)
 
 
 @kernel("void(uint64[:, ::1], int8[:, ::1], int64)")
@@ -145,8 +145,12 @@ def _fill_masks(boards: Boards, masks: NDArray[np.int8], size: Int) -> None:
 @kernel("void(uint64[:, ::1], int8[::1], int64)")
 def _fill_final_scores(boards: Boards, scores: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
-        own, other = boards[i, 0], boards[i, 1]
-        scores[i] = rules.final_score(own, other, size) if rules.is_over(own, other, size) else 0
+        player, opponent = boards[i, 0], boards[i, 1]
+        scores[i] = (
+            rules.final_score(player, opponent, size)
+            if rules.is_over(player, opponent, size)
+            else 0
+        )
 
 
 @kernel("void(uint64[:, ::1], uint64[::1], int64)")

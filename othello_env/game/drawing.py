@@ -77,6 +77,9 @@ def board_text(
 
     A highlighted square is in square brackets. A label is cut to three characters, not counting
     a `~` in front, which marks an estimate.
+
+    >>> "(X)" in board_text(Position.initial().play("f5"), last_move=37)
+    True
     """
     position, cells = as_position(position), []
     for square in _squares(position, last_move, marks, highlight, legal):
@@ -133,7 +136,11 @@ def board_svg(
     legal: bool = True,
     size: int = 336,
 ) -> str:
-    """An `<svg>` element, `size` pixels wide. It has no ids, so a page can hold many."""
+    """An `<svg>` element, `size` pixels wide. It has no ids, so a page can hold many.
+
+    >>> board_svg(Position.initial(), marks={37: "+0"})[:4]
+    '<svg'
+    """
     position = as_position(position)
 
     def text(x: int, y: int, words: str, height: int, colour: str) -> str:
@@ -179,7 +186,11 @@ def board_image(
     highlight: Collection[int] = (),
     legal: bool = True,
 ) -> NDArray[np.uint8]:
-    """RGB pixels: (448, 448, 3) on 8x8, with a side of 352 on 6x6 and of 256 on 4x4."""
+    """RGB pixels: (448, 448, 3) on 8x8, with a side of 352 on 6x6 and of 256 on 4x4.
+
+    >>> board_image(Position.initial(6)).shape
+    (352, 352, 3)
+    """
     from PIL import Image, ImageDraw
 
     position = as_position(position)

@@ -38,6 +38,9 @@ class Position:
 
     `player` is the bitboard of the side to move and `opponent` that of the other side; bit i is
     square i, from a1 = 0 to h8 = 63, or on the board of `size` 6 to f6 = 35.
+
+    >>> Position.initial().play("f5").legal_moves()
+    [29, 43, 45]
     """
 
     player: int
@@ -77,8 +80,8 @@ class Position:
         cls, black: int, white: int, black_to_move: bool = True, size: int = 8
     ) -> "Position":
         """A position from Black's and White's bitboards."""
-        own, other = (black, white) if black_to_move else (white, black)
-        return cls(own, other, black_to_move, size)
+        player, opponent = (black, white) if black_to_move else (white, black)
+        return cls(player, opponent, black_to_move, size)
 
     @classmethod
     def parse(cls, text: str) -> "Position":
@@ -122,11 +125,11 @@ class Position:
             )
         if not ((planes == 0) | (planes == 1)).all():
             raise InvalidPositionError("an observation holds only 0 and 1")
-        own, other = (
+        player, opponent = (
             int.from_bytes(np.packbits(plane == 1, bitorder="little"), "little")
             for plane in planes[:2]
         )
-        return cls(own, other, black_to_move, planes.shape[1])
+        return cls(player, opponent, black_to_move, planes.shape[1])
 
     @property
     def black(self) -> int:
@@ -175,21 +178,21 @@ class Position:
         action = parse_move(move, self.size)
         if not rules.is_legal(self.player, self.opponent, action, self.size):
             raise IllegalMoveError(f"{self._names([action])} is illegal: {self._objection(action)}")
-        own, other = rules.play(self.player, self.opponent, action, self.size)
-        return Position(own, other, not self.black_to_move, self.size)
+        player, opponent = rules.play(self.player, self.opponent, action, self.size)
+        return Position(player, opponent, not self.black_to_move, self.size)
 
     def transform(self, index: int) -> "Position":
         """The image under symmetry 0-7: bit 1 mirrors columns, 2 mirrors rows, 4 transposes."""
         index = require_int("a symmetry", index, 0, symmetry.SYMMETRIES - 1)
-        own, other = (
+        player, opponent = (
             symmetry.transform(bits, index, self.size) for bits in (self.player, self.opponent)
         )
-        return Position(own, other, self.black_to_move, self.size)
+        return Position(player, opponent, self.black_to_move, self.size)
 
     def canonical(self) -> "Position":
         """The one image that all eight symmetric positions share."""
-        own, other = symmetry.canonical(self.player, self.opponent, self.size)
-        return Position(own, other, self.black_to_move, self.size)
+        player, opponent = symmetry.canonical(self.player, self.opponent, self.size)
+        return Position(player, opponent, self.black_to_move, self.size)
 
     def observation(self) -> NDArray[np.int8]:
         """The env's (3, size, size) planes: the mover's discs, the other's, the legal squares."""

@@ -14,6 +14,10 @@ class Game:
 
     Build one with `Game.from_moves`, which checks the moves. Tags use PGN's names, such as
     `Black`, `White`, `Event` and `Date`.
+
+    >>> game = Game.from_moves(["f5", "d6"])
+    >>> game.moves, game.transcript, game.final.empties
+    ((37, 43), 'f5d6', 58)
     """
 
     start: Position

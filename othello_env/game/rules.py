@@ -77,7 +77,7 @@ def perft(player: Bitboard, opponent: Bitboard, depth: Int, size: Int) -> Int:
         return popcount(moves)
     leaves = 0
     while moves:
-        mover, waiter = play(player, opponent, lowest_square(moves), size)
-        leaves += perft(mover, waiter, depth - 1, size)
+        next_player, next_opponent = play(player, opponent, lowest_square(moves), size)
+        leaves += perft(next_player, next_opponent, depth - 1, size)
         moves = without_lowest(moves)
     return leaves

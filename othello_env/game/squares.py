@@ -51,7 +51,11 @@ _ACTION_OF = {
 
 
 def parse_move(move: Any, size: int = 8) -> int:
-    """The action, 0 to `size * size`, for move text in any case or for an integer of any type."""
+    """The action, 0 to `size * size`, for move text in any case or for an integer of any type.
+
+    >>> parse_move("F5")
+    37
+    """
     size = size if size.__class__ is int and size == 8 else require_size(size)
     if isinstance(move, str):
         action = _ACTION_OF[size].get(move.strip().lower())
@@ -80,7 +84,11 @@ def _on(size: int) -> str:
 
 
 def move_text(action: int, size: int = 8) -> str:
-    """The text of an action, such as `f5` or `pass`."""
+    """The text of an action, such as `f5` or `pass`.
+
+    >>> move_text(37), move_text(36, size=6)
+    ('f5', 'pass')
+    """
     action = parse_move(action, size)
     return MOVE_TEXTS[size][action]
 

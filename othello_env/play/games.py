@@ -12,7 +12,7 @@ from othello_env._compile.jit import Int, kernel
 from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.errors import IllegalMoveError
 from othello_env.game import rules
-from othello_env.game.batch import PositionBatch, adopt, arrays_of
+from othello_env.game.batch import PositionBatch, arrays_of, unchecked_batch
 from othello_env.game.boards import Boards, legal_squares
 from othello_env.game.record import Game
 from othello_env.game.streams import Streams, game_streams, random_fraction, random_square
@@ -68,7 +68,7 @@ class Games:
         bad_row = _play_through(moves, boards, black_to_move, starts.size)
         if bad_row >= 0:
             raise IllegalMoveError(f"game {bad_row + 1} has an illegal move")
-        return cls(starts, moves, adopt(boards, black_to_move, starts.size))
+        return cls(starts, moves, unchecked_batch(boards, black_to_move, starts.size))
 
     @classmethod
     def from_squares(cls, squares: NDArray[np.integer[Any]], size: int) -> Self:
@@ -79,7 +79,7 @@ class Games:
         games = cls.initial(len(squares), size)
         boards, black_to_move = games.starts.boards.copy(), games.starts.black_to_move.copy()
         _place(squares.astype(np.int64, order="C"), games.moves, boards, black_to_move, size)
-        return cls(games.starts, games.moves, adopt(boards, black_to_move, size))
+        return cls(games.starts, games.moves, unchecked_batch(boards, black_to_move, size))
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -126,7 +126,9 @@ class Games:
         boards, colours = np.empty((room, 2), np.uint64), np.empty(room, np.bool_)
         starts = arrays_of(self.starts)
         count = _replay(*starts, self.moves, size, low, high, rows, boards, colours, actions)
-        return Visits(rows[:count], adopt(boards[:count], colours[:count], size), actions[:count])
+        return Visits(
+            rows[:count], unchecked_batch(boards[:count], colours[:count], size), actions[:count]
+        )
 
 
 def _game(starts: PositionBatch, moves: Moves, row: int) -> Game:
@@ -169,7 +171,10 @@ def play_games(
     def ask(side: Player | Side, rows: Rows) -> None:
         if not len(rows):
             return
-        positions, drawn = adopt(boards.take(rows, axis=0), colours[rows], size), streams[rows]
+        positions, drawn = (
+            unchecked_batch(boards.take(rows, axis=0), colours[rows], size),
+            streams[rows],
+        )
         turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
         actions = side.choose(turns) if isinstance(side, Player) else side(turns, rows)
         streams[rows] = drawn
@@ -199,7 +204,7 @@ def play_games(
                 is_black = colours[asked]
                 ask(black, asked[is_black])
                 ask(white, asked[~is_black])
-    return Games(games.starts, moves, adopt(boards, colours, size))
+    return Games(games.starts, moves, unchecked_batch(boards, colours, size))
 
 
 def play_in_step(
@@ -253,18 +258,18 @@ def _advance(
         if action == NO_ACTION:
             going[row] = False
             continue
-        own, other = rules.play(boards[row, 0], boards[row, 1], action, size)
+        player, opponent = rules.play(boards[row, 0], boards[row, 1], action, size)
         moves[row, plies[row]] = action
         plies[row] += 1
         colours[row] = not colours[row]
-        is_over = rules.is_over(own, other, size)
-        if not ask_passes and not is_over and not rules.legal_moves(own, other, size):
-            own, other = other, own
+        is_over = rules.is_over(player, opponent, size)
+        if not ask_passes and not is_over and not rules.legal_moves(player, opponent, size):
+            player, opponent = opponent, player
             moves[row, plies[row]] = size * size
             plies[row] += 1
             colours[row] = not colours[row]
-        boards[row, 0], boards[row, 1] = own, other
-        going[row] = not is_over and size * size - popcount(own | other) > stop_at
+        boards[row, 0], boards[row, 1] = player, opponent
+        going[row] = not is_over and size * size - popcount(player | opponent) > stop_at
 
 
 @kernel("int64(uint8[:, ::1], uint64[:, ::1], boolean[::1], int64)")
@@ -272,12 +277,12 @@ def _play_through(moves: Moves, boards: Boards, colours: Any, size: Int) -> Int:
     """Play in place. Returns the first row that has an illegal action, or -1."""
     for row in range(len(moves)):
         for ply in range(MAX_PLIES):
-            own, other, action = boards[row, 0], boards[row, 1], moves[row, ply]
+            player, opponent, action = boards[row, 0], boards[row, 1], moves[row, ply]
             if action == NO_MOVE:
                 break
-            if not rules.is_legal(own, other, action, size):
+            if not rules.is_legal(player, opponent, action, size):
                 return row
-            boards[row, 0], boards[row, 1] = rules.play(own, other, action, size)
+            boards[row, 0], boards[row, 1] = rules.play(player, opponent, action, size)
             colours[row] = not colours[row]
     return -1
 
@@ -288,11 +293,11 @@ def _place(squares: Any, moves: Moves, boards: Boards, colours: Any, size: Int) 
     for row in range(len(squares)):
         ply = 0
         for column in range(squares.shape[1]):
-            own, other, square = boards[row, 0], boards[row, 1], squares[row, column]
-            passes = not rules.legal_moves(own, other, size)
+            player, opponent, square = boards[row, 0], boards[row, 1], squares[row, column]
+            passes = not rules.legal_moves(player, opponent, size)
             if passes:
-                own, other = other, own
-            if square == size * size or not rules.is_legal(own, other, square, size):
+                player, opponent = opponent, player
+            if square == size * size or not rules.is_legal(player, opponent, square, size):
                 break
             if passes:
                 moves[row, ply] = size * size
@@ -301,7 +306,7 @@ def _place(squares: Any, moves: Moves, boards: Boards, colours: Any, size: Int) 
                 colours[row] = not colours[row]
             moves[row, ply] = square
             ply += 1
-            boards[row, 0], boards[row, 1] = rules.play(own, other, square, size)
+            boards[row, 0], boards[row, 1] = rules.play(player, opponent, square, size)
 
 
 @kernel(
@@ -322,15 +327,15 @@ def _replay(
 ) -> Int:
     count = 0
     for row in range(len(starts)):
-        own, other, black = starts[row, 0], starts[row, 1], black_starts[row]
+        player, opponent, black = starts[row, 0], starts[row, 1], black_starts[row]
         for ply in range(MAX_PLIES):
             action = moves[row, ply]
-            if low <= size * size - popcount(own | other) <= high:
+            if low <= size * size - popcount(player | opponent) <= high:
                 rows[count], colours[count], actions[count] = row, black, action
-                boards[count, 0], boards[count, 1] = own, other
+                boards[count, 0], boards[count, 1] = player, opponent
                 count += 1
             if action == NO_MOVE:
                 break
-            own, other = rules.play(own, other, action, size)
+            player, opponent = rules.play(player, opponent, action, size)
             black = not black
     return count

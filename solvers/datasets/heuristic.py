@@ -28,13 +28,13 @@ class HeuristicPlayer(Player):
 
 
 @kernel("int64(uint64, uint64, int64)", inline=True)
-def _value(own: Bitboard, other: Bitboard, size: Int) -> Int:
-    empty = rules.empty_squares(own, other, size)
-    exposed = own & around(empty & CORNERS[size], size)
+def _value(player: Bitboard, opponent: Bitboard, size: Int) -> Int:
+    empty = rules.empty_squares(player, opponent, size)
+    exposed = player & around(empty & CORNERS[size], size)
     return (
-        120 * popcount(own & CORNERS[size])
-        + 6 * popcount(rules.legal_moves(own, other, size))
-        - 3 * popcount(own & around(empty, size))
+        120 * popcount(player & CORNERS[size])
+        + 6 * popcount(rules.legal_moves(player, opponent, size))
+        - 3 * popcount(player & around(empty, size))
         - 15 * popcount(exposed)
         - 35 * popcount(exposed & X_SQUARES[size])
     )
@@ -47,10 +47,10 @@ def _choose_on(boards: Boards, streams: Streams, actions: Actions, size: Int) ->
         actions[i], best = size * size, -(2**31)
         while moves:
             square = lowest_square(moves)
-            other, own = rules.play(boards[i, 0], boards[i, 1], square, size)
-            score = _value(own, other, size) - _value(other, own, size)
+            opponent, player = rules.play(boards[i, 0], boards[i, 1], square, size)
+            score = _value(player, opponent, size) - _value(opponent, player, size)
             score += random_below(streams, i, _NOISE)
-            score -= 80 * popcount(rules.legal_moves(other, own, size) & CORNERS[size])
+            score -= 80 * popcount(rules.legal_moves(opponent, player, size) & CORNERS[size])
             if score > best:
                 actions[i], best = square, score
             moves = without_lowest(moves)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from othello_env.errors import InputError
-from othello_env.game.batch import PositionBatch, adopt
+from othello_env.game.batch import PositionBatch, unchecked_batch
 from othello_env.game.boards import as_boards, finished, legal_squares, observations_of
 from othello_env.game.symmetry import ACTION_IMAGES
 from othello_env.play.games import NO_MOVE, Games
@@ -182,4 +182,4 @@ def _steps(games: Games) -> PositionBatch:
     # An unfinished game may stop just before a forced pass.
     passing = (legal_squares(boards, size) == 0) & ~finished(boards, size)
     boards[passing] = boards[passing, ::-1]
-    return adopt(boards, steps.black_to_move ^ passing, size)
+    return unchecked_batch(boards, steps.black_to_move ^ passing, size)

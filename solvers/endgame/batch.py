@@ -58,6 +58,9 @@ def solve_batch(
     seconds run out this raises `TimeoutError`, and once `cancel` is set `CancelledError`.
     The threads share `memory` megabytes. Past 36 empties it needs a `timeout` or `force`.
     An array is of 8x8 boards unless `size` is given. `book` is as in `solve`.
+
+    >>> solve_batch(PositionBatch.initial(2, size=4)).scores.tolist()
+    [-10, -10]
     """
     batch = as_batch(boards, size)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))

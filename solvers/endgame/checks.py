@@ -43,14 +43,14 @@ GROUPS = {"won": {1}, "drawn": {0}, "lost": {-1}, "all": {-1, 0, 1}}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class DriverComparison:
     """Both drivers' solutions of one position."""
 
     mtdf: Solution
     pvs: Solution
 
 
-def totals(comparisons: Sequence[Comparison]) -> dict[str, Any]:
+def totals(comparisons: Sequence[DriverComparison]) -> dict[str, Any]:
     """Each driver's nodes by stage, their difference, and how many variations are the same."""
     stages = {
         driver: [
@@ -70,7 +70,7 @@ def totals(comparisons: Sequence[Comparison]) -> dict[str, Any]:
     }
 
 
-def totals_by_result(comparisons: Sequence[Comparison]) -> dict[str, dict[str, Any]]:
+def totals_by_result(comparisons: Sequence[DriverComparison]) -> dict[str, dict[str, Any]]:
     """`totals` for the won, the drawn, the lost and all positions."""
     return {
         group: totals(

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import int64, types, uint64
 
-from othello_env._compile.intrinsics import bit, popcount
+from othello_env._compile.intrinsics import WORDS, bit, popcount
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import WORDS
 from othello_env.game.frame import (
     count_empties,
     empty_squares,
@@ -24,7 +23,7 @@ from solvers.endgame.state import ABORTED, DEEP, EXACT, SOLVER, WORST, Solver
 from solvers.endgame.table import bucket_of, read_record, recorded_move, write_record
 from solvers.midgame.children import best_index, child_at, new_children, rank_child, take
 
-_PUT_OFF = -(1 << 40)
+_DEFERRED = -(1 << 40)
 
 
 @kernel(types.UniTuple(int64, 2)(SOLVER, WORDS, int64, int64), inline=True)
@@ -33,8 +32,10 @@ def _transposition_cutoff(
 ) -> tuple[Int, Int]:
     """The score and square of a child whose record already beats the cut, else WORST."""
     for index in range(count):
-        square, mover, waiter, _ = child_at(children, index)
-        record = read_record(bucket_of(solver, mover, waiter), mover, waiter)
+        square, next_player, next_opponent, _ = child_at(children, index)
+        record = read_record(
+            bucket_of(solver, next_player, next_opponent), next_player, next_opponent
+        )
         score = -known_bound(solver, record, -cut)
         if score > cut:
             return score, square
@@ -78,12 +79,12 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
     best, square = WORST, recorded_move(record)
     hinted = bit(square) if square != PASS else np.uint64(0)
     untried = total = popcount(moves)
-    put_off = np.uint64(0)
+    deferred = np.uint64(0)
     while untried and best < cut:
         if hinted and untried == total:
             # Step 3: the table's move, before the others are even made.
-            mover, waiter = play(player, opponent, square)
-            replies = legal_moves(solver.frame, mover, waiter)
+            next_player, next_opponent = play(player, opponent, square)
+            replies = legal_moves(solver.frame, next_player, next_opponent)
         else:
             if not count:
                 # Step 4: a child's record may settle this node. If none does, order them.
@@ -95,22 +96,24 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
                         break
                 order_children(solver, children, count, player, opponent, cut)
             index = best_index(children, count)
-            square, mover, waiter, replies = take(children, index)
+            square, next_player, next_opponent, replies = take(children, index)
 
             # Step 5: once one move has failed, leave till last any that a teammate is in.
-            may_wait = shared and 1 < untried < total and not put_off & bit(square)
-            if may_wait and team.is_taken(solver, empties - 1, team.node_name(mover, waiter, -cut)):
-                rank_child(children, index, square, _PUT_OFF - popcount(put_off))
-                put_off |= bit(square)
+            may_wait = shared and 1 < untried < total and not deferred & bit(square)
+            if may_wait and team.is_taken(
+                solver, empties - 1, team.node_name(next_player, next_opponent, -cut)
+            ):
+                rank_child(children, index, square, _DEFERRED - popcount(deferred))
+                deferred |= bit(square)
                 continue
 
         # Step 6: search the child. A member recalled to this very node starts it again.
         untried -= 1
         if empties > DEEP:
-            score = -deep(solver, mover, waiter, replies, -cut)
+            score = -deep(solver, next_player, next_opponent, replies, -cut)
         else:
-            odd = odd_quadrants(empty_squares(solver.frame, mover, waiter))
-            score = -shallow(solver, mover, waiter, replies, -cut, empties - 1, odd)
+            odd = odd_quadrants(empty_squares(solver.frame, next_player, next_opponent))
+            score = -shallow(solver, next_player, next_opponent, replies, -cut, empties - 1, odd)
         if abs(score) == ABORTED:
             if shared:
                 team.post(solver, empties, np.uint64(0))

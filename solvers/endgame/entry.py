@@ -20,10 +20,9 @@ from othello_env.game.frame import (
 )
 from othello_env.game.squares import ACTIONS
 from solvers.endgame.drivers import drive, nodes_of
-from solvers.endgame.jobs import assist
-from solvers.endgame.principal import principal
+from solvers.endgame.principal import assist, principal
 from solvers.endgame.state import ABORTED, SOLVER, Solver
-from solvers.endgame.workspace import forget
+from solvers.endgame.workspace import clear_tables
 from solvers.midgame.state import is_stopped
 
 # The columns of a result. A line of play follows them, ended by -1, where the array has room.
@@ -49,9 +48,11 @@ def _score_moves(
     legal = legal_moves(solver.frame, player, opponent)
     for action in range(ACTIONS):
         if is_among(legal, action):
-            mover, waiter = play(player, opponent, action)
+            next_player, next_opponent = play(player, opponent, action)
             solver.first_stage_nodes = before = nodes_of(solver)
-            drive(solver, mover, waiter, algorithm, wld, -np.int64(move_scores[action]))
+            drive(
+                solver, next_player, next_opponent, algorithm, wld, -np.int64(move_scores[action])
+            )
             first_stage += solver.first_stage_nodes - before
             least, most = -solver.upper, -solver.lower
             if least == most or (wld and np.sign(least) == np.sign(most)):
@@ -74,8 +75,11 @@ def _mark_ties(
     legal, cut = legal_moves(solver.frame, player, opponent), 1 - result[LOWER]
     for action in range(ACTIONS):
         if is_among(legal, action):
-            mover, waiter = play(player, opponent, action)
-            if action == result[MOVE] or principal(solver, mover, waiter, cut, cut) < cut:
+            next_player, next_opponent = play(player, opponent, action)
+            if (
+                action == result[MOVE]
+                or principal(solver, next_player, next_opponent, cut, cut) < cut
+            ):
                 move_scores[action] = result[LOWER]
 
 
@@ -125,7 +129,7 @@ def run_member(
             result[MOVE], result[NODES], result[FIRST_STAGE_NODES] = -1, 1, 0
             continue
         if afresh:
-            forget(solver, count_empties(solver.frame, player, opponent))
+            clear_tables(solver, count_empties(solver.frame, player, opponent))
         if len(move_scores) and goal != TIES:
             _score_moves(solver, player, opponent, algorithm, wld, result, move_scores[row])
         else:

@@ -134,8 +134,8 @@ def _last_three(
         square = lowest_square(moves & odd if moves & odd else moves)
         moves ^= bit(square)
         flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        best = max(best, -_last_two(solver, mover, waiter, -cut))
+        next_player, next_opponent = opponent ^ flipped, player | flipped | bit(square)
+        best = max(best, -_last_two(solver, next_player, next_opponent, -cut))
         if best > cut or not moves:
             return best * sign
 
@@ -157,9 +157,9 @@ def last_four(solver: Solver, player: Bitboard, opponent: Bitboard, cut: Int, od
         square = _next_by_parity(solver.frame, moves, odd)
         moves ^= bit(square)
         flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
+        next_player, next_opponent = opponent ^ flipped, player | flipped | bit(square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
-        best = max(best, -_last_three(solver, mover, waiter, -cut, left))
+        best = max(best, -_last_three(solver, next_player, next_opponent, -cut, left))
         if best > cut or not moves:
             return best
 
@@ -182,7 +182,7 @@ def last_five(
     while moves and best < cut:
         square = _next_by_parity(solver.frame, moves, odd)
         moves ^= bit(square)
-        mover, waiter = play(player, opponent, square)
+        next_player, next_opponent = play(player, opponent, square)
         left = odd ^ QUADRANT_OF[np.uint64(square)]
-        best = max(best, -last_four(solver, mover, waiter, -cut, left))
+        best = max(best, -last_four(solver, next_player, next_opponent, -cut, left))
     return best

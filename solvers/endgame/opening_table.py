@@ -75,8 +75,8 @@ def load(path: Path, remedy: str = _REMEDY) -> Book:
     require_arrays(path, arrays, remedy, scores=(np.int8, (count,)), **forms)
     rows = zip(*(arrays[name].tolist() for name in ("boards", "scores", "lines")), strict=True)
     return {
-        (own, other): Known(score, [move for move in line if move >= 0])
-        for (own, other), score, line in rows
+        (player, opponent): Known(score, [move for move in line if move >= 0])
+        for (player, opponent), score, line in rows
     }
 
 

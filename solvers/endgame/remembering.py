@@ -81,8 +81,10 @@ class RememberingSolver:
 
 def _key_of(one: PositionBatch) -> tuple[int, NDArray[np.int64]]:
     """A position's canonical image as a number, and what each of its actions becomes there."""
-    (own, other), size = one.boards[0].tolist(), one.size
-    keys = [transform(own, k, size) << 64 | transform(other, k, size) for k in range(SYMMETRIES)]
+    (player, opponent), size = one.boards[0].tolist(), one.size
+    keys = [
+        transform(player, k, size) << 64 | transform(opponent, k, size) for k in range(SYMMETRIES)
+    ]
     return min(keys) << 4 | size, ACTION_IMAGES[size][keys.index(min(keys))]
 
 

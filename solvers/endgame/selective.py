@@ -6,8 +6,8 @@ a belief is counted in `solver.guesses` and stored with its level, so no later p
 
 from numba import boolean, int64, uint64
 
+from othello_env._compile.intrinsics import shorts_at
 from othello_env._compile.jit import Bitboard, Int, kernel
-from othello_env._compile.memory import shorts_at
 from solvers.endgame.state import EXACT, SOLVER, Solver
 from solvers.endgame.table import lower_bound, upper_bound
 from solvers.evaluator.value import DISC, evaluate

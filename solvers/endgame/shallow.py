@@ -19,11 +19,13 @@ from othello_env._compile.intrinsics import (
     lowest_square,
     operation,
     popcount,
+    prefetch,
+    stack_buffer,
     without_lowest,
+    words_at,
 )
 from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env._compile.lanes import Lanes
-from othello_env._compile.memory import prefetch, stack_buffer, words_at
 from othello_env.game.frame import (
     FRAME_FIELDS,
     empty_squares,
@@ -142,11 +144,11 @@ def shallow(
         square = lowest_square(moves)
         moves = without_lowest(moves)
         flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(solver.frame, mover, waiter)
-        prefetch(_entry_of(solver, mover, waiter))
+        next_player, next_opponent = opponent ^ flipped, player | flipped | bit(square)
+        replies = legal_moves(solver.frame, next_player, next_opponent)
+        prefetch(_entry_of(solver, next_player, next_opponent))
         at = _CHILD_WORDS * count
-        children[at], children[at + 1] = mover, waiter
+        children[at], children[at + 1] = next_player, next_opponent
         children[at + 2], children[at + 3] = replies, QUADRANT_OF[np.uint64(square)]
         rank = MOST * _priority(solver, square, flipped, replies, holes, odd) + count
         ranks[count], top, count = rank, max(top, rank), count + 1
@@ -156,12 +158,12 @@ def shallow(
     while True:
         index = top & MOST - 1
         at, ranks[index] = _CHILD_WORDS * index, 0
-        mover, waiter, replies = children[at], children[at + 1], children[at + 2]
+        next_player, next_opponent, replies = children[at], children[at + 1], children[at + 2]
         left = odd ^ children[at + 3]
         if empties > 6:
-            score = shallow(solver, mover, waiter, replies, -cut, empties - 1, left)
+            score = shallow(solver, next_player, next_opponent, replies, -cut, empties - 1, left)
         else:
-            score = last_five(solver, mover, waiter, replies, -cut, left)
+            score = last_five(solver, next_player, next_opponent, replies, -cut, left)
         best, count = max(best, -score), count - 1
         if best > cut or not count:
             break

@@ -83,6 +83,9 @@ def solve(
     `progress(nodes, lower, upper)` now and then, and raises `CancelledError` once `cancel` is set.
     `weights` change the order of search, never a score. The first moves of 6x6 are looked up in
     the opening table, unless `book` is false.
+
+    >>> solve(Position.initial(4), all_moves=True).moves
+    {1: -10, 4: -10, 11: -10, 14: -10}
     """
     position = as_position(position)
     driver = ALGORITHMS.index(require_choice("algorithm", algorithm, ALGORITHMS))
@@ -97,7 +100,7 @@ def solve(
     quick = empties <= QUICK_EMPTIES
     threads = 1 if quick else threads
     workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
-    search = Search(workspace, position, driver, bool(wld), bool(all_moves))
+    search = SolverCall(workspace, position, driver, bool(wld), bool(all_moves))
     if quick and timeout is None:
         search.run(0)
         return search.solution()
@@ -126,7 +129,7 @@ def _from_book(position: Position, wld: bool, all_moves: bool) -> Solution | Non
     )
 
 
-class Search:
+class SolverCall:
     """The arrays of one call into the kernel, and their meaning."""
 
     def __init__(

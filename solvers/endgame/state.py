@@ -17,7 +17,7 @@ class Tuning(NamedTuple):
 
     # With fewer empties, a search of the children costs more than its better order saves.
     searched_from: int
-    # The expense of a child that offsets a disc of its value.
+    # The cost of a child that offsets a disc of its value.
     per_disc: int
     # The empties from which a selective pass saves more than it costs.
     passes_from: int

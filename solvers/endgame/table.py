@@ -13,9 +13,18 @@ from typing import Any
 import numpy as np
 from numba import int64, types, uint64, void
 
-from othello_env._compile.intrinsics import I32, advanced, atomic_load, operation, popcount
+from othello_env._compile.intrinsics import (
+    I32,
+    advanced,
+    atomic_load,
+    atomic_store,
+    compare_and_swap,
+    fence,
+    operation,
+    popcount,
+    words_at,
+)
 from othello_env._compile.jit import Bitboard, Int, kernel
-from othello_env._compile.memory import atomic_store, compare_and_swap, fence, words_at
 from othello_env.game.squares import PASS
 from solvers.endgame.state import SOLVER, Solver
 from solvers.midgame.state import board_hash

@@ -9,9 +9,8 @@ costs time and never changes a result.
 import numpy as np
 from numba import boolean, int64, uint64, void
 
-from othello_env._compile.intrinsics import advanced, atomic_load
+from othello_env._compile.intrinsics import WORDS, advanced, atomic_load, atomic_store, words_at
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import WORDS, atomic_store, words_at
 from solvers.endgame.state import SOLVER, Solver
 from solvers.midgame.state import board_hash, must_stop
 

@@ -4,16 +4,15 @@ import numpy as np
 from numba import int64, void
 from numpy.typing import NDArray
 
-from othello_env._compile.intrinsics import popcount
+from othello_env._compile.intrinsics import aligned_zeros, clear_bytes, popcount
 from othello_env._compile.jit import Int, kernel
-from othello_env._compile.memory import aligned_zeros, clear_bytes
 from othello_env.errors import InputError
 from solvers.endgame.shallow import CACHE_ENTRY_BYTES, square_priorities
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, TUNING, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
 from solvers.evaluator.weights import Weights
-from solvers.midgame.state import ENTRY_BYTES, equip, start_afresh
+from solvers.midgame.state import ENTRY_BYTES, clear_table, init_searcher
 
 # 512 KB: 2% quicker than a quarter of that, or than four times it.
 _CACHE_BITS = 14
@@ -58,7 +57,7 @@ class Workspace:
             cache = aligned_zeros(caches * CACHE_ENTRY_BYTES)
             midgame_table = aligned_zeros(entries * ENTRY_BYTES)
             self._arrays += [cache, midgame_table]
-            equip(solver["midgame"], self.weights, self.stop, midgame_table, cheap=True)
+            init_searcher(solver["midgame"], self.weights, self.stop, midgame_table, cheap=True)
             solver["midgame"]["table_mask"] = entries - 1
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["frame"] = solver["midgame"]["frame"]
@@ -79,11 +78,11 @@ class Workspace:
 
 
 @kernel(void(SOLVER, int64))
-def forget(solver: Solver, empties: Int) -> None:
+def clear_tables(solver: Solver, empties: Int) -> None:
     """Make a lone thread's tables as new, clearing only the part that such a position uses."""
     solver.table_buckets = min(_buckets_for(empties), solver.table_capacity)
     clear_bytes(solver.table, BUCKET_BYTES * solver.table_buckets)
     caches = min(1 << max(1, empties - 2), solver.cache_capacity)
     solver.cache_shift = 64 - popcount(caches - 1)
     clear_bytes(solver.cache, CACHE_ENTRY_BYTES * caches)
-    start_afresh(solver.midgame, empties - 7)
+    clear_table(solver.midgame, empties - 7)

@@ -11,9 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from othello_env._compile.intrinsics import I16, I32, I64, operation
+from othello_env._compile.intrinsics import I16, I32, I64, operation, stack_buffer
 from othello_env._compile.lanes import Lanes
-from othello_env._compile.memory import stack_buffer
 from solvers.evaluator.features import INDICES
 from solvers.evaluator.network import ACCESS_FEATURES, MOBILITY_STARTS
 from solvers.evaluator.shapes import ACCESS_STATES
@@ -48,7 +47,7 @@ def _square_sum(builder: Any, squares: Any) -> Lanes:
 
 @operation(types.void(INDICES, types.uint64, types.uint64, types.uint64))
 def set_access(builder: Any, access: Any, empty: Any, moves: Any, waiting: Any) -> None:
-    """Compute the indices from the empty squares, and the mover's and the waiter's legal ones."""
+    """Compute the indices from the empty squares, and each side's legal ones."""
     total = _square_sum(builder, empty) + _square_sum(builder, moves)
     indices = (total + (_square_sum(builder, waiting) << 1)).value
     builder.store(indices, builder.bitcast(access, ir.VectorType(I16, _LANES).as_pointer()))

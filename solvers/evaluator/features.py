@@ -11,10 +11,17 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from othello_env._compile.intrinsics import I16, I32, I64, operation, popcount
+from othello_env._compile.intrinsics import (
+    I16,
+    I32,
+    I64,
+    aligned_zeros,
+    operation,
+    popcount,
+    stack_buffer,
+)
 from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env._compile.lanes import Lanes
-from othello_env._compile.memory import aligned_zeros, stack_buffer
 from solvers.evaluator.shapes import (
     FEATURES,
     MOVER_MOBILITY,
@@ -121,7 +128,7 @@ def weight_sum(builder: Any, weights: Any, indices: Any) -> Any:
 
 @kernel("UniTuple(int64, 2)(int64, uint64, uint64)", inline=True)
 def mobility_entries(empties: Int, moves: Bitboard, waiting: Bitboard) -> tuple[Int, Int]:
-    """The entries of a phase's table for the mover's and the waiter's legal squares."""
+    """The entries of a phase's table for the player's and the opponent's legal squares."""
     ply = empties % PLIES_PER_PHASE
     return (
         MOVER_MOBILITY + PLIES_PER_PHASE * popcount(moves) + ply,

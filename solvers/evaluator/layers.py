@@ -71,7 +71,7 @@ def _row_sum(builder: Any, rows: Any, indices: Any, starts: list[int]) -> Lanes:
 
 @operation(types.int64(types.int64, types.int64, INDICES, INDICES))
 def network_value(builder: Any, memory: Any, empties: Any, indices: Any, access: Any) -> Any:
-    """The value in `DISC`ths of a disc, given the address of a `Network`'s memory."""
+    """The value in `DISC`ths of a disc, given the address of a `PatternNetwork`'s memory."""
     heads = builder.inttoptr(memory, I16.as_pointer())
     head = builder.gep(
         heads, [builder.mul(builder.sub(empties, I64(EMPTIES.start)), I64(HEAD_SIZE))]

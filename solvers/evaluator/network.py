@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from othello_env._compile.memory import aligned_zeros
+from othello_env._compile.intrinsics import aligned_zeros
 from solvers.evaluator.shapes import (
     ACCESS_SHAPES,
     ACCESS_STATES,
@@ -64,7 +64,7 @@ def row_count() -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class PatternNetwork:
     """The arrays as they are stored."""
 
     rows: NDArray[np.int8]  # (rows, UNITS)
@@ -85,4 +85,4 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of `memory` would be large, and would lose its alignment."""
-        return Network, (self.rows, self.heads, self.spreads)
+        return PatternNetwork, (self.rows, self.heads, self.spreads)

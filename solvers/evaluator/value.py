@@ -1,7 +1,7 @@
 """The static evaluation: an estimate of the score, in `DISC`ths of a disc.
 
 This is all that the searches know of the evaluator. They call `evaluate` for a lone board. For
-the children of one board they call `new_family` and `set_parent` once, then `evaluate_child`.
+the children of one board they call `new_parent` and `set_parent` once, then `evaluate_child`.
 """
 
 from typing import Any, TypeAlias
@@ -10,9 +10,8 @@ import numba
 import numpy as np
 from numba import int64, uint64, void
 
-from othello_env._compile.intrinsics import lowest_square, popcount, without_lowest
+from othello_env._compile.intrinsics import lowest_square, popcount, shorts_at, without_lowest
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import shorts_at
 from othello_env.game.frame import (
     FRAME_FIELDS,
     empty_squares,
@@ -41,11 +40,11 @@ __all__ = [
     "EVALUATOR_FIELDS",
     "evaluate",
     "evaluate_child",
-    "is_sharp",
-    "new_family",
+    "new_parent",
     "point_at",
     "set_parent",
     "spread",
+    "uses_network",
 ]
 
 Evaluator: TypeAlias = Any
@@ -62,7 +61,7 @@ EVALUATOR_FIELDS = np.dtype(
 _EVALUATOR = numba.from_dtype(EVALUATOR_FIELDS)
 
 # Room on the caller's stack for what siblings share.
-new_family = new_indices
+new_parent = new_indices
 
 _NETWORK_FROM, _NETWORK_UNTIL = EMPTIES.start, EMPTIES.stop
 
@@ -78,7 +77,7 @@ def point_at(evaluator: Evaluator, weights: Weights, cheap: bool) -> None:
 
 
 @kernel(numba.boolean(_EVALUATOR), inline=True)
-def is_sharp(evaluator: Evaluator) -> bool:
+def uses_network(evaluator: Evaluator) -> bool:
     """Whether the static value is good enough, and costly enough, to stand in for more searches."""
     return bool(evaluator.network)
 
@@ -108,9 +107,9 @@ def _value(
         set_access(access, empty, moves, waiting)
         value = network_value(evaluator.network, empties, indices, access)
     else:
-        mover, waiter = mobility_entries(empties, moves, waiting)
+        next_player, next_opponent = mobility_entries(empties, moves, waiting)
         table = shorts_at(evaluator.tables[np.uint64(empties)])
-        value = weight_sum(table, indices) + table[mover] + table[waiter]
+        value = weight_sum(table, indices) + table[next_player] + table[next_opponent]
     # An estimate never claims a wipe-out, so a real one always outranks it.
     limit = DISC * (evaluator.frame.squares - 1)
     return sign * max(-limit, min(value, limit))
@@ -127,15 +126,15 @@ def evaluate(evaluator: Evaluator, player: Bitboard, opponent: Bitboard) -> Int:
 
 
 @kernel(void(_EVALUATOR, INDICES, uint64, uint64), inline=True)
-def set_parent(evaluator: Evaluator, family: Pointer, player: Bitboard, opponent: Bitboard) -> None:
+def set_parent(evaluator: Evaluator, parent: Pointer, player: Bitboard, opponent: Bitboard) -> None:
     """Get ready to evaluate a board's children, in which its sides are exchanged."""
-    set_indices(evaluator.rows, family, opponent, player)
+    set_indices(evaluator.rows, parent, opponent, player)
 
 
 @kernel(int64(_EVALUATOR, INDICES, uint64, uint64, uint64, int64, uint64), inline=True)
 def evaluate_child(
     evaluator: Evaluator,
-    family: Pointer,
+    parent: Pointer,
     player: Bitboard,
     opponent: Bitboard,
     moves: Bitboard,
@@ -144,7 +143,7 @@ def evaluate_child(
 ) -> Int:
     """`evaluate` for the board that a move on `square` made, whose legal squares are `moves`."""
     indices = new_indices()
-    copy_with_new_disc(evaluator.rows, indices, family, square)
+    copy_with_new_disc(evaluator.rows, indices, parent, square)
     while flipped:
         flip_disc(evaluator.rows, indices, lowest_square(flipped))
         flipped = without_lowest(flipped)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from othello_env._runtime.files import read_tensors, write_tensors
 from othello_env.errors import InputError, excerpt
 from othello_env.game.squares import require_same_size, require_size
-from solvers.evaluator.network import Network
+from solvers.evaluator.network import PatternNetwork
 from solvers.evaluator.shapes import DISC, PHASE_ENTRIES, PHASES_OF, SPREADS, require_array
 
 FORMAT, VERSION = "othello-patterns", 2
@@ -42,7 +42,9 @@ class Weights:
     # (empties, depth): of the exact score about a search to that depth.
     endgame_spreads: NDArray[np.int16] = field(default_factory=_unfitted_spreads)
     provenance: Mapping[str, Any] = field(default_factory=dict)
-    network: Network | None = None  # for play and estimates; the exact solver keeps to the tables
+    network: PatternNetwork | None = (
+        None  # for play and estimates; the exact solver keeps to the tables
+    )
     size: int = 8  # of the board
 
     def __post_init__(self) -> None:
@@ -50,7 +52,7 @@ class Weights:
         shapes = (PHASES_OF[self.size], PHASE_ENTRIES), SPREADS, SPREADS
         for name, shape in zip(_ARRAYS, shapes, strict=True):
             require_array(name, getattr(self, name), np.int16, shape)
-        if not isinstance(self.network, Network | None):
+        if not isinstance(self.network, PatternNetwork | None):
             raise InputError(f"network must be that of other weights, not {excerpt(self.network)}")
         if self.network is not None:
             require_same_size("the network", 8, "the table", self.size)
@@ -70,7 +72,7 @@ class Weights:
         try:
             if missing := sorted({*_ARRAYS, *(_NETWORK if networked else ())} - arrays.keys()):
                 raise InputError(f"it has no {missing[0]}")
-            network = Network(*(arrays[name] for name in _NETWORK)) if networked else None
+            network = PatternNetwork(*(arrays[name] for name in _NETWORK)) if networked else None
             # NumPy's own arrays get huge pages, where the system has them.
             tables = {name: arrays[name].copy() for name in _ARRAYS}
             return cls(**tables, provenance=header, network=network, size=size)

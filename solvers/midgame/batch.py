@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from othello_env._compile.intrinsics import aligned_zeros
 from othello_env._compile.jit import prepare
-from othello_env._compile.memory import aligned_zeros
 from othello_env._runtime.threads import new_stop_flag, supervise
 from othello_env.game.batch import PositionBatch
 from othello_env.game.frame import ACTION_AT, BITS, framed
 from othello_env.game.squares import ACTIONS
 from solvers.evaluator.weights import Weights
 from solvers.midgame.entry import search_boards
-from solvers.midgame.state import ENTRY_BYTES, SEARCHER_FIELDS, equip
-from solvers.midgame.table import CLAIMS_BYTES
+from solvers.midgame.state import CLAIMS_BYTES, ENTRY_BYTES, SEARCHER_FIELDS, init_searcher
 from solvers.results import BatchEstimate
 
 # ProbCut's margin, in hundredths of a standard deviation.
@@ -37,7 +36,7 @@ class Team:
         self.searchers, self.stop = np.zeros(threads, SEARCHER_FIELDS), new_stop_flag()
         self._weights, self._table = weights, aligned_zeros(ENTRY_BYTES << table_bits)
         for searcher in self.searchers:
-            equip(searcher, weights, self.stop, self._table)
+            init_searcher(searcher, weights, self.stop, self._table)
         self.searchers["table_mask"] = (1 << table_bits) - 1
         self.searchers["confidence"] = confidence
         if threads > 1:

@@ -3,13 +3,13 @@
 import numpy as np
 from numba import int64, types, uint64, void
 
+from othello_env._compile.intrinsics import WORDS, stack_buffer
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import WORDS, stack_buffer
 
 # Four words a child: its rank (priority, then square), its two bitboards and its legal squares.
 CHILD_WORDS = 4
 LAST = -(1 << 62)
-_PUT_OFF = 1 << 56
+_DEFERRED = 1 << 56
 new_children = stack_buffer(uint64, CHILD_WORDS * 64)
 
 
@@ -38,7 +38,7 @@ def index_of(rank: Int) -> Int:
 
 @kernel(types.Tuple((int64, uint64, uint64, uint64))(WORDS, int64), inline=True)
 def child_at(children: Pointer, index: Int) -> tuple[Int, Bitboard, Bitboard, Bitboard]:
-    """A child's square, mover, waiter and legal squares."""
+    """A child's square, two bitboards and legal squares."""
     at = CHILD_WORDS * index
     return np.int64(children[at] >> 8) & 255, children[at + 1], children[at + 2], children[at + 3]
 
@@ -62,10 +62,10 @@ def take(children: Pointer, index: Int) -> tuple[Int, Bitboard, Bitboard, Bitboa
 
 
 @kernel(types.boolean(WORDS, int64), inline=True)
-def put_off(children: Pointer, index: Int) -> bool:
-    """Rank a child below those that were never put off. False if it was before."""
+def defer(children: Pointer, index: Int) -> bool:
+    """Rank a child below those that were never deferred. False if it was before."""
     rank = np.int64(children[CHILD_WORDS * index])
-    if rank < -_PUT_OFF // 2:
+    if rank < -_DEFERRED // 2:
         return False
-    children[CHILD_WORDS * index] = rank - _PUT_OFF
+    children[CHILD_WORDS * index] = rank - _DEFERRED
     return True

@@ -4,16 +4,22 @@ import numpy as np
 from numba import boolean, float32, int8, int64, uint64
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import WORDS, stack_buffer
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import WORDS, stack_buffer
 from othello_env.game.boards import Boards
 from othello_env.game.frame import count_empties, is_among, is_over, legal_moves, play
 from othello_env.game.squares import ACTIONS, PASS
 from solvers.evaluator.value import DISC
-from solvers.midgame.frontier import INFINITE
 from solvers.midgame.search import aspire, first_depth
-from solvers.midgame.state import SEARCHER, Searcher, board_hash, is_stopped, start_afresh
-from solvers.midgame.table import recall
+from solvers.midgame.state import (
+    INFINITE,
+    SEARCHER,
+    Searcher,
+    board_hash,
+    clear_table,
+    is_stopped,
+    probe,
+)
 
 # In place of the table's bits: search to one depth only, from what the last call left.
 ONE_STEP = -1
@@ -40,9 +46,11 @@ def _score_moves(
     legal = legal_moves(searcher.frame, player, opponent)
     for move in range(ACTIONS):
         if is_among(legal, move):
-            mover, waiter = play(player, opponent, move)
+            next_player, next_opponent = play(player, opponent, move)
             last = 0 if np.isnan(move_scores[move]) else np.int64(move_scores[move] * DISC)
-            values[move] = -aspire(searcher, mover, waiter, depth - (move != PASS), -last)
+            values[move] = -aspire(
+                searcher, next_player, next_opponent, depth - (move != PASS), -last
+            )
     if _was_cut_short(searcher, depth - (legal != 0)):
         return False
     best: Int = -INFINITE
@@ -92,7 +100,7 @@ def search_boards(
         if table_bits != ONE_STEP:
             first = first_depth(last - 1) + 1 if each_move and not must_pass else first_depth(last)
             if not is_stopped(searcher):
-                start_afresh(searcher, table_bits)
+                clear_table(searcher, table_bits)
         for reach in range(first, last + 1, 2):
             if each_move:
                 if not _score_moves(searcher, values, player, opponent, reach, move_scores[row]):
@@ -111,6 +119,6 @@ def search_boards(
 
 
 @kernel(int64(SEARCHER[::1], uint64, uint64))
-def remembered_move(searchers: Searcher, player: Bitboard, opponent: Bitboard) -> Int:
+def table_move(searchers: Searcher, player: Bitboard, opponent: Bitboard) -> Int:
     """The table's move for a board, or the pass if it has none."""
-    return recall(searchers[0], board_hash(player, opponent), 0)[2]
+    return probe(searchers[0], board_hash(player, opponent), 0)[2]

@@ -6,9 +6,15 @@ Its values are estimates. Its table is its own, so none of them can pass for a p
 import numpy as np
 from numba import int64, uint64
 
-from othello_env._compile.intrinsics import bit, lowest_square, popcount, without_lowest
+from othello_env._compile.intrinsics import (
+    WORDS,
+    bit,
+    lowest_square,
+    popcount,
+    stack_buffer,
+    without_lowest,
+)
 from othello_env._compile.jit import Bitboard, Int, Pointer, kernel
-from othello_env._compile.memory import WORDS, stack_buffer
 from othello_env.game.frame import (
     count_empties,
     final_score,
@@ -21,23 +27,90 @@ from solvers.evaluator.value import (
     DISC,
     evaluate,
     evaluate_child,
-    is_sharp,
-    new_family,
+    new_parent,
     set_parent,
     spread,
+    uses_network,
 )
 from solvers.midgame.children import (
     best_index,
     child_at,
+    defer,
     new_children,
-    put_off,
     rank_child,
     set_child,
     take,
 )
-from solvers.midgame.frontier import INFINITE, one_ply, two_plies
-from solvers.midgame.state import SEARCHER, Searcher, board_hash, is_stopped, must_stop
-from solvers.midgame.table import claim, is_claimed, recall, remember
+from solvers.midgame.state import (
+    INFINITE,
+    SEARCHER,
+    Searcher,
+    board_hash,
+    claim,
+    is_claimed,
+    is_stopped,
+    must_stop,
+    probe,
+    store,
+)
+
+
+@kernel(int64(SEARCHER, uint64, int64), inline=True)
+def _likeliest(searcher: Searcher, moves: Bitboard, empties: Int) -> Int:
+    """The killer, else a corner, else a square that gives no corner away, else any."""
+    frame = searcher.frame
+    for preferred in (~frame.beside_corners, frame.corners, bit(searcher.killers[empties])):
+        moves = moves & preferred if moves & preferred else moves
+    return lowest_square(moves)
+
+
+# In the last two plies, a table or a sort would not repay its cost.
+@kernel(int64(SEARCHER, uint64, uint64, int64))
+def one_ply(searcher: Searcher, player: Bitboard, opponent: Bitboard, beta: Int) -> Int:
+    """The best evaluation after one move, or the first that reaches `beta`."""
+    searcher.nodes += 1
+    moves = legal_moves(searcher.frame, player, opponent)
+    if not moves:
+        if not legal_moves(searcher.frame, opponent, player):
+            return DISC * final_score(searcher.frame, player, opponent)
+        return -one_ply(searcher, opponent, player, np.int64(INFINITE))
+    empties = count_empties(searcher.frame, player, opponent)
+    parent = new_parent()
+    set_parent(searcher.evaluator, parent, player, opponent)
+    best, best_move = -INFINITE, PASS
+    while moves and best < beta:
+        square = _likeliest(searcher, moves, empties)
+        moves ^= bit(square)
+        flipped = flips(player, opponent, square)
+        next_player, next_opponent = opponent ^ flipped, player | flipped | bit(square)
+        replies = legal_moves(searcher.frame, next_player, next_opponent)
+        searcher.nodes += 1
+        value = -evaluate_child(
+            searcher.evaluator, parent, next_player, next_opponent, replies, square, flipped
+        )
+        if value > best:
+            best, best_move = value, square
+    searcher.killers[empties] = searcher.best_move = best_move
+    return best
+
+
+@kernel(int64(SEARCHER, uint64, uint64, uint64, int64, int64))
+def two_plies(
+    searcher: Searcher, player: Bitboard, opponent: Bitboard, moves: Bitboard, alpha: Int, beta: Int
+) -> Int:
+    """Alpha-beta to depth two, for a side that has `moves`."""
+    empties = count_empties(searcher.frame, player, opponent)
+    best, best_move = -INFINITE, PASS
+    while moves and best < beta:
+        square = _likeliest(searcher, moves, empties)
+        moves ^= bit(square)
+        next_player, next_opponent = play(player, opponent, square)
+        value = -one_ply(searcher, next_player, next_opponent, -max(alpha, best))
+        if value > best:
+            best, best_move = value, square
+    searcher.killers[empties] = searcher.best_move = best_move
+    return best
+
 
 # The gains are in nodes at depth 7, on positions from self-play.
 # A quarter of this, or twice it, is within 2%.
@@ -67,8 +140,10 @@ def predictor_depth(depth: Int) -> Int:
 def _best_unclaimed(searcher: Searcher, children: Pointer, count: Int) -> Int:
     while True:
         index = best_index(children, count)
-        _, mover, waiter, _ = child_at(children, index)
-        if not (is_claimed(searcher, board_hash(mover, waiter)) and put_off(children, index)):
+        _, next_player, next_opponent, _ = child_at(children, index)
+        if not (
+            is_claimed(searcher, board_hash(next_player, next_opponent)) and defer(children, index)
+        ):
             return index
 
 
@@ -82,19 +157,21 @@ def _list_by_evaluation(
     moves: Bitboard,
 ) -> Int:
     killer = searcher.killers[count_empties(searcher.frame, player, opponent)]
-    family = new_family()
-    set_parent(searcher.evaluator, family, player, opponent)
+    parent = new_parent()
+    set_parent(searcher.evaluator, parent, player, opponent)
     count = 0
     while moves:
         square = lowest_square(moves)
         moves = without_lowest(moves)
         flipped = flips(player, opponent, square)
-        mover, waiter = opponent ^ flipped, player | flipped | bit(square)
-        replies = legal_moves(searcher.frame, mover, waiter)
-        value = -evaluate_child(searcher.evaluator, family, mover, waiter, replies, square, flipped)
+        next_player, next_opponent = opponent ^ flipped, player | flipped | bit(square)
+        replies = legal_moves(searcher.frame, next_player, next_opponent)
+        value = -evaluate_child(
+            searcher.evaluator, parent, next_player, next_opponent, replies, square, flipped
+        )
         guesses[count] = -value
         value += _KILLER_BONUS * (square == killer) - _REPLY_COST * popcount(replies)
-        set_child(children, count, mover, waiter, replies)
+        set_child(children, count, next_player, next_opponent, replies)
         rank_child(children, count, square, value)
         count += 1
     searcher.nodes += count
@@ -133,13 +210,13 @@ def search(
     if depth > 2:
         if must_stop(searcher, searcher.nodes):
             return alpha
-        lower, upper, hint = recall(searcher, key, depth)
+        lower, upper, hint = probe(searcher, key, depth)
         if null_window and (lower >= beta or upper <= alpha):
             return lower if lower >= beta else upper
 
     # Step 2: ProbCut. Trust a shallow search that clears the window by a wide margin. At depth 2
     # that is the static value, which saves the network 39% of its nodes but costs the solver 2%.
-    sharp = is_sharp(searcher.evaluator)
+    sharp = uses_network(searcher.evaluator)
     if null_window and searcher.confidence and (depth > 2 or sharp):
         margin = spread(searcher.evaluator, empties, depth) * searcher.confidence // 100
         if guess == UNKNOWN:
@@ -165,7 +242,7 @@ def search(
     for tried in range(popcount(moves)):
         if hinted and not tried:
             square, guess = hint, UNKNOWN
-            mover, waiter = play(player, opponent, square)
+            next_player, next_opponent = play(player, opponent, square)
         else:
             if not count:
                 others = moves ^ hinted
@@ -173,29 +250,31 @@ def search(
                 if depth >= _SEARCHED_FROM:
                     reach, low, high = (depth - 4) // 3, np.int64(-INFINITE), _HOPELESS - alpha
                     for index in range(count):
-                        square, mover, waiter, replies = child_at(children, index)
+                        square, next_player, next_opponent, replies = child_at(children, index)
                         guess = np.int64(guesses[index])
-                        value = -search(searcher, mover, waiter, guess, reach, low, high)
+                        value = -search(
+                            searcher, next_player, next_opponent, guess, reach, low, high
+                        )
                         rank_child(children, index, square, value - _REPLY_COST * popcount(replies))
             if shared and tried:
                 # A teammate may have settled this node meanwhile.
-                lower, upper, _ = recall(searcher, key, depth)
+                lower, upper, _ = probe(searcher, key, depth)
                 if null_window and (lower >= beta or upper <= alpha):
                     return lower if lower >= beta else upper
                 index = _best_unclaimed(searcher, children, count)
             else:
                 index = best_index(children, count)
-            square, mover, waiter, _ = take(children, index)
+            square, next_player, next_opponent, _ = take(children, index)
             guess = np.int64(guesses[index])
         floor = max(alpha, best)
         ceiling = floor + 1 if tried else beta
         if shared:
-            claim(searcher, board_hash(mover, waiter), True)
-        value = -search(searcher, mover, waiter, guess, depth - 1, -ceiling, -floor)
+            claim(searcher, board_hash(next_player, next_opponent), True)
+        value = -search(searcher, next_player, next_opponent, guess, depth - 1, -ceiling, -floor)
         if ceiling <= value < beta:
-            value = -search(searcher, mover, waiter, guess, depth - 1, -beta, -floor)
+            value = -search(searcher, next_player, next_opponent, guess, depth - 1, -beta, -floor)
         if shared:
-            claim(searcher, board_hash(mover, waiter), False)
+            claim(searcher, board_hash(next_player, next_opponent), False)
         if value > best:
             best = value
             if value > alpha or not tried:
@@ -207,7 +286,7 @@ def search(
     if is_stopped(searcher):
         return alpha
     lower = best if best > alpha else -INFINITE
-    remember(searcher, key, depth, lower, best if best < beta else INFINITE, best_move)
+    store(searcher, key, depth, lower, best if best < beta else INFINITE, best_move)
     searcher.best_move = best_move
     return best
 

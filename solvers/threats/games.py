@@ -49,10 +49,12 @@ class OthelloAdapter:
         if size not in self._targets:
             raise InputError(f"the goal {self.goal} is no square of {board_name(size)}")
         planes = (1 << size * size) - 1, self._targets[size], position.player, position.opponent
-        area, targets, own, other = planes if size == 8 else (centred(p, size) for p in planes)
+        area, targets, player, opponent = (
+            planes if size == 8 else (centred(p, size) for p in planes)
+        )
         board["area"], board["targets"], board["wipeout"] = area, targets, self.goal == "wipeout"
         discs = board["discs"]
-        discs[0, mover], discs[0, 1 - mover] = own, other
+        discs[0, mover], discs[0, 1 - mover] = player, opponent
 
     def move(self, position: Position, spelled: Sequence[int], mover: int) -> int:
         """A move that a kernel spelled, as `position.play` takes it."""

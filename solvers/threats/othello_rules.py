@@ -53,8 +53,8 @@ _RAYS = np.array([[ray(square, c, r, 8) for r, c in _STEPS] for square in range(
 
 
 @kernel(uint64(BOARD, uint64, uint64), inline=True)
-def _moves(board: Board, own: Bitboard, other: Bitboard) -> Bitboard:
-    return rules.legal_moves(own, other, 8) & board.area
+def _moves(board: Board, player: Bitboard, opponent: Bitboard) -> Bitboard:
+    return rules.legal_moves(player, opponent, 8) & board.area
 
 
 @kernel(uint64(BOARD, int64, int64, uint64), inline=True)
@@ -71,18 +71,18 @@ def _reach(board: Board, square: Int, direction: Int, discs: Bitboard) -> Bitboa
 
 @kernel(uint64(BOARD, uint64, uint64, int64, uint64))
 def _move_zone(
-    board: Board, own: Bitboard, other: Bitboard, square: Int, after: Bitboard
+    board: Board, player: Bitboard, opponent: Bitboard, square: Int, after: Bitboard
 ) -> Bitboard:
     """The squares that settle that a move is legal, and what it leaves on `after`."""
     zone, witness = after | bit(square), _EVERYWHERE
     for direction in range(8):
-        reach = _reach(board, square, direction, other)
-        if _RAYS[square, direction] & after & other:
+        reach = _reach(board, square, direction, opponent)
+        if _RAYS[square, direction] & after & opponent:
             zone |= reach
     # One flanked run shows that the move is legal: take the one that adds least.
     for direction in range(8):
-        reach = _reach(board, square, direction, other)
-        is_flanked = reach & own and reach & other
+        reach = _reach(board, square, direction, opponent)
+        is_flanked = reach & player and reach & opponent
         if is_flanked and (witness == _EVERYWHERE or popcount(reach & ~zone) < popcount(witness)):
             witness = reach & ~zone
     return zone | witness
@@ -93,14 +93,14 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
     """Only the attacker has a goal."""
     if side == DEFENDER:
         return False
-    own, other = board.discs[at, ATTACKER], board.discs[at, DEFENDER]
-    moves = _moves(board, own, other)
+    player, opponent = board.discs[at, ATTACKER], board.discs[at, DEFENDER]
+    moves = _moves(board, player, opponent)
     if moves & board.targets:
         state.move[at] = lowest_square(moves & board.targets)
-        state.zone[at, 0] = _move_zone(board, own, other, state.move[at], _NOWHERE)
+        state.zone[at, 0] = _move_zone(board, player, opponent, state.move[at], _NOWHERE)
         return True
     while board.wipeout and moves:
-        if rules.flips(own, other, lowest_square(moves), 8) == other:
+        if rules.flips(player, opponent, lowest_square(moves), 8) == opponent:
             # One more disc anywhere would spoil it.
             state.move[at], state.zone[at, 0] = lowest_square(moves), _EVERYWHERE
             return True
@@ -111,17 +111,17 @@ def wins_now(state: State, board: Board, at: Int, side: Int) -> bool:
 @kernel(void(BOARD, int64, int64), inline=True)
 def start_moves(board: Board, at: Int, side: Int) -> None:
     """A side with no square passes, even in a finished game, where the attacker then fails."""
-    own, other = board.discs[at, side], board.discs[at, 1 - side]
-    board.untried[at] = _moves(board, own, other)
+    player, opponent = board.discs[at, side], board.discs[at, 1 - side]
+    board.untried[at] = _moves(board, player, opponent)
     board.may_pass[at] = not board.untried[at]
-    if side == ATTACKER and not (board.wipeout or board.targets & ~(own | other)):
+    if side == ATTACKER and not (board.wipeout or board.targets & ~(player | opponent)):
         board.untried[at], board.may_pass[at] = _NOWHERE, False
 
 
 @kernel(void(BOARD, int64, int64, int64), inline=True)
 def _play(board: Board, at: Int, side: Int, action: Int) -> None:
-    other, own = rules.play(board.discs[at, side], board.discs[at, 1 - side], action, 8)
-    board.discs[at + 1, side], board.discs[at + 1, 1 - side] = own, other
+    opponent, player = rules.play(board.discs[at, side], board.discs[at, 1 - side], action, 8)
+    board.discs[at + 1, side], board.discs[at + 1, 1 - side] = player, opponent
 
 
 @kernel(int64(STATE, BOARD, int64, int64, boolean), inline=True)
@@ -179,8 +179,8 @@ def watch_focus(state: State, board: Board, at: Int) -> None:
 @kernel(void(STATE, BOARD, int64, int64), inline=True)
 def pull_back(state: State, board: Board, at: Int, side: Int) -> None:
     """Never for a pass: the attacker's is no threat, and the defender's touches nothing."""
-    own, other = board.discs[at, side], board.discs[at, 1 - side]
-    state.zone[at, 0] |= _move_zone(board, own, other, state.move[at], state.zone[at + 1, 0])
+    player, opponent = board.discs[at, side], board.discs[at, 1 - side]
+    state.zone[at, 0] |= _move_zone(board, player, opponent, state.move[at], state.zone[at + 1, 0])
 
 
 @kernel(void(STATE, BOARD, int64), inline=True)

@@ -9,9 +9,8 @@ from typing import Any, Protocol, TypeAlias
 import numba
 import numpy as np
 
-from othello_env._compile.intrinsics import atomic_load
+from othello_env._compile.intrinsics import atomic_load, words_at
 from othello_env._compile.jit import Int, kernel
-from othello_env._compile.memory import words_at
 
 MAX_DEPTH = 32
 FRAMES = 2 * MAX_DEPTH + 2

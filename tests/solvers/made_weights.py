@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from solvers import Weights
-from solvers.evaluator.network import Network
+from solvers.evaluator.network import PatternNetwork
 
 PHASES, PHASE_ENTRIES = 14, 226_745
 MOBILITY_ENTRIES = 256
@@ -28,7 +28,7 @@ def made_network_weights():
     """The same with a network: version 2. Its rows repeat, so that a file of it packs small."""
     rows, units = np.ogrid[:NETWORK_ROWS, :32]
     heads, places = np.ogrid[:48, :640]
-    network = Network(
+    network = PatternNetwork(
         ((rows * 7 + units * 13 + rows % 5 * units) % 41 - 20).astype(np.int8),
         ((heads % 3 * 29 + places * 53) % 801 - 400).astype(np.int16),
         np.full((65, 65), 500, np.int16),

@@ -16,8 +16,8 @@ def _negamax(player, opponent, alpha, beta, size):
             return final_score(player, opponent, size)
         return -_negamax(opponent, player, -beta, -alpha, size)
     while moves and alpha < beta:
-        mover, waiter = play(player, opponent, lowest_square(moves), size)
-        alpha = max(alpha, -_negamax(mover, waiter, -beta, -alpha, size))
+        next_player, next_opponent = play(player, opponent, lowest_square(moves), size)
+        alpha = max(alpha, -_negamax(next_player, next_opponent, -beta, -alpha, size))
         moves = without_lowest(moves)
     return alpha
 

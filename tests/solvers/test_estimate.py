@@ -7,7 +7,7 @@ import pytest
 
 from othello_env import PASS, Game, InputError, Position, PositionBatch
 from solvers import EstimateInterrupted, deepening, estimate, estimate_batch, review, solve
-from solvers.endgame.single import Search
+from solvers.endgame.single import SolverCall
 from solvers.estimates import warm_up
 from tests import oracle
 from tests.solvers.plain_search import plain_move_scores, scattered, score_of_line
@@ -114,7 +114,7 @@ def test_ctrl_c_during_the_solve_that_a_depth_leads_to_keeps_an_estimate(monkeyp
     def interrupted(search, member):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Search, "run", interrupted)
+    monkeypatch.setattr(SolverCall, "run", interrupted)
     with pytest.raises(EstimateInterrupted) as stopped:
         estimate(position, 6, exact_at=28, all_moves=all_moves)
     found, searched = stopped.value.estimate, estimate(position, 6, all_moves=all_moves)

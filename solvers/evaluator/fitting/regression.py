@@ -130,8 +130,8 @@ def _fill_entries(frames: Frame, rows: Int, boards: Boards, entries: NDArray[np.
         for lane in range(len(_STARTS)):
             entries[row, lane] = _STARTS[lane] + indices[lane]
         moves, waiting = legal_moves(frame, player, opponent), legal_moves(frame, opponent, player)
-        mover, waiter = mobility_entries(count_empties(frame, player, opponent), moves, waiting)
-        entries[row, LANES - 2], entries[row, LANES - 1] = mover, waiter
+        mobility = mobility_entries(count_empties(frame, player, opponent), moves, waiting)
+        entries[row, LANES - 2], entries[row, LANES - 1] = mobility
 
 
 @kernel("void(int32[:, ::1], float32[::1], float32[::1], float64[::1])")

@@ -12,17 +12,16 @@ import numpy as np
 from numba import float32, int32, void
 from numpy.typing import NDArray
 
-from othello_env._compile.intrinsics import advanced, pointer_to
+from othello_env._compile.intrinsics import advanced, aligned_zeros, pointer_to, prefetch
 from othello_env._compile.jit import Int, Pointer, kernel
 from othello_env._compile.lanes import FLOATS, vector_operations
-from othello_env._compile.memory import aligned_zeros, prefetch
 from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.game.boards import Boards
 from othello_env.game.rules import legal_moves
 from solvers.evaluator import network
 from solvers.evaluator.access import ACCESS_STARTS, new_access, set_access
 from solvers.evaluator.features import FEATURE_ROWS, new_indices, set_indices
-from solvers.evaluator.network import EMPTIES, HEAD_SIZE, HIDDEN, UNITS, Network
+from solvers.evaluator.network import EMPTIES, HEAD_SIZE, HIDDEN, UNITS, PatternNetwork
 from solvers.evaluator.shapes import DISC, FEATURES
 
 Floats = NDArray[np.float32]
@@ -97,7 +96,7 @@ class FloatNetwork:
 
     def quantised(
         self, spreads: NDArray[np.int16], gains: NDArray[np.float64] | None = None
-    ) -> Network:
+    ) -> PatternNetwork:
         """The network to store, with each head's value multiplied by its gain."""
         unit, weight = 2**network.UNIT_BITS, 2**network.WEIGHT_BITS
         rows = np.clip(np.rint(unit * self.rows), -128, 127)
@@ -117,7 +116,7 @@ class FloatNetwork:
             network.OUTPUT_DISCS * DISC * gain * offset,
         ]
         heads = np.clip(np.rint(np.hstack(parts)), -(2**15), 2**15 - 1)
-        return Network(rows.astype(np.int8), heads.astype(np.int16), spreads)
+        return PatternNetwork(rows.astype(np.int8), heads.astype(np.int16), spreads)
 
 
 def rows_of(boards: Boards) -> NDArray[np.int32]:

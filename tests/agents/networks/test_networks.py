@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 from agents.networks.architecture import Architecture, Network
 from agents.networks.features import encode
 from othello_env import PASS, Position, PositionBatch, transform_boards, transform_masks
-from othello_env._runtime import process_settings as holds
+from othello_env._runtime.threads import _thread_pools
 from othello_env.game.boards import as_boards, masks_of
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Turns
@@ -111,7 +111,7 @@ def test_odd_regions_do_not_wrap_round_the_edge():
 
 def test_products_run_on_one_thread_and_the_callers_setting_is_kept(monkeypatch):
     def threads():
-        return {pool["num_threads"] for pool in holds._thread_pools().info()}
+        return {pool["num_threads"] for pool in _thread_pools().info()}
 
     architecture, seen = ARCHITECTURES[0], []
     network = Network(architecture, random_weights(architecture))

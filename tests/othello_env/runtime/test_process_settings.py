@@ -3,7 +3,7 @@ import gc
 
 import pytest
 
-from othello_env._runtime.process_settings import ProcessSetting, no_full_collections
+from othello_env._runtime.threads import ProcessSetting, no_full_collections
 
 
 def test_the_first_to_come_enters_and_the_last_to_go_leaves():
