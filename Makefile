@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: evaluate test compile lint
+.PHONY: evaluate test compile lint docs
 
 evaluate: .venv/.base
 	$(BIN)/python evaluate.py
@@ -19,6 +19,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The site mirrors the repository, so that each link works in both.
+MANUAL := README.md CHANGELOG.md LICENSE docs/*.md docs/images examples/*.py \
+	agents/networks/shipped/*/README.md solvers/threats/*_rules.py
+
+docs: .venv/.dev
+	rm -rf build/manual && mkdir -p build/manual
+	tar cf - $(MANUAL) | tar xf - -C build/manual
+	$(BIN)/mkdocs build --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

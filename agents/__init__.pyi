@@ -1,6 +1,13 @@
 from .agent import Agent as Agent
 from .arena.ratings import Sprt as Sprt
+from .arena.results import Forfeit as Forfeit
+from .arena.results import Match as Match
+from .arena.results import Pairing as Pairing
 from .arena.results import Results as Results
+from .arena.results import Standing as Standing
+from .grading.exploits import Exploit as Exploit
+from .grading.suites import Suite as Suite
+from .tree.search import TreeResult as TreeResult
 from .arena.schedule import Tournament as Tournament
 from .arena.tournament import run_tournament as run_tournament
 from .grading.exploits import exploit as exploit

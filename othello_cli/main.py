@@ -6,9 +6,10 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from othello_cli.commands import (
     agents,
@@ -31,8 +32,27 @@ from othello_cli.commands import (
 )
 from othello_cli.output import announce_warnings, command_streams, warn
 
+_JOBS = {
+    "Play and analyse": ("play", "serve", "solve", "analyze"),
+    "Measure agents": ("grade", "exploit", "evaluate", "agents"),
+    "Train and make data": ("train", "dataset", "convert"),
+    "For engine authors": ("engine", "threats", "compare", "openings", "suite", "book"),
+}
+
+
+class _CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in _JOBS.items():
+            summaries = [(self.commands[name].help or "").partition("\n")[0] for name in names]
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(8), text) for name, text in zip(names, summaries, strict=True)]
+                )
+
+
 app = typer.Typer(
-    help="Othello: rate agents, solve endgames exactly, build labelled datasets, train policies.",
+    cls=_CommandsByJob,
+    help="Othello: play, solve positions exactly, and train and measure agents.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,4 +1,5 @@
 from .datasets.build import make_dataset as make_dataset
+from .datasets.loader import Dataset as Dataset
 from .datasets.loader import load_dataset as load_dataset
 from .datasets.loader import load_games as load_games
 from .datasets.loader import open_dataset as open_dataset

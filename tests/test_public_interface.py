@@ -70,3 +70,15 @@ def test_help_loads_no_heavy_library():
     loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "gymnasium", "pyarrow", "torch"}
+
+
+def test_the_reference_lists_every_export():
+    listed = re.findall("(?m)^::: (.*)", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    exported = [f"{package.__name__}.{name}" for package in PACKAGES for name in package.__all__]
+    assert sorted(listed) == sorted(exported)
+
+
+def test_help_shows_every_command_with_its_whole_summary(othello):
+    shown = " ".join(othello("--help").out.split())
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"{name} {command.help.splitlines()[0]}" in shown

@@ -75,7 +75,7 @@ def analyze(
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
 ) -> None:
-    """Score each move of a position, or show what each move of a game lost.
+    """Review a game, or score each move of a position.
 
     A game is reviewed from its last move to its first, and its table is printed once it is done.
     """

@@ -26,7 +26,7 @@ def openings(
     size: options.Size = 8,
     seed: options.Seed = 0,
 ) -> None:
-    """Print balanced openings, one transcript a line.
+    """Print balanced openings, one transcript per line.
 
     `othello evaluate --openings FILE` plays from such a list.
     """

@@ -39,7 +39,7 @@ def serve(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Play, analyse and review games in the browser, on this machine alone."""
+    """Play, analyse and review games in the browser."""
     import importlib.util
     import threading
 

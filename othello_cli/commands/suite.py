@@ -27,7 +27,7 @@ def suite(
     workers: Workers = None,
     json: Json = False,
 ) -> None:
-    """Make a grading suite: positions from the whole game, with every move scored.
+    """Make a suite of scored positions for grading.
 
     The same command resumes an interrupted run. `othello grade --on OUT` grades on the result.
     """
