@@ -30,7 +30,7 @@ plugins:
         python:
           options:
             extensions: [docs/reference.py]
-            docstring_options: {warn_missing_types: false}
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3

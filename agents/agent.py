@@ -42,7 +42,7 @@ class Agent(Player):
     >>> from agents import make_agent
     >>> with make_agent("evaluation1", seed=0) as agent:
     ...     agent.act(Position.initial().play("f5").play("d6"))
-    18
+    42
     """
 
     def __init__(

@@ -126,8 +126,11 @@ def review_game(
         move = game.moves[ply]
         score = _rounded(found.moves[move] if found.exact and found.moves else -reply_score)
         best, best_score = move, score
+        played = positions[ply + 1].canonical()
         for other, other_score in (found.moves or {found.pv[0]: found.score}).items():
-            if other != move and _rounded(other_score) > best_score:
+            # A mirror image of the move is no better, whatever a shallower search makes of it.
+            is_same = positions[ply].play(other).canonical() == played
+            if not is_same and _rounded(other_score) > best_score:
                 best, best_score = other, _rounded(other_score)
         reviews.append(Review(ply + 1, positions[ply], move, score, best, best_score, found.exact))
         reply_score = best_score

@@ -96,6 +96,8 @@ class TimedAgent:
 
     def _attempt(self, turns: Turns, rows: Rows) -> TimedMoves:
         agent, reason = self.agent, None
+        delays: list[float] = []  # A server's outage is not the agent's time.
+        turns.on_delay = delays.append if len(rows) == 1 else None
         # The lock is taken first, so that waiting for another thread is not charged to the agent.
         with (
             user_code() if agent.runs_user_code else nullcontext(),
@@ -110,7 +112,7 @@ class TimedAgent:
                 reason = error.reason or str(error)
             finally:
                 self._waits.pop(threading.get_ident(), None)
-            seconds = time.perf_counter() - began
+            seconds = time.perf_counter() - began - sum(delays)
         if reason is not None:
             # Now, so that an agent that is gone for good ends the run before a forfeit is kept.
             agent.restart()

@@ -133,7 +133,7 @@ class NetworkPlayer(Player):
             return self.networks[size].logits(boards)
         found = self.search(size, self.simulations).run(boards)
         if self.temperature:
-            return np.asarray(np.log(found.policy.clip(1e-38)))
+            return np.asarray(np.log(found.policy.clip(1e-30)))
         return np.eye(size * size + 1, dtype=np.float32)[found.actions]
 
 

@@ -37,7 +37,8 @@ def train(
         note: Is called with anything that a user should know, such as that the run resumes.
         **settings: Any that `othello train METHOD --help` lists. None means the default.
 
-    >>> summary = train("alphazero", "runs/six", size=6, minutes=2)  # doctest: +SKIP
+    >>> train("distill", "runs/tiny", size=4, steps=16_384, teacher_games=16, ladder=[])["steps"]
+    16384
     """
     struct = METHODS[require_choice("method", method, METHODS)]
     template = Config({}, {}) if config is None else read_config(Path(config), method)

@@ -1,10 +1,13 @@
 """Where work runs: threads on this machine, or a Dask cluster, behind one ordered map."""
 
+import math
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from numba.core import event
@@ -12,6 +15,8 @@ from numba.core import event
 from othello_env._runtime.runs import Fingerprints
 from othello_env._runtime.threads import Threads, cancellation
 from othello_env.errors import InputError, require_int
+
+_CGROUP = Path("/sys/fs/cgroup")
 
 # Tasks in flight for each thread: enough that one slow task does not leave the others idle.
 _TASKS_PER_THREAD = 8
@@ -94,9 +99,14 @@ def open_pool(
 
 def available_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
-    import loky
-
-    return int(loky.cpu_count())
+    # loky and joblib know this too, but cannot be imported once the main thread has ended.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError):
+            quota, period = " ".join((_CGROUP / name).read_text() for name in names).split()
+            if quota.isdecimal():  # and otherwise there is none
+                return min(cores or 1, math.ceil(int(quota) / int(period)))
+    return cores or 1
 
 
 class _StopCompiling(event.Listener):  # type: ignore[misc]

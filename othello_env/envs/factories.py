@@ -30,7 +30,7 @@ def aec_env(**arguments: Any) -> Any:
     """A PettingZoo AEC env, with `Othello-v0`'s arguments less `opponent` and `color`.
 
     >>> aec_env(size=6).possible_agents
-    ['black', 'white']
+    ['player_0', 'player_1']
     """
     _require("pettingzoo", extra="pettingzoo")
     from othello_env.envs.aec import env

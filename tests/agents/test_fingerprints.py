@@ -22,7 +22,7 @@ from tests.stored import rows_in
 
 
 def tournament(folder, spec, **options):
-    run_tournament(Tournament([spec, "random"], games=1), out=folder, **options)
+    return run_tournament(Tournament([spec, "random"], games=1), out=folder, **options)
 
 
 def dataset(folder, spec, **options):
@@ -32,7 +32,7 @@ def dataset(folder, spec, **options):
 
 @pytest.mark.parametrize("run", [tournament, dataset])
 @pytest.mark.parametrize("changed", ["model", "shipped", "weights", "default", "checkpoint"])
-def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
+def test_a_folder_whose_agent_has_changed_takes_no_more(tmp_path, monkeypatch, run, changed):
     model, weights = shutil.copytree(SHIPPED / "ppo", tmp_path / "ppo"), tmp_path / "weights"
     Weights.zeros().save(weights)
     monkeypatch.setattr("agents.networks.files.SHIPPED", tmp_path)
@@ -52,8 +52,11 @@ def test_a_changed_file_is_refused(tmp_path, monkeypatch, run, changed):
     assert not [note for note in notes if "fingerprint" in note]
     made_weights().save(weights)
     shutil.copytree(SHIPPED / "distilled", model, dirs_exist_ok=True)
-    with pytest.raises(InputError, match=r"changed after .* was begun"):
-        run(tmp_path / "out", spec)
+    if run is tournament:
+        assert "the folder takes no more" in run(tmp_path / "out", spec).warnings[0]
+    else:
+        with pytest.raises(InputError, match=r"changed after .* was begun"):
+            run(tmp_path / "out", spec)
 
 
 def test_the_pattern_weights_are_those_of_the_size_played():
@@ -92,9 +95,10 @@ def test_a_folder_with_no_fingerprints_resumes_with_a_note(old):
 
 def test_what_version_1_did_record_is_still_checked(old):
     (old / "table.txt").write_text("2 1 1 1 1 1 1 1\n" * 8)
-    for resume in (resume_tournament, lambda: resume_dataset("by-table", "weights:table.txt")):
-        with pytest.raises(InputError, match="an agent's file changed"):
-            resume()
+    results = resume_tournament()
+    assert (results.settings["changed"], results.matches[0].games) == ("an agent's file", 2)
+    with pytest.raises(InputError, match="an agent's file changed"):
+        resume_dataset("by-table", "weights:table.txt")
 
 
 def test_folders_of_version_2_resume(tmp_path, monkeypatch):
@@ -132,12 +136,12 @@ def test_two_weights_files_play_in_one_process(tmp_path):
 
 def test_an_agent_entered_as_an_object_has_its_fingerprint_and_its_label(tmp_path):
     def run(label, agent):
-        run_tournament(Tournament({"a": make_agent(agent), label: "random"}, games=1), out=tmp_path)
+        settings = Tournament({"a": make_agent(agent), label: "random"}, games=1)
+        return run_tournament(settings, out=tmp_path).settings["changed"]
 
     for _ in range(2):
-        run("b", np.eye(8))
+        assert run("b", np.eye(8)) is None
     for other, role in ((np.ones((8, 8)), "table"), ("greedy", "spec")):
-        with pytest.raises(InputError, match=f"the {role} of a"):
-            run("b", other)
+        assert f"the {role} of a" in run("b", other)
     with pytest.raises(InputError, match="begun with the agents a, b"):
         run("x", np.eye(8))

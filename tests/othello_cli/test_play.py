@@ -73,7 +73,7 @@ def test_hints_say_whether_they_are_exact_and_a_review_follows(othello):
         assert f"{move_text(move)} {-oracle.minimax(str(position.play(move))):+}" in ranking
     out = othello("play", OPPONENT, stdin="hint\nd3\nreview").out
     assert "Estimates at depth" in out
-    assert "2  White c3" in out
+    assert "2 White c3" in " ".join(out.split())
 
 
 def test_the_coloured_board_shows_discs_legal_squares_and_hints():

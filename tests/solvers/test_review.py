@@ -85,3 +85,7 @@ def test_a_row_stands_for_its_dictionary():
     assert "loss" in row
     assert "gain" not in row
     assert dict(row) == row.as_dict()
+
+
+def test_a_first_move_loses_nothing_since_all_four_are_alike():
+    assert review(Game.from_moves(["d3", "c5"]))[0].loss == 0

@@ -27,6 +27,9 @@ class Thinker(RandomPlayer):
         self.now[0] += self.seconds
         return super().choose(turns)
 
+    def prepare(self, size):
+        pass
+
 
 @pytest.fixture
 def now(monkeypatch):
@@ -105,9 +108,12 @@ def test_no_full_garbage_collection_starts_on_an_agents_time():
         def choose(self, turns):
             before = gc.get_stats()[2]["collections"]
             if not full:
-                self.litter = [[] for _ in range(2 * len(gc.get_objects()))]
+                self.litter = [[] for _ in range(len(gc.get_objects()) // 2)]
             full.append(gc.get_stats()[2]["collections"] - before)
             return super().choose(turns)
+
+        def prepare(self, size):
+            pass
 
     full = []
     run_tournament(Tournament({"litterer": Litterer(), "other": "random"}, 1, clock=600), workers=1)

@@ -59,7 +59,8 @@ def test_agents_are_compared_on_the_same_positions_and_kept_in_a_folder(othello,
     paired = stats.ttest_rel(losses[1], losses[0]).confidence_interval()
     assert (found["agent"], found["baseline"]) == ("+$1$", "alphazero")
     assert found["mean_disc_loss"] == pytest.approx((losses[1] - losses[0]).mean())
-    assert (found["low"], found["high"]) == pytest.approx(tuple(paired), abs=0.05)
+    # Few of the differences are not zero, so the interval is longer than Student's.
+    assert paired.low - 0.15 < found["low"] < paired.low < paired.high < found["high"]
     assert found["high"] - found["low"] < (alone["disc_loss_high"] - alone["disc_loss_low"]) / 2
     with Image.open(tmp_path / "loss-by-stage.png") as picture:
         assert len(picture.getcolors(10**6)) > 50

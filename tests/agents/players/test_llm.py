@@ -166,18 +166,18 @@ def forfeits_in(folder):
 def test_an_outage_forfeits_no_game_but_illegal_moves_do(chat, tmp_path):
     chat.script, chat.usual = [first_legal] * 3, failure(503)
     with pytest.raises(RunError, match="status 503"):
-        run_tournament(match(chat, "patience=0"), tmp_path / "a")
+        run_tournament(match(chat, "patience=0"), out=tmp_path / "a")
     chat.usual = first_legal
-    run_tournament(match(chat, "patience=0"), tmp_path / "a")
+    run_tournament(match(chat, "patience=0"), out=tmp_path / "a")
     assert forfeits_in(tmp_path / "a") == 0
     chat.usual, chat.requests = completion("b2"), []
-    run_tournament(match(chat), tmp_path / "b")
+    run_tournament(match(chat), out=tmp_path / "b")
     assert (forfeits_in(tmp_path / "b"), len(chat.requests)) == (4, 4 * 3)
 
 
 @pytest.mark.parametrize("limit", [{"move_limit": 10}, {"clock": "60"}])
 @pytest.mark.parametrize(("slow", "forfeits"), [(lambda _: failure(429), 0), (first_legal, 1)])
-def test_only_its_own_thinking_is_timed(chat, tmp_path, monkeypatch, limit, slow, forfeits):
+def test_only_its_own_thinking_is_timed(chat, monkeypatch, limit, slow, forfeits):
     now = [1.0]
 
     def late(request):
@@ -186,8 +186,7 @@ def test_only_its_own_thinking_is_timed(chat, tmp_path, monkeypatch, limit, slow
 
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     chat.script = [late]
-    run_tournament(match(chat, **limit), tmp_path, workers=1)
-    assert forfeits_in(tmp_path) == forfeits
+    assert len(run_tournament(match(chat, **limit), workers=1).forfeits) == forfeits
 
 
 def test_it_plays_in_the_env_datasets_exploits_and_the_terminal(chat, othello, tmp_path):
@@ -199,7 +198,7 @@ def test_it_plays_in_the_env_datasets_exploits_and_the_terminal(chat, othello, t
     chat.requests = []
     make_dataset(tmp_path / "data", positions=5, size=4, empties=(4, 8), agent=chat.spec())
     assert chat.requests
-    played = othello("play", "--opponent", chat.spec(), "--color", "white", stdin="quit\n")
+    played = othello("play", chat.spec(), "--color", "white", stdin="quit\n")
     assert (played.status, "d3" in played.out) == (0, True)
 
 
@@ -242,7 +241,7 @@ def test_the_key_is_in_no_folder_or_pickle(chat, monkeypatch, tmp_path):
     monkeypatch.setenv("MINE", KEY)
     chat.usual = completion(f"Your key is {KEY}", reasoning=KEY)
     grade(chat.spec("key_env=MINE"), "six", limit=2, out=tmp_path / "grades")
-    run_tournament(match(chat, "key_env=MINE"), tmp_path / "match")
+    run_tournament(match(chat, "key_env=MINE"), out=tmp_path / "match")
     assert "Your key is [key]" in everything_in(tmp_path)
     assert KEY not in everything_in(tmp_path)
     pickled = pickle.dumps(make_agent(chat.spec("key_env=MINE")))

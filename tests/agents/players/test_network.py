@@ -158,8 +158,8 @@ def test_a_torch_module_is_run_for_evaluation_and_left_as_it_was(takes_masks):
 @pytest.mark.parametrize(
     ("evaluate", "error", "cause"),
     [
-        (lambda o, m: m[:, :36], InputError, r"shape \(30, 37\).*not \(30, 36\).*then the pass"),
-        (lambda o, m: (m, m), InputError, r"not \(30, 37\) and \(30, 37\)"),
+        (lambda o, m: m[:, :36], InputError, r"shape \(1, 37\).*not \(1, 36\).*then the pass"),
+        (lambda o, m: (m, m), InputError, r"not \(1, 37\) and \(1, 37\)"),
         (lambda o, m: {"logits": m}, InputError, "must return logits and values"),
         (lambda o, m: None, InputError, "must return logits and values, not None"),
         (lambda o, m: m * np.nan, InputError, "logit that is NaN"),

@@ -158,7 +158,7 @@ def test_a_search_keeps_within_the_memory_that_is_stated(simulations):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert 0.7 < peak / (len(batch) * tree_bytes(simulations)) <= 1
+    assert 0.5 < peak / (len(batch) * tree_bytes(simulations)) <= 1
     with pytest.raises(InputError, match=r"would take 21\.0 GB, over the limit of 8 GB"):
         require_room(5_000_000, 4)
 

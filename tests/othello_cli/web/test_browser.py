@@ -481,7 +481,8 @@ def test_a_game_is_chosen_from_a_file_reviewed_and_saved(page, server, tmp_path,
         assert (game.start, game.moves) == (ENDING.start, () if format == "obf" else ENDING.moves)
         assert format in ("obf", "transcript") or game.tags["Black"] == MARKUP
     assert len(names) == len(FORMATS)
-    assert all(re.fullmatch(r"script-[\w-]+-v-Ann-\d+-moves[\w-]*\.\w+", name) for name in names)
+    for name in names:
+        assert re.fullmatch(r"script-[\w-]+-v-Ann-(\d+-moves|position)\.\w+", name)
 
 
 def test_a_search_lists_a_players_games_first_whatever_their_accents(page, server, tmp_path):

@@ -356,8 +356,8 @@ def test_bad_records_are_named_and_the_rest_are_listed(client, monkeypatch):
 
 
 def test_uploads_are_limited_packed_and_unpacked(client):
-    comments = (b"#" * 2**10 + b"\n") * 2**14
-    assert "16 MB" in client.error("open", **upload(gzip.compress(b"f5\n" + comments, 1)))
+    games = (b"f5d6  " + b"n" * 2**16 + b"\n") * 2**8
+    assert "16 MB" in client.error("open", **upload(gzip.compress(games, 1)))
     assert client.send("POST", "/api/open", b" " * (24 * 2**20 + 1))[0] == 413
 
 

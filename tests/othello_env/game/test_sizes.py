@@ -97,7 +97,7 @@ def test_games_and_sessions_put_in_a_small_boards_pass():
         lambda: PositionBatch(PositionBatch.initial(2), size=6),
         lambda: Position(Position.initial().player, Position.initial().opponent, size=6),
         lambda: Game.from_moves([], Position.initial(), size=6),
-        lambda: othello_env.actions_to_tokens(Game.from_moves([], size=6)),
+        lambda: othello_env.actions_to_tokens(Game.from_moves([], size=6), size=8),
     ],
 )
 def test_mixed_sizes_are_refused_by_both_names(mix):

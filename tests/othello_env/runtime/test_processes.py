@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from othello_env._runtime import executors
 from othello_env._runtime.threads import new_stop_flag, supervise
 from solvers import Solution, SolveInterrupted, Verdict
 from solvers.threats.prover import SearchInterrupt
@@ -71,3 +72,23 @@ def test_an_interruption_survives_pickling():
     solution, verdict = Solution(None, 3, [3], 9, 0.5, -2, 8, True), Verdict("unknown", 9)
     assert pickle.loads(pickle.dumps(SolveInterrupted(solution))).solution == solution
     assert pickle.loads(pickle.dumps(SearchInterrupt(verdict))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, 64),
+        ({"cpu.max": "9900000 100000\n"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+        ({}, 64),
+    ],
+)
+def test_the_default_workers_keep_to_a_containers_quota(tmp_path, monkeypatch, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(executors, "_CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert executors.available_cores() == cores

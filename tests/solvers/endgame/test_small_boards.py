@@ -47,7 +47,7 @@ def test_late_6x6_positions_agree_with_minimax_under_every_driver():
 
 
 def test_an_edge_of_6x6_is_stable():
-    assert ceiling_of(Position.parse("OOOOOO" + "OO----" + "--OX--" + "-" * 18 + "X")) == 36 - 16
+    assert ceiling_of(Position.parse("OOOOOO" + "OO----" + "--OX--" + "-" * 18 + " X")) == 36 - 16
 
 
 @pytest.mark.parametrize("seed", range(6))
