@@ -1,13 +1,15 @@
+import json
 import math
 import re
+import shlex
 
 import pytest
 
 from agents import make_agent
-from othello_env import Position
+from othello_env import Position, read_games
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def anchors(page):
@@ -29,10 +31,34 @@ def run_first_example(page):
     return names
 
 
-def test_the_readmes_example_scores_every_move():
-    names = run_first_example(ROOT / "README.md")
-    assert sorted(names["best"].moves) == names["env"].unwrapped.position.legal_moves()
-    assert names["best"].score == max(names["best"].moves.values())
+def follow(page, othello, capsys):
+    """Run a page's Python and its commands in order. A `text` block is what was just printed."""
+    names, printed = {}, ""
+    for kind, code in re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if kind == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out
+        elif kind == "text":
+            assert printed == code
+        elif kind == "sh" and code.startswith("othello "):
+            outcome = othello(*shlex.split(code)[1:])
+            assert outcome.status == 0, outcome.err
+            printed = outcome.out
+    return printed
+
+
+def test_the_readmes_example_prints_what_it_shows(othello, capsys):
+    assert follow(ROOT / "README.md", othello, capsys)
+
+
+def test_the_tutorial(othello, capsys, tmp_path, monkeypatch):
+    pytest.importorskip("sb3_contrib")
+    monkeypatch.chdir(tmp_path)
+    printed = follow(ROOT / "docs" / "tutorial.md", othello, capsys)
+    at_random, learner, _ = json.loads((tmp_path / "grades" / "report.json").read_text())["agents"]
+    assert learner["mean_disc_loss"] < 0.6 * at_random["mean_disc_loss"]
+    (game,) = read_games(printed.split("--open ")[1].strip(), size=6)
+    assert game.final.is_over
 
 
 def test_the_solver_pages_example_holds():
