@@ -1,7 +1,9 @@
 """The `othello` command: its subcommands, and how errors become exit statuses."""
 
+import atexit
 import errno
 import functools
+import gc
 import re
 import sys
 import threading
@@ -91,15 +93,21 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _before_any_command(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the release.")
     ] = False,
 ) -> None:
-    pass
+    # Collecting numba's objects at exit is a quarter of a short command. These commands run no
+    # user's code, whose files might be left unflushed.
+    if context.invoked_subcommand in ("solve", "analyze", "convert"):
+        atexit.register(gc.freeze)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
+    if arguments is None:
+        gc.set_threshold(50_000)  # Importing numba makes many objects and no garbage.
     _hush_full_disks_in_threads()
     announce_warnings()
     try:

@@ -23,12 +23,6 @@ Cluster = Annotated[
 Size = Annotated[int, typer.Option(metavar="N", help="The board's size: 4, 6 or 8.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Report bad records and go on.")]
-Input = Annotated[
-    str,
-    typer.Argument(
-        metavar="INPUT", help="A file, - for standard input, a position text or a transcript."
-    ),
-]
 Inputs = Annotated[
     list[str],
     typer.Argument(

@@ -171,10 +171,8 @@ def play_games(
     def ask(side: Player | Side, rows: Rows) -> None:
         if not len(rows):
             return
-        positions, drawn = (
-            unchecked_batch(boards.take(rows, axis=0), colours[rows], size),
-            streams[rows],
-        )
+        positions = unchecked_batch(boards.take(rows, axis=0), colours[rows], size)
+        drawn = streams[rows]
         turns = Turns(positions, drawn, lambda row: _game(games.starts, moves, int(rows[row])))
         actions = side.choose(turns) if isinstance(side, Player) else side(turns, rows)
         streams[rows] = drawn
@@ -205,12 +203,6 @@ def play_games(
                 ask(black, asked[is_black])
                 ask(white, asked[~is_black])
     return Games(games.starts, moves, unchecked_batch(boards, colours, size))
-
-
-def play_in_step(
-    games: Games, black: Side, white: Side, streams: Streams, one_at_a_time: bool = False
-) -> Games:
-    return play_games(games, black, white, streams=streams, one_at_a_time=one_at_a_time)
 
 
 @kernel(

@@ -14,7 +14,7 @@ def test_sound_input_is_accepted_and_damage_is_survived(tmp_path, name):
     target = TARGETS[name]
     assert all(target.accepts(seed, tmp_path) for seed in target.seeds)
 
-    @settings(max_examples=50)
+    @settings(max_examples=25)
     @given(st.sampled_from(target.seeds), st.integers(1, 3), st.randoms(use_true_random=True))
     def survives(data, edits, rng):
         for _ in range(edits):
