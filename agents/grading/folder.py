@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import math
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +32,8 @@ _MOVES_FORMAT, _MOVES_VERSION = "othello-graded-moves", 1
 _ALL_MOVES = "moves.safetensors"
 _JOURNALS = ("replies.jsonl", "opponent-replies.jsonl")
 _COLUMNS = "agent,position,empties,move,legal,loss,exact,value,score,game"
+# A language model's options that change how it is reached, and not what it answers.
+_DELIVERY_OPTIONS = ("concurrency", "timeout", "patience", "key_env")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -128,9 +131,12 @@ class GradesFolder:
         (spec,) = agents.specs.values()
         digests = {"object": ""} if _is_live(spec) else agents.fingerprints(self._size)[spec.label]
         given = _StoredAgent(spec.label, spec.text, digests)
+        for each in self._agents:
+            # After a rate limit, a lower concurrency must not pay for every reply again.
+            if spec.kind.is_remote and _without_delivery(each.spec) == _without_delivery(spec.text):
+                each.name, each.spec = spec.label, spec.text
         if spec.label not in (each.name for each in self._agents):
             self._agents.append(given)
-            self._run.save(agents=msgspec.to_builtins(self._agents))
         index = [each.name for each in self._agents].index(spec.label)
         stored = self._agents[index]
         changed = [
@@ -144,6 +150,7 @@ class GradesFolder:
                 f"was graded in {self._run.folder}, which keeps the earlier grades. "
                 "Give the new version a label, as in new=SPEC, or choose another folder."
             )
+        self._run.save(agents=msgspec.to_builtins(self._agents))
         self._folder_of(index).mkdir(exist_ok=True)
         return AgentStore(self._folder_of(index), resumes=not _is_live(spec))
 
@@ -211,6 +218,11 @@ def _is_live(spec: Spec) -> bool:
     if isinstance(spec.player, Agent):
         return _is_live(spec.player.spec)
     return spec.player is not None and spec.kind.is_user_code
+
+
+def _without_delivery(spec_text: str) -> list[str]:
+    parts = re.split("[,:]", spec_text)
+    return [part for part in parts if part.partition("=")[0].strip() not in _DELIVERY_OPTIONS]
 
 
 def _part_name(numbers: range) -> str:

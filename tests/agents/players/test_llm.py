@@ -155,6 +155,19 @@ def test_grade_keeps_every_reply_and_resumes_without_paying_twice(chat, othello,
     assert report["mean_disc_loss"] == first["mean_disc_loss"]
 
 
+@pytest.mark.parametrize("label", ["", "mine="])
+def test_a_gentler_resume_keeps_the_replies_but_other_sampling_does_not(chat, tmp_path, label):
+    chat.script, chat.usual = [first_legal] * 2, failure(429)
+    with pytest.raises(RunError):
+        grade(label + chat.spec("patience=0"), "six", limit=3, out=tmp_path)
+    chat.usual, chat.requests = first_legal, []
+    gentler, hotter = label + chat.spec("concurrency=1,timeout=900"), chat.spec("temperature=1")
+    grade([gentler, hotter], "six", limit=3, out=tmp_path)
+    assert len(chat.requests) == 1 + 3
+    stored = json.loads((tmp_path / "grades.json").read_text())["agents"]
+    assert [each["spec"] for each in stored] == [gentler, hotter]
+
+
 def match(chat, options="", **settings):
     return Tournament({"llm": chat.spec(options), "greedy": "greedy"}, games=2, size=4, **settings)
 
