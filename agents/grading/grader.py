@@ -272,8 +272,13 @@ def _position_tasks(
 
 
 def _game_tasks(games: int, sides: list[Agent]) -> Iterator[_Task]:
-    has_engine = any(side.spec.kind.is_engine for side in sides)  # it follows one game at a time
-    step = 1 if has_engine else min(games // _GROUPS + 1, _GROUP)
+    kinds = [side.inner_spec.kind for side in sides]
+    if any(kind.is_engine for kind in kinds):  # it follows one game at a time
+        step = 1
+    elif any(kind.is_remote for kind in kinds):  # only the games of one group are asked at once
+        step = _GROUP
+    else:
+        step = min(games // _GROUPS + 1, _GROUP)
     return ((range(first, min(first + step, games)), None) for first in range(0, games, step))
 
 

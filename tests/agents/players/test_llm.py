@@ -135,6 +135,19 @@ def test_a_refusal_stops_the_run_at_once(chat, answer):
     assert len(chat.requests) == 1
 
 
+@pytest.mark.parametrize("as_given", [str, make_agent])
+def test_its_own_games_are_asked_for_together(chat, as_given):
+    together = threading.Barrier(3, timeout=60)
+
+    def answer(request):
+        together.wait()
+        return first_legal(request)
+
+    chat.script = [answer] * 3
+    report = grade(as_given(chat.spec("patience=0")), games=3, size=4)
+    assert report["legal_rate"] == 1
+
+
 def test_grade_keeps_every_reply_and_resumes_without_paying_twice(chat, othello, tmp_path):
     command = ["grade", chat.spec("patience=0"), "--on", "six", "--limit", 30, "--json"]
     chat.script = [completion("Hmm."), *[first_legal] * 11]
