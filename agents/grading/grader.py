@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -231,8 +231,8 @@ def _specs_of(agent: Any) -> tuple[list[Spec], bool]:
         specs = [as_spec(each, str(name), pass_errors=True) for name, each in agent.items()]
     elif isinstance(agent, list | tuple) and not any(map(_is_row_of_weights, agent)):
         specs = [
-            as_spec(each, None if isinstance(each, str | Agent) else f"agent {number}", True)
-            for number, each in enumerate(agent, 1)
+            as_spec(each, label, pass_errors=True)
+            for each, label in zip(agent, _labels_of(agent), strict=True)
         ]
     else:
         return [as_spec(agent, pass_errors=True)], False
@@ -240,6 +240,16 @@ def _specs_of(agent: Any) -> tuple[list[Spec], bool]:
         raise InputError("there is no agent to grade")
     AgentPool(specs)  # which refuses two of one name
     return specs, True
+
+
+def _labels_of(agents: Sequence[object]) -> Iterator[str | None]:
+    """A numbered label for each that has no name of its own, as two from `network_agent` do."""
+    names = [each.name for each in agents if isinstance(each, Agent)]
+    for number, each in enumerate(agents, 1):
+        if isinstance(each, Agent):
+            yield f"{each.name} {number}" if names.count(each.name) > 1 else None
+        else:
+            yield None if isinstance(each, str) else f"agent {number}"
 
 
 def _is_row_of_weights(item: Any) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from agents import grade, load_suite, make_agent
+from agents import grade, make_agent, network_agent, load_suite, make_agent
 from othello_env import InputError, RunError, parse_move
 from othello_env.play.players import Player
 from tests import oracle
@@ -78,6 +78,13 @@ def test_a_comparison_gives_each_agent_its_own_report_whatever_was_solved_before
     listed = grade(list(agents.values()), games, **options)
     assert [each["agent"] for each in listed["agents"]] == ["agent 1", "agent 2", "agent 3"]
     assert "agents" not in grade(np.ones((8, 8)).tolist(), games, **options)
+
+
+def test_networks_that_were_given_no_names_are_numbered():
+    first, last = (network_agent(lambda _, masks, s=s: s * masks.cumsum(axis=1)) for s in (-1, 1))
+    reports = grade([first, last, make_agent("greedy")], "six", limit=20)["agents"]
+    assert [each["agent"] for each in reports] == ["network 1", "network 2", "greedy"]
+    assert reports[1]["mean_disc_loss"] == grade(last, "six", limit=20)["mean_disc_loss"]
 
 
 def test_the_table_has_a_line_for_each_agent(othello):
