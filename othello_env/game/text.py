@@ -38,8 +38,8 @@ _ANSWER = (
 # Curly quotes and long dashes.
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _THINKING_TAG = re.compile(
-    r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]"
-    r"|<\|channel\|>(?:analysis|(final))"
+    r"[<\[◁](/?)(?:seed:)?(?:think|thinking|thought|reasoning|scratchpad)[>\]▷]"
+    r"|<\|channel\|>(?:analysis|(final))|<\|(?:begin|(end))_of_thought\|>"
 )
 _LATEX_FONT = re.compile(r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]{0,80}+)\}")
 _SPLIT_SQUARE = re.compile(r"[ (]{0,2}([a-z])[ ,_{-]{1,3}([0-9])[ )]{0,2}")
@@ -60,7 +60,7 @@ _STATEMENTS = [
         r"(?:play|choose|pick|select|take|place|recommend|go with|go for|(?=pass))"
         rf"|(?:^|\bmy |\bthe )(?:{_BEST} )?(?:answer|move|choice|option)"
         r"(?: here| now| for me| in this position)? (?:is|would be|will be)|(?:^|let's )play\b"
-        rf"|(?<!'s )(?:move|choice)(?={_MARKUP}[:=])){_LEAD_IN}{_ANSWER}",
+        rf"|(?<!'s )(?:move|choice|^best)(?={_MARKUP}[:=])){_LEAD_IN}{_ANSWER}",
         rf"(?P<answer>{_MOVE}){_MARKUP}is (?:the |my )?(?:{_BEST}|final|move)\b",
         rf"{_LINE_OR_CONCLUSION}{_MARKUP}(?P<answer>{_MOVE}){_MARKUP}(?:[.!]|$)",
         rf"(?:\*\*|__|<b>){_ANSWER}",
@@ -138,7 +138,7 @@ def _without_thinking(text: str) -> str:
     kept: list[str] = []
     start, is_thinking = 0, False
     for tag in _THINKING_TAG.finditer(text):
-        is_closing = bool(tag[1] or tag[2])
+        is_closing = any(tag.groups())
         if is_closing and not is_thinking:
             kept.clear()  # some chat templates put the opening tag in the prompt
         elif not is_thinking:

@@ -68,6 +68,10 @@ MEANS_C2 = [
     r"<think>\boxed{d3}</think>c2",
     r"c2 <THINKING>\boxed{d3}</THINKING>",
     r"so \boxed{d3}</think> I play c2",
+    r"<seed:think>\boxed{d3}</seed:think>c2",
+    r"◁think▷\boxed{d3}◁/think▷c2",
+    r"<|begin_of_thought|>\boxed{d3}<|end_of_thought|>c2",
+    "1. **d3** flips two\n2. **c2** flips one\n\nBest: **c2**",
     r"[THINK]\boxed{d3}[/THINK]c2<think>or \boxed{e4}",
 ]
 MEANS_NOTHING = [
