@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -107,6 +107,8 @@ def _text_of(completion: Any) -> Any:
     """What the model said last. A tool's output, or a call of one, is no answer."""
     if not isinstance(completion, list):
         return completion
+    if not all(isinstance(each, Mapping) for each in completion):
+        raise InputError(f"a completion must be text or chat messages, not {excerpt(completion)}")
     said = [each.get("content") for each in completion if each.get("role") in (None, "assistant")]
     content = said[-1] if said else None
     if isinstance(content, list):

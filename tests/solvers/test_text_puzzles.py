@@ -88,3 +88,5 @@ def test_the_reward_takes_what_trl_passes_with_boards_mixed():
     assert puzzle_reward(completions=completions, **columns) == [1, 1, 1, 0, 0]
     with pytest.raises(InputError, match="for each"):
         puzzle_reward(completions[:2], **columns)
+    with pytest.raises(InputError, match="text or chat messages"):
+        puzzle_reward([best] * 5, **columns)
