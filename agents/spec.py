@@ -121,11 +121,6 @@ class Kind:
     is_remote: bool = False  # it asks a server
     needs_history: bool = False  # it can only be given the moves from the standard start
 
-    @property
-    def is_outside(self) -> bool:
-        """Whether its moves come from code that is not ours, and so may never come."""
-        return self.is_user_code or self.is_engine or self.is_remote
-
 
 @dataclass(frozen=True)
 class Spec:

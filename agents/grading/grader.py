@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -121,7 +121,7 @@ def grade(
             job.opponent = stack.enter_context(
                 AgentPool([as_spec(opponent, pass_errors=True)], size)
             )
-        folder = None if out is None else job.open_folder(stack, Path(out), note)
+        folder = None if out is None else stack.enter_context(job.open_folder(Path(out), note))
         pool = stack.enter_context(open_pool(workers))
         for spec in specs:
             with AgentPool([spec], size) as agents:
@@ -152,7 +152,7 @@ class _Job:
 
             self._memory = RememberingSolver()
 
-    def open_folder(self, stack: ExitStack, path: Path, note: Note) -> GradesFolder:
+    def open_folder(self, path: Path, note: Note) -> AbstractContextManager[GradesFolder]:
         batches = [batch for _, batch in self.tasks if batch is not None]
         parameters = {
             "size": self.size,
@@ -163,7 +163,7 @@ class _Job:
             "games": self.games,
             "opening_plies": self.opening_plies,
         }
-        return stack.enter_context(open_grades(path, parameters, self.opponent, note))
+        return open_grades(path, parameters, self.opponent, note)
 
     def grade(
         self,

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from agents import grade, make_agent, network_agent, load_suite, make_agent
+from agents import grade, load_suite, make_agent, network_agent
 from othello_env import InputError, RunError, parse_move
 from othello_env.play.players import Player
 from tests import oracle
