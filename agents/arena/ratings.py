@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, ndtri, stdtrit
+from scipy.special import expit, gammaincinv, ndtri, stdtrit
 
 from agents.grading.intervals import UPPER_TAIL, Interval
 from othello_env.errors import InputError
@@ -114,12 +114,36 @@ def _fit(
     scatter = stdtrit(is_used.sum(), UPPER_TAIL) ** 2 * gradients.T @ gradients
     scatter += ndtri(UPPER_TAIL) ** 2 * design.T @ (floor[:, None] * design)
 
-    response = ELO_PER_LOGIT * contrasts @ covariance
-    errors = np.sqrt(((response @ scatter) * response).sum(axis=1).clip(0)).tolist()
-    elos = (ELO_PER_LOGIT * contrasts @ strengths).tolist()
-    return [
-        Interval(elo, elo - error, elo + error) for elo, error in zip(elos, errors, strict=True)
-    ]
+    intervals = []
+    for contrast in contrasts:
+        response = covariance @ contrast
+        value, error = contrast @ strengths, math.sqrt(max(response @ scatter @ response, 0))
+        low, high = value - error, value + error
+        if error:  # an anchor has none
+            # How each match's lead follows this rating, and how fast the evidence thins with it.
+            slopes = design @ response / (contrast @ response)
+            fading = np.average((2 * expected - 1) * slopes, weights=penalised * slopes**2)
+            if fading > 0:
+                high = value + _outward_error(error, fading)
+            else:
+                low = value - _outward_error(error, -fading)
+        intervals.append(Interval(*(float(ELO_PER_LOGIT * each) for each in (value, low, high))))
+    return intervals
+
+
+def _outward_error(error: float, fading: float) -> float:
+    """The length of an interval's side that points towards a sweep.
+
+    A large lead is known only by its few losses, and a far larger one could have brought as many.
+    Like the log of a Poisson rate, it then follows the log of a gamma distribution, whose long
+    tail gives this side. With many losses, or in a level match, that is the usual `error`.
+    """
+    spread = fading * error / ndtri(UPPER_TAIL)
+    if spread < 1e-3:
+        return error
+    losses = max(spread**-2, 0.5)  # the penalty gives even a sweep half a loss
+    tail = math.log(losses / gammaincinv(losses, 1 - UPPER_TAIL))
+    return float(error * tail * math.sqrt(losses) / ndtri(UPPER_TAIL))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from agents.arena.results import Results, Standing
+from agents.arena.results import Match, Results, Standing
 from agents.arena.tally import Ending, PlayedGame, Tally
 from agents.grading.intervals import UPPER_TAIL, wilson
 from othello_env.game.squares import board_name
@@ -101,7 +101,7 @@ def _matches(results: Results) -> ResultTable:
             f"{each.wins}-{each.draws}-{each.losses}",
             f"{each.score:.1%}",
             f"{100 * each.score_low:.1f}-{100 * each.score_high:.1f}",
-            f"{_signed(each.elo)} +/- {each.elo_high - each.elo:.0f}",
+            _lead(each),
             _margin(each.mean_margin),
         ]
         for each in results.matches
@@ -155,8 +155,7 @@ def sprt_status(results: Results) -> str:
     """Where a running sequential test stands, in a line."""
     match, test = results.matches[0], results.sprt
     assert test is not None
-    lead = f"{_signed(match.elo)} +/- {match.elo_high - match.elo:.0f} Elo"
-    return f"{match.games:,} games, score {match.score:.1%}, {lead}, {_llr(test)}"
+    return f"{match.games:,} games, score {match.score:.1%}, {_lead(match)} Elo, {_llr(test)}"
 
 
 def _rating_lines(results: Results) -> list[str]:
@@ -247,7 +246,11 @@ def _is_level(results: Results) -> bool:
     """Whether no lead is significant, by Bonferroni's allowance for the number of matches."""
     quantile = NormalDist().inv_cdf
     widening = quantile((1 - UPPER_TAIL) / len(results.matches)) / quantile(1 - UPPER_TAIL)
-    return all(abs(each.elo) < widening * (each.elo_high - each.elo) for each in results.matches)
+    for match in results.matches:
+        towards_zero = match.elo - match.elo_low if match.elo > 0 else match.elo_high - match.elo
+        if abs(match.elo) >= widening * towards_zero:
+            return False
+    return True
 
 
 def _has_published_counts(results: Results) -> bool:
@@ -262,8 +265,17 @@ def _margin(discs: float | None) -> str:
     return "-" if discs is None else f"{discs:+.1f}"
 
 
-def _elo_interval(standing: Standing) -> str:
-    return f"{_signed(standing.elo_low)} to {_signed(standing.elo_high)}"
+def _elo_interval(rated: Standing | Match) -> str:
+    return f"{_signed(rated.elo_low)} to {_signed(rated.elo_high)}"
+
+
+def _lead(match: Match) -> str:
+    """A sweep bounds the lead on one side alone."""
+    if match.wins == match.games:
+        return f"{_signed(match.elo)} ({_signed(match.elo_low)} or more)"
+    if match.losses == match.games:
+        return f"{_signed(match.elo)} ({_signed(match.elo_high)} or less)"
+    return f"{_signed(match.elo)} ({_elo_interval(match)})"
 
 
 def _llr(test: dict[str, Any]) -> str:

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.special import log_expit
-from scipy.stats import binomtest
+from scipy.special import log_expit, logit
+from scipy.stats import beta, binomtest
 
 from agents import Sprt
 from agents.arena.ratings import (
@@ -88,6 +88,20 @@ def test_intervals_cover_where_unpaired_ones_do_not(elos, openings):
     paired, unpaired = coverage(elos, 100, openings, trials=400)
     assert 0.92 < paired < 0.98
     assert not 0.92 < unpaired < 0.98
+
+
+@pytest.mark.parametrize("elos", [(900, 0), (0, 1300), (0, 100, 1100)])
+def test_intervals_cover_a_lead_at_which_not_one_loss_is_expected(elos):
+    assert coverage(elos, 10, "independent", trials=200)[0] > 0.93
+
+
+def test_the_outward_end_of_a_sweep_is_near_jeffreys():
+    for made, sign in ((2.0, 1), (0.0, -1)):
+        lead = score_and_lead(distinct_rounds(np.full(50, made)))[1]
+        outward = max(sign * lead.low, sign * lead.high)
+        assert outward == pytest.approx(
+            ELO_PER_LOGIT * logit(beta.ppf(0.975, 100.5, 0.5)), rel=0.03
+        )
 
 
 def test_the_llr_approaches_the_normal_formula():

@@ -42,9 +42,9 @@ def test_the_report_in_a_browser(tmp_path):
         assert cell.inner_text() == f"{100 * results.matches[0].score:.1f}"
 
         bars = [bar.bounding_box() for bar in page.locator("#ratings .bar").all()]
-        middles = [bar["x"] + bar["width"] / 2 for bar in bars]
+        dots = [dot.bounding_box()["x"] for dot in page.locator("#ratings circle").all()]
         elos = [each.elo for each in results.standings]
-        scale = (middles[0] - middles[2]) / (elos[0] - elos[2])
+        scale = (dots[0] - dots[2]) / (elos[0] - elos[2])
         widths = [scale * (each.elo_high - each.elo_low) for each in results.standings]
         assert [bar["width"] for bar in bars] == pytest.approx(widths, abs=4)
 
@@ -81,3 +81,9 @@ def test_the_report_in_a_browser(tmp_path):
         page.click("#last")
         ends = [str(game.final)[:36] for game in read_games(tmp_path / "small" / "games.jsonl", 6)]
         assert page.evaluate(BOARD) in ends
+
+
+def test_a_sweep_is_shown_as_a_bound_on_one_side(othello):
+    flags = ["--games", 10, "--size", 6]
+    assert "or more)" in othello("evaluate", "search:depth=3", "random", *flags).out
+    assert "or less)" in othello("evaluate", "random", "search:depth=3", *flags).out
