@@ -102,7 +102,8 @@ def as_starts(positions: Any, size: int) -> PositionBatch:
     if isinstance(positions, PositionBatch):
         starts = positions
     elif isinstance(positions, np.ndarray) and positions.dtype.kind not in "OU":
-        starts = PositionBatch(positions, size=size)
+        # An env is 8x8 without being asked, so that is no statement about the array.
+        starts = PositionBatch(positions, size=None if size == 8 else size)
     elif isinstance(positions, Position | Game | str) or hasattr(positions, "boards"):
         return as_starts([positions], size)
     elif isinstance(positions, Iterable):

@@ -161,6 +161,7 @@ def test_a_dataset_gives_starts_of_its_own_size(tmp_path):
         (lambda: make(8, start_positions=[SIX]), "is for 6x6, but the env is for 8x8"),
         (lambda: make(6, start_positions=[SIX, Position.initial()]), "8x8, but .* 6x6"),
         (lambda: make(6, start_positions=PositionBatch.initial(2).boards), "6x6.* 8x8"),
+        (lambda: make(8, start_positions=PositionBatch.initial(2, 6).boards), "size=6"),
         (lambda: make(6, start_positions=[]), "holds no position"),
         (lambda: make(4).reset(options={"position": SIX}), "is for 6x6, but the env is for 4x4"),
         (lambda: make(6, opponent="ppo"), "ppo plays on 8x8, but the board is 6x6"),
