@@ -53,9 +53,6 @@ class FolderFormat:
         settings: Any,
         *,
         adjustable: Collection[str] = (),
-        fingerprints: Fingerprints | None = None,
-        note: Note = ignore,
-        on_change: Note | None = None,
     ) -> dict[str, Any] | None:
         """The manifest, or None in a new folder. One begun with other parameters is refused.
 
@@ -67,9 +64,8 @@ class FolderFormat:
             return None
         manifest = self.read(folder)
         begun = dict(checked(path, manifest.get(self.key), dict[str, Any], self.remedy))
-        listed = []
         if self.digests_key is not None and self.digests_key not in wanted:
-            listed = checked(path, begun.pop(self.digests_key, []), list[str], self.remedy)
+            begun.pop(self.digests_key, None)
         for name, default in _defaults(settings).items():
             if name in wanted:
                 begun.setdefault(name, default)
@@ -83,8 +79,6 @@ class FolderFormat:
             raise InputError(
                 f"{folder} was begun with other parameters: {'; '.join(changes)}. {_REPEAT}"
             )
-        stored = checked(path, manifest.get("fingerprints"), Fingerprints | None, self.remedy)
-        _require_same_agents(folder, stored, listed, fingerprints or {}, note, on_change)
         return manifest
 
 
@@ -152,21 +146,14 @@ def open_run(
 
     With `allow_changed`, one whose agents have changed opens for reading; see `Run.changed`.
     """
-    changes: list[str] = []
     with exclusive_folder(folder, format.manifest):
-        stored = format.reopen(
-            folder,
-            parameters,
-            settings,
-            adjustable=adjustable,
-            fingerprints=fingerprints,
-            note=note,
-            on_change=changes.append,
-        )
+        stored = format.reopen(folder, parameters, settings, adjustable=adjustable)
         fresh: dict[str, Any] = {format.key: dict(parameters)}
         if fingerprints is not None:
             fresh["fingerprints"] = fingerprints
-        run = Run(folder, format, stored or fresh, stored is None, note, "".join(changes))
+        run = Run(folder, format, stored or fresh, stored is None, note)
+        if not run.is_new:
+            run.changed = _changed_files(run, parameters, fingerprints or {})
         if not allow_changed:
             run.require_unchanged()
         yield run
@@ -182,30 +169,26 @@ def differences(expected: Fingerprints, found: Fingerprints) -> str:
     )
 
 
-def _require_same_agents(
-    folder: Path,
-    stored: Fingerprints | None,
-    listed: list[str],
-    present: Fingerprints,
-    note: Note,
-    on_change: Note | None,
-) -> None:
+def _changed_files(run: Run, parameters: Mapping[str, Any], present: Fingerprints) -> str:
+    """Name the agents' files that are not those with which a run was begun."""
+    folder, format = run.folder, run.format
+    path = folder / format.manifest
+    stored = checked(path, run.manifest.get("fingerprints"), Fingerprints | None, format.remedy)
     if stored is not None and stored.keys() != present.keys():
         raise InputError(f"{folder} was begun with the agents {', '.join(stored)}. {_REPEAT}")
+    listed = []
+    if format.digests_key is not None and format.digests_key not in parameters:
+        listed = run.manifest[format.key].get(format.digests_key, [])
+        listed = checked(path, listed, list[str], format.remedy)
     digests = [digest for files in present.values() for digest in files.values()]
-    changed = differences(stored or {}, present)
     if not all(any(digest.startswith(each) for digest in digests) for each in listed):
-        changed = "an agent's file"
-    if changed and on_change:
-        on_change(changed)
-    elif changed:
-        raise InputError(
-            f"{changed} changed after {folder} was begun, which would mix the games "
-            "of two agents. Put the first version back to resume it, or choose another folder."
-        )
+        return "an agent's file"
     if stored is None and len(digests) > len(listed):
         agents = ", ".join(agent for agent, files in present.items() if files)
-        note(f"{folder} holds no fingerprint of {agents}, so a change of weights cannot be seen.")
+        run.note(
+            f"{folder} holds no fingerprint of {agents}, so a change of weights cannot be seen."
+        )
+    return differences(stored or {}, present)
 
 
 @contextmanager
