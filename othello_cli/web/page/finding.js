@@ -19,16 +19,18 @@ export function indexed(game, index) {
 // The games that hold every word of the query. Those that it names by player come first.
 export function find(games, query) {
   const words = wordsOf(query);
-  const isIn = (name) => words.every((word) => name.includes(word));
+  if (!words.length) return games;
+  const areAmong = (others) => words.every((word) => others.includes(word));
+  const areWithin = (text) => words.every((word) => text.includes(word));
   const ranks = [
     (game) => String(game.number) === query.trim(),
-    (game) => game.names.some((name) => name.length === words.length && isIn(name)),
-    (game) => game.names.some(isIn),
-    (game) => isIn(game.names.flat()),
-    (game) => isIn(game.names.flat().join(" ")),
+    (game) => game.names.some((name) => name.length === words.length && areAmong(name)),
+    (game) => game.names.some(areAmong),
+    (game) => areAmong(game.names.flat()),
+    (game) => areWithin(game.names.flat().join(" ")),
     () => true,
   ];
   const found = ranks.map(() => []);
-  for (const game of games.filter(({ text }) => isIn(text))) found[ranks.findIndex((fits) => fits(game))].push(game);
-  return words.length ? found.flat() : games;
+  for (const game of games.filter(({ text }) => areWithin(text))) found[ranks.findIndex((fits) => fits(game))].push(game);
+  return found.flat();
 }

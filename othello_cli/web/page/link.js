@@ -1,6 +1,9 @@
 // The page's address holds all of its state, so that a reload or a link restores it.
 
 const TAG = "tag.";
+const NUMBERS = ["size", "ply", "from"];
+const CHOICES = { mode: ["play", "analyse", "network", "review"], paused: ["0", "1"] };
+const FIELDS = ["moves", "start", "variation", "black", "white", "network", ...NUMBERS, ...Object.keys(CHOICES)];
 // Browsers ignore or refuse an address that changes many times a second.
 const PACE_MS = 400;
 const REPLY_MS = 100;
@@ -38,14 +41,14 @@ export function linkTo(table, isPaused = table.isPaused) {
 // The state that the part of a link after `#` holds, for `Table.restore`. `fetchGame` checks a game.
 export async function readLink(hash, defaults, fetchGame) {
   const fields = new URLSearchParams(hash.slice(1));
-  const number = (name) => (/^\d+$/.test(fields.get(name)) ? Number(fields.get(name)) : null);
+  for (const [name, value] of fields) checkField(name, value);
+  const number = (name) => (fields.has(name) ? Number(fields.get(name)) : null);
   const tags = [...fields].filter(([name]) => name.startsWith(TAG)).map(([name, value]) => [name.slice(TAG.length), value]);
   const [start, transcript] = [fields.get("start") ?? "", fields.get("moves") ?? ""];
-  if (fields.has("size") && number("size") === null) throw new Error(`size must be 4, 6 or 8, not ${fields.get("size")}`);
   // Moves with no size are those of 8x8, whichever board this server begins with.
   const key = { size: number("size") ?? (transcript ? 8 : defaults.size), start, transcript, tags: Object.fromEntries(tags) };
   const usualMode = transcript || start || fields.has("variation") ? "analyse" : "play";
-  const mode = ["play", "analyse", "network", "review"].includes(fields.get("mode")) ? fields.get("mode") : usualMode;
+  const mode = fields.get("mode") ?? usualMode;
   const hasPlayers = fields.has("black") || fields.has("white");
   return {
     game: await fetchGame(key),
@@ -61,6 +64,14 @@ export async function readLink(hash, defaults, fetchGame) {
   };
 }
 
+// A slip that was passed over would be erased when the address is next written.
+function checkField(name, value) {
+  if (name.startsWith(TAG)) return;
+  if (!FIELDS.includes(name)) throw new Error(`${name} is not a field; the fields are ${FIELDS.join(", ")} and ${TAG}NAME`);
+  if (NUMBERS.includes(name) && !/^\d+$/.test(value)) throw new Error(`${name} must be a number, not '${value}'`);
+  if (name in CHOICES && !CHOICES[name].includes(value)) throw new Error(`${name} must be one of ${CHOICES[name].join(", ")}, not '${value}'`);
+}
+
 // A change is written at once. A step may wait, and so may a move, to go with a quick agent's
 // reply: each write holds up a frame.
 export function writeLink(table, { isStep, isReplyDue }) {
@@ -70,7 +81,8 @@ export function writeLink(table, { isStep, isReplyDue }) {
     history[ownsEntry ? "replaceState" : "pushState"](null, "", linkTo(table));
     ownsEntry = true;
   };
-  const wait = isStep ? writtenAt + PACE_MS - performance.now() : isReplyDue ? REPLY_MS : 0;
+  let wait = isReplyDue ? REPLY_MS : 0;
+  if (isStep) wait = writtenAt + PACE_MS - performance.now();
   if (ownsEntry && wait > 0) timer = setTimeout(write, wait);
   else write();
 }

@@ -84,7 +84,7 @@ async function followLink() {
     if (!table.game) table.restore(await readLink("", setup, fetchGame));
     Object.assign(table, { isSuspended: false, isPaused: true });
     table.redraw();
-    throw new Error(`The link holds no game: ${error.message}. You can correct it in the address bar.`);
+    throw new Error(`The link cannot be opened: ${error.message}. You can correct it in the address bar.`);
   }
 }
 
@@ -136,7 +136,7 @@ byId("new").onclick = () => attempt(newGame);
 byId("go-on").onclick = () => attempt(() => play.goOn());
 byId("to-review").onclick = () => table.set({ mode: "review" });
 byId("back").onclick = () => table.backToGame();
-byId("keep").onclick = () => table.keepVariation();
+byId("keep").onclick = () => play.keepVariation();
 byId("reload-agents").onclick = () => attempt(reloadAgents);
 byId("help").onclick = () => byId("help-dialog").showModal();
 for (const button of document.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();

@@ -2,7 +2,6 @@ import { agentsFor, listAgents, whenChosen, whyNotOffered } from "./choosing.js"
 import { byId, enable } from "./dom.js";
 import { keyOf, leaveLink } from "./link.js";
 import { ask, setStatus, showWait } from "./server.js";
-import { withoutResult } from "./table.js";
 import { moverAt, numberAt } from "./viewer.js";
 import { today } from "./wording.js";
 
@@ -67,6 +66,17 @@ export class Play {
     else await this.#askAgent(0);
   }
 
+  // Make the variation the game. Its moves are the person's, whoever played up to there.
+  keepVariation() {
+    const { game, variation, shared, ply } = this.#table;
+    const tags = withoutResult(game.tags);
+    for (let at = shared; at < variation.moves.length; at++) {
+      const side = moverAt(variation, at);
+      if (tags[side] && variation.moves[at] !== "pass") tags[side] = nameAfterMove(tags[side], PERSON, variation, at);
+    }
+    this.#table.begin({ game: { ...variation, tags }, ply, isPaused: true });
+  }
+
   async #askAgent(delay) {
     const { signal, black, white, ply } = this.#table;
     const [agent, game] = [this.#table.agentAt(ply), this.#keyBeforeMove()];
@@ -100,9 +110,8 @@ export class Play {
     const tags = { ...(table.isBlank && { Date: today() }), ...withoutResult(game.tags) };
     for (const [side, seat] of Object.entries(SIDES)) {
       const player = table[seat] || PERSON;
-      const hasMoved = game.moves.slice(0, ply).some((move, at) => move !== "pass" && moverAt(game, at) === side);
-      if (side === moverAt(game, ply)) tags[side] = hasMoved ? takenOver(tags[side], player, numberAt(game, ply)) : player;
-      else if (!hasMoved) tags[side] ??= player;
+      if (side === moverAt(game, ply)) tags[side] = nameAfterMove(tags[side] ?? "", player, game, ply);
+      else if (!hasMoved(side, game, ply)) tags[side] ??= player;
     }
     return { ...keyOf(game, ply), tags };
   }
@@ -148,10 +157,15 @@ export class Play {
   }
 }
 
+// The tags for other moves than those that the result belongs to.
+const withoutResult = ({ Result, Termination, ...others }) => others;
+const hasMoved = (side, line, ply) => line.moves.slice(0, ply).some((move, at) => move !== "pass" && moverAt(line, at) === side);
 const lastPlayer = (name = "") => name.split("; ").at(-1).replace(TAKEOVER, "");
 
-// A side's name once `player` makes the move of that number. Takeovers that were undone are dropped.
-function takenOver(name = "", player, number) {
+// A side's name once `player` makes the move at `ply`. Takeovers that were undone are dropped.
+function nameAfterMove(name, player, line, ply) {
+  if (!hasMoved(moverAt(line, ply), line, ply)) return player;
+  const number = numberAt(line, ply);
   const earlier = name.split("; ").filter((part) => part && Number(part.match(TAKEOVER)?.[1] ?? 0) < number);
   if (lastPlayer(earlier.at(-1)) !== player) earlier.push(`${player} from move ${number}`);
   return earlier.join("; ");

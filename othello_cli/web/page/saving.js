@@ -44,7 +44,9 @@ export function setUpSaving(table, reviewing) {
     dialog.showModal();
     prepare().catch(onWait);
   };
-  dialog.onclose = renew;
+  dialog.onclose = () => {
+    if (!dialog.open) renew(); // or it has been opened again already
+  };
   byId("copy").onclick = () => text && navigator.clipboard.writeText(text).then(() => onWait("Copied."), onWait);
   byId("download").onclick = () => {
     if (!text) return;

@@ -2,9 +2,9 @@ import { keyOf, leaveLink, writeLink } from "./link.js";
 import { ask, latestOnly, showWait } from "./server.js";
 import { Viewer } from "./viewer.js";
 
-// The page's state. The game is one thing and a variation another: only `begin`, `advance` and
-// `keepVariation` change `game`, and all that is tried on the board goes to `variation`. Both are
-// timelines from the same start, and the board shows `line`.
+// The page's state. The game is one thing and a variation another: `begin` and `advance`
+// change `game`, and all that is tried on the board goes to `variation`. Both are timelines from
+// the same start, and the board shows `line`.
 //
 // Each change of state aborts `signal`, and so whatever the server was doing for the state before.
 export class Table {
@@ -107,17 +107,9 @@ export class Table {
     this.restore({ game: this.#game, ply: this.#leftAt });
   }
 
-  keepVariation() {
-    const game = { ...this.#variation, tags: withoutResult(this.#game.tags) };
-    this.begin({ game, ply: this.ply, isPaused: true });
-  }
-
   #changed(isStep = false) {
     const isReplyDue = this.mode === "play" && !this.isPaused && !this.isOver && this.agentAt(this.ply);
     if (!this.isSuspended) writeLink(this, { isStep, isReplyDue });
     this.redraw();
   }
 }
-
-// The tags for other moves than those that the result belongs to.
-export const withoutResult = ({ Result, Termination, ...others }) => others;
