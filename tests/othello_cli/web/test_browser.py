@@ -33,7 +33,13 @@ BOARD = "[...document.querySelectorAll('.disc')].map(disc => disc.dataset.side).
 UNFINISHED = game_of("f5d6c3d3c4", Black="Ann", White="Bo", Event="Open", Date="2001.02.03")
 DESKTOP = {"width": 1010, "height": 690}
 # The first search of a run may have to compile.
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 180_000))
+PATIENCE_MS = 180_000
+FOLLOW_LINK = """(link) => {
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    document.activeElement.blur();
+    history.pushState(null, "", link);
+    dispatchEvent(new PopStateEvent("popstate"));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -74,15 +80,25 @@ def page(tab, server, monkeypatch):
     monkeypatch.setattr(questions, "estimate", partial(estimate, depth=8))
     yield page
     markup = page.locator("img, main i").count()
-    page.goto(f"{server.url}theme.css")  # which stops the page's work, in the same process
     page.unroute_all(behavior="ignoreErrors")
+    visit(page, server)  # which stops the page's work
     page.set_viewport_size(DESKTOP)
     assert (markup, troubles) == (0, [])
 
 
-def visit(page, server, link=""):
+def load(page, server, link=""):
+    """Load the page anew, so that it remembers no scores or reviews."""
     page.goto(f"{server.url}?token={TOKEN}#{link}")
     page.wait_for_selector("main:not([inert])")
+
+
+def visit(page, server, link=""):
+    """Follow a link within the page if that is loaded, which takes a fifth of the time."""
+    if page.url.startswith(f"{server.url}#"):
+        page.evaluate(FOLLOW_LINK, f"#{link}")
+        page.wait_for_selector("main:not([inert])")
+    else:
+        load(page, server, link)
 
 
 def square(page, name):
@@ -131,12 +147,6 @@ def saved(page, format="pgn", what=None):
 def saved_game(page, **choices):
     (game,) = read_games(saved(page, **choices)[1])
     return game
-
-
-def open_unfinished(page, server):
-    visit(page, server)
-    paste(page, game_text(UNFINISHED, "pgn"))
-    expect_board(page, UNFINISHED.final)
 
 
 def signed(score, style=""):
@@ -300,7 +310,7 @@ def test_arrowing_through_the_players_seats_only_the_one_chosen(page, server):
 
 def test_analysis_deepens_and_moving_on_cancels_it(page, server, monkeypatch):
     monkeypatch.setattr(questions, "estimate", estimate)
-    visit(page, server, f"moves={GAME.transcript}&ply=20&mode=play&black=&white=")
+    load(page, server, f"moves={GAME.transcript}&ply=20&mode=play&black=&white=")
     page.evaluate("document.querySelector('#seconds').value = 60")
     page.click("#analyse-tab")
     expect(page.locator("#assessment")).to_contain_text(re.compile(r"≈.*depth \d\d"))
@@ -332,28 +342,31 @@ def test_a_click_on_a_listed_pass_makes_it(page, server, listing):
     expect(page.locator(".banner")).to_have_text("Black had to pass")
 
 
-@pytest.mark.parametrize("target", ["#best-line button", "#ranking button", "[data-square=f5]"])
-def test_a_click_counts_though_the_search_deepens_under_it(page, server, target):
+def test_a_click_counts_though_the_search_deepens_under_it(page, server):
     # The test feeds the stream of scores itself, one line at a time.
-    visit(page, server)
+    load(page, server)
     page.evaluate("""() => {
         const real = fetch;
         window.fetch = async (url, options) => url !== "/api/scores" ? real(url, options)
           : new Response(new ReadableStream({ start: (stream) => (window.scores = stream) }));
-        window.deepen = (depth) => {
+        let depth = 0;
+        window.deepen = () => {
+          depth += 1;
           const result = { score: 1, moves: { f5: 1 }, pv: ["f5"], exact: false, depth };
           scores.enqueue(new TextEncoder().encode(JSON.stringify({ result }) + "\\n"));
           document.querySelector("#status").textContent = "";
         };
     }""")
-    page.click("#analyse-tab")
-    page.evaluate("deepen(1)")
-    page.hover(target)
-    page.mouse.down()
-    page.evaluate("deepen(2)")
-    expect(page.locator("#status")).to_have_text("Thinking…")
-    page.mouse.up()
-    expect_board(page, game_of("f5").final)
+    for target in ("#best-line button", "#ranking button", "[data-square=f5]"):
+        visit(page, server, "mode=analyse")
+        page.evaluate("deepen()")
+        page.hover(target)
+        page.mouse.down()
+        page.evaluate("deepen()")
+        expect(page.locator("#status")).to_have_text("Thinking…")
+        page.mouse.up()
+        expect_board(page, game_of("f5").final)
+    load(page, server)  # the next test needs the real scores
 
 
 @pytest.mark.parametrize(
@@ -396,9 +409,19 @@ def test_a_variation_becomes_the_game_only_when_it_is_kept(page, server):
     assert address(page)["moves"] == "f5d6"
 
 
+def test_a_kept_variation_names_nobody_for_the_users_moves(page, server):
+    visit(page, server, "moves=f5d6c3&ply=1&mode=analyse&tag.Black=Ann&tag.White=Bo")
+    page.keyboard.type("f6e6")
+    expect_board(page, game_of("f5f6e6").final)
+    page.click("#keep")
+    assert saved_game(page).tags == {"Black": "Ann; You from move 3", "White": "You"}
+
+
 def test_an_opened_game_waits_in_play_and_keeps_its_names(page, server):
     replies = asked(page, "reply")
-    open_unfinished(page, server)
+    visit(page, server)
+    paste(page, game_text(UNFINISHED, "pgn"))
+    expect_board(page, UNFINISHED.final)
     page.click("#play-tab")
     expect(page.locator("#status")).to_have_text(f"{AGENT} waits.")
     assert (page.inner_text("#black"), page.inner_text("#white"), replies) == ("Ann", "Bo", [])
@@ -548,7 +571,7 @@ def test_a_saved_link_opens_again_and_holds_no_token(page, server):
 
 
 def test_a_link_may_hold_passes_and_one_with_a_slip_stays_to_be_corrected(page, server):
-    visit(page, server, "moves=f5d6x3&mode=play")
+    load(page, server, "moves=f5d6x3&mode=play")
     expect(page.locator("#problem")).to_contain_text("move 3")
     assert page.url == f"{server.url}#moves=f5d6x3&mode=play"
     square(page, "f5").click()
@@ -560,13 +583,27 @@ def test_a_link_may_hold_passes_and_one_with_a_slip_stays_to_be_corrected(page, 
     expect_board(page, game_of(BEFORE_PASS).final)
 
 
+def test_a_slip_in_any_part_of_a_link_is_named_and_stays_in_the_address(page, server):
+    causes = {
+        "mvoes=f5d6": "mvoes is not a field",
+        "f5d6": "f5d6 is not a field",
+        "moves=f5d6&mode=anlyse": "not 'anlyse'",
+        "moves=f5d6&ply=l": "ply must be a number",
+        "moves=f5d6&paused=yes": "not 'yes'",
+    }
+    for link, cause in causes.items():
+        visit(page, server, link)
+        expect(page.locator("#problem")).to_contain_text(cause)
+        assert page.url == f"{server.url}#{link}"
+
+
 def test_a_browser_needs_the_printed_link_once(page, server):
     visit(page, server)
     page.evaluate("localStorage.clear()")
     page.reload()
     expect(page.locator("#problem")).to_contain_text("needs the link")
     assert page.locator("#white-player option").count() == 0
-    visit(page, server)
+    load(page, server)
     page.goto(f"{server.url}?token=stale")
     expect(page.locator("#problem")).to_contain_text("needs the link")
     page.goto(f"{server.url}#moves=f5d6&mode=play")
@@ -749,7 +786,7 @@ def test_every_mode_fits_a_phone_in_light_and_dark(page, server):
     assert len(papers) == 2
 
 
-@pytest.mark.parametrize(("width", "height"), [(320, 568), (375, 553), (667, 320), (844, 390)])
+@pytest.mark.parametrize(("width", "height"), [(320, 568), (375, 553), (568, 320), (844, 390)])
 def test_a_phone_shows_the_whole_board_with_undo_and_pause(page, server, width, height):
     page.set_viewport_size({"width": width, "height": height})
     page.route("**/api/reply", lambda route: None)  # the agent thinks for ever
@@ -764,6 +801,12 @@ def test_a_phone_shows_the_whole_board_with_undo_and_pause(page, server, width, 
         is_below = box["y"] >= board["y"] + board["height"]
         assert is_above or is_below or box["x"] >= board["x"] + board["width"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.click("#pause")
+    for name in ("#undo", "#go-on", "#help"):
+        expect(page.locator(name)).to_be_in_viewport(ratio=1)
+    visit(page, server, "variation=f5&mode=play")
+    for name in ("#variation b", "#back", "#keep"):
+        expect(page.locator(name)).to_be_in_viewport(ratio=1)
 
 
 def test_a_first_start_with_an_empty_cache_gets_to_the_first_move(page, tmp_path):

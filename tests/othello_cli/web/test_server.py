@@ -279,6 +279,11 @@ def test_a_python_player_stays_as_loaded_until_it_is_reloaded(tmp_path, monkeypa
         assert "SyntaxError" in other.error("connect", reload=True)
         assert move() == "e6"
 
+        # Nor does a failure let an edit in.
+        bot.write_text(BOT.format(0))
+        assert "too late" in other.error("reply", game={"start": LATE}, agent="bot")
+        assert "changed after it was loaded" in other.error("reply", game={}, agent="bot")
+
 
 def test_a_model_stays_as_loaded_in_every_copy_until_it_is_reloaded(tmp_path, monkeypatch):
     def value():
