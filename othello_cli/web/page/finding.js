@@ -13,7 +13,7 @@ export function indexed(game, index) {
   const { tags, transcript, ending } = game;
   const names = [tags.Black, tags.White].filter(Boolean).map(wordsOf);
   const text = wordsOf([index + 1, ...Object.values(tags), transcript, ending].join(" ")).join(" ");
-  return { ...game, number: index + 1, names, text };
+  return { ...game, number: index + 1, names, text: ` ${text} ` };
 }
 
 // The games that hold every word of the query. Those that it names by player come first.
@@ -21,13 +21,15 @@ export function find(games, query) {
   const words = wordsOf(query);
   if (!words.length) return games;
   const areAmong = (others) => words.every((word) => others.includes(word));
-  const areWithin = (text) => words.every((word) => text.includes(word));
+  // A number must match whole, since every transcript holds a 1.
+  const parts = words.map((word) => (/^\d+$/.test(word) ? ` ${word} ` : word));
+  const areWithin = (text) => parts.every((part) => text.includes(part));
   const ranks = [
     (game) => String(game.number) === query.trim(),
     (game) => game.names.some((name) => name.length === words.length && areAmong(name)),
     (game) => game.names.some(areAmong),
     (game) => areAmong(game.names.flat()),
-    (game) => areWithin(game.names.flat().join(" ")),
+    (game) => areWithin(` ${game.names.flat().join(" ")} `),
     () => true,
   ];
   const found = ranks.map(() => []);

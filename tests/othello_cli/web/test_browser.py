@@ -520,7 +520,7 @@ def test_a_search_lists_a_players_games_first_whatever_their_accents(page, serve
     expect(listed).to_have_count(212)
     expect(page.locator("#more")).to_be_hidden()
     page.fill("#filter", "Player 1")
-    expect(listed.first).to_contain_text("Player 1 against ?")
+    expect(listed).to_have_text([re.compile(r"^211Player 1 against \?"), re.compile("^1Player")])
     page.fill("#filter", "levy soren")
     expect(listed).to_have_text([re.compile("^212")])
 
