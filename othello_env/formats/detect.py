@@ -100,7 +100,7 @@ def _refusal(titles: list[Line], size: int) -> NoGamesError:
     for number, text in titles:
         if table.is_header(tidy(text)):
             cause = "is a table's header, but no row below holds moves or a position"
-        elif len(transcript.actions_in(tidy(text))) > 3:
+        elif transcript.is_numbers(text):
             cause = f"holds numbers, but no game: {transcript.numbering(size)}"
         elif re.search(r"(?i)\s(?:[a-h][1-8] ?){3}", text):
             cause = "has text before its moves; put = or a tab between them"

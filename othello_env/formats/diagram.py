@@ -1,16 +1,15 @@
-"""A board drawn a row to a line: its discs and side to move, or the number of each move."""
+"""A board drawn a row to a line, with its side to move and its captions."""
 
 import math
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from othello_env.errors import InputError, InvalidPositionError
+from othello_env.errors import InvalidPositionError
 from othello_env.formats import obf
-from othello_env.formats.grid import DELIMITERS, LETTERS, Row, find_grid, split_cells
+from othello_env.formats.grid import LETTERS, Row, find_grid
 from othello_env.formats.moves import FLAGS, MOVE
-from othello_env.formats.records import Notes, Record
-from othello_env.formats.replay import STARTS, replay
+from othello_env.formats.records import Notes
 from othello_env.formats.source import Line, Lines, is_filler, tidy
 
 _MAX_LINES = 80  # Enough for two boards with ruled and blank lines between their rows.
@@ -57,9 +56,6 @@ class _DiscRow(NamedTuple):
     panel: str
     after: str  # all that follows the squares
 
-    def could_be_empty(self, size: int) -> bool:
-        return len(self.squares) == size and "+-" not in self.squares
-
     def turn(self, size: int) -> str | None:
         """The side to move and any scores, if they follow the last square."""
         extra = self.squares[size:]
@@ -74,13 +70,12 @@ class Drawing:
     end: int  # its last line
     panel: str = ""
     captions: list[str] = field(default_factory=list)
-    holds_moves: bool = False
 
     @property
     def names_side(self) -> bool:
         """Whether nothing more is needed to know the side to move."""
         is_in_words = any(map(_TURN_IN_WORDS.search, [self.panel, *self.captions]))
-        return self.holds_moves or is_in_words or any(map(turn_of, self.captions))
+        return is_in_words or any(map(turn_of, self.captions))
 
     def as_line(self, notes: Notes) -> str:
         """The squares, the side to move and any scores."""
@@ -100,22 +95,6 @@ class Drawing:
         if len(set(map(obf.is_black, turns))) > 1:
             raise InvalidPositionError("the side to move is given as both Black and White")
         return f"{squares} {max(turns, key=len, default='')}"
-
-    def as_game(self, notes: Notes) -> Record:
-        """The game of a grid in which each square holds the number of its move."""
-        for caption in self.captions:
-            notes.pass_over("caption", caption)
-        try:
-            rows = find_grid(self.rows, lambda cell: not cell.isalpha(), "cells")
-            cells = [cell for row in rows for cell in row.cells]
-            played = sorted((int(cell), at) for at, cell in enumerate(cells) if cell.isdecimal())
-            played = [(number, square) for number, square in played if number]
-            for due, (number, _) in enumerate(played, 1):
-                if number != due:
-                    raise InputError(f"move {min(number, due)} must stand on exactly one square")
-            return replay([square for _, square in played], STARTS[len(rows)])
-        except InputError as error:
-            raise type(error)(f"in the grid of move numbers, {error}") from None
 
 
 def turn_of(text: str) -> str | None:
@@ -141,12 +120,8 @@ def find_drawing(lines: Lines, first: int = 0) -> Drawing | None:
     if not header and not _disc_row(top, text):
         return None
     block, footer = _block(lines, first + 1 if header else first)
-    numbered = [Row(number, cells) for number, text in block if (cells := _short_cells(text))]
-    if header and len(numbered) >= 4 and any("1" in row.cells[1:-1] for row in numbered):
-        drawing: Drawing | None = Drawing(numbered, numbered[-1].line, holds_moves=True)
-    else:
-        rows = [row for line in block if (row := _disc_row(*line))]
-        drawing = _drawing_of_discs(rows, None if header else top)
+    rows = [row for line in block if (row := _disc_row(*line))]
+    drawing = _drawing_of_discs(rows, None if header else top)
     if drawing and header:
         drawing.rows.insert(0, Row(top, re.findall("[A-Za-z]", header["names"])))
         drawing.panel += f"  {header['panel'] or ''}"
@@ -166,7 +141,7 @@ def _block(lines: Lines, first: int) -> tuple[list[Line], int]:
             # Letters that a first row follows begin the next board.
             below = tidy((lines.peek(first + len(block) + 1) or (0, ""))[1])
             return block, 0 if re.match(r"[01][\s|]", below) else number
-        if not (is_filler(text) or _disc_row(number, text) or _short_cells(text)):
+        if not (is_filler(text) or _disc_row(number, text)):
             break
         block.append((number, text))
     return block, 0
@@ -189,14 +164,6 @@ def _disc_row(line: int, text: str) -> _DiscRow | None:
     )
 
 
-def _short_cells(text: str) -> list[str]:
-    """The cells of what is meant as a row of move numbers."""
-    delimiter = next((each for each in DELIMITERS if each in text), " ")
-    cells = split_cells(text[:200].strip("|"), delimiter)
-    is_row = 4 <= len(cells) <= 11 and all(len(cell) <= 2 for cell in cells)
-    return cells if is_row and not is_filler(text) else []
-
-
 def _drawing_of_discs(rows: list[_DiscRow], top: int | None) -> Drawing | None:
     """The board that some rows make. It must begin on line `top`, if that is given.
 
@@ -207,7 +174,8 @@ def _drawing_of_discs(rows: list[_DiscRow], top: int | None) -> Drawing | None:
     if not widths:
         return None
     size = min((8, 6, 4), key=lambda each: (-widths.count(each), abs(each - widths[0])))
-    rows = [row for row in rows if row in filled or row.label or row.could_be_empty(size)]
+    empty = [row for row in rows if len(row.squares) == size and "+-" not in row.squares]
+    rows = [row for row in rows if row.label or row in filled or row in empty]
     if size < 8 or len(rows) > size:  # Dashes must then be laid out like a row with discs.
         rows = [row for row in rows if row.label or row.length in {each.length for each in filled}]
     if len(rows) < 2 or (size < 8 and widths.count(size) < 2):

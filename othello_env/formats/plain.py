@@ -197,8 +197,6 @@ def _has_words(text: str) -> bool:
 
 
 def _parse_drawing(drawing: diagram.Drawing, notes: Notes) -> Record:
-    if drawing.holds_moves:
-        return drawing.as_game(notes)
     return _parse_from_position(drawing.as_line(notes), notes)
 
 

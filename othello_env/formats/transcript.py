@@ -47,13 +47,18 @@ def looks_like_actions(text: str, size: int) -> bool:
     return len(actions) > 3 and is_game(actions[:1], STARTS[size])
 
 
+def is_numbers(text: str) -> bool:
+    """Whether a line holds several small numbers and no word, like a row of move numbers."""
+    return not re.search(r"[^\W\d]{2}|\d{3}", text) and len(re.findall(r"\d+", text)) > 3
+
+
 def numbering(size: int) -> str:
     """How numbers are read, for a message."""
     last = size * size - 1
     return (
         f"numbers are read as actions, from a1 = 0 to {MOVE_TEXTS[size][-2]} = {last}, with "
         f"{last + 1} for a pass. Turn Othello-GPT's tokens into actions with tokens_to_actions, "
-        "and put column letters above a grid of move numbers"
+        "and write a grid of move numbers as a transcript"
     )
 
 

@@ -18,6 +18,7 @@ EXPECTED = {
 }
 # Othello-GPT's own code numbers the squares by column and others by row, so these are refused.
 EXPECTED["gpt_tokens.txt"] = {"refusal_words": ["token"]}
+EXPECTED["numbered_grid.txt"] = {"refusal_words": ["move numbers"]}
 # The others give no score, so theirs is checked by solving.
 SCORED = ("csv_side_before", "numbered_obf", "position_best_move", "semicolon_move_scores")
 

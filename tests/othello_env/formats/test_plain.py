@@ -11,6 +11,7 @@ from tests.othello_env.formats.examples import (
     WIPEOUT,
     game_of,
     plays,
+    random_game,
     reader_of,
 )
 
@@ -406,13 +407,14 @@ def test_boards_as_other_programs_draw_them(read, header, row, empty):
     assert [record.position for record in read(text * 2)] == [POSITION] * 2
 
 
-def test_a_grid_of_move_numbers_may_be_unfinished_but_not_have_gaps(read, games):
-    cells = {37: "1", 43: "2", 18: "3", 27: "O", 28: "X", 35: "X", 36: "O"}
-    rows = ("|".join(f"{cells.get(8 * r + c, ''):2}" for c in range(8)) for r in range(8))
-    text = "  a  b  c  d  e  f  g  h\n" + "".join(f"{n} |{row}|\n" for n, row in enumerate(rows, 1))
-    assert games(text) == [game_of("f5d6c3")]
-    with pytest.raises(InputError, match="grid of move numbers, move 3 must stand on exactly one"):
-        read(text.replace("|3 |", "|4 |"))
+@pytest.mark.parametrize("gap", "| ,\t")
+def test_a_grid_of_move_numbers_is_refused_as_such(read, gap):
+    cells = {27: "O", 28: "X", 35: "X", 36: "O"}
+    cells |= {square: n for n, square in enumerate(random_game(2).moves, 1)}
+    rows = (gap.join(f"{cells.get(8 * r + c, '.'):>2}" for c in range(8)) for r in range(8))
+    text = "  a  b  c  d  e  f  g  h\n" + "".join(f"{n}{gap}{r}\n" for n, r in enumerate(rows, 1))
+    with pytest.raises(InputError, match="grid of move numbers"):
+        read(text)
 
 
 @pytest.mark.parametrize("line", [TEXT, "f5d6c3d3c4f4c5b3c2"])
