@@ -22,7 +22,7 @@ from othello_env.formats.records import (
     require_board,
 )
 from othello_env.formats.replay import STARTS, Start, replay_written
-from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
+from othello_env.formats.results import FORFEITS, Outcome, result_of, with_result
 from othello_env.formats.source import Lines
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -38,7 +38,6 @@ TAG_OF = {
     "TI": "TimeControl",
 }
 _KEYS_KEPT = {*TAG_OF, "GM", "TY", "RE", "BO", "CO", ";"}
-_TERMINATION_OF = {"r": RESIGNATION, "t": TIME}
 _RESULT = re.compile(r"\s*([-+]?[0-9]{1,3}(?:\.[0-9]*)?)(?::(\w))?")
 _SIZE = re.compile(r"[0-9]{1,3}")
 _RATING = re.compile(r"[-+]?[0-9]{1,9}(?:\.[0-9]+)?")
@@ -79,14 +78,11 @@ def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
     if marks != ["(", ")"]:
         raise InputError("a GGF game is one run of properties between (; and ;)")
     start = _start(values, size)
-    exact = parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True)
-    tags = properties.tags_of(values, TAG_OF) | dict(exact)
-    kept = {tag: tags[tag] for tag in TAG_OF.values() if tags.get(tag)}
-    record = replay_written(words, start, kept, by_black)
+    exact = dict(parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True))
+    tags = {tag: value for key, tag in TAG_OF.items() if (value := exact.get(tag, values.get(key)))}
+    record = replay_written(words, start, tags, by_black)
     # With komi, the winner need not be the side with more discs.
-    record = with_result(
-        record, _claimed_result(values, size), IGNORED if "KM" in values else notes
-    )
+    record = with_result(record, _claimed_result(values), IGNORED if "KM" in values else notes)
     is_annotated = "/" in text or "CO[" in text or not values.keys() <= _KEYS_KEPT
     return annotated(record, _marks, text) if is_annotated else record
 
@@ -168,8 +164,7 @@ def _has_escapes(text: str) -> bool:
 
 
 def _start(values: dict[str, str], size: int) -> Start:
-    if values.get("GM", "othello").strip().lower() not in ("othello", "reversi"):
-        raise OtherVariantError("not Othello")
+    properties.require_othello(values.get("GM", "othello"))
     kind, board = values.get("TY", "").lower(), values.get("BO", "").strip()
     stated = [_SIZE.search(re.sub(r"r[0-9]*", "", kind)), _SIZE.match(board)]
     for found in filter(None, stated):
@@ -189,19 +184,17 @@ def _start(values: dict[str, str], size: int) -> Start:
         raise InvalidPositionError(f"BO: {error}") from None
 
 
-def _claimed_result(values: dict[str, str], size: int) -> GameResult | None:
-    result = _RESULT.match(values.get("RE", ""))
+def _claimed_result(values: dict[str, str]) -> Outcome | None:
+    result = _RESULT.match(values.get("RE", "").lower())
     # Edax marks an unfinished game with -127.
     if result is None or float(result[1]) == -127:
         return None
-    outcome = GameResult.by(float(result[1]), _TERMINATION_OF.get((result[2] or "").lower()), size)
-    if "KM" in values and outcome.termination is None:
-        return GameResult(outcome.winner)  # With komi in it, the margin is no count of discs.
-    return outcome
+    # With komi in it, the margin is no count of discs.
+    return Outcome(float(result[1]), "KM" not in values, FORFEITS.get(result[2]))
 
 
 def _result_text(game: Game) -> str:
     outcome = result_of(game)
-    if outcome is not None and outcome.termination is not None:
-        return f"{game.size**2 * outcome.winner:+.3f}:{outcome.termination[0]}"
-    return "?" if outcome is None or outcome.margin is None else f"{outcome.margin:+.3f}"
+    if outcome and outcome.forfeit:
+        return f"{game.size**2 * outcome.winner:+.3f}:{outcome.forfeit[0]}"
+    return f"{outcome.margin:+.3f}" if outcome and outcome.is_count else "?"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import partial
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats import obf
@@ -25,20 +25,13 @@ _SPELLING["boardsize"] = "Size"
 _ORDINARY = {"", "?", "-", "standard", "normal", "othello", "reversi", "xot", "from position"}
 
 
-@dataclass
 class _Draft:
     """A game's lines so far."""
 
-    place: str
-    notes: Notes
-    size: int
-    tags: dict[str, str] = field(default_factory=dict)
-    movetext: list[str] = field(default_factory=list)
-    fault: str | None = None
-    in_comment: bool = False
-    has_moves: bool = False
-    after_gap: bool = False
-    ended: bool = False
+    def __init__(self, place: str, notes: Notes) -> None:
+        self.place, self.notes, self.tags = place, notes, dict[str, str]()
+        self.movetext, self.fault = list[str](), ""
+        self.in_comment = self.has_moves = self.after_gap = self.ended = False
 
     def is_ended_by(self, text: str) -> bool:
         """Whether this line belongs to the next game."""
@@ -79,36 +72,35 @@ class _Draft:
             self.movetext.append(piece)
         self.movetext.append(" ")
 
-    def parse(self) -> Record:
+    def parse(self, size: int) -> Record:
         tags = dict(self.tags)
-        is_stated = _require_othello(tags, self.size)
+        if (variant := tags.get("Variant", "").strip().lower()) not in _ORDINARY:
+            raise OtherVariantError(f"variant {excerpt(variant, 30)}")
+        start: Start = size
+        if stated := re.match(r"\s*([0-9]{1,3})", tags.get("Size", "")):
+            require_board(int(stated[1]), size)
+            start = STARTS[size]
+            if size != 8:
+                del tags["Size"]
         if self.fault or self.in_comment:
             raise InputError(self.fault or "a comment's { is never closed")
         tags.pop("SetUp", None)
-        fen = tags.pop("FEN", "")
+        if fen := tags.pop("FEN", ""):
+            position = obf.parse_position(fen)
+            start = obf.of_size(size, position) if stated else position
         movetext = "".join(self.movetext)
-        moves, result, is_open = _main_line(movetext.lower(), self.size)
+        moves, result, is_open = _main_line(movetext.lower(), size)
         # Othello Quest ends a resigned game with the number of the move that was not made.
         if is_open and tags.get("Result", "*") == "*":
             raise InputError(f"move {len(moves) + 1}: the game is cut short after a move number")
         if is_open:
             self.notes.pass_over("last move number", movetext.split()[-1])
-        if tags.get("Result", "*") == "*":
-            tags["Result"] = result
-        if tags["Result"] == "*":
+        if tags.get("Result") == "*":
             del tags["Result"]
-        elif result not in ("*", tags["Result"]):
+        if result != "*" and tags.setdefault("Result", result) != result:
             self.notes.pass_over("second result", result)
-        start: Start = STARTS[self.size] if is_stated else self.size
-        if fen:
-            position = obf.parse_position(fen)
-            start = obf.of_size(self.size, position) if is_stated else position
-        if is_stated and self.size != 8:
-            del tags["Size"]
         record = replay_written(moves, start, tags)
-        if re.search("[{(!?$]", movetext):
-            return annotated(record, _marks, movetext)
-        return record
+        return annotated(record, _marks, movetext) if re.search("[{(!?$]", movetext) else record
 
 
 def begins_with_tag(text: str) -> bool:
@@ -126,14 +118,14 @@ def entries(lines: Lines) -> Iterator[Entry]:
                 draft.after_gap = True
             continue
         if draft and draft.is_ended_by(text):
-            yield draft.place, draft.parse
+            yield draft.place, partial(draft.parse, lines.size)
             draft = None
         if draft is None:
             games += 1
-            draft = _Draft(f"line {number}, game {games}", lines.notes, lines.size)
+            draft = _Draft(f"line {number}, game {games}", lines.notes)
         draft.add(text)
     if draft:
-        yield draft.place, draft.parse
+        yield draft.place, partial(draft.parse, lines.size)
 
 
 def write_record(record: Record, left_out: Notes) -> str:
@@ -212,16 +204,6 @@ def _marks(movetext: str) -> Iterator[tuple[str, str]]:
 
 def _name(tag: str) -> str:
     return _SPELLING.get(tag.lower(), tag)
-
-
-def _require_othello(tags: dict[str, str], size: int) -> bool:
-    """Pass over another variant or size, and say whether the size is stated."""
-    variant = tags.get("Variant", "").strip().lower()
-    if variant not in _ORDINARY:
-        raise OtherVariantError(f"variant {excerpt(variant, 30)}")
-    if stated := re.match(r"\s*([0-9]{1,3})", tags.get("Size", "")):
-        require_board(int(stated[1]), size)
-    return stated is not None
 
 
 def _main_line(movetext: str, size: int) -> tuple[list[str], str, bool]:

@@ -1,11 +1,11 @@
 """What GGF and SGF share: games in parentheses, made of `KEY[value]` properties."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats.records import Entry, Record, bad_entry
+from othello_env.formats.records import Entry, OtherVariantError, Record, bad_entry
 from othello_env.formats.source import MAX_NESTING, Line, is_remark
 
 # By whether a backslash escapes the next character.
@@ -83,9 +83,10 @@ def tokens(text: str, escapes: bool) -> Iterator[tuple[str, str]]:
             yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if escapes and "\\" in value else value
 
 
-def tags_of(values: Mapping[str, str], tag_of: Mapping[str, str]) -> dict[str, str]:
-    """The tags for those properties that have one."""
-    return {tag: values[key] for key, tag in tag_of.items() if values.get(key)}
+def require_othello(game: str) -> None:
+    """Pass over a record whose `GM` names another game."""
+    if game.strip().lower() not in ("2", "othello", "reversi"):
+        raise OtherVariantError("not Othello")
 
 
 def one_line(text: object) -> str:

@@ -11,7 +11,7 @@ from othello_env.formats import properties
 from othello_env.formats.annotations import annotated, tree_of
 from othello_env.formats.records import Entry, Node, Notes, OtherVariantError, Record, require_board
 from othello_env.formats.replay import ACTIONS_OF, STARTS, Start, replay_written
-from othello_env.formats.results import RESIGNATION, TIME, GameResult, result_of, with_result
+from othello_env.formats.results import FORFEITS, Outcome, result_of, with_result
 from othello_env.formats.source import Line, Lines, require_encoding
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -36,7 +36,7 @@ _KEYS_KEPT = {*_ONCE_A_GAME, *_SETUP, "FF", "CA", "AP", "ST", "PL", "(", ";"}
 _GLYPH_KEYS = {"?": "BM[1]", "??": "BM[2]", "!": "TE[1]", "!!": "TE[2]", "?!": "DO[]", "!?": "IT[]"}
 _GLYPH_OF = {key: glyph for glyph, key in _GLYPH_KEYS.items()}
 _FULL_DATE = "Date: "
-_RESULT = re.compile(r"([BW])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([RT]))?")
+_RESULT = re.compile(r"([bw])\+(?:([0-9]{1,3}(?:\.[0-9]*)?)|([rt]))?")
 _SGF_DATES = re.compile(r"[0-9]{4}(?:-[0-9]{2}){0,2}(?:,[0-9]{2,4}(?:-[0-9]{2}){0,2})++")
 _YEAR_FIRST = re.compile(
     r"([0-9]{4})(?:[-./]([0-9]{1,2}|\?\?)(?:[-./]([0-9]{1,2}|\?\?))?)?(?P<time>[\s_T].*)?"
@@ -84,9 +84,10 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
             turns[played] = value
         elif values.setdefault(key, value) != value and key in _ONCE_A_GAME:
             notes.pass_over("repeated key", f"{key}[{value}]")
+    properties.require_othello(values.get("GM", "2"))
     # Squares that are set up do not show their board, so there the format's default holds.
     stated = values.get("SZ", "8" if setup[0] else None)
-    _require_othello(values.get("GM", "2"), stated, size)
+    _require_size(str(size) if stated is None else stated, size)
     if late_setup:
         raise InputError("discs are added or removed in the middle of the game")
     first = turns.get(0, "W" if by_black[:1] == [False] and setup[0] else "B")
@@ -94,9 +95,10 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
     if stated is None and start == STARTS[size]:
         start = size
     record = replay_written(words, start, _tags(values), by_black)
-    if words and len(words) in turns:
-        _check_last_turn(record.position, _is_black(turns[len(words)]))
-    record = with_result(record, _claimed_result(values.get("RE", ""), size), notes)
+    final, turn = record.position, turns.get(len(words))
+    if turn and _is_black(turn) != final.black_to_move and not (final.must_pass or final.is_over):
+        raise InputError("PL, after the last move, gives the turn to the wrong side")
+    record = with_result(record, _claimed_result(values.get("RE", "")), notes)
     is_annotated = text.count("(") > 1 or "GC" in values or not values.keys() <= _KEYS_KEPT
     return annotated(record, _marks, text) if is_annotated else record
 
@@ -171,7 +173,7 @@ def _game_info(tags: Mapping[str, str]) -> str:
 
 
 def _tags(values: dict[str, str]) -> dict[str, str]:
-    tags = properties.tags_of(values, TAG_OF)
+    tags = {tag: values[key] for key, tag in TAG_OF.items() if values.get(key)}
     before, mark, whole = values.get("GC", "").partition(_FULL_DATE)
     if mark and not before and iso_date(whole) == (values.get("DT", ""), False):
         tags["Date"] = whole
@@ -182,11 +184,7 @@ def _move_text(value: str) -> str:
     return _GO_STYLE.get(value.strip().lower(), value)
 
 
-def _require_othello(game: str, stated: str | None, size: int) -> None:
-    if game.strip().lower() not in ("2", "othello", "reversi"):
-        raise OtherVariantError("not Othello")
-    if stated is None:
-        return
+def _require_size(stated: str, size: int) -> None:
     sides = re.fullmatch(r"([0-9]{1,2})(?::([0-9]{1,2}))?", stated.strip())
     if sides is None:
         raise InputError(f"SZ must be a board size, not {excerpt(stated.strip())}")
@@ -200,11 +198,6 @@ def _is_black(side: str) -> bool:
     if letter not in ("B", "W", "1", "2"):
         raise InvalidPositionError(f"PL must be B or W, not {excerpt(side)}")
     return letter in ("B", "1")
-
-
-def _check_last_turn(final: Position, is_black: bool) -> None:
-    if final.black_to_move != is_black and not (final.must_pass or final.is_over):
-        raise InputError("PL, after the last move, gives the turn to the wrong side")
 
 
 def _start(setup: list[list[tuple[str, str]]], black_to_move: bool, size: int) -> Position:
@@ -234,24 +227,20 @@ def _area(key: str, value: str, size: int) -> int:
     return sum(width << size * row for row in range(rows[0], rows[-1] + 1))
 
 
-def _claimed_result(text: str, size: int) -> GameResult | None:
-    text = text.strip().upper()
-    if text in ("0", "DRAW"):
-        return GameResult.by(0, size=size)
-    result = _RESULT.match(text)
-    if result is None:
-        return None
-    winner = 1 if result[1] == "B" else -1
-    if result[2]:
-        return GameResult.by(winner * float(result[2]), size=size)
-    return GameResult(winner, None, {"R": RESIGNATION, "T": TIME}.get(result[3]))
+def _claimed_result(text: str) -> Outcome | None:
+    if text.strip().lower() in ("0", "draw"):
+        return Outcome(0)
+    if found := _RESULT.match(text.strip().lower()):
+        winner, margin, forfeit = 1 if found[1] == "b" else -1, found[2], FORFEITS.get(found[3])
+        return Outcome(winner * float(margin or 1), margin is not None, forfeit)
+    return None
 
 
 def _result_text(game: Game) -> str:
     outcome = result_of(game)
     if outcome is None or not outcome.winner:
         return "?" if outcome is None else "0"
-    how = abs(outcome.margin) if outcome.margin else (outcome.termination or "")[:1].upper()
+    how = abs(outcome.margin) if outcome.is_count else (outcome.forfeit or "")[:1].upper()
     return f"{'B' if outcome.winner > 0 else 'W'}+{how}"
 
 

@@ -6,7 +6,7 @@ from othello_env.errors import IllegalMoveError, InputError, excerpt
 from othello_env.formats.moves import EVALUATION, FLAGS, MOVE, is_bare_moves, scan, split_moves
 from othello_env.formats.records import IGNORED, Notes, Record, SmallBoardError
 from othello_env.formats.replay import STARTS, Start, Written, is_game, not_a_move, replay_written
-from othello_env.formats.results import GameResult, with_result
+from othello_env.formats.results import Outcome, with_result
 from othello_env.formats.tags import with_tags
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -90,7 +90,7 @@ def parse_transcript(text: str, start: Start, notes: Notes = IGNORED) -> Record:
     for evaluation in evaluations:
         notes.pass_over("evaluation", evaluation)
     if by_black and (margin := _LOGISTELLO_MARGIN.fullmatch(rest)):
-        return with_result(record, GameResult.by(int(margin[1]), size=record.position.size), notes)
+        return with_result(record, Outcome(int(margin[1])), notes)
     if rest and (name := _name(rest, moves, record)):
         tag = "Result" if re.fullmatch(r"\d{1,2}-\d{1,2}|1/2-1/2", name) else "Name"
         return with_tags(record, {tag: name}, notes)

@@ -3,7 +3,6 @@
 import io
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from othello_env.errors import InputError, InvalidMoveError
@@ -26,16 +25,6 @@ _CODES = {10 * (square // 8 + 1) + square % 8 + 1: square for square in range(PA
 _SQUARE_OF = bytes(_CODES.get(code, _NO_SQUARE) for code in range(256))
 
 
-@dataclass(frozen=True)
-class _Volume:
-    """What all the games of a file share."""
-
-    year: int
-    depth: int
-    players: list[str]
-    tournaments: list[str]
-
-
 def is_wthor(head: bytes) -> bool:
     """Whether a file begins with a WTHOR header."""
     if len(head) < _HEADER.size:
@@ -56,14 +45,14 @@ def entries(source: ByteSource, file: File, encoding: str | None) -> Iterator[En
         raise InputError(f"it is a WTHOR file of {held}; only 8x8 games can be read")
     players = _names(file, "jou", _PLAYER_BYTES, encoding or "latin-1")
     tournaments = _names(file, "trn", _TOURNAMENT_BYTES, encoding or "latin-1")
-    volume = _Volume(year, depth or _DEFAULT_DEPTH, players, tournaments)
+    parse = partial(_parse_game, year, depth or _DEFAULT_DEPTH, players, tournaments)
     for number in range(1, games + 1):
         data = stream.read(_GAME.size)
         if len(data) < _GAME.size:
             cause = f"the file is cut short: it holds {number - 1:,} of its {games:,} games"
             yield bad_entry(f"game {number}", cause)
             return
-        yield f"game {number}", partial(_parse_game, volume, data)
+        yield f"game {number}", partial(parse, data)
     if stream.read(1):
         cause = f"the file goes on after the {games:,} games that its header counts"
         yield bad_entry(f"game {games + 1}", cause)
@@ -83,7 +72,9 @@ def theoretical_score(game: Game) -> tuple[Position, int] | None:
     return None
 
 
-def _parse_game(volume: _Volume, data: bytes) -> Record:
+def _parse_game(
+    year: int, depth: int, players: list[str], events: list[str], data: bytes
+) -> Record:
     tournament, black, white, discs, theoretical, codes = _GAME.unpack(data)
     actions = codes.rstrip(_PADDING).translate(_SQUARE_OF)
     if (index := actions.find(_NO_SQUARE)) >= 0:
@@ -91,14 +82,14 @@ def _parse_game(volume: _Volume, data: bytes) -> Record:
     if max(discs, theoretical) > 64 and not discs == theoretical == _UNFINISHED:
         raise InputError(f"Black cannot end with {max(discs, theoretical)} discs")
     tags = {
-        "Event": _name(volume.tournaments, tournament),
-        "Date": str(volume.year),
-        "Black": _name(volume.players, black),
-        "White": _name(volume.players, white),
+        "Event": _name(events, tournament),
+        "Date": str(year),
+        "Black": _name(players, black),
+        "White": _name(players, white),
     }
     if discs != _UNFINISHED:
         tags["Result"] = f"{discs}-{64 - discs}"
-        tags["TheoreticalEmpties"] = str(volume.depth)
+        tags["TheoreticalEmpties"] = str(depth)
         tags["TheoreticalBlackDiscs"] = str(theoretical)
     return replay(actions, STARTS[8], tags)
 
