@@ -93,6 +93,7 @@ class _EgaroucidTurn(msgspec.Struct):
 
 def entries(lines: Lines) -> Iterator[Entry]:
     """Cut a stream into its objects, each on one line or indented. A list gives its items."""
+    file_size = None
     for number, text in lines:
         if is_remark(text):
             continue
@@ -102,9 +103,12 @@ def entries(lines: Lines) -> Iterator[Entry]:
             yield bad_entry(f"line {number}", str(error))
             continue
         items = _listed(document, lines.notes)
+        file_size = file_size or plain.FileSize(lines, map(str, (items or [])[:50]))
         for index, item in enumerate([document] if items is None else items, 1):
             place = f"line {number}" if items is None else f"line {number}, item {index}"
-            yield place, partial(_parse_record, item, lines.notes, lines.size)
+            parse = partial(_parse_record, item, lines.notes, lines.size)
+            is_ours = isinstance(item, dict) and "format" in item
+            yield place, parse if is_ours else partial(file_size.checked, parse, str(item))
 
 
 def _document(text: str, lines: Lines) -> object:

@@ -278,7 +278,7 @@ def _in_declared_charset(lines: Lines) -> Iterator[Line]:
             if charset:
                 with suppress(UnicodeError):  # The label may be stale.
                     piece = piece.encode(errors="surrogateescape").decode(charset)
-            pieces[index] = piece if piece.isascii() else lines.decode(piece)
+            pieces[index] = lines.decode(piece)
         yield line[0], "".join(pieces)
 
 

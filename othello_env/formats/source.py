@@ -38,8 +38,6 @@ _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Programs write Windows' larger set under the name of the standard one.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
 _SUPERSETS["euc_kr"] = "cp949"
-# The decoder leaves each byte that is no UTF-8 as a surrogate.
-_WINDOWS_1252 = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 # A spreadsheet's error, such as #N/A, stands where data should, and so is no comment.
 _COMMENT = re.compile(r"\s*(?:$|#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%|//|```)")
 _MARK_AND_SPACE = re.compile(r"\s*+(?:#++|%++|//++) ++(?=[^\s,;|])")
@@ -150,10 +148,17 @@ def tidy(text: str) -> str:
     return text.replace('"', "") if text.startswith('"') else text
 
 
+def _decoded(text: str) -> str:
+    # The decoder leaves each byte that is no UTF-8 as a surrogate.
+    if text.isascii() or not re.search("[\udc80-\udcff]", text):
+        return text
+    return text.encode(errors="surrogateescape").decode("cp1252", "replace")
+
+
 class Lines:
     """A file's numbered lines, without their ends.
 
-    Text is Unicode unless `encoding` is given, and a byte that is not is taken as Windows-1252.
+    Text is Unicode unless `encoding` is given, and a line that is not is taken as Windows-1252.
     `notes` is where a format tells what it passes over, and `size` the board whose games are read.
     """
 
@@ -185,8 +190,8 @@ class Lines:
     def __next__(self) -> Line:
         if not self._ahead and not self._read():
             raise StopIteration
-        line = self._ahead.popleft()
-        return line if line[1].isascii() else (line[0], self.decode(line[1]))
+        number, text = self._ahead.popleft()
+        return number, self.decode(text)
 
     def peek(self, index: int = 0) -> Line | None:
         """A line that is still to come, the next being 0; or None past the end."""
@@ -194,7 +199,7 @@ class Lines:
             if not self._read():
                 return None
         number, text = self._ahead[index]
-        return number, text if text.isascii() else text.translate(_WINDOWS_1252)
+        return number, _decoded(text)
 
     def take_undecoded(self) -> Line | None:
         """The next line, for a format that names its own encoding."""
@@ -206,10 +211,9 @@ class Lines:
             next(self, None)
 
     def decode(self, text: str) -> str:
-        """Text with Windows-1252's letter for each byte that is no UTF-8."""
-        decoded = text.translate(_WINDOWS_1252)
-        if decoded != text:
-            self.notes.is_windows_1252 = True
+        """Text that was taken undecoded, with a note if it is no UTF-8."""
+        decoded = _decoded(text)
+        self.notes.is_windows_1252 |= decoded != text
         return decoded
 
     def start_record(self) -> None:
@@ -232,7 +236,7 @@ class Lines:
         text = text.removesuffix("\n")
         if "\0" in text:
             refusal = InputError if self._record_start else NoGamesError
-            raise refusal(f"line {self._number} holds a NUL byte: this is not a text file")
+            raise refusal(f"line {self._number} holds a NUL byte: not a text file in this encoding")
         if len(text) > MAX_LINE:
             raise InputError(f"line {self._number} is over the limit of {MAX_LINE:,} characters")
         if self._record_size > MAX_RECORD or self._number - self._record_start > MAX_RECORD_LINES:

@@ -56,7 +56,8 @@ def tags_of(values: Mapping[str, str]) -> dict[str, str]:
         tags["Result"] = _RESULT_OF.get(tags["Result"].lower(), tags["Result"])
     elif "blackdiscs" in name_of and "whitediscs" in name_of:
         counts = tags.pop(name_of["blackdiscs"]), tags.pop(name_of["whitediscs"])
-        if all(map(str.isdecimal, counts)):  # Egaroucid gives an unfinished game -1.
+        # An unfinished game may have -1 or 0 for both.
+        if all(map(str.isdecimal, counts)) and counts != ("0", "0"):
             tags["Result"] = "-".join(counts)
     return {tag: value for tag, value in tags.items() if value}
 

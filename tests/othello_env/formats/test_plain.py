@@ -355,6 +355,11 @@ def test_a_transcript_as_it_is_posted(games, text):
     assert games(f"{text}\n{text}") == [game_of("f5d6c3d3c4")] * 2
 
 
+@pytest.mark.parametrize("count", [0, -1])
+def test_an_unfinished_game_s_counts_are_no_draw(games, count):
+    assert games(f"f5d6\nBlack disks: {count}\nWhite disks: {count}") == [game_of("f5d6")]
+
+
 def test_a_game_that_could_go_on_from_the_last_one_is_its_own(games):
     assert games("f5d6\nc4") == [game_of("f5d6"), game_of("c4")]
 
@@ -374,7 +379,15 @@ def test_each_game_takes_its_own_tag_lines(games, text):
 
 
 @pytest.mark.parametrize(
-    ("row", "gap"), [("{}", ""), ("{}", " "), ("7,{}", ""), ("7,{}", "/"), ("Problem 7: {}", "")]
+    ("row", "gap"),
+    [
+        ("{}", ""),
+        ("{}", " "),
+        ("7,{}", ""),
+        ("7,{}", "/"),
+        ("Problem 7: {}", ""),
+        ('{{"position": "{}"}}', ""),
+    ],
 )
 @pytest.mark.parametrize("cut", [0, 1])
 def test_a_cut_line_is_the_bad_one_wherever_it_stands(tmp_path, row, cut, gap):

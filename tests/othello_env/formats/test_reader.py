@@ -58,7 +58,7 @@ def test_letter_case_carries_no_meaning(games, format, case):
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 NAMES_IN = dict.fromkeys(UNICODE, ("", "é", "“Œuvre” €", "虎定石")) | {
     "latin-1": ("", "é", "Åsa Ødegård"),
-    "cp1252": ("", "é", "“Œuvre” €"),
+    "cp1252": ("", "é", "“Œuvre” €", "„Weiß“"),
 }
 
 
