@@ -15,6 +15,7 @@ from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS
 
 SCORE, SECONDS = "score", "seconds"
+_COMMAND_OR_WORDS = re.compile(r"\[%\w+ [^]]*\]|\S(?:(?!\[%).)*")
 _KIND_OF = {f"[%{SCORE}": "score", f"[%{SECONDS}": "move time"}
 # Gives the moves, comments and brackets of a text, each as its kind and its text.
 Marks = Callable[[str], Iterable[tuple[str, str]]]
@@ -47,9 +48,7 @@ def main_line(node: Node) -> Iterator[Node]:
 def leave_out(root: Node, left_out: Notes) -> None:
     """Count what a tree holds beyond its main line, for a format that cannot hold it."""
     for node in main_line(root):
-        for piece in (
-            re.findall(r"\[%\w+ [^]]*\]|\S(?:(?!\[%).)*", node.comment) if node.comment else ()
-        ):
+        for piece in _COMMAND_OR_WORDS.findall(node.comment):
             left_out.pass_over(_KIND_OF.get(piece.split()[0], "comment"), piece.strip())
         if node.glyph:
             left_out.pass_over("move mark", node.move + node.glyph)

@@ -41,8 +41,7 @@ def text_entries(lines: Lines) -> Iterator[Entry]:
             continue
         if entries := _bracketed_format(lines, index, text):
             lines.skip(index)
-            for _, title in titles:
-                lines.notes.pass_over("title line", title)
+            lines.notes.pass_over("title line", *(title for _, title in titles))
             return entries(lines)
         row, length = table.peek_row(lines, index)
         if found := _table_entries(lines, (line[0], row), titles, comments):

@@ -19,7 +19,7 @@ from othello_env.formats.records import (
     bad_entry,
     require_board,
 )
-from othello_env.formats.replay import STARTS, Start, actions_of, replay_written
+from othello_env.formats.replay import STARTS, actions_of, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import Lines, is_remark
 from othello_env.formats.tags import is_tag, tags_of, with_tags
@@ -36,7 +36,6 @@ _USUAL_STARTS = {str(start): start for start in STARTS.values()}
 _Score = Annotated[int, msgspec.Meta(ge=-64, le=64)]
 _Move = str | Annotated[int, msgspec.Meta(ge=0, le=PASS)]
 _Shape = TypeVar("_Shape")
-_Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 
 class _GameLine(msgspec.Struct):
@@ -143,8 +142,7 @@ def _listed(document: object, notes: Notes) -> list[Any] | None:
     if isinstance(document, dict) and not _is_record(document):
         keys = [k for k, v in document.items() if isinstance(v, list) and v and _is_record(v[0])]
         if len(keys) == 1:
-            for key in sorted(document.keys() - keys):
-                notes.pass_over("key", key)
+            notes.pass_over("key", *sorted(document.keys() - keys))
             document = document[keys[0]]
     if not isinstance(document, list):
         return None
@@ -170,7 +168,7 @@ def _parse_record(document: object, notes: Notes, size: int) -> Record:
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
         raise InputError(f"format version {version} is unknown to this release; upgrade it")
     if "format" not in fields and "position" not in fields:
-        named = {key: value for key, value in given.items() if is_tag(key) and value is not None}
+        named = {key: value for key, value in given.items() if is_tag(key)}
         fields = {key: fields[key] for key in fields if not is_tag(key)}
         if any(isinstance(value, dict) and "board_player" in value for value in fields.values()):
             record = _parse_egaroucid(fields, notes)
@@ -185,10 +183,8 @@ def _parse_record(document: object, notes: Notes, size: int) -> Record:
         return _parse_tactic(_fields_as(_TacticLine, fields, notes))
     line = _fields_as(_PositionLine, fields, notes)
     position = obf.parse_position(line.position)
-    scores = dict(
-        zip(actions_of(list(line.moves), position.size), line.moves.values(), strict=True)
-    )
-    return obf.scored(position, line.score, scores)
+    actions = actions_of(list(line.moves), position.size)
+    return obf.scored(position, line.score, dict(zip(actions, line.moves.values(), strict=True)))
 
 
 def parse_record(text: str, size: int) -> Record:
@@ -243,12 +239,10 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_once_each)
 
 
-def _fields_as(shape: type[_Struct], fields: dict[str, Any], notes: Notes) -> _Struct:
+def _fields_as(shape: type[_Shape], fields: dict[str, Any], notes: Notes) -> _Shape:
     # Our own records may carry more keys by design. Another program's might have mattered.
     if "format" not in fields:
-        for key in fields:
-            if key not in shape.__struct_fields__:
-                notes.pass_over("key", key)
+        notes.pass_over("key", *sorted(fields.keys() - shape.__annotations__))
     return _checked(fields, shape)
 
 
@@ -258,14 +252,6 @@ def _checked(value: object, shape: type[_Shape]) -> _Shape:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"the JSON is no game or position: {error}") from None
-
-
-def _start(line: _GameLine, size: int) -> Start:
-    if line.start is not None:
-        start = _USUAL_STARTS.get(line.start) or obf.parse_position(line.start)
-        require_board(start.size, size)
-        return start
-    return transcript.usual_start(line.size, line.moves or line.transcript or [], size)
 
 
 def _texts(values: dict[str, Any]) -> dict[str, str]:
@@ -280,7 +266,10 @@ def _parse_game(line: _GameLine, notes: Notes, size: int) -> Record:
     moves = line.transcript if line.moves is None else line.moves
     if moves is None:
         raise InputError("the object has no 'moves'")
-    start, tags = _start(line, size), _texts(line.tags)
+    tags, start = _texts(line.tags), transcript.usual_start(line.size, moves, size)
+    if line.start is not None:
+        start = _USUAL_STARTS.get(line.start) or obf.parse_position(line.start)
+        require_board(start.size, size)
     if isinstance(moves, str):
         record = with_tags(transcript.parse_transcript(moves, start, notes), tags, notes)
     else:
@@ -295,9 +284,7 @@ def _parse_quest(game: _QuestGame, notes: Notes, size: int) -> Record:
     require_board(play.size, size)
     opening = transcript.parse_transcript(play.opening or "", STARTS[size]).as_game().moves
     words = ["pass" if turn.move == "-" else turn.move for turn in play.moves if turn.move]
-    for turn in play.moves:
-        if turn.status:
-            notes.pass_over("status mark", turn.status)
+    notes.pass_over("status mark", *(turn.status for turn in play.moves if turn.status))
     names = [player.get("name") or None for player in game.players]
     tags = _texts(dict(zip(("Black", "White"), names, strict=False)))
     return replay_written([*opening, *words], STARTS[size], tags)
@@ -306,11 +293,9 @@ def _parse_quest(game: _QuestGame, notes: Notes, size: int) -> Record:
 def _parse_egaroucid(fields: dict[str, Any], notes: Notes) -> Record:
     """Its keys are the numbers of discs on the board."""
     keys = sorted((key for key in fields if re.fullmatch("[0-9]{1,2}", key)), key=int)
-    for key in sorted(fields.keys() - keys):
-        notes.pass_over("key", key)
+    notes.pass_over("key", *sorted(fields.keys() - keys), "value")
     turns = _checked([fields[key] for key in keys], list[_EgaroucidTurn])
     if turns:
-        notes.pass_over("key", "value")
         record = replay_written([63 - turn.policy for turn in turns[1:]], turns[0].position())
         if record.position.black == turns[-1].position().black:
             return record

@@ -26,7 +26,7 @@ TOKEN = re.compile(
     FLAGS | re.VERBOSE,
 )
 _VALUE = r"[-+]?\d++(?:\.\d++)?"
-EVALUATION = re.compile(
+_EVALUATION = re.compile(
     rf"(?:[=:]{_VALUE}|(?:/(?:{_VALUE})?){{1,2}}(?<=\d)|\s*+[(\[{{]{_VALUE}[)\]}}]"
     rf"|\s++(?=[-+]){_VALUE})(?![^\s,;])"
 )
@@ -70,7 +70,7 @@ def scan(text: str) -> Scan:
             sides.append(token["side"][0].lower())
         if token["number"]:
             numbers.append(int(token["number"]))
-        if evaluation := EVALUATION.match(text, end):
+        if evaluation := _EVALUATION.match(text, end):
             evaluations.append(evaluation)
             end = evaluation.end()
     if len(evaluations) == 1 and evaluations[0].end() == end:

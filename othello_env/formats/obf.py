@@ -4,7 +4,7 @@ import re
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats.moves import FLAGS, MOVE
-from othello_env.formats.records import OtherSizeError, Record
+from othello_env.formats.records import OtherVariantError, Record
 from othello_env.formats.replay import action_of
 from othello_env.game.position import Position
 from othello_env.game.squares import MOVE_TEXTS, SIZES, board_name
@@ -82,7 +82,7 @@ def split_position(text: str) -> tuple[Position, str]:
         return _from_fen(fen[1], fen[2]), text[fen.end() :]
     if ggs := _GGS_BOARD.match(text):
         if int(ggs[1]) not in SIZES:
-            raise OtherSizeError(int(ggs[1]))
+            raise OtherVariantError(size=int(ggs[1]))
         return of_size(int(ggs[1]), Position.parse(ggs[2])), text[ggs.end() :]
     if first := _SIDE_FIRST.match(text):
         text = with_side(text[first.end() :], first["side"])

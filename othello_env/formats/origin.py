@@ -75,9 +75,9 @@ class Origin:
 
     def files(self, name: str, allowance: Allowance) -> Iterator[File]:
         """Each file of the input, with names that begin with `name`."""
-        if self.path is None or not self.name:
-            if self.path is not None:
-                raise InputError("the input is an empty string")
+        if not self.name:
+            raise InputError("the input is an empty string")
+        if self.path is None:
             yield File(name, self.open, lambda _: None, allowance, True)
             return
         for path in files_in(self.path):
@@ -134,32 +134,30 @@ def _zipped(path: Path, name: str, allowance: Allowance, is_named: bool) -> Iter
     except _ZIP_DAMAGE as error:
         raise InputError(f"{name}: the zip archive is damaged or cut short ({error})") from None
     with archive:
-        members = {PurePosixPath(each.filename): each for each in archive.infolist()}
+        members = sorted(archive.infolist(), key=lambda each: _in_order(each.filename))
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             # A spreadsheet is a zip too. Read as one file, it is refused as what it is.
             yield File(name, partial(path.open, "rb"), lambda _: None, allowance, is_named)
             return
-        if len(archive.infolist()) > MAX_FILES:
+        if len(members) > MAX_FILES:
             raise InputError(f"{name} is over the limit of {MAX_FILES:,} files")
         limit = min(max(MAX_ZIP_RATIO * path.stat().st_size, _TINY_ZIP_BYTES), MAX_ZIP_BYTES)
         # The sizes that it states are checked at once, and the true ones as they are read.
         own = Allowance(min(limit, allowance.limit - allowance.used))
-        if sum(member.file_size for member in archive.infolist()) > own.limit:
+        if sum(member.file_size for member in members) > own.limit:
             most = f"{own.limit / 2**20:,.0f} MB"
             raise InputError(f"{name} is over the limit of {most} for this zip, once unpacked")
-        lowered = {str(inner).lower(): member for inner, member in members.items()}
+        lowered = {str(PurePosixPath(each.filename)).lower(): each for each in members}
 
         def beside(folder: PurePosixPath, wanted: str) -> Opener | None:
-            member = lowered.get(str(folder / wanted).lower())
-            return (
-                partial(_open_member, archive, member) if member else _beside(path.parent, wanted)
-            )
+            if member := lowered.get(str(folder / wanted).lower()):
+                return partial(_open_member, archive, member)
+            return _beside(path.parent, wanted)
 
-        for member in sorted(archive.infolist(), key=lambda each: _in_order(each.filename)):
+        for member in members:
             inner = PurePosixPath(member.filename)
-            if not member.filename.endswith("/") and not any(
-                map(_NOT_GAMES.fullmatch, inner.parts)
-            ):
+            is_folder = member.filename.endswith("/")
+            if not is_folder and not any(map(_NOT_GAMES.fullmatch, inner.parts)):
                 shown = str(inner) if str(inner).isprintable() else ascii(str(inner))
                 opener = partial(_open_member, archive, member)
                 yield File(f"{name}/{shown}", opener, partial(beside, inner.parent), own, False)
@@ -168,10 +166,8 @@ def _zipped(path: Path, name: str, allowance: Allowance, is_named: bool) -> Iter
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> AbstractContextManager[Any]:
     # Python unpacks the other methods without a bound on memory.
-    if member.flag_bits & 1 or member.compress_type not in (
-        zipfile.ZIP_STORED,
-        zipfile.ZIP_DEFLATED,
-    ):
+    is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if member.flag_bits & 1 or not is_usual:
         raise InputError("it has a password or an unusual compression; unpack the zip first")
     try:
         return archive.open(member)

@@ -17,7 +17,6 @@ from othello_env.formats.records import (
     Entry,
     NoGamesError,
     Notes,
-    OtherSizeError,
     OtherVariantError,
     Record,
     SmallBoardError,
@@ -31,6 +30,7 @@ from othello_env.game.record import Game
 from othello_env.game.squares import SIZES, board_name, require_same_size, require_size
 
 _KINDS_SHOWN = 5
+_NOT_UNICODE = "text that is not Unicode was read as Windows-1252; if names look wrong"
 
 Source: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -71,6 +71,7 @@ class Reader:
     ) -> None:
         self.size = None if size is None else require_size(size)
         self._encoding = None if encoding is None else require_encoding(encoding)
+        self._games_size = self.size or 8
         is_inline = partial(_is_inline, size=self._games_size)
         sources: Any = source if isinstance(source, list | tuple) and source else [source]
         self._origins = [Origin(each, is_inline, "a position or a transcript") for each in sources]
@@ -94,7 +95,7 @@ class Reader:
                     require_board(record.position.size, self._games_size)
             except OtherVariantError as kind:
                 self.skipped[str(kind)] += 1
-                if isinstance(kind, OtherSizeError) and kind.size in SIZES:
+                if kind.size in SIZES:
                     self.other_sizes |= {kind.size}
             except InputError as error:
                 refusal = self._placed(error, place)
@@ -139,22 +140,8 @@ class Reader:
             notes.append(self._encoding_note())
         return "; ".join([*notes, *self._notes.phrases()]) or None
 
-    @property
-    def has_doubts(self) -> bool:
-        """Whether games or files were skipped, or a result or the encoding may be wrong."""
-        notes = self._notes
-        is_partial = self.skipped or notes.counts["other file"]
-        return bool(is_partial or notes.wrong_results or notes.is_windows_1252)
-
     def _encoding_note(self) -> str:
-        return (
-            "text that is not Unicode was read as Windows-1252; if names look wrong, "
-            f"give the encoding with {self.encoding_hint}"
-        )
-
-    @property
-    def _games_size(self) -> int:
-        return self.size or 8
+        return f"{_NOT_UNICODE}, give the encoding with {self.encoding_hint}"
 
     def _placed(self, error: InputError, place: str) -> InputError:
         if isinstance(error, SmallBoardError):
@@ -211,7 +198,8 @@ def read_games(
 def _games_of(source: Source, size: int | None, encoding: str | None) -> Iterator[Game]:
     reader = Reader(source, size=size, encoding=encoding)
     yield from reader.games()
-    if reader.has_doubts:
+    notes = reader._notes
+    if reader.skipped or notes.counts["other file"] or notes.wrong_results or notes.is_windows_1252:
         warnings.warn(f"{reader.name}: {reader.summary()}", stacklevel=3)
 
 

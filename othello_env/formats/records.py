@@ -69,14 +69,10 @@ class NoGamesError(InputError):
 
 
 class OtherVariantError(InputError):
-    """A sound record of another game or board size. The message is its kind, to count it by."""
+    """A sound record of another game, or of a board of another `size`. The message is its kind."""
 
-
-class OtherSizeError(OtherVariantError):
-    """A record on another board than the one being read."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__(f"board size {size}")
+    def __init__(self, kind: str = "", size: int = 0) -> None:
+        super().__init__(kind or f"board size {size}")
         self.size = size
 
 
@@ -91,7 +87,7 @@ class SmallBoardError(IllegalMoveError):
 def require_board(stated: int, wanted: int) -> None:
     """Pass over a game that states another size, however the rest of it is written."""
     if stated != wanted:
-        raise OtherSizeError(stated)
+        raise OtherVariantError(size=stated)
 
 
 # A format only cuts its stream into entries: where each is, and how to parse it. The reader does
@@ -120,12 +116,13 @@ class Notes:
         self.remarks: set[str] = set()
         self._first_wrong_result = ""
 
-    def pass_over(self, kind: str, text: str) -> None:
-        """Count a piece of text, such as a caption, under a noun for its kind."""
-        self.counts[kind] += 1
-        examples = self._examples.setdefault(kind, [])
-        if len(examples) < _EXAMPLES and text not in examples:
-            examples.append(text)
+    def pass_over(self, kind: str, *texts: str) -> None:
+        """Count pieces of text, such as captions, under a noun for their kind."""
+        for text in texts:
+            self.counts[kind] += 1
+            examples = self._examples.setdefault(kind, [])
+            if len(examples) < _EXAMPLES and text not in examples:
+                examples.append(text)
 
     def doubt_result(self, claimed: str, counted: str) -> None:
         """Count a finished game whose stated result is not that of its last board."""

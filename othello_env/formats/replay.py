@@ -11,7 +11,7 @@ from othello_env._compile.intrinsics import bit
 from othello_env._compile.jit import Bitboard, Int, kernel
 from othello_env.errors import IllegalMoveError, InvalidMoveError, excerpt
 from othello_env.formats.moves import PASSES
-from othello_env.formats.records import OtherSizeError, Record, SmallBoardError
+from othello_env.formats.records import OtherVariantError, Record, SmallBoardError
 from othello_env.game import rules
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -91,7 +91,7 @@ def replay_written(
         if not size:
             raise
         if size == 8:
-            raise OtherSizeError(size) from None
+            raise OtherVariantError(size=size) from None
         raise SmallBoardError(f"{error}. On {board_name(size)} the moves are legal", size) from None
 
 

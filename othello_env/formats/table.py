@@ -68,10 +68,8 @@ def entries(lines: Lines, delimiter: str, header: str) -> Iterator[Entry]:
     while sample and commented_out(sample[-1][1]) and (row := next(rows, None)):
         sample.append(row)
     evidence = [cells for _, text, cells in sample if not commented_out(text)]
-    table, file_size = (
-        _Table(names, evidence, lines),
-        plain.FileSize(lines, (text for _, text, _ in sample)),
-    )
+    table = _Table(names, evidence, lines)
+    file_size = plain.FileSize(lines, (text for _, text, _ in sample))
     for number, text, cells in chain(sample, rows):
         # A name may begin with a comment's mark, as `#4450` does.
         is_comment = is_remark(text) and (
@@ -86,10 +84,9 @@ def entries(lines: Lines, delimiter: str, header: str) -> Iterator[Entry]:
             yield bad_entry(f"line {number}", "a quote is never closed")
         elif cells != names:  # Joined files repeat their header.
             parse = partial(table.parse, cells)
-            yield (
-                f"line {number}",
-                parse if table.sizes >= 0 else partial(file_size.checked, parse, text),
-            )
+            if table.sizes < 0:
+                parse = partial(file_size.checked, parse, text)
+            yield f"line {number}", parse
 
 
 def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -202,7 +199,7 @@ class _Table:
         totals: Counter[int] = Counter()
         for at, cell in cells:
             if weight := _weight(cell, self._size):
-                totals[at] += weight**4
+                totals[at] += weight**4  # One sure cell outweighs many lone moves.
         if len(totals) > 1:
             del totals[self._start]
         likely = [at for at, total in totals.items() if 2 * total > max(totals.values())]

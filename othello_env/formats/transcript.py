@@ -3,7 +3,7 @@
 import re
 
 from othello_env.errors import IllegalMoveError, InputError, excerpt
-from othello_env.formats.moves import EVALUATION, FLAGS, MOVE, is_bare_moves, scan, split_moves
+from othello_env.formats.moves import FLAGS, MOVE, is_bare_moves, scan, split_moves
 from othello_env.formats.records import IGNORED, Notes, Record, SmallBoardError
 from othello_env.formats.replay import STARTS, Start, Written, is_game, not_a_move, replay_written
 from othello_env.formats.results import Outcome, with_result
@@ -85,10 +85,8 @@ def parse_transcript(text: str, start: Start, notes: Notes = IGNORED) -> Record:
     first = numbers[0] if len(numbers) > 1 else 1
     counts_moves = numbers == list(range(first, first + len(numbers)))
     if numbers and not (counts_moves and text.lstrip(" \t,;")[:1].isdigit()):
-        for number in numbers:
-            notes.pass_over("number", str(number))
-    for evaluation in evaluations:
-        notes.pass_over("evaluation", evaluation)
+        notes.pass_over("number", *map(str, numbers))
+    notes.pass_over("evaluation", *evaluations)
     if by_black and (margin := _LOGISTELLO_MARGIN.fullmatch(rest)):
         return with_result(record, Outcome(int(margin[1])), notes)
     if rest and (name := _name(rest, moves, record)):
@@ -131,31 +129,22 @@ def _name(rest: str, moves: list[str], record: Record) -> str:
     name = rest.strip(" \t,;").lstrip(":=#%/ \t").strip()
     if not name or (moves and _COMMENT_MARK.match(rest)):
         return name
-    start, is_marked = record.as_game().start, rest.lstrip().startswith("=")
+    is_marked = rest.lstrip().startswith("=")
     is_mistyped = _MISTYPED_MOVE.match(name) and not record.position.is_over
-    if not moves or (not is_marked and (is_mistyped or _BROKEN_MOVE.match(name))):
-        separator = rest[: rest.index(name)].strip(" \t,;")
-        if separator and scan(name).moves:
-            raise InputError(
-                f"move {len(moves) + 1}: {excerpt(separator)} cannot stand before a move; "
-                "separate moves with spaces, or put # before a name"
-            )
+    is_broken = not moves or (not is_marked and (is_mistyped or _BROKEN_MOVE.match(name)))
+    is_after_mark = rest[: rest.index(name)].strip(" \t,;") and scan(name).moves
+    if is_broken and not is_after_mark:
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         fault = re.sub(rf"^{MOVE}*(?=\D)", "", word, flags=FLAGS)
         sound = split_moves(word.removesuffix(fault).lower())
-        raise not_a_move(len(moves) + len(sound) + 1, fault, start.size)
-    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+        raise not_a_move(len(moves) + len(sound) + 1, fault, record.position.size)
     # What opens with a word, or after `=` with no number, is not a run of evaluated moves.
     opens_as_name = re.match(r"(?![-+]?\d)" if is_marked else r"\W?[^\W\d]{3}", name)
-    if is_set_apart and opens_as_name and not re.search(r"(?i)[a-h][1-8]=", name):
-        return name
-    if runs := list(_LATER_MOVES.finditer(name)):
-        later = split_moves(" ".join(run[0] for run in runs).lower())
-        is_prose = len(later) == 1 and re.search(r"[^\W\d]{3}", name)
-        could_go_on = not is_prose and is_game(moves + later[:2], start)
-        if could_go_on or not is_set_apart or any(EVALUATION.match(name, r.end()) for r in runs):
-            raise InputError(
-                f"move {len(moves) + 1}: {excerpt(name)} is either a name or damaged moves; "
-                "put # before a name"
-            )
+    is_set_apart = is_marked or rest.startswith(("\t", "  "))
+    may_name_squares = is_set_apart and opens_as_name and not re.search(r"(?i)[a-h][1-8]=", name)
+    if is_broken or (_LATER_MOVES.search(name) and not may_name_squares):
+        raise InputError(
+            f"move {len(moves) + 1}: {excerpt(rest.strip())} is either a name or damaged moves; "
+            "separate moves with spaces, or put # before a name"
+        )
     return name

@@ -53,18 +53,14 @@ def _count_losses(record: Record, format: str, left_out: Notes) -> None:
     if record.annotations is not None and format not in ("ggf", "pgn", "sgf"):
         leave_out(tree_of(record, left_out), left_out)
     if format not in ("obf", "jsonl"):
-        for item in obf.write_scores(record).split():
-            left_out.pass_over("score", item.rstrip(";"))
+        left_out.pass_over("score", *obf.write_scores(record).replace(";", "").split())
     if record.tactic is not None and format != "jsonl":
         left_out.pass_over("tactic", record.tactic.goal)
     if record.game is not None and format in _TAGS_HELD:
         # A result is held by GGF and SGF, and by the last board of a finished game.
         has_result = format in ("ggf", "sgf") or record.position.is_over
-        for tag in record.game.tags:
-            if tag not in _TAGS_HELD[format] and not (
-                has_result and tag in ("Result", "Termination")
-            ):
-                left_out.pass_over("tag", tag)
+        held = [*_TAGS_HELD[format], *(("Result", "Termination") if has_result else ())]
+        left_out.pass_over("tag", *(tag for tag in record.game.tags if tag not in held))
 
 
 def format_of(path: Path) -> str:
