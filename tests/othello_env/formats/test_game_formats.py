@@ -141,7 +141,7 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         ('{"moves": [37, 43, 18]}', '{"moves": ', "one JSON object on each line"),
         ('{"moves": "f5d6c3"}', '{"moves": "f5", "moves": "e6"}', "two different values"),
         ('{"moves": "f5d6c3"}', '{"position": {"moves": [{"m": 5}]}}', "got `int`"),
-        ('{"moves": "f5d6c3"}', '{\n  "moves": "f5",', "one JSON object on each line"),
+        ('{"moves": "f5d6c3"}', '{\n  "moves": "f5",', "in line 3 of this JSON value"),
         ('{"moves": "f5d6c3"}', '{"moves": [true]}', "got `bool`"),
         ('{"Transcript": "f5d6c3"}', '{"moves": [], "version": 3}', "version 3 is unknown"),
     ],
