@@ -79,7 +79,7 @@ def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
         raise InputError("a GGF game is one run of properties between (; and ;)")
     start = _start(values, size)
     exact = dict(parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True))
-    tags = {tag: value for key, tag in TAG_OF.items() if (value := exact.get(tag, values.get(key)))}
+    tags = {tag: kept for key, tag in TAG_OF.items() if (kept := exact.get(tag, values.get(key)))}
     record = replay_written(words, start, tags, by_black)
     # With komi, the winner need not be the side with more discs.
     record = with_result(record, _claimed_result(values), IGNORED if "KM" in values else notes)

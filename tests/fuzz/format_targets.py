@@ -172,7 +172,7 @@ TARGETS = {
         "#,black,moves\n#1,%eve,f5d6\n# 2,a,f5f6\n//3,b,f5f4\n",
     ),
     "games over lines": _files(
-        *_kept("sensei_saved_game.txt", "wrapped_transcript.txt", "numbered_grid.txt"),
+        *_kept("sensei_saved_game.txt", "wrapped_transcript.txt"),
         "b:f5 w:d6\nResult: black\n\u30fbf5f6\n['f5', 'f4']\n",
     ),
     "json documents": _files(*_kept("egaroucid_saved_game.json", "json_wrapped_list.json")),

@@ -138,7 +138,7 @@ GGF, SGF, PGN = f"(;GM[Othello]{MOVES};)", "(;GM[2];B[f5];W[d6];B[c3])", '[Event
         (PGN, '[Event "?"] 1. f5 1-0 d6', "follows the result"),
         (PGN, '[Event "?] 1. f5', "expected a tag"),
         ('{"moves": "f5d6c3"}', '{"moves": ["f5", 3.5]}', r"got `float` - at `\$.moves\[1\]`"),
-        ('{"moves": [37, 43, 18]}', '{"moves": ', "one JSON object on each line"),
+        ('{"moves": [37, 43, 18]}', '{"moves": }', "one JSON object on each line"),
         ('{"moves": "f5d6c3"}', '{"moves": "f5", "moves": "e6"}', "two different values"),
         ('{"moves": "f5d6c3"}', '{"position": {"moves": [{"m": 5}]}}', "got `int`"),
         ('{"moves": "f5d6c3"}', '{\n  "moves": "f5",', "in line 3 of this JSON value"),
