@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from agents import grade, tree_search
+from agents import grade, network_agent, tree_search
 from othello_env import PositionBatch, transform_masks, transform_observations
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
 parser.add_argument("--rounds", type=int, default=60)
 parser.add_argument("--games", type=int, default=256, help="in each round")
-arguments, rng = parser.parse_args(), np.random.default_rng(0)
+arguments = parser.parse_args()
+rng = np.random.default_rng(0)
 torch.manual_seed(0)
 hidden = nn.Flatten(), nn.Linear(3 * 36, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU()
 network = nn.Sequential(*hidden, nn.Linear(256, 37 + 1))
@@ -44,23 +45,19 @@ def self_play():
 
 def learn(observations, masks, policies, results):
     for rows in rng.integers(len(results), size=(len(results) // 64, 256)):
-        turns = rng.integers(8, size=len(rows))
-        shown = transform_observations(observations[rows], turns)
-        logits, values = evaluate(shown, transform_masks(masks[rows], turns))
-        wanted = torch.from_numpy(transform_masks(policies[rows], turns))
+        symmetries = rng.integers(8, size=len(rows))
+        shown = transform_observations(observations[rows], symmetries)
+        logits, values = evaluate(shown, transform_masks(masks[rows], symmetries))
+        wanted = torch.from_numpy(transform_masks(policies[rows], symmetries))
         value_loss = nn.functional.mse_loss(values, torch.from_numpy(results[rows]))
         optimiser.zero_grad()
         (nn.functional.cross_entropy(logits, wanted) + 4 * value_loss).backward()
         optimiser.step()
 
 
-class Player:
-    def act_batch(self, observations, masks):
-        return evaluate(observations, masks)[0].argmax(1).numpy()
-
-
+agent = network_agent(evaluate, value="margin")
 for done in range(arguments.rounds + 1):
     if done:
         learn(*self_play())
     if done % 10 == 0 or done == arguments.rounds:
-        print(f"round {done}: {grade(Player(), 'six')['mean_disc_loss']:.2f} discs lost a move")
+        print(f"round {done}: {grade(agent, 'six')['mean_disc_loss']:.2f} discs lost per move")

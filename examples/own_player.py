@@ -17,11 +17,11 @@ CORNERS = {0, 7, 56, 63}
 def my_player(position: Position) -> int:
     """Take a corner, offer none, and otherwise leave the opponent few moves."""
 
-    def worth(move: int) -> tuple[bool, int, int]:
+    def preference(move: int) -> tuple[bool, int, int]:
         replies = position.play(move).legal_moves()
         return move in CORNERS, -len(CORNERS.intersection(replies)), -len(replies)
 
-    return max(position.legal_moves(), key=worth)
+    return max(position.legal_moves(), key=preference)
 
 
 def main() -> None:
@@ -35,7 +35,7 @@ def main() -> None:
     results = run_tournament(Tournament(players, games=arguments.games), out=arguments.out)
     for standing in results.standings:
         print(
-            f"{standing.agent:12} scores {standing.score:6.1%}   Elo {standing.elo:+5.0f} "
+            f"{standing.agent:12} scores {standing.score:6.1%}   Elo {standing.elo:+z5.0f} "
             f"({standing.elo_low:+.0f} to {standing.elo_high:+.0f})"
         )
     for forfeit in results.forfeits:
