@@ -4,8 +4,10 @@ import re
 import shlex
 
 import pytest
+import typer.main
 
 from agents import make_agent
+from othello_cli.main import app
 from othello_env import Position, read_games
 from tests.support import ROOT
 
@@ -23,6 +25,29 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_every_command_that_is_shown_has_its_flags():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    lines = re.findall(r"(?:^|`)othello ([a-z][^`#\n]*)", text, re.MULTILINE)
+    assert lines
+    root = typer.main.get_command(app)
+    for line in lines:
+        name, *words = shlex.split(line)
+        command = root.commands[name]
+        if name == "train":
+            command = command.commands.get(words[0] if words else "", command.commands["ppo"])
+        taken = {flag for each in command.get_params(typer.Context(command)) for flag in each.opts}
+        assert {word for word in words if re.fullmatch(r"--?[a-z-]*[a-z]", word)} <= taken, line
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_every_source_file_that_is_named_exists(name):
+    folders = ["othello_env", "solvers", "agents", "othello_cli", "tests", "benchmarks"]
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"[\w/]+\.py\b", (ROOT / "docs" / name).read_text("utf-8"))
+    assert named
+    assert [each for each in named if not any(file.endswith(f"/{each}") for file in files)] == []
 
 
 def run_first_example(page):
