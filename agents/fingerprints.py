@@ -13,15 +13,18 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType
 from typing import Any
+
+import numpy as np
 
 from agents.spec import Files, Place, Spec, expanded
 from othello_env._runtime.runs import file_digest
 from othello_env.errors import InputError
 
+_MAX_STATE_DEPTH = 6
 _OUR_PACKAGES = ("agents", "othello_cli", "othello_env", "solvers")
 # A folder is known by its first files. Past this size, it is by their sizes and dates.
 _MAX_FOLDER_FILES, _MAX_FOLDER_BYTES = 100_000, 2**30
@@ -86,7 +89,10 @@ def engine_files(spec: Spec) -> Files:
 
 
 def object_digests(player: Any) -> dict[str, str]:
-    """What can be known of a live player or network: its source, and a torch module's weights."""
+    """What can be known of a live player or network: its source, and the values that it holds."""
+    state = hashlib.sha256()
+    for value in _values_in(player, set()):
+        state.update(value)
     player = player.func if isinstance(player, functools.partial) else player
     player = player.__self__ if inspect.ismethod(player) else player
     definition = player if inspect.isfunction(player) else type(player)
@@ -97,13 +103,41 @@ def object_digests(player: Any) -> dict[str, str]:
     with contextlib.suppress(OSError, TypeError, SyntaxError):
         if name == "__main__" or inspect.isfunction(player):
             digests["code"] = hashlib.sha256(inspect.getsource(definition).encode()).hexdigest()
+    return digests | {"state": state.hexdigest()}
+
+
+def _values_in(item: Any, seen: set[int], depth: int = 0) -> Iterator[bytes]:
+    """The numbers, texts and arrays in an object's attributes, closure or bound arguments."""
     torch = sys.modules.get("torch")
-    if torch is not None and isinstance(player, torch.nn.Module):
-        weights = hashlib.sha256()
-        for tensor in filter(torch.is_tensor, player.state_dict().values()):
-            weights.update(tensor.cpu().double().numpy().tobytes())
-        digests["weights"] = weights.hexdigest()
-    return digests
+    if item is None or isinstance(item, int | float | str | bytes | Path | np.generic):
+        yield ascii(item).encode()
+    elif isinstance(item, np.ndarray) and item.dtype != object:
+        yield item.tobytes()
+    elif torch is not None and torch.is_tensor(item):
+        yield item.detach().cpu().double().numpy().tobytes()
+    elif id(item) not in seen and depth < _MAX_STATE_DEPTH:
+        seen.add(id(item))
+        for part in _parts_of(item):
+            yield from _values_in(part, seen, depth + 1)
+
+
+def _parts_of(item: Any) -> list[Any]:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(item, torch.nn.Module):
+        return list(item.state_dict().values())
+    if isinstance(item, Mapping):
+        return [*item.keys(), *item.values()]
+    if isinstance(item, list | tuple):
+        return list(item)
+    if isinstance(item, functools.partial):
+        return [item.func, item.args, item.keywords]
+    if inspect.ismethod(item):
+        return [item.__self__]
+    if inspect.isfunction(item):
+        variables = inspect.getclosurevars(item)
+        return [item.__defaults__, *variables.nonlocals.values(), *variables.globals.values()]
+    is_code = inspect.ismodule(item) or inspect.isclass(item)
+    return [] if is_code else list(getattr(item, "__dict__", {}).values())
 
 
 def local_modules(source: str) -> Files:

@@ -1,6 +1,7 @@
 """A folder never mixes the games of two versions of an agent."""
 
 import dataclasses
+import functools
 import json
 import shutil
 
@@ -145,3 +146,32 @@ def test_an_agent_entered_as_an_object_has_its_fingerprint_and_its_label(tmp_pat
         assert f"the {role} of a" in run("b", other)
     with pytest.raises(InputError, match="begun with the agents a, b"):
         run("x", np.eye(8))
+
+
+class Nth:
+    def __init__(self, index):
+        self.settings = {"index": np.array([index])}
+
+    def act(self, position):
+        return nth(position, self.settings["index"][0])
+
+
+def nth(position, index):
+    return position.legal_moves()[index]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Nth,
+        lambda index: Nth(index).act,
+        lambda index: functools.partial(nth, index=index),
+        lambda index: lambda position: nth(position, index),
+    ],
+)
+def test_a_live_player_with_other_values_is_another_player(tmp_path, make):
+    def changed(index):
+        settings = Tournament({"mine": make(index), "random": "random"}, games=1)
+        return run_tournament(settings, out=tmp_path).settings["changed"]
+
+    assert [changed(0), changed(0), changed(-1)] == [None, None, "the state of mine"]
