@@ -134,10 +134,10 @@ def _standings(results: Results) -> ResultTable:
 def conclusions(results: Results) -> list[str]:
     """The ranking, a lone agent's rating, and the verdict of a sequential test."""
     lines = ["Ranking: " + " > ".join(each.agent for each in results.standings)]
-    if not results.sprt and _is_level(results):
-        lines.append("         It may be chance: no match is decided with 95% confidence.")
     if results.settings["rated"]:
-        lines += _rating_lines(results)
+        lines = _rating_lines(results)
+    elif not results.sprt and _is_level(results):
+        lines.append("         It may be chance: no match is decided with 95% confidence.")
     if _has_published_counts(results):
         lines.append(f"Study:   {_PUBLISHED_RANKING}")
     if test := results.sprt:

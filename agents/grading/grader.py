@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,11 +33,16 @@ from solvers.results import ScoredPositions
 GradedOn: TypeAlias = (
     str | os.PathLike[str] | ScoredPositions | Iterable[Position | Game | Record | str]
 )
-# The numbers of some positions and their batch, or the numbers of some own games and None.
-_Task: TypeAlias = tuple[range, GradingBatch | None]
 
 # Own games are played in step, in at least so many groups, of at most so many games.
 _GROUPS, _GROUP = 32, 64
+
+
+class _Task(NamedTuple):
+    """Some positions to answer, or some own games to play, by their numbers."""
+
+    numbers: range
+    positions: GradingBatch | None = None  # None for own games
 
 
 def grade(
@@ -100,7 +105,7 @@ def grade(
         size, tasks = _position_tasks(on, split, empties, total, size, note)
         if is_comparison or out is not None:
             tasks = list(tasks)
-            total = tasks[-1][0].stop
+            total = tasks[-1].numbers.stop
         job = _Job(size, seed, _limit(depth, exact_at, must_estimate=False), tasks)
     else:
         _refuse_any("positions, not to own games", empties=empties, limit=limit)
@@ -139,7 +144,7 @@ class _Job:
 
     size: int
     seed: int
-    limit: Limit
+    search_limit: Limit
     tasks: Iterable[_Task]
     games: int | None = None
     opening_plies: int = 0
@@ -157,8 +162,8 @@ class _Job:
         parameters = {
             "size": self.size,
             "seed": self.seed,
-            "depth": self.limit.depth,
-            "exact_at": self.limit.exact_at,
+            "depth": self.search_limit.depth,
+            "exact_at": self.search_limit.exact_at,
             "positions": describe_positions(batches) if batches else None,
             "games": self.games,
             "opening_plies": self.opening_plies,
@@ -175,6 +180,7 @@ class _Job:
     ) -> GradedMoves:
         """The graded moves of the one agent in `agents`. Only what `store` lacks is asked for."""
         sides = [agents] if self.opponent is None else [agents, self.opponent]
+        # Each of these pools has one spec.
         loaded = [side.load(*side.specs) for side in sides]
         tasks = self.tasks if self.games is None else _game_tasks(self.games, loaded)
         if (finished := store.load_all()) is not None:
@@ -184,19 +190,19 @@ class _Job:
             tasks = _noting_lack_of_history(tasks, note)
 
         def ask(task: _Task) -> tuple[range, GradedMoves, GradingBatch | None]:
-            if (saved := store.load_part(task[0])) is not None:
-                return task[0], saved, None
+            if (saved := store.load_part(task.numbers)) is not None:
+                return task.numbers, saved, None
             with ExitStack() as stack:
                 players = [stack.enter_context(side.borrow(*side.specs)) for side in sides]
                 batch, actions = self._moves_in(task, players, store)
-                return task[0], record_moves(players[0], batch, actions), batch
+                return task.numbers, record_moves(players[0], batch, actions), batch
 
         def finish(
             asked: tuple[range, GradedMoves, GradingBatch | None],
         ) -> tuple[int, GradedMoves]:
             numbers, moves, batch = asked
             if batch is not None:
-                store.save_part(numbers, score(moves, batch, self.limit, self._memory))
+                store.save_part(numbers, score(moves, batch, self.search_limit, self._memory))
             return len(numbers), moves
 
         # A user's code need not be thread-safe, and only the calling thread gets Ctrl-C.
@@ -275,7 +281,7 @@ def _position_tasks(
     def numbered() -> Iterator[_Task]:
         count = 0
         for batch in itertools.chain([first], batches):
-            yield range(count, count + len(batch.scored)), batch
+            yield _Task(range(count, count + len(batch.scored)), batch)
             count += len(batch.scored)
 
     return found, numbered()
@@ -289,7 +295,7 @@ def _game_tasks(games: int, sides: list[Agent]) -> Iterator[_Task]:
         step = _GROUP
     else:
         step = min(games // _GROUPS + 1, _GROUP)
-    return ((range(first, min(first + step, games)), None) for first in range(0, games, step))
+    return (_Task(range(first, min(first + step, games))) for first in range(0, games, step))
 
 
 def _limit(depth: int | None, exact_at: int | None, must_estimate: bool) -> Limit:
@@ -311,4 +317,4 @@ def _noting_lack_of_history(tasks: Iterable[_Task], note: Note) -> Iterator[_Tas
         if batch is not None and batch.history is None and not is_noted:
             note("These positions come without their moves, so act_games is given empty games.")
             is_noted = True
-        yield numbers, batch
+        yield _Task(numbers, batch)

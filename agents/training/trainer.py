@@ -41,8 +41,9 @@ def train(
     16384
     """
     struct = METHODS[require_choice("method", method, METHODS)]
-    template = Config({}, {}) if config is None else read_config(Path(config), method)
-    chosen = _choices(struct, template, settings)
+    # The recipe is the other run's config, if one is named.
+    recipe = Config({}, {}) if config is None else read_config(Path(config), method)
+    chosen = _choices(struct, recipe, settings)
     if out is None:
         size = chosen.get("size", 8)
         board = "" if size == 8 else f"-{size}x{size}"
@@ -50,7 +51,7 @@ def train(
     folder = Path(out)
     kept = {}
     if (folder / CONFIG.manifest).is_file():
-        kept = _kept_on_resuming(read_config(folder / CONFIG.manifest, method), template)
+        kept = _kept_on_resuming(read_config(folder / CONFIG.manifest, method), recipe)
 
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise InputError(
@@ -67,27 +68,27 @@ def train(
     return methods[method](run.settings, run)
 
 
-def _choices(struct: type[Settings], template: Config, given: dict[str, Any]) -> dict[str, Any]:
-    """The template's choices, under those that were given."""
+def _choices(struct: type[Settings], recipe: Config, given: dict[str, Any]) -> dict[str, Any]:
+    """The recipe's choices, under those that were given."""
     dropped = {name for name, value in given.items() if value is None}
     for name in dropped:
         require_choice("setting", name, struct.__struct_fields__)
     given = {name: value for name, value in given.items() if name not in dropped}
-    dropped |= {"workers", "cluster"}  # where another run worked is no part of its recipe
-    if given.keys() & {"steps", "minutes"}:  # a new length replaces the template's
+    dropped |= {"workers", "cluster"}  # where another run worked is not handed on
+    if given.keys() & {"steps", "minutes"}:  # a new length replaces the recipe's
         dropped |= {"steps", "minutes"}
-    inherited = {name: value for name, value in template.chosen.items() if name not in dropped}
+    inherited = {name: value for name, value in recipe.chosen.items() if name not in dropped}
     return inherited | checked_settings(struct, given)
 
 
-def _kept_on_resuming(begun: Config, template: Config) -> dict[str, Any]:
+def _kept_on_resuming(begun: Config, recipe: Config) -> dict[str, Any]:
     """The values that a run keeps unless others are chosen, whatever today's defaults are.
 
-    They are the defaults that it was begun with, and all that it shares with its template.
+    They are the defaults that it was begun with, and all that it shares with its recipe.
     """
     return {
         name: value
         for name, value in begun.settings.items()
         if name not in ADJUSTABLE
-        and (name not in begun.chosen or value == template.settings.get(name))
+        and (name not in begun.chosen or value == recipe.settings.get(name))
     }

@@ -111,5 +111,5 @@ def _print(summary: dict[str, Any]) -> None:
         )
         for stage, row in summary["by_stage"].items()
     ]
-    print_table(["Stage", "Discs lost", "Results lost", "Value error"], stages)
+    print_table(["Stage", "Discs lost", "Thrown", "Value error"], stages)
     print(f"\nThe logs and curve.png are in {folder}. It plays as model:{folder}")

@@ -1,7 +1,8 @@
 """A batch of episodes: the kernels joined to the opponents and the solver.
 
-Every env is a thin adapter over `Episodes`, and `Episodes.step` is the whole of a step. A lane is
-one env of the batch. A call that raises leaves the state as it was.
+Every env is a thin adapter over `Episodes`. `Episodes.step` is the whole of a step, though the
+single env has a shortcut for its usual one. A lane is one env of the batch. A call that raises
+leaves the state as it was.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

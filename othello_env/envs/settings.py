@@ -73,13 +73,14 @@ class EnvSettings:
 
     @classmethod
     def from_arguments(cls, arguments: dict[str, Any], *also: str) -> "EnvSettings":
-        """EnvSettings from keyword arguments; `also` names those that the env took for itself."""
+        """The settings from keyword arguments; `also` names those that the env took for itself."""
         known = [*also, *(each.name for each in fields(cls))]
         for name in arguments:
             try:
                 require_choice("argument", name, known)
             except InputError as error:
-                message = f"the env got an unexpected keyword argument {name!r}: {error}"
+                choices = str(error).removeprefix(f"unknown argument {name!r}")
+                message = f"the env got an unexpected keyword argument {name!r}{choices}"
                 raise UnknownArgumentError(message) from None
         return cls(**arguments)
 

@@ -107,6 +107,7 @@ class OthelloEnv(gymnasium.Env[Any, Any]):
         if episodes.steps_in_one_kernel and self.render_mode != "human":
             observation = np.empty((PLANES, size, size), _INT8)
             mask = np.empty(size * size + 1, _INT8)
+            # The status is negative if White is to move, and 0 if the action was illegal.
             status = move_and_observe(episodes.games, episodes.streams, action, observation, mask)
             info = {"action_mask": mask, "black_to_move": status > 0}
             if self._replaces:

@@ -129,7 +129,7 @@ def _decoded(text: str) -> object:
         raise
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "it nests too deeply, or a number is too long")
-        if "\n" in text and isinstance(error, json.JSONDecodeError):
+        if "\n" in text.rstrip() and isinstance(error, json.JSONDecodeError):
             raise InputError(f"{cause}, in line {error.lineno} of this JSON value") from None
         raise InputError(f"expected one JSON object on each line: {cause}") from None
 

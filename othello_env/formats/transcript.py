@@ -2,7 +2,7 @@
 
 import re
 
-from othello_env.errors import IllegalMoveError, InputError, excerpt
+from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt
 from othello_env.formats.moves import FLAGS, MOVE, is_bare_moves, scan, split_moves
 from othello_env.formats.records import IGNORED, Notes, Record, SmallBoardError
 from othello_env.formats.replay import STARTS, Start, Written, is_game, not_a_move, replay_written
@@ -137,7 +137,8 @@ def _name(rest: str, moves: list[str], record: Record) -> str:
         word = re.sub(rf"^(?:{_NUMBER}(?=\S))?", "", name).split()[0]
         fault = re.sub(rf"^{MOVE}*(?=\D)", "", word, flags=FLAGS)
         sound = split_moves(word.removesuffix(fault).lower())
-        raise not_a_move(len(moves) + len(sound) + 1, fault, record.position.size)
+        error = not_a_move(len(moves) + len(sound) + 1, fault, record.position.size)
+        raise InvalidMoveError(f"{error}. Put # before a name") if moves and is_mistyped else error
     # What opens with a word, or after `=` with no number, is not a run of evaluated moves.
     opens_as_name = re.match(r"(?![-+]?\d)" if is_marked else r"\W?[^\W\d]{3}", name)
     is_set_apart = is_marked or rest.startswith(("\t", "  "))

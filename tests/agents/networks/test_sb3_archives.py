@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from agents import make_agent
+from agents import grade, load_suite, make_agent
 from othello_env import InputError, PositionBatch, sb3_vec_env
 from othello_env.game.boards import as_boards, masks_of, observations_of
 from tests import oracle
@@ -241,3 +241,14 @@ def test_an_archive_of_a_small_board_plays_its_own_moves(tmp_path, size, form, k
     assert_same_values(model, tmp_path, shown, batch)
     with pytest.raises(InputError, match=f"plays on {size}x{size}, but the board is 8x8"):
         moves_of(tmp_path / "model.zip")
+
+
+def test_a_model_without_masks_is_graded_on_how_often_its_own_move_is_legal(tmp_path):
+    model = sb3.PPO("MlpPolicy", gym.make("Othello-v0", size=6), seed=0, device="cpu")
+    model.save(tmp_path / "ppo.zip")
+    suite = load_suite("six")[:200]
+    predicted = model.predict(suite.positions.observations, deterministic=True)[0]
+    report = grade(f"model:{tmp_path / 'ppo.zip'}", suite)
+    own_rate = suite.positions.masks[np.arange(200), predicted].mean()
+    assert report["unmasked_legal_rate"] == pytest.approx(own_rate)
+    assert own_rate < report["legal_rate"] == 1
