@@ -13,7 +13,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -25,6 +25,7 @@ from othello_env._runtime.runs import file_digest
 from othello_env.errors import InputError
 
 _MAX_STATE_DEPTH = 6
+_STATE_BEFORE_PLAY: dict[str, str] = {}
 _OUR_PACKAGES = ("agents", "othello_cli", "othello_env", "solvers")
 # A folder is known by its first files. Past this size, it is by their sizes and dates.
 _MAX_FOLDER_FILES, _MAX_FOLDER_BYTES = 100_000, 2**30
@@ -90,9 +91,7 @@ def engine_files(spec: Spec) -> Files:
 
 def object_digests(player: Any) -> dict[str, str]:
     """What can be known of a live player or network: its source, and the values that it holds."""
-    state = hashlib.sha256()
-    for value in _values_in(player, set()):
-        state.update(value)
+    state = _state_of(player)
     player = player.func if isinstance(player, functools.partial) else player
     player = player.__self__ if inspect.ismethod(player) else player
     definition = player if inspect.isfunction(player) else type(player)
@@ -103,7 +102,32 @@ def object_digests(player: Any) -> dict[str, str]:
     with contextlib.suppress(OSError, TypeError, SyntaxError):
         if name == "__main__" or inspect.isfunction(player):
             digests["code"] = hashlib.sha256(inspect.getsource(definition).encode()).hexdigest()
-    return digests | {"state": state.hexdigest()}
+    return digests | {"state": state}
+
+
+@contextlib.contextmanager
+def excusing_play(specs: Iterable[Spec]) -> Iterator[None]:
+    """What live players change in themselves meanwhile, such as a cache, makes no new version."""
+    players = [_innermost(spec) for spec in specs if spec.player is not None]
+    states = [_state_of(player) for player in players]
+    try:
+        yield
+    finally:
+        for player, state in zip(players, states, strict=True):
+            _STATE_BEFORE_PLAY[_state_of(player)] = state
+
+
+def _innermost(spec: Spec) -> Any:
+    """The user's own object, which an agent may wrap."""
+    inner = getattr(spec.player, "spec", None)
+    return _innermost(inner) if isinstance(inner, Spec) else spec.player
+
+
+def _state_of(player: Any) -> str:
+    digest = hashlib.sha256()
+    for value in _values_in(player, set()):
+        digest.update(value)
+    return _STATE_BEFORE_PLAY.get(digest.hexdigest(), digest.hexdigest())
 
 
 def _values_in(item: Any, seen: set[int], depth: int = 0) -> Iterator[bytes]:

@@ -17,6 +17,7 @@ from agents.arena.results import Results, summarise
 from agents.arena.schedule import Schedule, Tournament, make_schedule
 from agents.arena.tally import Tally
 from agents.engines.remote import RemotePlayer
+from agents.fingerprints import excusing_play
 from agents.pool import AgentPool
 from agents.registry import collect_after_loading, fingerprint, parse_spec
 from agents.spec import Spec
@@ -76,6 +77,7 @@ def run_tournament(
         on_workers = partial(_fingerprints_on_disk, schedule.specs, rules.size)
         pool = stack.enter_context(open_pool(workers, cluster, on_workers))
         if out is not None:
+            stack.enter_context(excusing_play(schedule.specs))
             loaded = agents.fingerprints(rules.size)
             folder = folder or stack.enter_context(open_folder(Path(out), schedule, loaded, note))
             folder.save_manifest(loaded)

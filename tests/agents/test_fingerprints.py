@@ -175,3 +175,15 @@ def test_a_live_player_with_other_values_is_another_player(tmp_path, make):
         return run_tournament(settings, out=tmp_path).settings["changed"]
 
     assert [changed(0), changed(0), changed(-1)] == [None, None, "the state of mine"]
+
+
+@pytest.mark.parametrize("wrap", [lambda player: player, make_agent])
+def test_what_a_live_player_changes_by_playing_makes_no_new_version(tmp_path, wrap):
+    def remembering(position):
+        seen.append(str(position))
+        return nth(position, 0)
+
+    seen = []
+    settings = Tournament({"mine": wrap(remembering), "random": "random"}, games=1)
+    assert [run_tournament(settings, out=tmp_path).settings["changed"] for _ in "ab"] == [None] * 2
+    assert seen
