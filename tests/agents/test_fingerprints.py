@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
-from agents import Tournament, make_agent, run_tournament
+from agents import Tournament, make_agent, network_agent, run_tournament
 from agents.networks.files import SHIPPED
 from agents.registry import fingerprint, parse_spec
 from othello_env import InputError
@@ -177,13 +177,18 @@ def test_a_live_player_with_other_values_is_another_player(tmp_path, make):
     assert [changed(0), changed(0), changed(-1)] == [None, None, "the state of mine"]
 
 
-@pytest.mark.parametrize("wrap", [lambda player: player, make_agent])
-def test_what_a_live_player_changes_by_playing_makes_no_new_version(tmp_path, wrap):
-    def remembering(position):
-        seen.append(str(position))
+def test_what_a_live_player_changes_by_playing_makes_no_new_version(tmp_path):
+    def player(position):
+        positions.append(str(position))
         return nth(position, 0)
 
-    seen = []
-    settings = Tournament({"mine": wrap(remembering), "random": "random"}, games=1)
-    assert [run_tournament(settings, out=tmp_path).settings["changed"] for _ in "ab"] == [None] * 2
-    assert seen
+    def network(observations, masks):
+        batches.append(len(masks))
+        return masks.astype(float)
+
+    positions, batches = [], []
+    settings = Tournament({"player": player, "network": network_agent(network)}, games=1)
+    for _ in range(2):
+        assert run_tournament(settings, out=tmp_path).settings["changed"] is None
+    assert positions
+    assert batches
