@@ -13,6 +13,8 @@ from othello_cli.main import main
 
 # Tests run side by side, and OpenMP threads that spin for each other then slow torch to a crawl.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# To colour its messages, a thread that compiles would swap sys.stderr under a test's capture.
+os.environ["NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING"] = "1"
 # A shell's background job ignores Ctrl-C, and would hand that on to the commands tested.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -1,5 +1,6 @@
 import base64
 import gzip
+import io
 import json
 import math
 import re
@@ -8,7 +9,7 @@ import socket
 import sys
 import threading
 import webbrowser
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -91,14 +92,16 @@ def test_idle_connections_do_not_lock_the_owner_out(client):
         assert client.result("show", game={})["moves"] == []
 
 
-def test_an_unexpected_errors_text_stays_in_the_terminal(client, monkeypatch, capsys):
+def test_an_unexpected_errors_text_stays_in_the_terminal(client, monkeypatch):
     def fail(*_):
         raise ValueError("Bearer sk-secret")
 
     monkeypatch.setattr(Agent, "choose", fail)
-    error = client.error("reply", game={}, agent="random")
+    wait_until(lambda: not running_jobs())
+    with redirect_stderr(io.StringIO()) as terminal:
+        error = client.error("reply", game={}, agent="random")
     assert ("ValueError" in error, "sk-secret" in error) == (True, False)
-    assert "sk-secret" in capsys.readouterr().err
+    assert "sk-secret" in terminal.getvalue()
 
 
 def test_a_request_names_no_spec_and_no_path(client, tmp_path):
