@@ -27,6 +27,7 @@ AGENTS = [
     "alphazero",
     "search",
 ]
+FEWEST_EMPTIES = 23  # With fewer, the search nearly reaches the end of the game.
 EXPLOITED = {
     6: ["greedy", "evaluation1", "alphazero", "alphazero:simulations=200", "search:depth=4"],
     8: ["greedy", "evaluation1", "ppo", "distilled", "alphazero", "search:depth=4"],
@@ -66,11 +67,10 @@ def _worst_game(agent, size, color, width):
 
 def error(files):
     suite = load_suite("eight")
-    first = suite.positions.empties[~suite.exact].min()
     records = [
         record
         for record in Reader(files)
-        if record.position.empties >= first
+        if record.position.empties >= FEWEST_EMPTIES
         and len(record.move_scores) == len(record.position.legal_moves())
     ]
     positions = PositionBatch(record.position for record in records)
