@@ -117,7 +117,7 @@ def test_a_shipped_suite_covers_the_game_and_agrees_with_the_solver(name, openin
     suite = load_suite(name)
     assert_even_and_distinct(suite, 3000, opening)
     empties = suite.positions.empties
-    assert np.array_equal(suite.exact, empties <= {"six": 32, "eight": 25}[name])
+    assert np.array_equal(suite.exact, empties <= {"six": 32, "eight": 26}[name])
     assert np.array_equal(np.isnan(suite.move_scores), suite.positions.masks == 0)
     assert np.array_equal(suite.scores, np.nanmax(suite.move_scores, axis=1))
     solved = solve_batch(suite.positions[empties <= 11], all_moves=True).move_scores
