@@ -108,7 +108,7 @@ def test_no_full_garbage_collection_starts_on_an_agents_time():
         def choose(self, turns):
             before = gc.get_stats()[2]["collections"]
             if not full:
-                self.litter = [[] for _ in range(len(gc.get_objects()) // 2)]
+                self.litter = [[] for _ in range(2 * len(gc.get_objects()))]
             full.append(gc.get_stats()[2]["collections"] - before)
             return super().choose(turns)
 
