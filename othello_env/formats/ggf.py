@@ -151,7 +151,7 @@ def _harmless(key: str, value: str) -> str:
 
 
 def _has_escapes(text: str) -> bool:
-    r"""Whether a game is written as our first release wrote it, with `\]` and `\\`."""
+    r"""Whether a game is written as release 0.1.0 writes it, with `\]` and `\\`."""
     if "\\" not in text or f"]CO[{_EXACT_TAGS}" in text or not _PAIRED_BACKSLASHES.fullmatch(text):
         return False
     has_our_layout = text.lstrip().startswith("(;GM[Othello]") and "]TY[8]RE[" in text
