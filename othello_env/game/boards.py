@@ -122,6 +122,11 @@ def canonical_boards(boards: Boards, size: int) -> Boards:
     return images
 
 
+def board_keys(boards: Boards) -> NDArray[np.bytes_]:
+    """Each board as one sortable item, (N,). NumPy sorts these far faster than rows."""
+    return boards.astype(">u8", order="C").view("S16")[:, 0]
+
+
 @kernel("void(uint64[:, ::1], int8[:, :, :, ::1], int64)")
 def _fill_observations(boards: Boards, observations: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):
