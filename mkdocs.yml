@@ -61,6 +61,7 @@ nav:
       - docs/solver.md
       - docs/estimates.md
       - docs/analyze.md
+      - docs/book.md
       - docs/browser.md
       - docs/play.md
       - docs/formats.md

@@ -49,6 +49,7 @@ def _mcts(spec: Spec, _: float | None) -> Player:
 
 
 def _search(spec: Spec, _: float | None) -> Player:
+    from agents.players.book import BookPlayer
     from agents.players.search import SearchPlayer
     from solvers.evaluator.weights import Weights
     from solvers.limits import Limit
@@ -56,6 +57,11 @@ def _search(spec: Spec, _: float | None) -> Player:
     option = spec.options.get
     limit = Limit(option("depth"), option("time"), option("nodes"), option("exact"))
     weights = Weights.load(spec.options["weights"]) if option("weights") else None
+    if option("book"):
+        book = spec.options["book"], option("margin")
+        return BookPlayer(*book, limit, option("threads", 1), weights)
+    if "margin" in spec.options:
+        raise InputError(f"{spec.label}: margin is for the moves of a book; add book=shipped")
     return SearchPlayer(limit, option("threads", 1), weights)
 
 
@@ -134,6 +140,8 @@ _SEARCH_OPTIONS: Options = {
     "nodes": Range(1, 10**12),
     "threads": Range(1, 256),
     "weights": Place("file"),
+    "book": Place("file", "shipped"),
+    "margin": Range(0.0, 128.0),
 }
 _NETWORK_OPTIONS: Options = {"temperature": Range(0.0, 100.0), "simulations": Range(0, 100_000)}
 _GTP_OPTIONS = {"cwd": Place("folder")}
@@ -371,6 +379,10 @@ def fingerprint(spec: Spec, size: int = 8, loaded: dict[str, str] | None = None)
         from agents.networks.files import model_path, weights_file
 
         digests["network"] = file_digest(weights_file(model_path(spec.name, size)))
+    if spec.kind.searches and spec.options.get("book") == "shipped":
+        from solvers.book.book import SHIPPED_FILE
+
+        digests["book"] = file_digest(SHIPPED_FILE)
     # The solver's choice among equal moves follows the pattern weights too.
     if "weights" not in digests and (spec.kind.searches or spec.options.get("exact")):
         from solvers.evaluator.weights import default_file

@@ -49,11 +49,14 @@ class Range:
 
 @dataclass(frozen=True)
 class Place:
-    """An option that names a "file" or a "folder"."""
+    """An option that names a "file" or a "folder", or is a `word` that stands for one of ours."""
 
     type: str
+    word: str | None = None
 
     def read(self, key: str, text: str) -> str:
+        if text == self.word:
+            return text
         path = str(expanded(text))
         exists = os.path.isdir if self.type == "folder" else os.path.isfile  # Path's may raise
         if not text or not exists(path):
@@ -61,7 +64,7 @@ class Place:
         return path
 
     def __str__(self) -> str:
-        return f"a {self.type}"
+        return f"a {self.type} or {self.word}" if self.word else f"a {self.type}"
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,10 @@ from othello_cli.commands import (
 from othello_cli.output import announce_warnings, command_streams, warn
 
 _JOBS = {
-    "Play and analyse": ("play", "serve", "solve", "analyze"),
+    "Play and analyse": ("play", "serve", "solve", "analyze", "book"),
     "Measure agents": ("grade", "exploit", "evaluate", "agents"),
     "Train and make data": ("train", "dataset", "convert"),
-    "For engine authors": ("engine", "threats", "compare", "openings", "suite", "book"),
+    "For engine authors": ("engine", "threats", "compare", "openings", "suite"),
 }
 
 
@@ -69,7 +69,6 @@ for _command in (
     suite.suite,
     solve.solve,
     compare.compare,
-    book.book,
     threats.threats,
     analyze.analyze,
     dataset.dataset,
@@ -81,6 +80,7 @@ for _command in (
 ):
     app.command(cls=dataset.COMMAND if _command is dataset.dataset else None)(_command)
 app.add_typer(train.train, name="train")
+app.add_typer(book.book, name="book")
 
 
 def _print_version(asked: bool) -> None:

@@ -17,6 +17,7 @@ from solvers.reviews import Review
 
 # The losses, in discs, that earn one and two question marks.
 _MISTAKE, _BLUNDER = 4, 10
+_LEAVES_BOOK = "leaves the book"
 # Each position is printed as soon as it is scored, so these columns cannot be fitted.
 _POSITION_ROW = "{:>4} {:>7} {:>7} {:>4} {:>6}  {}"
 
@@ -67,6 +68,8 @@ def print_reviews(game: Game, reviews: list[Review], depth: int | None) -> None:
     for side in ("Black", "White"):
         if name := game.tags.get(side):
             print(f"{side}: {name if name.isprintable() else ascii(name)}")
+    if reviews and reviews[-1].opening:
+        print(f"Opening: {reviews[-1].opening}")
     headings = "No", "Side", "Move", "Score", "Best", "Score", "Loss", ""
     print_table(headings, map(_row, reviews), text_columns=3)
     chosen = [review for review in reviews if review.move != game.start.pass_action]
@@ -93,6 +96,8 @@ def with_reviews(
     nodes = list(main_line(root))
     for before, node, review in zip(nodes[:-1], nodes[1:], reviews, strict=True):
         words = re.sub(rf"\[%{SCORE} [^]]*\]", "", node.comment).strip()
+        if review.leaves_book and not scores_only and _LEAVES_BOOK not in words:
+            words = f"{_LEAVES_BOOK} {words}"
         node.comment = f"{_score_comment(review.score, review.exact)} {words}".strip()
         if _sign(review) and not scores_only:
             node.glyph = node.glyph or _sign(review)
@@ -100,7 +105,10 @@ def with_reviews(
             if all(child.move != best for child in before.children):
                 comment = _score_comment(review.best_score, review.exact)
                 before.children.append(Node(node.color, best, comment))
-    return replace(record, annotations=lambda _: root)
+    game = record.as_game()
+    if reviews and (opening := reviews[-1].opening) and not scores_only:
+        game = replace(game, tags={**game.tags, "Opening": game.tags.get("Opening", opening)})
+    return replace(record, game=game, annotations=lambda _: root)
 
 
 def _score_comment(score: float, exact: bool) -> str:
@@ -119,11 +127,12 @@ def _row(review: Review) -> tuple[object, ...]:
         loss = score_text(review.loss, review.exact).replace("+", "")
         better = [texts[review.best], score_text(review.best_score, review.exact), loss]
     given_away = "win" if review.best_score > 0 else "draw"
+    remark = f"gives away the {given_away}" if review.thrown else ""
     return (
         "" if review.move == before.pass_action else before.size**2 - 3 - before.empties,
         "Black" if before.black_to_move else "White",
         f"{texts[review.move]} {_sign(review)}",
         score_text(review.score, review.exact),
         *better,
-        f"gives away the {given_away}" if review.thrown else "",
+        _LEAVES_BOOK if review.leaves_book else remark,
     )

@@ -1,3 +1,5 @@
+from .book.book import Book as Book
+from .book.book import BookMove as BookMove
 from .datasets.build import make_dataset as make_dataset
 from .datasets.loader import Dataset as Dataset
 from .datasets.loader import load_dataset as load_dataset

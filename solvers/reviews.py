@@ -12,6 +12,8 @@ from othello_env.errors import InputError, excerpt, require_int
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
+from solvers.book.book import Book
+from solvers.book.names import name_of
 from solvers.deepening import Estimate, without_odd_even_effect
 from solvers.estimates import estimate
 from solvers.evaluator.weights import Weights
@@ -34,6 +36,10 @@ class Review:
     best: int  # the move itself if none is better
     best_score: float
     exact: bool
+    opening: str | None = None  # the last named opening that the game has reached with this move
+    leaves_book: bool = (
+        False  # whether it is played in the game's last position of the shipped book
+    )
 
     @property
     def loss(self) -> float:
@@ -70,6 +76,8 @@ class Review:
             "loss": self.loss,
             "exact": self.exact,
             "thrown": self.thrown,
+            "opening": self.opening,
+            "leaves_book": self.leaves_book,
         }
 
 
@@ -135,7 +143,17 @@ def review_game(
         reviews.append(Review(ply + 1, positions[ply], move, score, best, best_score, found.exact))
         reply_score = best_score
         progress(len(reviews))
-    return reviews[::-1]
+    return _with_openings(reviews[::-1], positions)
+
+
+def _with_openings(reviews: list[Review], positions: list[Position]) -> list[Review]:
+    book, named = Book(), []
+    in_book = [ply for ply, position in enumerate(positions) if position in book]
+    opening = name_of(positions[0])
+    for ply, each in enumerate(reviews):
+        opening = name_of(positions[ply + 1]) or opening
+        named.append(replace(each, opening=opening, leaves_book=in_book[-1:] == [ply]))
+    return named
 
 
 def _search(position: Position, limit: Limit, weights: Weights | None) -> Estimate:

@@ -37,6 +37,8 @@ def test_every_command_that_is_shown_has_its_flags():
         command = root.commands[name]
         if name == "train":
             command = command.commands.get(words[0] if words else "", command.commands["ppo"])
+        if name == "book" and words and words[0] in command.commands:
+            command = command.commands[words[0]]
         taken = {flag for each in command.get_params(typer.Context(command)) for flag in each.opts}
         assert {word for word in words if re.fullmatch(r"--?[a-z-]*[a-z]", word)} <= taken, line
 

@@ -97,7 +97,12 @@ SHAPES = {
     },
     "exploit greedy --size 4": {"": "color margin transcript proved game_value deterministic"},
     "suite run --size 4 --positions 20": {"": "file size positions estimated"},
-    "book run": {"": "table positions score as_shipped"},
+    "book show --games games.txt": {
+        "": "position name moves",
+        "moves": "move name score depth exact games wins draws losses",
+    },
+    "book build mine --positions 1 --depth 1": {"": "file size positions"},
+    "book table run": {"": "table positions score as_shipped"},
     f"train alphazero {TINY} --size 4": {"": TRAINED, **CURVES},
     "grade random --on {game} --empties 3-8 --worst 1": {
         "": f"{GRADED} worst",
@@ -164,7 +169,7 @@ def prepare(words, othello, folder, monkeypatch):
         othello("dataset", "data", "--positions", 5, "--empties", 3)
     if "tactics.jsonl" in words:
         othello("threats", CORNER, "-o", "tactics.jsonl")
-    if "book" in words:
+    if "table" in words:
         monkeypatch.setattr("solvers.endgame.opening_table.SIZE", 4)
         monkeypatch.setattr("solvers.endgame.opening_table.LEAST_EMPTIES", 10)
     if "patterns" in words:

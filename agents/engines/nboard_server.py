@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from agents.agent import Agent, ask
 from agents.engines.nboard_client import ERROR_STATUS, nboard_move
 from agents.engines.timekeeping import GgfClocks, move_seconds
+from agents.players.book import BookPlayer
 from agents.players.search import QUICK_EMPTIES, SearchPlayer
 from othello_env._runtime.progress import ignore
 from othello_env.errors import InputError, RunError, excerpt
@@ -98,7 +99,7 @@ class NboardServer:
         """The protocol has no errors, so one is shown as the engine's status."""
         try:
             yield from (f"{each}\n" for each in self._obey(*_first_word(line)))
-        except (InputError, RunError) as error:
+        except (InputError, RunError, OSError) as error:
             yield f"{ERROR_STATUS}{' '.join(str(error).split())}\n"
 
     def _obey(self, command: str, rest: str) -> Iterator[str]:
@@ -118,7 +119,7 @@ class NboardServer:
             case "ping":
                 yield f"pong {rest}".strip()
             case "learn":
-                yield "status This engine keeps no book, so the game was not stored"
+                yield self._learn()
             case "quit":
                 self.finished = True
 
@@ -161,12 +162,27 @@ class NboardServer:
         self._seconds = time.perf_counter() - began
         return f"=== {nboard_move(move, position.size)}/{_discs(scores[0])}/{self._seconds:.3f}"
 
+    def _learn(self) -> str:
+        player = self._agent.player
+        if not isinstance(player, BookPlayer) or not player.can_learn:
+            return "status This engine keeps no book of yours, so the game was not stored"
+        player.learn(self._current().game)
+        return "learned"
+
     def _analyst(self, position: Position) -> SearchPlayer:
         is_late = position.empties <= QUICK_EMPTIES
         return self._searcher.at_depth(self._depth, QUICK_EMPTIES if is_late else None)
 
     def _hints(self, count: int) -> Iterator[str]:
         position, shown = self._current().position, list[str]()
+
+        player = self._agent.player
+        if isinstance(player, BookPlayer) and (known := player.book_moves(position)):
+            for each in known[:count]:
+                move, depth = nboard_move(each.move, position.size), each.depth
+                yield f"book {move} {_discs(each.score)} 0 {'100%' if each.exact else depth}"
+            yield "status"
+            return
 
         def show(found: Estimate) -> None:
             if found.seconds > _SHOW_AFTER_SECONDS:

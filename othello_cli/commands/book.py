@@ -1,15 +1,166 @@
-"""`othello book`."""
+"""`othello book`: show and build opening books, and make the solver's table of 6x6."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from othello_cli import options
-from othello_cli.output import long_run, print_json, progress_bar, warn
+from othello_cli.output import counted, long_run, print_json, print_table, progress_bar, warn
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from othello_env import Game
+
+book = typer.Typer(help="Explore openings, and build opening books.", no_args_is_help=True)
+
+_Games = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Your games: files, folders or zips, in any format."),
+]
+_Size = Annotated[
+    int | None, typer.Option(metavar="N", help="The board: 4, 6 or 8.  [default: the book's]")
+]
 
 
-def book(
+class _TakesManyGames(TyperCommand):
+    """Lets `--games` take several files, as a shell's `*.pgn` gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            if spread[-2:-1] == ["--games"] and os.path.exists(word):  # noqa: PTH110
+                spread.append("--games")
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+@book.command(cls=_TakesManyGames)
+def show(
+    moves: Annotated[
+        str | None,
+        typer.Argument(metavar="[MOVES]", help="A transcript or a position.  [default: the start]"),
+    ] = None,
+    book: Annotated[
+        str, typer.Option(metavar="FILE", help="A book from `othello book build`.")
+    ] = "shipped",
+    games: _Games = None,
+    size: _Size = None,
+    encoding: options.Encoding = None,
+    skip_bad: options.SkipBad = False,
+    json: options.Json = False,
+) -> None:
+    """Show each move's score, its name, and the results of your games that played it."""
+    from othello_env import Game, Position
+    from othello_env.errors import InputError
+    from othello_env.game.squares import require_same_size
+    from solvers.book.book import SHIPPED, Book
+
+    opened = Book(book)
+    line = Game(Position.initial(size or opened.size), ())
+    if moves and moves.strip():
+        with options.open_input(moves, size=size if book == SHIPPED else line.size) as reader:
+            line, *others = reader.games()
+        if others:
+            raise InputError(
+                f"{reader.name} holds several games; to count them, give it as --games"
+            )
+    if book != SHIPPED:
+        require_same_size(f"the book {book}", opened.size, "the position", line.size)
+    found = opened.explore(line, _read(games, skip_bad, line.size, encoding))
+    if json:
+        print_json(found)
+    else:
+        _print_moves(line, found, with_games=bool(games))
+
+
+@book.command(cls=_TakesManyGames)
+def build(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The book's file.")],
+    games: _Games = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(metavar="M", help="Work this long at most.  [default: 10, if nothing else]"),
+    ] = None,
+    positions: Annotated[
+        int | None, typer.Option(metavar="N", help="Grow until the book has so many.")
+    ] = None,
+    depth: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Of each new search.  [default: the book's, or 16]"),
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Begin as a copy of this book, or `shipped`.")
+    ] = None,
+    size: _Size = None,
+    encoding: options.Encoding = None,
+    skip_bad: options.SkipBad = False,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Build or extend a book: your games first, and then the lines that lose least.
+
+    With --games alone it ends once they are in. The same command resumes a stopped build.
+    """
+    from solvers import Book
+
+    start = out if out.exists() else init
+    board = size or (8 if start is None else Book(start).size)
+    with long_run(out, json), progress_bar("Searching", 1.0) as update:
+        built = Book.build(
+            out,
+            _read(games, skip_bad, board, encoding) if games else None,
+            minutes=minutes,
+            positions=positions,
+            depth=depth,
+            size=size,
+            init=init,
+            workers=workers,
+            cluster=cluster,
+            progress=update,
+        )
+    if json:
+        print_json({"file": str(out), "size": built.size, "positions": len(built)})
+    else:
+        print(f"{counted(len(built), 'position')} in {out}")
+
+
+def _read(
+    files: list[str] | None, skip_bad: bool, size: int, encoding: str | None
+) -> "Iterator[Game]":
+    if files:
+        with options.open_input(files, skip_bad, size, encoding) as reader:
+            yield from reader.games()
+
+
+def _print_moves(line: "Game", found: dict[str, Any], with_games: bool) -> None:
+    from othello_cli.reviews import score_text
+    from othello_env.game.drawing import caption
+
+    print(f"{found['name']}. {caption(line.final)}" if found["name"] else caption(line.final))
+    if not found["moves"]:
+        return
+    counts = ("games", "wins", "draws", "losses") if with_games else ()
+    rows = []
+    for move in found["moves"]:
+        scored = ["", ""]
+        if move["score"] is not None:
+            depth = "exact" if move["exact"] else move["depth"]
+            scored = [score_text(move["score"], move["exact"]), depth]
+        rows.append([move["move"], move["name"] or "", *scored, *(f"{move[k]:,}" for k in counts)])
+    print_table(["Move", "Name", "Score", "Depth", *map(str.title, counts)], rows, text_columns=2)
+    if found["moves"][0]["score"] is None:
+        print("The book lacks this position; `othello analyze --last` scores its moves.")
+    else:
+        print(f"Scores{' and results' if with_games else ''} are the mover's. ~ marks an estimate.")
+
+
+@book.command()
+def table(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The run's folder.")],
     workers: options.Workers = None,
     cluster: options.Cluster = None,

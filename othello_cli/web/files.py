@@ -32,7 +32,7 @@ def read_upload(
     size: int,
     encoding: str | None,
     beside: Mapping[Literal["jou", "trn"], bytes],
-) -> dict[str, Any]:
+) -> tuple[list[Record], list[str]]:
     """The games in `data`, and notes on what was passed over. Bare moves are played on `size`.
 
     `name` serves in messages alone. `beside` holds WTHOR's files of names, by extension.
@@ -85,8 +85,9 @@ def page_of_rows(reviewed: Iterable[tuple[int, Game, list[dict[str, Any]]]]) -> 
     return render(PAGE / "reviewed.html", games=games)
 
 
-def _read(path: Path, name: str, size: int, encoding: str | None) -> dict[str, Any]:
+def _read(path: Path, name: str, size: int, encoding: str | None) -> tuple[list[Record], list[str]]:
     faults: list[str] = []
+    games: list[Record] = []
 
     def note_fault(message: str) -> None:
         raise_if_cancelled()
@@ -97,7 +98,9 @@ def _read(path: Path, name: str, size: int, encoding: str | None) -> dict[str, A
     reader.name = name
     reader.size_hint, reader.encoding_hint = "choosing {0}x{0}", "the Encoding field"
     try:
-        games = [_listed(record) for record in itertools.islice(reader, MAX_GAMES + 1)]
+        for record in itertools.islice(reader, MAX_GAMES + 1):
+            raise_if_cancelled()
+            games.append(record)
     except InputError:
         if faults and not reader.count:
             raise InputError(faults[0]) from None
@@ -109,12 +112,12 @@ def _read(path: Path, name: str, size: int, encoding: str | None) -> dict[str, A
     if summary := reader.summary():
         notes.append(summary)
     if len(games) > MAX_GAMES:
-        notes.append(f"only the first {MAX_GAMES:,} games are listed")
-    return {"games": games[:MAX_GAMES], "notes": notes}
+        notes.append(f"only the first {MAX_GAMES:,} games are listed and counted")
+    return games[:MAX_GAMES], notes
 
 
-def _listed(record: Record) -> dict[str, Any]:
-    raise_if_cancelled()
+def listed(record: Record) -> dict[str, Any]:
+    """A game as the Open dialog lists it."""
     last = record.position
     discs = f"{last.black.bit_count()}-{last.white.bit_count()}"
     return {

@@ -2,15 +2,17 @@
 
 import functools
 import re
+import secrets
 import threading
+from collections import deque
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
 from othello_cli.reviews import estimate_line, signed_rows
-from othello_cli.web.files import game_key, page_of_rows, read_upload
+from othello_cli.web.files import game_key, listed, page_of_rows, read_upload
 from othello_cli.web.jobs import Job
 from othello_cli.web.offered import OfferedAgents
 from othello_env._runtime.executors import open_pool
@@ -23,6 +25,8 @@ from othello_env.game.record import Game
 from othello_env.game.streams import game_streams
 from othello_env.pages import timeline
 from othello_env.play.players import Turns
+from solvers.book.book import Book, explore
+from solvers.book.played import PlayedGames
 from solvers.estimates import estimate, warm_up
 from solvers.limits import Limit
 from solvers.reviews import review_game
@@ -47,6 +51,8 @@ class Setup:
     time_limit: float
     threads: int = 1
     seed: int | None = None
+    # The files that were opened last, for the explorer. A page sends its own again if need be.
+    open_files: deque[tuple[str, PlayedGames]] = field(default_factory=lambda: deque(maxlen=8))
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
@@ -169,7 +175,29 @@ class _Open(Question):
     beside: dict[Literal["jou", "trn"], bytes] = {}
 
     def answer(self, setup: Setup, job: Job) -> object:
-        return read_upload(self.name, self.data, self.size, self.encoding, self.beside)
+        records, notes = read_upload(self.name, self.data, self.size, self.encoding, self.beside)
+        file = None
+        if len(records) > 1:
+            file = secrets.token_hex(8)
+            games = (record.as_game() for record in records)
+            setup.open_files.append((file, PlayedGames(games, records[0].position.size)))
+        return {"games": [listed(record) for record in records], "notes": notes, "file": file}
+
+
+class _Explore(Question):
+    """The book's view of a game after `ply`. It is None if the server no longer has the `file`."""
+
+    game: _GameKey
+    ply: Annotated[int, msgspec.Meta(ge=0)]
+    file: _Text | None = None  # as `_Open` named it
+
+    def answer(self, setup: Setup, job: Job) -> object:
+        games = dict(setup.open_files.copy()).get(self.file or "")
+        if self.file and games is None:
+            return None
+        game = self.game.game()
+        line = replace(game, moves=game.moves[: self.ply])
+        return explore(line, Book(), games)
 
 
 class _Save(Question):
@@ -193,6 +221,7 @@ QUESTIONS: dict[str, type[Question]] = {
     "network": _Network,
     "review": _Review,
     "open": _Open,
+    "explore": _Explore,
     "save": _Save,
 }
 

@@ -212,22 +212,38 @@ def exclusive_folder(folder: Path, marker: str) -> Iterator[None]:
 
 @contextmanager
 def _locked(folder: Path, marker: str) -> Iterator[None]:
-    import filelock
-
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder")
     folder.mkdir(parents=True, exist_ok=True)
     names = {entry.name for entry in folder.iterdir() if not entry.name.endswith(PARTIAL)}
     if names - _CLUTTER and marker not in names:
         raise InputError(f"{folder} holds other files and no {marker}; name a new or empty folder")
-    lock = filelock.FileLock(folder / _LOCK)
+    with _only_writer(folder, folder / _LOCK):
+        for leftover in folder.rglob(f".*.????????{PARTIAL}"):
+            leftover.unlink()
+        yield
+
+
+@contextmanager
+def exclusive_file(path: Path) -> Iterator[None]:
+    """Be the only writer of a file that is replaced again and again."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _only_writer(path, path.with_name(f".{path.name}{_LOCK}")):
+        yield
+
+
+@contextmanager
+def _only_writer(target: Path, lock_file: Path) -> Iterator[None]:
+    import filelock
+
+    lock = filelock.FileLock(lock_file)
     try:
         lock.acquire(timeout=0)
     except filelock.Timeout:
-        raise InputError(f"another process is writing to {folder}") from None
+        raise InputError(f"another process is writing to {target}") from None
     try:
-        for leftover in folder.rglob(f".*.????????{PARTIAL}"):
-            leftover.unlink()
         yield
     finally:
         lock.release()

@@ -29,8 +29,10 @@ def save_book(path: Path, book: BookScores, queue: Boards) -> None:
 
 def load_book(path: Path) -> tuple[BookScores, Boards]:
     """Read and check a book and its queue."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file")
+    if not path.is_file():
+        raise InputError(
+            f"{path} is a folder; name a file" if path.is_dir() else f"{path}: no such file"
+        )
     arrays, header = read_tensors(path, FORMAT, VERSION, _REMEDY)
     size = checked(path, header.get("size"), Literal[4, 6, 8], _REMEDY)
     count = np.size(arrays.get("depths", ()))

@@ -1,11 +1,11 @@
 """Building a book: the positions of given games, and then the lines that lose least."""
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 
@@ -45,13 +45,13 @@ class Growth:
         played = played[self.book.rows_of(played) == ABSENT]
         goal = max(positions, first + len(played))
         found: list[BookScores] = []
-        began = saved = time.monotonic()
+        began = saved = monotonic()
         try:
             for boards in self._rounds(played, positions):
                 with closing(pool.map(partial(_searched, self._limit, size), boards)) as results:
                     for result in results:
                         found.append(result)
-                        count, now = len(self.book) + len(found), time.monotonic()
+                        count, now = len(self.book) + len(found), monotonic()
                         if count == first + 1:  # the first search may have had to compile
                             began = now
                         share = max((count - first) / (goal - first), (now - began) / seconds)
@@ -61,7 +61,7 @@ class Growth:
                         if now - saved > _SAVE_SECONDS:
                             self._add(found)
                             self._save()
-                            saved = time.monotonic()
+                            saved = monotonic()
                 self._add(found)
         finally:
             self._add(found)
@@ -78,9 +78,10 @@ class Growth:
 
     def _add(self, found: list[BookScores]) -> None:
         """Move the searched positions into the book, and out of the queue."""
-        if found:
+        # Ctrl-C may have come between the next two steps, last time.
+        if found and self.book.rows_of(found[0].boards)[0] == ABSENT:
             self.book = self.book.with_positions(found)
-            found.clear()
+        found.clear()
         self._queue = self._queue[self.book.rows_of(self._queue) == ABSENT]
 
     def _save(self) -> None:
@@ -132,6 +133,8 @@ def _searched(limit: Limit, size: int, board: Boards) -> BookScores:
         # Lines end at odd and even plies, and their scores must be comparable.
         shallower = estimate_batch(batch, depth - 1, exact_at=0).scores[0]
         change = float(found.scores[0] - shallower)
-        scores = np.array([without_odd_even_effect(each, change, size) for each in scores])
+        after = batch[[0] * len(scores)].play(np.flatnonzero(batch.masks[0]))
+        shifted = [without_odd_even_effect(each, change, size) for each in scores]
+        scores = np.where(after.is_over, -after.final_scores, shifted)
     depths = np.array([depth], np.uint8)
     return BookScores(size, board[None], as_stored(scores), depths, depths, found.exact)

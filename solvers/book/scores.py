@@ -52,7 +52,7 @@ class BookScores:
 
     @cached_property
     def first_moves(self) -> NDArray[np.int64]:
-        """Where each position's moves begin in `move_scores`, and at last their number; (N + 1,)."""
+        """Where each position's moves begin in `move_scores`, and then their number; (N + 1,)."""
         counts = np.bitwise_count(board_rules.legal_squares(self.boards, self.size)).clip(1)
         return np.concatenate([[0], counts.cumsum(dtype=np.int64)])
 

@@ -178,7 +178,7 @@ export class Analysis {
 }
 
 // Replace the children, and keep the keyboard's place among them as the search deepens.
-function refill(parent, children) {
+export function refill(parent, children) {
   const key = parent.contains(document.activeElement) ? document.activeElement.dataset.key : null;
   parent.replaceChildren(...children);
   if (key) (parent.querySelector(`[data-key="${key}"]`) ?? parent.querySelector("button"))?.focus({ preventScroll: true });

@@ -2,7 +2,7 @@
 
 const TAG = "tag.";
 const NUMBERS = ["size", "ply", "from"];
-const CHOICES = { mode: ["play", "analyse", "network", "review"], paused: ["0", "1"] };
+const CHOICES = { mode: ["play", "analyse", "book", "network", "review"], paused: ["0", "1"] };
 const FIELDS = ["moves", "start", "variation", "black", "white", "network", ...NUMBERS, ...Object.keys(CHOICES)];
 // Browsers ignore or refuse an address that changes many times a second.
 const PACE_MS = 400;

@@ -1,6 +1,7 @@
 import { Analysis } from "./analysis.js";
 import { whenChosen } from "./choosing.js";
 import { byId, isShortcut } from "./dom.js";
+import { Explorer } from "./explorer.js";
 import { readLink, setOwnsEntry } from "./link.js";
 import { setUpOpening } from "./opening.js";
 import { Play } from "./play.js";
@@ -14,7 +15,8 @@ const table = new Table({ onChange: show, onPlay: (square) => move([square]) });
 const play = new Play(table);
 const analysis = new Analysis(table, move);
 const reviewing = new Reviewing(table);
-const modes = { play, analyse: analysis, network: analysis, review: reviewing };
+const explorer = new Explorer(table, move);
+const modes = { play, analyse: analysis, book: explorer, network: analysis, review: reviewing };
 const tabs = [...document.querySelectorAll("[role=tab]")];
 let shownSize = 0;
 
@@ -140,7 +142,7 @@ byId("keep").onclick = () => play.keepVariation();
 byId("reload-agents").onclick = () => attempt(reloadAgents);
 byId("help").onclick = () => byId("help-dialog").showModal();
 for (const button of document.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();
-setUpOpening(table);
+setUpOpening(table, explorer);
 setUpSaving(table, reviewing);
 document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => modes[table.mode] === analysis && table.redraw());

@@ -18,7 +18,7 @@ export function tell(dialog, what) {
 }
 
 // The Open dialog. Files may also be dropped on the page, and text pasted into it.
-export function setUpOpening(table) {
+export function setUpOpening(table, explorer) {
   const dialog = byId("open-dialog");
   const renew = latestOnly();
   const onWait = (text) => tell(dialog, text);
@@ -86,6 +86,7 @@ export function setUpOpening(table) {
       question.beside[names.name.match(NAMES_FILE)[1].toLowerCase()] = await base64(names);
     }
     const found = await ask("open", question, { signal, doing, onWait });
+    if (found.file) explorer.count(question, found);
     if (found.games.length === 1 && !found.notes.length && !isListOnly) return choose(found.games[0]);
     games = found.games.map(indexed);
     tell(dialog, "");

@@ -45,6 +45,9 @@ export class ReviewPanel {
     const rows = this.#rows;
     const mistakes = rows.filter((row) => row.sign);
     this.#drawGraph(mistakes);
+    const [{ opening }, left] = [rows.at(-1), rows.find((row) => row.leaves_book)];
+    const leaving = left && `${numberAt(this.#viewer.game, left.ply - 1)}. ${left.move} leaves the book.`;
+    byId("reviewed-opening").textContent = [opening && `Opening: ${opening}.`, leaving].filter(Boolean).join(" ");
     byId("totals").tBodies[0].replaceChildren(totals(rows, "Black", "X"), totals(rows, "White", "O"));
     byId("mistakes").replaceChildren(...mistakes.map((row) => {
       const attributes = { "data-ply": row.ply, "aria-label": this.#verdict(row), onclick: () => this.#viewer.seek(row.ply) };

@@ -155,7 +155,7 @@ def test_nboard_session(othello):
         outcome.out.splitlines()
     )
     assert (name, pong) == ("set myname me", "pong 4")
-    assert learned == "status This engine keeps no book, so the game was not stored"
+    assert learned == "status This engine keeps no book of yours, so the game was not stored"
     assert hint.split()[2:] == [f"{best.score:.2f}", "0", "100%"]
     assert go[:6] == again[:6]
     assert go.split("/")[1] == f"{best.score:.2f}"

@@ -15,7 +15,7 @@ from othello_cli.web import questions
 from othello_env import Game, Position, move_text, read_games, write_games
 from othello_env._runtime.threads import cancellation
 from othello_env.formats.writer import FORMATS, game_text
-from solvers import estimate, solve
+from solvers import Book, estimate, solve
 from tests.othello_cli.web.serving import CHROMIUM, TOKEN, running_jobs, serving
 from tests.othello_env.formats.examples import BEFORE_PASS, game_of
 from tests.stored import random_game, wait_until
@@ -775,7 +775,7 @@ def test_every_mode_fits_a_phone_in_light_and_dark(page, server):
     )
     page.wait_for_selector("#graph .sign")
     page.click("#first")
-    for mode in ("play", "analyse", "network", "review"):
+    for mode in ("play", "analyse", "book", "network", "review"):
         page.click(f"#{mode}-tab")
         expect(page.locator("#status.busy")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 320
@@ -824,3 +824,30 @@ def test_a_first_start_with_an_empty_cache_gets_to_the_first_move(page, tmp_path
             process.kill()
     assert (process.returncode, out, "Traceback" in err) == (130, "", False)
     assert any((tmp_path / "cache").iterdir())
+
+
+def test_the_explorer_shows_the_book_and_the_open_files_games(page, server, tmp_path):
+    rows = page.locator("#explorer tbody tr")
+    load(page, server, "moves=f5&mode=book")
+    expect(rows).to_have_text([re.compile(each) for each in ("Perpend", "Diagonal", "Parallel")])
+    best = Book().moves(game_of("f5").final)[0]
+    expect(square(page, "d6")).to_contain_text(signed(best.score, "z.1f"))
+
+    games = [game_of("f5d6c3", Result="0-1"), game_of("c4e3", Result="0-1"), game_of("f5f4")]
+    write_games(games, file := tmp_path / "<i>games.pgn")
+    page.set_input_files("#file", file)
+    expect(page.locator("#games button")).to_have_count(3)
+    page.keyboard.press("Escape")
+    expect(rows.first.locator("td")).to_contain_text(["Perpendicular", "", "2", "2/0/0"])
+    expect(page.locator("#explored-file")).to_contain_text("3 games of <i>games.pgn")
+
+    server.server._setup.open_files.clear()  # as after a restart
+    rows.first.locator("button").click()
+    expect(page.locator("#opening-name")).to_have_text("Perpendicular")
+    expect(rows.filter(has_text="c3").locator("td").last).to_have_text("0/0/1")
+    assert (address(page)["moves"], address(page)["variation"]) == ("f5", "f5d6")
+
+    visit(page, server, "moves=f5d6c3d3c4g6g5&mode=review")
+    expect(page.locator("#reviewed-opening")).to_have_text("Opening: Tiger. 6. g6 leaves the book.")
+    page.click("#book-tab")
+    expect(page.locator("#status")).to_contain_text("lacks this position")
