@@ -6,7 +6,7 @@ value that NBoard can take, and the tags that this would change are repeated in 
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import parse_qsl, urlencode
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
@@ -47,6 +47,7 @@ _EXACT_TAGS = "tags:"
 _PAIRED_BACKSLASHES = re.compile(r"(?:[^\\]++|\\[\\\]])*+")
 _HEADER_KEY = re.compile(r"(?:PC|DT|P[BW]|R[BW]|T[IBWY])\[")
 _KEY_OR_END = re.compile(r"\s*+(?:[A-Za-z]{1,2}\[|;\)\s*+(?:$|\(;)|$)")
+_parse_board = lru_cache(maxsize=2)(Position.parse)  # A file's games mostly share their start.
 
 
 def entries(lines: Lines) -> Iterator[Entry]:
@@ -64,7 +65,8 @@ def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
     """The record of one `(;...;)`."""
     values: dict[str, str] = {}
     words, by_black, marks = [], [], []
-    for name, value in properties.tokens(text, _has_escapes(text)):
+    rest, last_words, last_by_black = properties.without_last_moves(text)
+    for name, value in properties.tokens(rest, _has_escapes(text)):
         key = name.upper()
         if key in ("B", "W"):
             words.append(value.partition("/")[0])
@@ -80,7 +82,7 @@ def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
     start = _start(values, size)
     exact = dict(parse_qsl(values.get("CO", "").removeprefix(_EXACT_TAGS), keep_blank_values=True))
     tags = {tag: kept for key, tag in TAG_OF.items() if (kept := exact.get(tag, values.get(key)))}
-    record = replay_written(words, start, tags, by_black)
+    record = replay_written(words + last_words, start, tags, by_black + last_by_black)
     # With komi, the winner need not be the side with more discs.
     record = with_result(record, _claimed_result(values), IGNORED if "KM" in values else notes)
     is_annotated = "/" in text or "CO[" in text or not values.keys() <= _KEYS_KEPT
@@ -176,7 +178,7 @@ def _start(values: dict[str, str], size: int) -> Start:
             raise InputError(f"the type {excerpt(kind)} has a random start, but BO is missing")
         return STARTS[size] if any(stated) else size
     try:
-        start = Position.parse(board.removeprefix(str(size)))
+        start = _parse_board(board.removeprefix(str(size)))
         if not any(stated):
             require_board(start.size, size)
         return obf.of_size(size, start)

@@ -18,6 +18,10 @@ _TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+"((?:[^"\\]++|\\.)*+)"\s*+\]')
 # Curly quotes, or quotes and backslashes that a site did not escape.
 _LOOSE_TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+["\u201c](.*)["\u201d]\s*+\]\s*+$')
 _ENDS_WITH_RESULT = re.compile(rf"(?<!\S)(?={RESULT}\s*+$)")
+# Numbered moves and nothing else, which most lines and most games are. They skip the slower steps.
+_PLAIN_MOVES = r"(?:(?:[0-9]{1,2}\. )?(?:[a-hA-H][1-8]|--)(?: ++|$))++"
+_PLAIN_LINE, _PLAIN_GAME = re.compile(_PLAIN_MOVES), re.compile(rf"({_PLAIN_MOVES})({RESULT})? *+")
+_COMMENT_MARK = re.compile(r"([{};])")
 _GLYPHS = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
 _KNOWN_TAGS = ("Event", "Site", "Date", "Round", "Black", "White", "Result", "Termination")
 _SPELLING = {name.lower(): name for name in (*_KNOWN_TAGS, "FEN", "SetUp", "Variant", "Size")}
@@ -45,6 +49,10 @@ class _Draft:
 
     def add(self, text: str) -> None:
         self.after_gap = False
+        if not self.in_comment and _PLAIN_LINE.fullmatch(text):
+            self.has_moves, self.ended = True, False
+            self.movetext.append(f"{text} ")
+            return
         offset = 0
         while not self.in_comment and text.startswith("[", offset):
             tag = _TAG.match(text, offset)
@@ -54,12 +62,13 @@ class _Draft:
                 self.fault = f'expected a tag such as [Black "name"], not {excerpt(text[offset:])}'
                 return
             name = _name(found[1])
-            value = re.sub(r'\\([\\"])', r"\1", found[2]) if tag else found[2]
+            is_escaped = tag and "\\" in found[2]
+            value = re.sub(r'\\([\\"])', r"\1", found[2]) if is_escaped else found[2]
             if self.tags.get(name, value) != value:
                 self.notes.pass_over("repeated tag", f"{name} {self.tags[name]}")
             self.tags[name] = value
             offset = found.end() + text.startswith(" [", found.end())
-        for piece in re.split(r"([{};])", text[offset:]):
+        for piece in _COMMENT_MARK.split(text[offset:]):
             offset += len(piece)
             if self.in_comment or piece == "{":
                 self.in_comment = piece != "}"
@@ -208,6 +217,8 @@ def _name(tag: str) -> str:
 
 def _main_line(movetext: str, size: int) -> tuple[list[str], str, bool]:
     """The moves outside any variation, the result, and whether a bare move number ends them."""
+    if plain := _PLAIN_GAME.fullmatch(movetext.lstrip()):
+        return split_moves(plain[1]), plain[2] or "*", False
     runs: list[str] = []
     depth, result, kind = 0, None, None
     for token in TOKEN.finditer(movetext):

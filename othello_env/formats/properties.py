@@ -18,6 +18,12 @@ _TOKEN = {
     escapes: re.compile(rf"(?:([A-Za-z]++)\s*+)?\[({text})\]|([();])|(\S[^\s();\[]*+)", re.DOTALL)
     for escapes, text in _TEXT.items()
 }
+# A header, and then nothing but moves, which in GGF may have a score and a time.
+_PLAIN_GAME = re.compile(
+    r"\((?:(?!\s*+;?[BW]\[)[^][()]*+\[[^]\\]*+\])++"
+    r"((?:\s*+;?[BW]\[(?:[a-hA-H][1-8]|PA|pa|pass)(?:/[-+./0-9]*+)?\])++)[\s;]*+\)"
+)
+_MOVE, _MOVER = re.compile(r"\[(\w++)"), re.compile(r"[BW](?=\[)")
 _NEW_GAME = re.compile(r"\s*+\d*+\s*+\(;\s*+(?:GM|GaMe|FF)\[", re.IGNORECASE)
 _BETWEEN_GAMES = re.compile(r"[\s\d,;]*+")
 _CUT_SHORT = "the game is cut short: its closing parenthesis is missing"
@@ -81,6 +87,17 @@ def tokens(text: str, escapes: bool) -> Iterator[tuple[str, str]]:
         else:
             key = name or key
             yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if escapes and "\\" in value else value
+
+
+def without_last_moves(text: str) -> tuple[str, list[str], list[bool]]:
+    """A game less the plain moves that end it, those moves, and whether Black plays each.
+
+    Most games are a header and such moves, which `tokens` would take three times as long over.
+    """
+    if not (plain := _PLAIN_GAME.fullmatch(text)):
+        return text, [], []
+    rest = text[: plain.start(1)] + text[plain.end(1) :]
+    return rest, _MOVE.findall(plain[1].lower()), [each == "B" for each in _MOVER.findall(plain[1])]
 
 
 def require_othello(game: str) -> None:

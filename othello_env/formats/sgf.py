@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from othello_env.errors import InputError, InvalidPositionError, excerpt
 from othello_env.formats import properties
@@ -67,8 +67,11 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
     turns: dict[int, str] = {}  # `PL`, by the number of moves before its node
     # The set-up may share its node with the first move, but no later one.
     played, late_setup = 0, False
-    for name, value in properties.tokens(text, escapes=True):
-        key = name if name.isupper() else _identifier(name)
+    rest, last_words, last_by_black = properties.without_last_moves(text)
+    if "/" in text[rest.rfind("]") :]:  # GGF's scores and times are errors here
+        rest, last_words, last_by_black = text, [], []
+    for name, value in properties.tokens(rest, escapes=True):
+        key = name if name.isupper() or name in "(;)" else _identifier(name)
         if key == ")":
             break  # The main line takes the first branch each time, so it ends here.
         if key == ";":
@@ -84,6 +87,7 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
             turns[played] = value
         elif values.setdefault(key, value) != value and key in _ONCE_A_GAME:
             notes.pass_over("repeated key", f"{key}[{value}]")
+    words, by_black = words + last_words, by_black + last_by_black
     properties.require_othello(values.get("GM", "2"))
     # Squares that are set up do not show their board, so there the format's default holds.
     stated = values.get("SZ", "8" if setup[0] else None)
@@ -91,7 +95,7 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
     if late_setup:
         raise InputError("discs are added or removed in the middle of the game")
     first = turns.get(0, "W" if by_black[:1] == [False] and setup[0] else "B")
-    start: Start = _start(setup, _is_black(first), size)
+    start: Start = _start(tuple(map(tuple, setup)), _is_black(first), size)
     if stated is None and start == STARTS[size]:
         start = size
     record = replay_written(words, start, _tags(values), by_black)
@@ -200,7 +204,10 @@ def _is_black(side: str) -> bool:
     return letter in ("B", "1")
 
 
-def _start(setup: list[list[tuple[str, str]]], black_to_move: bool, size: int) -> Position:
+@lru_cache(maxsize=2)  # A file's games mostly share their start.
+def _start(
+    setup: tuple[tuple[tuple[str, str], ...], ...], black_to_move: bool, size: int
+) -> Position:
     # A centre square is never empty in play, so one that is not named has its usual disc.
     black, white = STARTS[size].black, STARTS[size].white
     for node in setup:

@@ -191,7 +191,7 @@ class Lines:
         if not self._ahead and not self._read():
             raise StopIteration
         number, text = self._ahead.popleft()
-        return number, self.decode(text)
+        return number, text if text.isascii() else self.decode(text)
 
     def peek(self, index: int = 0) -> Line | None:
         """A line that is still to come, the next being 0; or None past the end."""
