@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agents.networks import graph, grid
-from agents.networks.operations import NUMPY, Floats, Operations, Parameters, Shapes
+from agents.networks.operations import NUMPY, Floats, Operations, Parameters, Shapes, aligned
 from othello_env._runtime.threads import one_blas_thread
 from othello_env.errors import InputError, excerpt, require_choice, require_int
 from othello_env.game.boards import Boards
@@ -101,6 +101,13 @@ class Architecture:
         logits, values = (ops.take(ops.join(*each, axis=0), unsorted) for each in results)
         return logits, values
 
+    def values(self, weights: Parameters, boards: Boards, ops: Operations) -> Any:
+        """The values alone, (N,), which only a tied network gives any sooner."""
+        if not self.is_tied:
+            return self.evaluate(weights, boards, ops)[1]
+        layout = self.depth, self.features, self.size
+        return grid.values_alone(weights, *layout, np.ascontiguousarray(boards), ops)
+
     def _pass(self, weights: Parameters, boards: Boards, ops: Operations) -> tuple[Any, Any]:
         if self.kind == "graph":
             logits, places, values = graph.forward(weights, self.depth, self.size, boards, ops)
@@ -119,7 +126,8 @@ class Network:
 
     def __init__(self, architecture: Architecture, stored: Parameters) -> None:
         self.architecture = architecture
-        self._weights = architecture.prepared(stored, NUMPY)
+        weights = architecture.prepared(stored, NUMPY)
+        self._weights = {name: aligned(each) for name, each in weights.items()}
 
     @property
     def size(self) -> int:
@@ -136,6 +144,15 @@ class Network:
                     self._weights, boards[rows], NUMPY
                 )
         return logits, values
+
+    def values(self, boards: Boards) -> Floats:
+        """The values for the mover, (N,)."""
+        chunk = _CHUNK[self.architecture.kind]
+        with one_blas_thread:
+            parts = np.split(boards, range(chunk, len(boards), chunk))
+            return np.concatenate(
+                [self.architecture.values(self._weights, p, NUMPY) for p in parts]
+            )
 
     def logits(self, boards: Boards) -> Floats:
         """The logits of the actions, (N, actions)."""

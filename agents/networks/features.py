@@ -39,20 +39,37 @@ class Inputs(NamedTuple):
 
 def encode(boards: Boards, features: bool, size: int) -> Inputs:
     """The inputs for checked, contiguous boards; without `features`, just the observation."""
-    legal = legal_squares(boards, size)
+    bitboards = _plane_bitboards(boards, features, size)
+    legal = bitboards[:, 2].copy()
     count = int(np.bitwise_count(legal).sum())
-    bitboards = np.empty((len(boards), PLANES if features else OBSERVED_PLANES), np.uint64)
-    bitboards[:, :2], bitboards[:, 2] = boards, legal
     moves = np.empty((count, MOVE_FEATURES if features else 0), np.float32)
     flips = np.empty(count if features else 0, np.uint64)
     if features:
         _describe(bitboards, moves, flips, size)
-    planes = np.empty((len(boards), size * size, bitboards.shape[1]), np.float32)
-    _spread(bitboards, planes)
+    planes = _as_planes(bitboards, size)
     rows, squares = _list_squares(legal)
     flippers, flipped = _list_squares(flips)
     firsts = size * size * rows
     return Inputs(planes, firsts + squares, moves, firsts[flippers] + flipped, flippers)
+
+
+def planes_of(boards: Boards, features: bool, size: int) -> NDArray[np.float32]:
+    """`encode(...).planes`, without the cost of describing the moves."""
+    return _as_planes(_plane_bitboards(boards, features, size), size)
+
+
+def _plane_bitboards(boards: Boards, features: bool, size: int) -> NDArray[np.uint64]:
+    bitboards = np.empty((len(boards), PLANES if features else OBSERVED_PLANES), np.uint64)
+    bitboards[:, :2], bitboards[:, 2] = boards, legal_squares(boards, size)
+    if features:
+        _fill_last_planes(bitboards, size)
+    return bitboards
+
+
+def _as_planes(bitboards: NDArray[np.uint64], size: int) -> NDArray[np.float32]:
+    planes = np.empty((len(bitboards), size * size, bitboards.shape[1]), np.float32)
+    _spread(bitboards, planes)
+    return planes
 
 
 def boards_in(planes: NDArray[Any]) -> Boards:
@@ -84,21 +101,36 @@ def _anchored(discs: Bitboard, size: Int) -> Int:
     )
 
 
+@kernel("UniTuple(uint64, 2)(uint64, int64)")
+def _odd_and_small_regions(empty: Bitboard, size: Int) -> tuple[Bitboard, Bitboard]:
+    unvisited = empty
+    odd = small = rules.NO_SQUARES
+    while unvisited:
+        region = joined(bit(lowest_square(unvisited)), empty, size)
+        unvisited ^= region
+        odd |= region if popcount(region) & 1 else rules.NO_SQUARES
+        small |= region if popcount(region) <= 3 else rules.NO_SQUARES
+    return odd, small
+
+
+@kernel("void(uint64[:, ::1], int64)")
+def _fill_last_planes(bitboards: Any, size: Int) -> None:
+    for i in range(len(bitboards)):
+        player, opponent = bitboards[i, 0], bitboards[i, 1]
+        empty = rules.empty_squares(player, opponent, size)
+        bitboards[i, 3] = rules.legal_moves(opponent, player, size)
+        bitboards[i, 4] = _odd_and_small_regions(empty, size)[0]
+
+
 @kernel("void(uint64[:, ::1], float32[:, ::1], uint64[::1], int64)")
 def _describe(bitboards: Any, moves: Any, flips: Any, size: Int) -> None:
-    """Fill in the last two planes, and for each legal move its flips and its features."""
+    """Fill in each legal move's flips and features."""
     row = 0
     for i in range(len(bitboards)):
         player, opponent, legal = bitboards[i, 0], bitboards[i, 1], bitboards[i, 2]
-        empty = unvisited = rules.empty_squares(player, opponent, size)
-        odd = small = rules.NO_SQUARES
-        while unvisited:
-            region = joined(bit(lowest_square(unvisited)), empty, size)
-            unvisited ^= region
-            odd |= region if popcount(region) & 1 else rules.NO_SQUARES
-            small |= region if popcount(region) <= 3 else rules.NO_SQUARES
-        threats, anchored = rules.legal_moves(opponent, player, size), _anchored(player, size)
-        bitboards[i, 3], bitboards[i, 4] = threats, odd
+        empty = rules.empty_squares(player, opponent, size)
+        odd, small = _odd_and_small_regions(empty, size)
+        threats, anchored = bitboards[i, 3], _anchored(player, size)
         while legal:
             square = lowest_square(legal)
             legal = without_lowest(legal)

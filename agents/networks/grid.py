@@ -23,6 +23,7 @@ from agents.networks.features import (
     OBSERVED_PLANES,
     PLANES,
     encode,
+    planes_of,
     rows_after_moves,
     rows_of,
     table_rows,
@@ -94,7 +95,36 @@ def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Paramet
             weights[name] = blocks.swapaxes(1, 2).reshape(rows * inputs, columns * outputs)
         elif ties is not None:
             weights[name] = ops.take(stored[name][None], np.zeros_like(ties[0])).reshape(-1)
+    if kind != "cnn":
+        weights["value_weight"] = ops.join(
+            *[stored["value_weight"] / SYMMETRIES] * SYMMETRIES, axis=0
+        )
     return weights
+
+
+def _trunk(weights: Parameters, depth: int, planes: Any, rows: Any, ops: Operations) -> Any:
+    """The MLP's last hidden layer. `rows` are the n-tuple network's sums of table rows, or None."""
+    hidden = _dense(weights, ops, "stem", planes.reshape(len(planes), -1))
+    if rows is not None:
+        hidden = hidden + _TABLE_SCALE * rows.reshape(len(planes), -1)
+    hidden = ops.relu(hidden)
+    for i in range(1, depth):
+        hidden = hidden + ops.relu(_dense(weights, ops, f"hidden{i}", hidden))
+    return hidden
+
+
+def _dense(weights: Parameters, ops: Operations, layer: str, array: Any) -> Any:
+    return ops.dense(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
+
+
+def values_alone(
+    weights: Parameters, depth: int, features: bool, size: int, boards: Boards, ops: Operations
+) -> Any:
+    """The values of the MLP or the n-tuple network, in a third of the time of `forward`."""
+    planes, rows = ops.adopt(planes_of(boards, features, size)), None
+    if "tuples_table" in weights:
+        (rows,) = ops.look_up(weights["tuples_table"], rows_of(boards, size))
+    return _dense(weights, ops, "value", _trunk(weights, depth, planes, rows, ops))[:, 0]
 
 
 def forward(
@@ -108,8 +138,7 @@ def forward(
 ) -> Scores:
     """Score the legal squares and the boards."""
 
-    def dense(layer: str, array: Any) -> Any:
-        return ops.dense(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
+    dense = functools.partial(_dense, weights, ops)
 
     def convolve(layer: str, array: Any) -> Any:
         return ops.convolve(array, weights[f"{layer}_weight"], weights[f"{layer}_bias"])
@@ -119,17 +148,13 @@ def forward(
     count, area = len(planes), size * size
     after: list[Any] = []
     if kind != "cnn":
-        hidden = dense("stem", planes.reshape(count, -1))
+        now = None
         if kind == "ntuple":
             rows = [rows_of(boards, size)]
             rows += [rows_after_moves(boards, size)] if features else []
             now, *after = ops.look_up(weights["tuples_table"], *rows)
-            hidden = hidden + _TABLE_SCALE * now.reshape(count, -1)
-        hidden = ops.relu(hidden)
-        for i in range(1, depth):
-            hidden = hidden + ops.relu(dense(f"hidden{i}", hidden))
-        vectors = dense("squares", hidden)
-        pooled = hidden.reshape(count, SYMMETRIES, -1).mean(1)
+        pooled = _trunk(weights, depth, planes, now, ops)  # the value's weights take its mean
+        vectors = dense("squares", pooled)
     else:
         spread = ops.put(count * area, places, moves, 0.0).reshape(count, area, moves.shape[1])
         vectors = ops.relu(

@@ -117,6 +117,13 @@ class FrozenNetwork(Network):
             logits, values = self.architecture.evaluate(self._weights, boards, self._ops)
         return logits.cpu().numpy(), values.cpu().numpy()
 
+    def values(self, boards: Boards) -> Floats:
+        with torch.inference_mode():
+            values: Floats = (
+                self.architecture.values(self._weights, boards, self._ops).cpu().numpy()
+            )
+        return values
+
 
 def _initial(name: str, shape: tuple[int, ...]) -> torch.nn.Parameter:
     if name.endswith(("_bias", "_table")):

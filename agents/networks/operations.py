@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from othello_env._compile.intrinsics import aligned_zeros
 from othello_env._compile.jit import kernel
 from othello_env._compile.lanes import vector_operations
 
@@ -83,6 +84,13 @@ def with_biases(layers: Shapes) -> Shapes:
     """The stored tensors of some layers. A weight's last axis is its outputs."""
     weights = {f"{name}_weight": shape for name, shape in layers.items()}
     return weights | {f"{name}_bias": shape[-1:] for name, shape in layers.items()}
+
+
+def aligned(array: Floats) -> Floats:
+    """A copy that starts on a cache line, so that a table's rows straddle none."""
+    copy = aligned_zeros(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def row_sums(table: Floats, rows: TableRows) -> Floats:

@@ -26,7 +26,7 @@ from othello_env.game.symmetry import SYMMETRIES
 def train_alphazero(settings: AlphaZeroSettings, run: TrainingRun) -> dict[str, Any]:
     """Each update plays a round of games, and meanwhile learns from the rounds before it."""
     require_int("opening_plies", settings.opening_plies, 0, settings.size**2 - 5)
-    require_room(settings.shard_games, settings.simulations)
+    require_room(settings.shard_games, 4 * settings.simulations)  # two trees, each with a kept half
 
     with open_pool(settings.workers, settings.cluster) as pool, run.open():
         network = NetworkModule(run.architecture).to(run.device)
@@ -92,7 +92,8 @@ def _learn(
             torch.from_numpy(each).to(device).float() for each in (policy, regrets, values)
         )
 
-        logits, predicted_values = network(boards)
+        with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
+            logits, predicted_values = network(boards)
         log_policy = logits.log_softmax(1)
         policy_loss = -(log_policy * target_policy).sum(1).mean()
         regret = (log_policy.exp() * costs).sum(1).mean()  # it tells a slip from a blunder

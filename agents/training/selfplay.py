@@ -11,7 +11,7 @@ from agents.networks.architecture import Network
 from agents.networks.operations import Floats
 from agents.players.network import NetworkPlayer
 from agents.training.settings import AlphaZeroSettings
-from agents.tree.search import TreeSearch, as_values
+from agents.tree.search import Subtrees, Trees, TreeSearch, as_values
 from othello_env.game import boards as board_rules
 from othello_env.game.batch import PositionBatch
 from othello_env.game.boards import Boards
@@ -54,28 +54,28 @@ class _Ply(NamedTuple):
 def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Experience:
     """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
     size, rng = settings.size, np.random.default_rng(seed)
-    player = NetworkPlayer([network], settings.value)
-    assess = functools.partial(
-        player.predict, size=size, prior_temperature=settings.prior_temperature
-    )
-    search = TreeSearch(
-        assess, size, settings.simulations, settings.value, settings.search, settings.exact
-    )
+    search = _search(settings, network)
     boards = PositionBatch.initial(settings.shard_games, size).boards.copy()
     # Each side has its own rate of random moves, so that games are both close and lopsided.
-    explore_rates = settings.explore * rng.exponential(size=(len(boards), 2))
+    explore_rates = (settings.explore * rng.exponential(size=(len(boards), 2))).clip(max=1)
     plies: list[_Ply] = []
+    trees: Trees | None = None  # of the last move, with each game's row there and its action
+    last_rows = last_actions = np.empty(0, np.int64)
     while len(boards):
         # Solve or search each distinct position.
-        images = board_rules.canonical_boards(boards, size)
-        distinct, rows = np.unique(images, axis=0, return_inverse=True)
-        rows, solved = rows.ravel(), board_rules.empties_of(distinct, size) <= settings.solve_at
+        keys = board_rules.board_keys(board_rules.canonical_boards(boards, size))
+        _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
+        distinct = boards[firsts]
+        solved = board_rules.empties_of(distinct, size) <= settings.solve_at
         policy, move_values = np.empty((2, len(distinct), size * size + 1), np.float32)
         if solved.any():
             policy[solved], move_values[solved] = _solved(distinct[solved], settings)
         if not solved.all():
             streams = game_streams(seed, range(np.count_nonzero(~solved)), len(plies))
-            found = search.run(distinct[~solved], streams)
+            # Keeping the subtree of the move played saves a tenth of the discs lost on 6x6.
+            searched = firsts[~solved]
+            kept = trees and Subtrees(trees, last_rows[searched], last_actions[searched])
+            found, trees = search.grow(boards[searched], streams, kept)
             policy[~solved], move_values[~solved] = found.policy, found.move_values
         legal = board_rules.masks_of(distinct, size)
         targets, move_values = _targets(distinct, policy, move_values, legal)
@@ -88,12 +88,33 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
         boards = board_rules.played(distinct[rows], actions, size)
         over = board_rules.finished(boards, size)
         results = -as_values(board_rules.final_scores(boards, size), settings.value, size)
-        trace = settings.trace * policy[rows, actions] * ~solved[rows]
+        wanted = policy[rows, actions]
+        drawn = (1 - rate) * wanted + rate / legal[rows].sum(axis=1)  # the move's real chance
+        trace = settings.trace * np.minimum(wanted / drawn, 1) * ~solved[rows]
         plies.append(
             _Ply(targets, rows, move_values[rows, actions], trace, np.where(over, results, np.nan))
         )
+        tree_rows = np.where(solved, -1, np.cumsum(~solved) - 1)
+        last_rows, last_actions = tree_rows[rows[~over]], actions[~over]
         boards, explore_rates = boards[~over], explore_rates[~over]
     return Experience.joined(_with_returns(plies))
+
+
+def _search(settings: AlphaZeroSettings, network: Network) -> TreeSearch:
+    player, size = NetworkPlayer([network], settings.value), settings.size
+
+    def values_alone(boards: Boards) -> Floats:
+        return network.values(boards).clip(-1, 1)
+
+    return TreeSearch(
+        functools.partial(player.predict, size=size, prior_temperature=settings.prior_temperature),
+        size,
+        settings.simulations,
+        settings.value,
+        settings.search,
+        settings.exact,
+        values_alone if network.architecture.is_tied else None,
+    )
 
 
 def _solved(boards: Boards, settings: AlphaZeroSettings) -> tuple[Floats, Floats]:
@@ -120,10 +141,12 @@ def _targets(
 
 
 def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:
-    """The values' targets, by Tree Backup(lambda) (Precup et al., 2000).
+    """The values' targets, by Retrace(lambda) (Munos et al., 2016).
 
-    What followed a move counts as far as the search's policy favoured it. A random move therefore
-    spoils no earlier target, as it would spoil the game's result.
+    What followed a move counts in full, unless the move was likelier than the search's policy made
+    it. A random move therefore spoils no earlier target, as it would spoil the game's result. Tree
+    Backup, which discounts every move by its chance, left 6x6's opening values a third of their
+    size after a minute.
     """
     returns = np.empty(0, np.float32)
     for targets, rows, expected, trace, results in reversed(plies):

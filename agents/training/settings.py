@@ -236,6 +236,8 @@ class AlphaZeroSettings(Settings, frozen=True, kw_only=True):
     """Weight of the value that the policy expects to give up: 1 for outcomes."""
     weight_decay: _Share = 0.01
     """The optimiser's weight decay."""
+    bfloat16: bool = False
+    """Learn in bfloat16: fast on a GPU, or with AVX-512 BF16 or AMX, and slow elsewhere."""
 
     def suited_defaults(self) -> dict[str, Any]:
         defaults = super().suited_defaults() | {"opening_plies": self.size - 2}

@@ -3,7 +3,8 @@
 Actions are selected by Gumbel search (Danihelka et al., 2022), or by MuZero's PUCT. The constants
 are those papers', and mctx's defaults.
 
-B trees grow in two arrays. Row t of `nodes`, (B, simulations + 1), is tree t with its root first.
+B trees grow in two arrays. Row t of `nodes`, (B, nodes), is tree t: its root, the node that
+each simulation made, and then any that were kept from the search of the move before.
 A node's edges lie side by side in `edges`, so a tree takes room only for legal moves. Values are
 for the side to move at their node. A is the number of actions.
 """
@@ -29,9 +30,10 @@ NODE = np.dtype(
         ("first_edge", np.int64),
         ("value", np.float64),  # the mean over its visits
         ("raw_value", np.float64),  # from the network, the solver or the rules
-        ("edges", np.int32),  # none if its value is exact
+        ("edges", np.int32),  # none if its value is exact; DEFERRED until its logits are needed
         ("visits", np.int32),
         ("parent", np.int32),
+        ("kept_visits", np.int32),  # those that it had before this search began
     ],
     align=True,
 )
@@ -43,6 +45,7 @@ EDGE = np.dtype(
         ("action", np.int32),
     ]
 )
+DEFERRED = -1
 Nodes: TypeAlias = Any  # arrays of records, whose fields a kernel reads as attributes
 Edges: TypeAlias = Any
 _TREE, _NODES = numba.from_dtype(NODE)[::1], numba.from_dtype(NODE)[:, ::1]
@@ -120,12 +123,18 @@ def _argmax(values: Any) -> Int:
     return best
 
 
+@kernel(int64(_TREE, int64), inline=True)
+def _new_visits(tree: Nodes, child: Int) -> Int:
+    """An edge's visits in this search, by which sequential halving goes."""
+    return tree[child].visits - tree[child].kept_visits if child else 0
+
+
 @kernel(int64(_TREE, _EDGES, _FLOATS, int64, _FLOATS))
 def _select_gumbel_root(tree: Nodes, edges: Edges, noise: Any, visits: Int, scores: Any) -> Int:
     """The best of the actions that have had just so many visits."""
     _improved_logits(tree, edges, 0, scores)
     for i in range(len(edges)):
-        scores[i] += noise[i] if _visits_and_q(tree, edges[i].child)[0] == visits else -np.inf
+        scores[i] += noise[i] if _new_visits(tree, edges[i].child) == visits else -np.inf
     return _argmax(scores)
 
 
@@ -171,7 +180,7 @@ def add_noise(nodes: Nodes, edges: Edges, gumbel: bool, streams: Streams, noise:
                 own[i].prior += _DIRICHLET_FRACTION * (noise[t, i] / total - own[i].prior)
 
 
-@kernel(void(_NODES, _EDGES, int64, boolean, int32[:, ::1], _NOISE, _FLOATS, _INTS, int64))
+@kernel(void(_NODES, _EDGES, int64, boolean, int32[:, ::1], _NOISE, _FLOATS, _INTS, _INTS, int64))
 def simulate(
     nodes: Nodes,
     edges: Edges,
@@ -180,13 +189,14 @@ def simulate(
     schedule: Any,  # from `halving_schedule`
     noise: Any,  # (B, A)
     scratch: Any,  # (A,)
+    trees: Any,  # (N,), those to walk
     leaves: Any,  # (B,), filled in with the node that each tree comes to
     size: Int,
 ) -> None:
-    """Walk each tree down to an exact node, or to a new one, which is node `simulation + 1`."""
-    for t in range(len(nodes)):
+    """Walk trees down to an exact or deferred node, or to a new one, node `simulation + 1`."""
+    for t in trees:
         tree, index = nodes[t], 0
-        while tree[index].edges:
+        while tree[index].edges > 0:
             node = tree[index]
             own, scores = edges[node.first_edge :][: node.edges], scratch[: node.edges]
             if not gumbel:
@@ -207,19 +217,19 @@ def simulate(
         leaves[t] = index
 
 
-@kernel(int64(_NODES, _EDGES, int64, _INTS, int64, _ROWS, int64))
+@kernel(int64(_NODES, _EDGES, int64, _INTS, _INTS, _ROWS, int64))
 def expand(
     nodes: Nodes,
     edges: Edges,
     used: Int,
-    trees: Any,  # (N,), those whose new node the network has evaluated
-    index: Int,
+    trees: Any,  # (N,), those whose leaf the network has evaluated
+    leaves: Any,  # (B,)
     logits: Any,  # (N, A)
     size: Int,
 ) -> Int:
-    """Give node `index` of some trees its edges, from edge `used` on. Returns the edges in use."""
+    """Give the leaves of some trees their edges, from edge `used` on. Returns the edges in use."""
     for row in range(len(trees)):
-        node = nodes[trees[row], index]
+        node = nodes[trees[row], leaves[trees[row]]]
         squares = rules.legal_moves(node.player, node.opponent, size)
         node.first_edge, node.edges = used, max(1, popcount(squares))
         own, highest, total = edges[used : used + node.edges], _LOWEST_LOGIT, 0.0
@@ -238,12 +248,56 @@ def expand(
     return used
 
 
+@kernel(int64(_TREE, _EDGES, int64, _TREE, _EDGES, int64, int64))
+def _copy_subtree(
+    old: Nodes, old_edges: Edges, top: Int, tree: Nodes, edges: Edges, first: Int, used: Int
+) -> Int:
+    """Copy node `top` to the root, and its descendants, level by level, from node `first` on."""
+    tree[0] = old[top]
+    tree[0].parent = -1
+    index, free = 0, first
+    while index < free:
+        node = tree[index]
+        source, node.first_edge, node.kept_visits = node.first_edge, used, node.visits
+        for i in range(node.edges):
+            edges[used] = old_edges[source + i]
+            child, edges[used].child = edges[used].child, 0
+            if child and free < len(tree):  # the deepest nodes may find no room
+                tree[free] = old[child]
+                tree[free].parent, edges[used].child = index, free
+                free += 1
+            used += 1
+        index = index + 1 if index else first
+    return used
+
+
+@kernel(int64(_NODES, _EDGES, _INTS, _INTS, _NODES, _EDGES, int64))
+def keep_subtrees(
+    old: Nodes,
+    old_edges: Edges,
+    rows: Any,  # (B,), the old tree that each new one follows; -1 for none
+    actions: Any,  # (B,), the action that was played there
+    nodes: Nodes,
+    edges: Edges,
+    first: Int,  # the first node that no simulation will make
+) -> Int:
+    """Begin each tree with what lay under the action played. Returns the edges in use."""
+    used = 0
+    for t in range(len(nodes)):
+        if rows[t] >= 0:
+            tree = old[rows[t]]
+            for edge in old_edges[tree[0].first_edge :][: tree[0].edges]:
+                if edge.action == actions[t] and edge.child and tree[edge.child].edges > 0:
+                    used = _copy_subtree(tree, old_edges, edge.child, nodes[t], edges, first, used)
+    return used
+
+
 @kernel(void(_NODES, _INTS))
 def backward(nodes: Nodes, leaves: Any) -> None:
     """Count the raw value of each tree's leaf, (B,), at every node from there to the root."""
     for t in range(len(nodes)):
         index = leaves[t]
-        value = nodes[t, index].raw_value
+        value = nodes[t, index].raw_value  # a leaf of -1 counts nothing
         while index >= 0:
             node = nodes[t, index]
             node.visits += 1
@@ -278,10 +332,12 @@ def choose_actions(
         tree, own = nodes[t], edges[nodes[t, 0].first_edge :][: nodes[t, 0].edges]
         if not len(own):
             continue
-        shares, max_visits = scratch[: len(own)], 0
+        shares, max_visits, total = scratch[: len(own)], 0, 0
+        for edge in own:
+            max_visits = max(max_visits, _new_visits(tree, edge.child))
+            total += _visits_and_q(tree, edge.child)[0]
         for i in range(len(own)):
-            visits = _visits_and_q(tree, own[i].child)[0]
-            shares[i], max_visits = visits / (tree[0].visits - 1), max(max_visits, visits)
+            shares[i] = _visits_and_q(tree, own[i].child)[0] / total
         if gumbel:
             chosen = _select_gumbel_root(tree, own, noise[t], max_visits, shares)
             _improved_logits(tree, own, 0, shares)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,22 @@ class TreeResult:
     values: Floats  # (N,), for the mover: the mean over the simulations
     visits: NDArray[np.int32]  # (N, actions), the simulations that began with each action
     move_values: Floats  # (N, actions), the mean over those; NaN where there was none
+
+
+class Trees(NamedTuple):
+    """The arrays of a finished search."""
+
+    nodes: kernels.Nodes
+    edges: kernels.Edges
+    used: int  # of the edges
+
+
+class Subtrees(NamedTuple):
+    """How N distinct roots follow from the roots of an earlier search."""
+
+    trees: Trees
+    rows: NDArray[np.int64]  # (N,), the earlier tree; -1 for none
+    actions: NDArray[np.int64]  # (N,), what was played there
 
 
 def tree_search(
@@ -139,39 +155,49 @@ class TreeSearch:
     value_meaning: str
     method: str = "gumbel"
     exact: int = 0
+    # If given, a node's logits are predicted only once a simulation goes on from it. A short search
+    # leaves most nodes alone, so this pays where values are much cheaper. The tree is the same.
+    values_alone: Callable[[Boards], Floats] | None = None
 
     def run(self, roots: Boards, streams: Streams | None = None) -> TreeResult:
         """Search a tree from each root. With `streams` it explores, drawing on them."""
+        return self.grow(roots, streams)[0]
+
+    def grow(
+        self, roots: Boards, streams: Streams | None = None, kept: Subtrees | None = None
+    ) -> tuple[TreeResult, Trees]:
+        """`run`, which also gives its trees, and may begin with parts of the last move's."""
         count, gumbel = len(roots), self.method == "gumbel"
         shape = count, self.size**2 + 1
-        nodes = np.zeros((count, self.simulations + 1), kernels.NODE)
+        first_kept = self.simulations + 1
+        nodes = np.zeros((count, first_kept + (self.simulations if kept else 0)), kernels.NODE)
         nodes["player"][:, 0], nodes["opponent"][:, 0] = roots.T
         nodes["parent"][:, 0] = -1
         # Enough for most games. The system commits only the pages that get used.
-        edges = np.empty(12 * nodes.size, kernels.EDGE)
+        edges = np.empty(max(12 * nodes.size, kept.trees.used if kept else 0), kernels.EDGE)
         leaves, scratch = np.zeros(count, np.int64), np.empty(shape[1])
         noise, draws = np.zeros(shape), np.full(count, np.nan)
         schedule = kernels.halving_schedule(self.simulations if gumbel else 0)
 
-        used = self._expand(nodes, edges, used=0, leaves=leaves, index=0, exact=0)
+        every_tree, used = np.arange(count), 0
+        if kept:
+            old = kept.trees.nodes, kept.trees.edges
+            used = kernels.keep_subtrees(*old, kept.rows, kept.actions, nodes, edges, first_kept)
+            leaves[nodes["visits"][:, 0] > 0] = -1  # these roots have their value
+        used = self._evaluate(nodes, edges, used, leaves, index=0)
         kernels.backward(nodes, leaves)
         if streams is not None:
             draws = (streams >> np.uint64(11)) / 2.0**53
             kernels.add_noise(nodes, edges, gumbel=gumbel, streams=streams, noise=noise)
         for done in range(self.simulations):
             raise_if_cancelled()
-            kernels.simulate(
-                nodes,
-                edges,
-                simulation=done,
-                gumbel=gumbel,
-                schedule=schedule,
-                noise=noise,
-                scratch=scratch,
-                leaves=leaves,
-                size=self.size,
-            )
-            used = self._expand(nodes, edges, used, leaves, index=done + 1, exact=self.exact)
+            walk = nodes, edges, done, gumbel, schedule, noise, scratch
+            kernels.simulate(*walk, trees=every_tree, leaves=leaves, size=self.size)
+            if self.values_alone is not None:
+                (halted,) = (nodes["edges"][every_tree, leaves] == kernels.DEFERRED).nonzero()
+                used = self._expand(nodes, edges, used, halted, leaves)
+                kernels.simulate(*walk, trees=halted, leaves=leaves, size=self.size)
+            used = self._evaluate(nodes, edges, used, leaves, index=done + 1)
             kernels.backward(nodes, leaves)
 
         found = TreeResult(
@@ -185,29 +211,34 @@ class TreeSearch:
         kernels.choose_actions(
             nodes, edges, gumbel, noise, draws, scratch, actions=found.actions, policy=found.policy
         )
-        return found
+        return found, Trees(nodes, edges, used)
 
-    def _expand(
-        self, nodes: Any, edges: Any, used: int, leaves: Any, index: int, exact: int
-    ) -> int:
-        """Give the new leaves, which are the nodes `index`, a value and their edges.
-
-        `edges` grows in place. Returns how many of them are in use.
-        """
+    def _evaluate(self, nodes: Any, edges: Any, used: int, leaves: Any, index: int) -> int:
+        """Give the new leaves, which are the nodes `index`, a value. Returns the edges in use."""
         new, trees = nodes[:, index], (leaves == index).nonzero()[0]
-        boards = np.column_stack([new["player"][trees], new["opponent"][trees]])
+        boards, exact = _boards_of(new, trees), self.exact if index else 0
         is_exact = finished(boards, self.size) | (empties_of(boards, self.size) <= exact)
         if is_exact.any():
             new["raw_value"][trees[is_exact]] = self._exact_values(boards[is_exact], exact)
             trees, boards = trees[~is_exact], boards[~is_exact]
+        if self.values_alone is None or not index or not len(trees):
+            return self._expand(nodes, edges, used, trees, leaves)
+        new["raw_value"][trees] = self.values_alone(boards)
+        new["edges"][trees] = kernels.DEFERRED
+        return used
+
+    def _expand(self, nodes: Any, edges: Any, used: int, trees: Any, leaves: Any) -> int:
+        """Give the leaves of some trees their value and their edges, which grow in place."""
         if not len(trees):
             return used
-        logits, new["raw_value"][trees] = self.predict(boards)
+        places = trees, leaves[trees]
+        boards = _boards_of(nodes, places)
+        logits, nodes["raw_value"][places] = self.predict(boards)
         if used + logits.size > len(edges):
             needed = used + int(np.bitwise_count(legal_squares(boards, self.size)).clip(1).sum())
             if needed > len(edges):  # a copy would double the memory
                 edges.resize(needed + needed // 16, refcheck=False)
-        return int(kernels.expand(nodes, edges, used, trees, index, logits, self.size))
+        return int(kernels.expand(nodes, edges, used, trees, leaves, logits, self.size))
 
     def _exact_values(self, boards: Boards, exact: int) -> Floats:
         if not exact:
@@ -217,3 +248,7 @@ class TreeSearch:
         batch = PositionBatch(boards, size=self.size)
         solved = solve_batch(batch, wld=self.value_meaning == OUTCOME)
         return as_values(solved.scores, self.value_meaning, self.size)
+
+
+def _boards_of(nodes: Any, places: Any) -> Boards:
+    return np.column_stack([nodes["player"][places], nodes["opponent"][places]])

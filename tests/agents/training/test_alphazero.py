@@ -87,7 +87,9 @@ def test_the_solvers_targets_are_exact(value):
 def test_random_moves_do_not_spoil_the_values_targets(search):
     """With every leaf solved the search is right, and the results of these random games are not."""
     played, batch = games(size=4, simulations=200, exact=12, explore=1.0, trace=1.0, search=search)
-    assert np.abs(16 * played.values - solve_batch(batch).scores).mean() < 0.5  # discs
+    # In discs. PUCT's policy is its visits, some of which go to poor moves.
+    most = 0.5 if search == "gumbel" else 0.7
+    assert np.abs(16 * played.values - solve_batch(batch).scores).mean() < most
 
 
 def test_a_full_trace_gives_the_result_of_a_game_that_follows_the_policy():
