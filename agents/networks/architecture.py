@@ -127,7 +127,7 @@ class Network:
     def __init__(self, architecture: Architecture, stored: Parameters) -> None:
         self.architecture = architecture
         weights = architecture.prepared(stored, NUMPY)
-        self._weights = {name: aligned(each) for name, each in weights.items()}
+        self._weights: Parameters = {name: aligned(each) for name, each in weights.items()}
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from othello_env._runtime.files import checked, read_tensors, require_arrays, write_tensors
+from othello_env._runtime.files import Tensors, checked, read_tensors, require_arrays, write_tensors
 from othello_env.errors import InputError
 from othello_env.game.boards import Boards, as_boards
 from solvers.book.scores import BookScores
@@ -16,7 +16,7 @@ _REMEDY = "Restore it from a copy, or build another."
 
 def save_book(path: Path, book: BookScores, queue: Boards) -> None:
     """Write a book atomically. `queue` has the boards that its growth was about to search."""
-    arrays = {
+    arrays: Tensors = {
         "boards": book.boards,
         "move_scores": book.move_scores,
         "depths": book.depths,

@@ -94,7 +94,7 @@ def _played_boards(games: Games, solved_from: int) -> Boards:
     positions = positions[~positions.is_over]
     boards = canonical_boards(positions.boards.copy(), games.size)
     _, firsts, counts = np.unique(board_keys(boards), return_index=True, return_counts=True)
-    return boards[firsts[np.lexsort((firsts, -counts))]]
+    return boards.take(firsts[np.lexsort((firsts, -counts))], axis=0)
 
 
 def _cheapest_leaves(book: BookScores) -> Boards:
