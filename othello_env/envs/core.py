@@ -7,7 +7,7 @@ leaves the state as it was.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -17,8 +17,8 @@ from othello_env.envs import kernel
 from othello_env.envs.kernel import AWAITS_REPLY, AWAITS_SOLVER, ENDED, FORFEITED, READY
 from othello_env.envs.opponents import Opponent, Opponents
 from othello_env.envs.referee import Referee, Scores
+from othello_env.envs.results import InfoColumns, LaneMask, StepResult, View
 from othello_env.envs.settings import EnvSettings, as_starts
-from othello_env.envs.spaces import in_form
 from othello_env.errors import IllegalMoveError, InputError, InvalidMoveError, excerpt, require_int
 from othello_env.game.batch import PositionBatch, arrays_of, unchecked_batch
 from othello_env.game.boards import Boards, empties_of
@@ -27,63 +27,6 @@ from othello_env.game.record import Game
 from othello_env.game.squares import SIZES
 from othello_env.game.streams import game_streams
 from othello_env.play.players import Actions, Turns
-
-LaneMask: TypeAlias = NDArray[np.bool_]
-
-
-class InfoColumns(NamedTuple):
-    """Entries of `info` that only some lanes have. The arrays hold zeros for the others."""
-
-    lanes: LaneMask
-    columns: dict[str, NDArray[Any]]
-
-    def of(self, lane: int) -> dict[str, Any]:
-        """One lane's entries, as plain Python values where they are scalars."""
-        if not self.lanes[lane]:
-            return {}
-        return {
-            key: column.item(lane) if column.ndim == 1 else column[lane].copy()
-            for key, column in self.columns.items()
-        }
-
-    def within(self, chosen: LaneMask) -> "InfoColumns":
-        """The entries of the chosen lanes alone."""
-        kept = self.lanes & chosen
-        lanes = kept.nonzero()[0]
-        columns = {}
-        for key, column in self.columns.items() if len(lanes) else ():
-            columns[key] = np.zeros(column.shape, column.dtype)
-            columns[key][lanes] = column[lanes]
-        return InfoColumns(kept, columns)
-
-
-class View(NamedTuple):
-    """What the caller sees of every lane. The arrays are fresh."""
-
-    observations: NDArray[np.int8]
-    masks: NDArray[np.int8]
-    black_to_move: NDArray[np.bool_]
-
-    def shown(self, form: str, lane: int | None = None) -> Any:
-        """Every lane's observation, or a copy of one lane's."""
-        if lane is None:
-            return in_form(form, self.observations, self.masks)
-        return in_form(form, self.observations[lane].copy(), self.masks[lane])
-
-    def info(self, everywhere: LaneMask) -> InfoColumns:
-        """The entries of `info` that every lane has."""
-        return InfoColumns(
-            everywhere, {"action_mask": self.masks, "black_to_move": self.black_to_move}
-        )
-
-
-class StepResult(NamedTuple):
-    """What a step brought. The arrays are fresh."""
-
-    rewards: NDArray[np.float64]
-    ended: LaneMask
-    info: list[InfoColumns]
-
 
 MAX_LANES = 10_000_000
 _MAX_DRAWS = 1000
@@ -431,37 +374,6 @@ class Episodes:
         """Release the opponents."""
         if self.opponents:
             self.opponents.close()
-
-
-class ManyGames:
-    """What the Gymnasium and Stable-Baselines3 vector envs offer alike."""
-
-    _episodes: Episodes
-
-    @property
-    def positions(self) -> PositionBatch:
-        """Every game's position."""
-        self._episodes.require_started()
-        return self._episodes.positions()
-
-    @property
-    def boards(self) -> Boards:
-        """A copy of every game's board: uint64 (N, 2), the mover's discs first."""
-        self._episodes.require_started()
-        return self._episodes.boards()
-
-    def action_masks(self) -> NDArray[np.int8]:
-        """The masks of legal actions, (N, actions)."""
-        self._episodes.require_started()
-        return self._episodes.view().masks
-
-    def sample_actions(self) -> Actions:
-        """A random legal action for each env. They follow the seed, and affect no game."""
-        return self._episodes.sample()
-
-    def set_opponent(self, opponent: object, indices: int | Iterable[int] | None = None) -> None:
-        """Have another opponent reply from the next move on, in some envs or all."""
-        self._episodes.set_opponent(opponent, indices)
 
 
 def _game_of(record: Any, size: int) -> Game:

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from othello_env.envs.core import Episodes, InfoColumns, ManyGames, View
+from othello_env.envs.core import Episodes
+from othello_env.envs.many import ManyGames
 from othello_env.envs.rendering import RENDER_FPS, Renderer, picture
+from othello_env.envs.results import InfoColumns, View
 from othello_env.envs.settings import EnvSettings
 from othello_env.envs.spaces import (
     action_space,

@@ -8,8 +8,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
-from othello_env.envs.core import Episodes, InfoColumns, LaneMask, ManyGames, StepResult, View
+from othello_env.envs.core import Episodes
+from othello_env.envs.many import ManyGames
 from othello_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from othello_env.envs.results import InfoColumns, LaneMask, StepResult, View
 from othello_env.envs.settings import EnvSettings
 from othello_env.envs.spaces import (
     action_space,
