@@ -216,8 +216,8 @@ class AlphaZeroSettings(Settings, frozen=True, kw_only=True):
     """Random plies that begin a game: 4 on 6x6, and 2 on 4x4."""
     explore: _Share = 0.1
     """The share of later moves that are random: 0.02 on 8x8 from nothing."""
-    trace: _Share = 0.8
-    """At 0 the value learns the search's value, and at 1 the result: 1 on 8x8 from nothing."""
+    trace: _Share = 0.9
+    """At 0 the value learns the search's value, and at 1 the result: 0.7 on 8x8."""
     shards: Annotated[int, Meta(ge=1, le=4096)] = 2
     """Shards of games in a round. Raise it to the number of cores."""
     shard_games: Annotated[int, Meta(ge=1, le=65_536)] = 256
@@ -241,10 +241,11 @@ class AlphaZeroSettings(Settings, frozen=True, kw_only=True):
 
     def suited_defaults(self) -> dict[str, Any]:
         defaults = super().suited_defaults() | {"opening_plies": self.size - 2}
+        if self.size == 8:  # a long game's result says little of its early moves
+            defaults |= {"trace": 0.7}
         if self.size == 8 and self.init is None:
-            # The games are so long that an untrained search's values say little. The network
-            # therefore learns from results, in many small rounds.
-            defaults |= {"simulations": 4, "prior_temperature": 1.0, "explore": 0.02, "trace": 1.0}
+            # An untrained search is worth little, so the network learns in many small rounds.
+            defaults |= {"simulations": 4, "prior_temperature": 1.0, "explore": 0.02}
             defaults |= {"shard_games": 64, "replay_size": 40_000, "batch_size": 512}
             defaults |= {"learning_rate": 0.03, "value_weight": 100.0}
         if self.size == 4:  # the solver would leave nothing to search

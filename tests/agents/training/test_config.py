@@ -46,9 +46,9 @@ def test_the_defaults_follow_the_board_and_the_start_and_yield_to_a_choice():
         settings = AlphaZeroSettings.from_chosen(chosen)
         return settings.simulations, settings.trace, settings.learning_rate, settings.steps
 
-    assert found(size=8) == (4, 1.0, 0.03, 2_000_000)
-    assert found(size=6, minutes=2) == (12, 0.8, 0.05, None)
-    assert found(size=8, init="alphazero", minutes=2, steps=5) == (12, 0.8, 0.01, 5)
+    assert found(size=8) == (4, 0.7, 0.03, 2_000_000)
+    assert found(size=6, minutes=2) == (12, 0.9, 0.05, None)
+    assert found(size=8, init="alphazero", minutes=2, steps=5) == (12, 0.7, 0.01, 5)
     assert found(simulations=9, trace=0.0, learning_rate=0.1) == (9, 0.0, 0.1, 2_000_000)
 
 
