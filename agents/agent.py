@@ -66,11 +66,6 @@ class Agent(Player):
         """The network that plays, if it is one."""
         return getattr(self.player, "network", None)
 
-    @property
-    def inner_spec(self) -> Spec:
-        """Its spec, or that of the caller's own `Agent` if it stands for one."""
-        return self.player.spec if isinstance(self.player, Agent) else self.spec
-
     def act(self, position: Position | str | Game) -> int:
         """The action for a position, or for the end of a game; the pass where it is forced."""
         return ask(self, position)

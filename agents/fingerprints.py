@@ -13,6 +13,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType
@@ -24,7 +25,8 @@ from agents.spec import Files, Place, Spec, expanded
 from othello_env._runtime.runs import file_digest
 from othello_env.errors import InputError
 
-_MAX_STATE_DEPTH = 6
+# Levels of the libraries' objects. Containers and the user's own objects count as a small step.
+_MAX_STATE_DEPTH, _PLAIN_STEP = 6, 1 / 32
 _STATE_BEFORE_PLAY: dict[str, str] = {}
 _OUR_PACKAGES = ("agents", "othello_cli", "othello_env", "solvers")
 # A folder is known by its first files. Past this size, it is by their sizes and dates.
@@ -108,7 +110,7 @@ def object_digests(player: Any) -> dict[str, str]:
 @contextlib.contextmanager
 def excusing_play(specs: Iterable[Spec]) -> Iterator[None]:
     """What live players change in themselves meanwhile, such as a cache, makes no new version."""
-    players = [_innermost(spec) for spec in specs if spec.player is not None]
+    players = [spec.innermost.player for spec in specs if spec.player is not None]
     states = [_state_of(player) for player in players]
     try:
         yield
@@ -117,21 +119,18 @@ def excusing_play(specs: Iterable[Spec]) -> Iterator[None]:
             _STATE_BEFORE_PLAY[_state_of(player)] = state
 
 
-def _innermost(spec: Spec) -> Any:
-    """The user's own object, which an agent may wrap."""
-    inner = getattr(spec.player, "spec", None)
-    return _innermost(inner) if isinstance(inner, Spec) else spec.player
-
-
 def _state_of(player: Any) -> str:
     digest = hashlib.sha256()
-    for value in _values_in(player, set()):
+    for value in _values_in(player, {}):
         digest.update(value)
     return _STATE_BEFORE_PLAY.get(digest.hexdigest(), digest.hexdigest())
 
 
-def _values_in(item: Any, seen: set[int], depth: int = 0) -> Iterator[bytes]:
-    """The numbers, texts and arrays in an object's attributes, closure or bound arguments."""
+def _values_in(item: Any, seen: dict[int, Any], depth: float = 0) -> Iterator[bytes]:
+    """The numbers, texts and arrays in an object's attributes, closure or bound arguments.
+
+    `depth` counts the libraries' objects on the way, which soon lead to all that a process holds.
+    """
     torch = sys.modules.get("torch")
     if item is None or isinstance(item, int | float | str | bytes | Path | np.generic):
         yield ascii(item).encode()
@@ -139,20 +138,26 @@ def _values_in(item: Any, seen: set[int], depth: int = 0) -> Iterator[bytes]:
         yield item.tobytes()
     elif torch is not None and torch.is_tensor(item):
         yield item.detach().cpu().double().numpy().tobytes()
+    elif isinstance(item, set | frozenset):  # its order differs from one process to the next
+        yield from sorted(b"".join(_values_in(each, dict(seen), depth)) for each in item)
     elif id(item) not in seen and depth < _MAX_STATE_DEPTH:
-        seen.add(id(item))
+        seen[id(item)] = item  # kept, or a later object might take its id
+        is_plain = isinstance(item, dict | list | tuple) or _is_users(type(item))
         for part in _parts_of(item):
-            yield from _values_in(part, seen, depth + 1)
+            yield from _values_in(part, seen, depth + (_PLAIN_STEP if is_plain else 1))
 
 
 def _parts_of(item: Any) -> list[Any]:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(item, torch.nn.Module):
-        return list(item.state_dict().values())
+        # Private attributes are torch's hooks and registries, and `training` is ours to switch.
+        attributes = ((name, each) for part in item.modules() for name, each in vars(part).items())
+        settings = [each for name, each in attributes if name[0] != "_" and name != "training"]
+        return [*item.state_dict().values(), *settings, *_class_values(type(item))]
     if isinstance(item, Mapping):
         return [*item.keys(), *item.values()]
-    if isinstance(item, list | tuple):
-        return list(item)
+    if isinstance(item, list | tuple | deque | np.ndarray):
+        return list(item.flat if isinstance(item, np.ndarray) else item)
     if isinstance(item, functools.partial):
         return [item.func, item.args, item.keywords]
     if inspect.ismethod(item):
@@ -160,8 +165,33 @@ def _parts_of(item: Any) -> list[Any]:
     if inspect.isfunction(item):
         variables = inspect.getclosurevars(item)
         return [item.__defaults__, *variables.nonlocals.values(), *variables.globals.values()]
-    is_code = inspect.ismodule(item) or inspect.isclass(item)
-    return [] if is_code else list(getattr(item, "__dict__", {}).values())
+    if inspect.isclass(item):
+        return _class_values(item)
+    if inspect.ismodule(item):
+        return []
+    slots = [each for each in _class_members(type(item)) if inspect.ismemberdescriptor(each)]
+    in_slots = [getattr(item, slot.__name__, None) for slot in slots]
+    return [*getattr(item, "__dict__", {}).values(), *in_slots, *_class_values(type(item))]
+
+
+def _class_values(kind: type) -> list[Any]:
+    """The class attributes that are no methods, properties or slots."""
+    return [each for each in _class_members(kind) if not hasattr(each, "__get__")]
+
+
+def _class_members(kind: type) -> list[Any]:
+    members = (each for base in kind.__mro__ if _is_users(base) for each in vars(base).items())
+    return [each for name, each in members if not name.startswith("__")]
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_users(kind: type) -> bool:
+    """Whether a class is neither Python's, nor ours, nor an installed library's."""
+    package = kind.__module__.partition(".")[0]
+    if package in sys.stdlib_module_names or package in _OUR_PACKAGES:
+        return False
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return not any(map(_holds_installed_code, Path(file).parents))
 
 
 def local_modules(source: str) -> Files:

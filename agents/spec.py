@@ -138,6 +138,12 @@ class Spec:
     player: Any = None  # a live Python object or a table of weights, in place of `argument`
 
     @property
+    def innermost(self) -> "Spec":
+        """This spec, or if it stands for the caller's own `Agent`, that agent's."""
+        inner = getattr(self.player, "spec", None)
+        return inner.innermost if isinstance(inner, Spec) else self
+
+    @property
     def own_options(self) -> dict[str, Any]:
         """Those that not every agent has."""
         return {key: value for key, value in self.options.items() if key not in COMMON_OPTIONS}

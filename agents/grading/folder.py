@@ -15,7 +15,6 @@ from typing import Any, Literal, TypedDict
 import msgspec
 import numpy as np
 
-from agents.agent import Agent
 from agents.grading.metrics import Comparison, Report, as_discs
 from agents.grading.scoring import GRADED_MOVE, GradedMoves
 from agents.grading.sources import GradingBatch
@@ -215,9 +214,7 @@ def describe_positions(batches: Sequence[GradingBatch]) -> str:
 
 def _is_live(spec: Spec) -> bool:
     """Whether the agent is the caller's own object, which has no fingerprint."""
-    if isinstance(spec.player, Agent):
-        return _is_live(spec.player.spec)
-    return spec.player is not None and spec.kind.is_user_code
+    return spec.innermost.player is not None and spec.innermost.kind.is_user_code
 
 
 def _without_delivery(spec_text: str) -> list[str]:

@@ -288,7 +288,7 @@ def _position_tasks(
 
 
 def _game_tasks(games: int, sides: list[Agent]) -> Iterator[_Task]:
-    kinds = [side.inner_spec.kind for side in sides]
+    kinds = [side.spec.innermost.kind for side in sides]
     if any(kind.is_engine for kind in kinds):  # it follows one game at a time
         step = 1
     elif any(kind.is_remote for kind in kinds):  # only the games of one group are asked at once

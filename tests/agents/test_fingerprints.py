@@ -156,6 +156,33 @@ class Nth:
         return nth(position, self.settings["index"][0])
 
 
+class InSlots:
+    __slots__ = ("index",)
+
+    def __init__(self, index):
+        self.index = index
+
+    def act(self, position):
+        return nth(position, self.index)
+
+
+def in_class_attribute(index):
+    return type("Player", (), {"index": index, "act": InSlots.act})()
+
+
+def deep_inside(index):
+    held = {index}
+    for _ in range(12):
+        held = [InSlots(held)]
+    return lambda position: held and nth(position, 0)
+
+
+def in_torch_attribute(index):
+    net = pytest.importorskip("torch").nn.Sequential(pytest.importorskip("torch").nn.Flatten())
+    net[0].index = index
+    return lambda position: nth(position, net[0].index)
+
+
 def nth(position, index):
     return position.legal_moves()[index]
 
@@ -164,6 +191,10 @@ def nth(position, index):
     "make",
     [
         Nth,
+        InSlots,
+        in_class_attribute,
+        deep_inside,
+        in_torch_attribute,
         lambda index: Nth(index).act,
         lambda index: functools.partial(nth, index=index),
         lambda index: lambda position: nth(position, index),
