@@ -93,11 +93,15 @@ def with_reviews(
     The comments and variations that it had are kept, but for the scores that are replaced.
     """
     root = tree_of(record, left_out)
-    nodes = list(main_line(root))
+    nodes, opening = list(main_line(root)), None
     for before, node, review in zip(nodes[:-1], nodes[1:], reviews, strict=True):
         words = re.sub(rf"\[%{SCORE} [^]]*\]", "", node.comment).strip()
-        if review.leaves_book and not scores_only and _LEAVES_BOOK not in words:
-            words = f"{_LEAVES_BOOK} {words}"
+        remarks = [_LEAVES_BOOK] if review.leaves_book else []
+        if review.opening != opening:
+            opening = review.opening
+            remarks.insert(0, f"{opening} opening")
+        if not scores_only and (remark := "; ".join(remarks)) not in words:
+            words = f"{remark} {words}"
         node.comment = f"{_score_comment(review.score, review.exact)} {words}".strip()
         if _sign(review) and not scores_only:
             node.glyph = node.glyph or _sign(review)
@@ -105,10 +109,7 @@ def with_reviews(
             if all(child.move != best for child in before.children):
                 comment = _score_comment(review.best_score, review.exact)
                 before.children.append(Node(node.color, best, comment))
-    game = record.as_game()
-    if reviews and (opening := reviews[-1].opening) and not scores_only:
-        game = replace(game, tags={**game.tags, "Opening": game.tags.get("Opening", opening)})
-    return replace(record, game=game, annotations=lambda _: root)
+    return replace(record, annotations=lambda _: root)
 
 
 def _score_comment(score: float, exact: bool) -> str:

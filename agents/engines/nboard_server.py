@@ -166,7 +166,10 @@ class NboardServer:
         player = self._agent.player
         if not isinstance(player, BookPlayer) or not player.can_learn:
             return "status This engine keeps no book of yours, so the game was not stored"
-        player.learn(self._current().game)
+        game = self._current().game
+        self._write("status Adding the game to the book\n")  # which no `ping` cuts short
+        player.learn(game)
+        self._write("status\n")
         return "learned"
 
     def _analyst(self, position: Position) -> SearchPlayer:

@@ -30,12 +30,19 @@ class _TakesManyGames(TyperCommand):
     """Lets `--games` take several files, as a shell's `*.pgn` gives them."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
+        others: list[str] = []
+        files: list[str] = []  # all but the first after each --games
         for word in args:
-            if spread[-2:-1] == ["--games"] and os.path.exists(word):  # noqa: PTH110
-                spread.append("--games")
-            spread.append(word)
-        return super().parse_args(ctx, spread)
+            last_two = ["", "", *others][-2:]
+            follows = last_two[0] == "--games" or last_two[1].startswith("--games=")
+            (files if follows and not word.startswith("-") else others).append(word)
+        # With no argument elsewhere, the last word is it, unless it is a file where moves are due.
+        argument = self.params[0]
+        given = self.make_parser(ctx).parse_args(list(others))[0].get(argument.name or "")
+        is_missing = bool(files) and not isinstance(given, str)
+        if is_missing and (argument.required or not os.path.exists(files[-1])):  # noqa: PTH110
+            others.append(files.pop())
+        return super().parse_args(ctx, [*others, *(f"--games={file}" for file in files)])
 
 
 @book.command(cls=_TakesManyGames)
@@ -53,14 +60,14 @@ def show(
     skip_bad: options.SkipBad = False,
     json: options.Json = False,
 ) -> None:
-    """Show each move's score, its name, and the results of your games that played it."""
+    """Show each move's score, name and results in your games."""
     from othello_env import Game, Position
     from othello_env.errors import InputError
     from othello_env.game.squares import require_same_size
     from solvers.book.book import SHIPPED, Book
 
     opened = Book(book)
-    line = Game(Position.initial(size or opened.size), ())
+    line = Game(Position.initial(opened.size if size is None else size), ())
     if moves and moves.strip():
         with options.open_input(moves, size=size if book == SHIPPED else line.size) as reader:
             line, *others = reader.games()
@@ -74,7 +81,7 @@ def show(
     if json:
         print_json(found)
     else:
-        _print_moves(line, found, with_games=bool(games))
+        _print_moves(line, found, opened.size, with_games=bool(games))
 
 
 @book.command(cls=_TakesManyGames)
@@ -86,7 +93,7 @@ def build(
         typer.Option(metavar="M", help="Work this long at most.  [default: 10, if nothing else]"),
     ] = None,
     positions: Annotated[
-        int | None, typer.Option(metavar="N", help="Grow until the book has so many.")
+        int | None, typer.Option(metavar="N", help="Stop once the book has so many.")
     ] = None,
     depth: Annotated[
         int | None,
@@ -102,14 +109,15 @@ def build(
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
-    """Build or extend a book: your games first, and then the lines that lose least.
+    """Build or extend an opening book.
 
-    With --games alone it ends once they are in. The same command resumes a stopped build.
+    Your games come first, and then the lines that lose least. With --games alone it ends once they
+    are in. The same command resumes a stopped build.
     """
     from solvers import Book
 
     start = out if out.exists() else init
-    board = size or (8 if start is None else Book(start).size)
+    board = (8 if start is None else Book(start).size) if size is None else size
     with long_run(out, json), progress_bar("Searching", 1.0) as update:
         built = Book.build(
             out,
@@ -122,6 +130,7 @@ def build(
             workers=workers,
             cluster=cluster,
             progress=update,
+            note=warn,
         )
     if json:
         print_json({"file": str(out), "size": built.size, "positions": len(built)})
@@ -137,7 +146,7 @@ def _read(
             yield from reader.games()
 
 
-def _print_moves(line: "Game", found: dict[str, Any], with_games: bool) -> None:
+def _print_moves(line: "Game", found: dict[str, Any], book_size: int, with_games: bool) -> None:
     from othello_cli.reviews import score_text
     from othello_env.game.drawing import caption
 
@@ -153,7 +162,9 @@ def _print_moves(line: "Game", found: dict[str, Any], with_games: bool) -> None:
             scored = [score_text(move["score"], move["exact"]), depth]
         rows.append([move["move"], move["name"] or "", *scored, *(f"{move[k]:,}" for k in counts)])
     print_table(["Move", "Name", "Score", "Depth", *map(str.title, counts)], rows, text_columns=2)
-    if found["moves"][0]["score"] is None:
+    if book_size != line.size:
+        print("The shipped book is for 8x8; `othello book build` makes one for this board.")
+    elif found["moves"][0]["score"] is None:
         print("The book lacks this position; `othello analyze --last` scores its moves.")
     else:
         print(f"Scores{' and results' if with_games else ''} are the mover's. ~ marks an estimate.")

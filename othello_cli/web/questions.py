@@ -176,11 +176,8 @@ class _Open(Question):
 
     def answer(self, setup: Setup, job: Job) -> object:
         records, notes = read_upload(self.name, self.data, self.size, self.encoding, self.beside)
-        file = None
-        if len(records) > 1:
-            file = secrets.token_hex(8)
-            games = (record.as_game() for record in records)
-            setup.open_files.append((file, PlayedGames(games, records[0].position.size)))
+        file, games = secrets.token_hex(8), (record.as_game() for record in records)
+        setup.open_files.append((file, PlayedGames(games, records[0].position.size)))
         return {"games": [listed(record) for record in records], "notes": notes, "file": file}
 
 

@@ -34,6 +34,11 @@ def is_full_disk(error: BaseException | None) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def link_target(path: Path) -> Path:
+    """The file that a symbolic link stands for, which is the one to replace; or else `path`."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
 @contextmanager
 def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` only if the block completes.
@@ -41,6 +46,7 @@ def atomic_path(path: Path, overwrite: bool = True) -> Iterator[Path]:
     A file that is replaced keeps its mode and its owner. Without `overwrite`, a file that has
     appeared there meanwhile is left as it is, with an error.
     """
+    path = link_target(path)
     # The leading dot hides the scratch file from tools that open a whole folder.
     stem = path.name[:48]
     scratch = path.with_name(f".{stem}.{uuid.uuid4().hex[:8]}{PARTIAL}")

@@ -10,7 +10,14 @@ from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
-from othello_env._runtime.files import PARTIAL, checked, is_full_disk, read_json, write_json
+from othello_env._runtime.files import (
+    PARTIAL,
+    checked,
+    is_full_disk,
+    link_target,
+    read_json,
+    write_json,
+)
 from othello_env._runtime.progress import Note, ignore
 from othello_env.errors import InputError, RunError, excerpt
 
@@ -230,7 +237,8 @@ def exclusive_file(path: Path) -> Iterator[None]:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _only_writer(path, path.with_name(f".{path.name}{_LOCK}")):
+    real = link_target(path)
+    with _only_writer(path, real.with_name(f".{real.name}{_LOCK}")):
         yield
 
 

@@ -65,7 +65,7 @@ def parse_record(text: str, notes: Notes = IGNORED, size: int = 8) -> Record:
     """The record of one `(;...;)`."""
     values: dict[str, str] = {}
     words, by_black, marks = [], [], []
-    rest, last_words, last_by_black = properties.without_last_moves(text)
+    rest, last_words, last_by_black = properties.without_last_moves(text, with_scores=True)
     for name, value in properties.tokens(rest, _has_escapes(text)):
         key = name.upper()
         if key in ("B", "W"):

@@ -89,12 +89,13 @@ def tokens(text: str, escapes: bool) -> Iterator[tuple[str, str]]:
             yield key, re.sub(r"\\\n|\\(.)", r"\1", value) if escapes and "\\" in value else value
 
 
-def without_last_moves(text: str) -> tuple[str, list[str], list[bool]]:
+def without_last_moves(text: str, with_scores: bool) -> tuple[str, list[str], list[bool]]:
     """A game less the plain moves that end it, those moves, and whether Black plays each.
 
     Most games are a header and such moves, which `tokens` would take three times as long over.
     """
-    if not (plain := _PLAIN_GAME.fullmatch(text)):
+    plain = _PLAIN_GAME.fullmatch(text)
+    if not plain or ("/" in plain[1] and not with_scores):
         return text, [], []
     rest = text[: plain.start(1)] + text[plain.end(1) :]
     return rest, _MOVE.findall(plain[1].lower()), [each == "B" for each in _MOVER.findall(plain[1])]

@@ -67,9 +67,7 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
     turns: dict[int, str] = {}  # `PL`, by the number of moves before its node
     # The set-up may share its node with the first move, but no later one.
     played, late_setup = 0, False
-    rest, last_words, last_by_black = properties.without_last_moves(text)
-    if "/" in text[rest.rfind("]") :]:  # GGF's scores and times are errors here
-        rest, last_words, last_by_black = text, [], []
+    rest, last_words, last_by_black = properties.without_last_moves(text, with_scores=False)
     for name, value in properties.tokens(rest, escapes=True):
         key = name if name.isupper() or name in "(;)" else _identifier(name)
         if key == ")":

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from othello_env._runtime.executors import open_pool
-from othello_env._runtime.progress import Progress, ignore
+from othello_env._runtime.progress import Note, Progress, ignore
 from othello_env._runtime.runs import exclusive_file
 from othello_env.errors import InputError, excerpt, require_int
 from othello_env.game.batch import PositionBatch
@@ -28,7 +28,8 @@ from solvers.evaluator.shapes import DISC
 from solvers.limits import BOOK_DEPTH, BOOK_EXACT, MAX_DEPTH, Limit, suited_empties
 
 SHIPPED, SHIPPED_FILE = "shipped", Path(__file__).with_name("book-8x8.safetensors")
-DEFAULT_MINUTES, MAX_POSITIONS = 10, 5_000_000
+DEFAULT_MINUTES, MAX_POSITIONS = 10, 2_000_000
+_MANY_POSITIONS = 1000  # minutes of searching
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,9 @@ class Book:
         workers: int | None = None,
         cluster: str | None = None,
         progress: Progress = ignore,
+        note: Note = ignore,
     ) -> "Book":
-        """Build a book, or extend the one at `path`. A stop loses at most 15 seconds of work.
+        """Build a book, or extend the one at `path`. It is saved as it grows.
 
         The positions of the games come first, the most played before the others. Then the lines
         that lose least are grown, if there are no games or if a limit is given.
@@ -120,11 +122,12 @@ class Book:
             path: The book's file.
             games: Games whose positions to add, each as far as the first that is solved.
             minutes: Work this long at most. With no games and no `positions`, it is 10.
-            positions: Grow until the book has so many. The result is then repeatable.
+            positions: Stop once the book has so many. The result is then repeatable.
             depth: Of the search in each new position: by default the book's, or 16 in a new one.
             size: The board of a new book; 8 by default.
             init: A book that a new one starts as a copy of: a file, or "shipped".
             progress: Is called with the share done and a few words.
+            note: Is called with what a user should know, such as that games were left out.
         """
         path = Path(path)
         if minutes is not None and not (isinstance(minutes, int | float) and minutes > 0):
@@ -133,21 +136,26 @@ class Book:
             require_int("positions", positions, 1, MAX_POSITIONS)
         elif games is None and minutes is None:
             minutes = DEFAULT_MINUTES
-        grows = minutes is not None or positions is not None
+        if depth is not None:
+            require_int("depth", depth, 1, MAX_DEPTH)
+        start = BookScores.empty(8 if size is None else require_size(size))
+        start = start if init is None else cls(init)._scores
 
         with exclusive_file(path), open_pool(workers, cluster) as pool:
-            if path.exists():
-                book, queue = load_book(path)
-            else:
-                book = BookScores.empty(require_size(size or 8))
-                book, queue = book if init is None else cls(init)._scores, book.boards
+            book, queue = load_book(path) if path.exists() else (start, start.boards[:0])
             require_same_size(f"the book {path}", book.size, "the size asked", size or book.size)
-            played = PlayedGames(games or (), book.size).games
+            if len(start) and (start.size != book.size or ABSENT in book.rows_of(start.boards)):
+                raise InputError(f"{path} exists and did not begin as {init}; name a new file")
             growth = Growth(path, book, queue, _limit(book, depth))
-            seconds = 60 * (minutes or math.inf)
-            growth.run(
-                pool, played, positions or (MAX_POSITIONS if grows else 0), seconds, progress
-            )
+            played = growth.missing(PlayedGames(games or (), book.size).games)
+            if len(played) > _MANY_POSITIONS:
+                note(f"The games have {len(played):,} new positions to search.")
+            if positions is None:
+                wanted = MAX_POSITIONS if minutes else len(book) + len(played)
+                positions = min(wanted, MAX_POSITIONS)
+            growth.run(pool, played, positions, 60 * (minutes or math.inf), progress)
+        if left := np.count_nonzero(growth.book.rows_of(played) == ABSENT):
+            note(f"The limit was reached with {left:,} of the games' positions still to add.")
         return cls(path)
 
     def _row_of(self, position: Position) -> int:
@@ -193,5 +201,4 @@ def _limit(book: BookScores, depth: int | None) -> Limit:
     if depth is None:
         searched = book.depths[~book.exact]
         depth = int(np.bincount(searched).argmax()) if len(searched) else BOOK_DEPTH
-    require_int("depth", depth, 1, MAX_DEPTH)
     return Limit(depth, exact_at=min(suited_empties(depth), BOOK_EXACT) if book.size > 4 else None)

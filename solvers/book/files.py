@@ -11,7 +11,7 @@ from othello_env.game.boards import Boards, as_boards
 from solvers.book.scores import BookScores
 
 FORMAT, VERSION = "othello-book", 1
-_REMEDY = "Restore it from a copy, or build another."
+_REMEDY = "If it was a book, restore it from a copy; otherwise name another file."
 
 
 def save_book(path: Path, book: BookScores, queue: Boards) -> None:

@@ -26,7 +26,7 @@ _PLY_COST = 0.4
 # A round searches this share of the book's positions. Small rounds follow the scores closely,
 # and large ones keep many workers busy.
 _ROUND_SHARE, _LEAST_ROUND = 0.02, 16
-_SAVE_SECONDS = 15
+_SAVE_SECONDS, _SAVE_RATIO = 15, 10
 
 
 class Growth:
@@ -36,16 +36,19 @@ class Growth:
         self.book, self._path, self._limit = book, path, limit
         self._queue = queue  # the rest of a round that was cut short
 
+    def missing(self, games: Games) -> Boards:
+        """The games' canonical boards that the book lacks, in the order in which to add them."""
+        played = _played_boards(games, self._limit.solves_from(self.book.size))
+        return played.compress(self.book.rows_of(played) == ABSENT, axis=0)
+
     def run(
-        self, pool: Pool, games: Games, positions: float, seconds: float, progress: Progress
+        self, pool: Pool, played: Boards, positions: int, seconds: float, progress: Progress
     ) -> None:
-        """Add the games, and grow to so many positions, all within `seconds`."""
+        """Add the boards `played` and then the cheapest lines, until either limit is reached."""
         size, first = self.book.size, len(self.book)
-        played = _played_boards(games, self._limit.solves_from(size))
-        played = played[self.book.rows_of(played) == ABSENT]
-        goal = max(positions, first + len(played))
         found: list[BookScores] = []
-        began = saved = monotonic()
+        began = monotonic()
+        save_at = began + _SAVE_SECONDS
         try:
             for boards in self._rounds(played, positions):
                 with closing(pool.map(partial(_searched, self._limit, size), boards)) as results:
@@ -54,27 +57,28 @@ class Growth:
                         count, now = len(self.book) + len(found), monotonic()
                         if count == first + 1:  # the first search may have had to compile
                             began = now
-                        share = max((count - first) / (goal - first), (now - began) / seconds)
+                        share = max((count - first) / (positions - first), (now - began) / seconds)
                         progress(min(share, 1.0), f"{count:,} positions")
                         if now - began >= seconds:
                             return
-                        if now - saved > _SAVE_SECONDS:
+                        if now > save_at:
                             self._add(found)
                             self._save()
-                            saved = monotonic()
+                            # A large book takes long to back up, so it is saved less often.
+                            save_at = now + _SAVE_SECONDS + _SAVE_RATIO * (monotonic() - now)
                 self._add(found)
         finally:
             self._add(found)
             self._save()
 
-    def _rounds(self, played: Boards, positions: float) -> Iterator[Boards]:
-        yield played
+    def _rounds(self, played: Boards, positions: int) -> Iterator[Boards]:
+        yield played[: max(positions - len(self.book), 0)]
         while len(self.book) < positions:
             if not len(self._queue):
                 self._queue = _cheapest_leaves(self.book)
             if not len(self._queue):  # the game is solved
                 return
-            yield self._queue[: int(min(positions - len(self.book), len(self._queue)))]
+            yield self._queue[: positions - len(self.book)]
 
     def _add(self, found: list[BookScores]) -> None:
         """Move the searched positions into the book, and out of the queue."""

@@ -102,7 +102,9 @@ class BookScores:
             np.concatenate([part.exact for part in parts]),
         )
         order = joined.keys.argsort(kind="stable")
-        move_order = joined.keys.repeat(np.diff(joined.first_moves)).argsort(kind="stable")
+        counts = np.diff(joined.first_moves)[order]
+        shifts = joined.first_moves[order] - (counts.cumsum() - counts)  # of each position's moves
+        move_order = np.arange(len(joined.move_scores)) + shifts.repeat(counts)
         book = replace(
             joined,
             boards=joined.boards[order],

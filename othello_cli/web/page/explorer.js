@@ -44,15 +44,14 @@ export class Explorer {
     this.#table.viewer.board.mark(Object.fromEntries(marks));
     byId("opening-name").textContent = name ?? "";
     byId("explored-file").textContent = file
-      ? `Counted in the ${counted(file.games)} games of ${file.upload.name}, by any order or symmetry.`
+      ? `Won, drawn and lost in ${counted(file.games)} game${file.games === 1 ? "" : "s"} of ${file.upload.name}, by any order or symmetry.`
       : "Open a file of games to see how each move fared in them.";
 
     const columns = {
-      Name: (row) => element("td", {}, row.name ?? ""),
       Score: (row) => element("td", { class: row.exact ? "" : "estimated" }, row.score === null ? "" : scoreText(row.score, row.exact)),
       ...(file && {
         Games: (row) => element("td", {}, row.games ? counted(row.games) : ""),
-        "Won/drawn/lost": (row) => element("td", {}, row.games ? [row.wins, row.draws, row.losses].map(counted).join("/") : ""),
+        "W/D/L": (row) => element("td", {}, row.games ? [row.wins, row.draws, row.losses].map(counted).join("/\u200b") : ""),
       }),
     };
     const table = byId("explorer");
@@ -61,7 +60,7 @@ export class Explorer {
     refill(table.tBodies[0], moves.map((row) => {
       const onclick = () => this.#onMoves(row.move === "pass" ? [] : [row.move], position);
       const button = element("button", { "data-key": row.move, onclick }, row.move);
-      return element("tr", {}, element("th", { scope: "row" }, button), ...Object.values(columns).map((cell) => cell(row)));
+      return element("tr", {}, element("th", { scope: "row" }, button, row.name ?? ""), ...Object.values(columns).map((cell) => cell(row)));
     }));
   }
 }

@@ -86,7 +86,8 @@ export function setUpOpening(table, explorer) {
       question.beside[names.name.match(NAMES_FILE)[1].toLowerCase()] = await base64(names);
     }
     const found = await ask("open", question, { signal, doing, onWait });
-    if (found.file) explorer.count(question, found);
+    // A single game that is pasted is one to look up in the open file, and does not replace it.
+    if (lastFiles || found.games.length > 1) explorer.count(question, found);
     if (found.games.length === 1 && !found.notes.length && !isListOnly) return choose(found.games[0]);
     games = found.games.map(indexed);
     tell(dialog, "");

@@ -838,14 +838,19 @@ def test_the_explorer_shows_the_book_and_the_open_files_games(page, server, tmp_
     page.set_input_files("#file", file)
     expect(page.locator("#games button")).to_have_count(3)
     page.keyboard.press("Escape")
-    expect(rows.first.locator("td")).to_contain_text(["Perpendicular", "", "2", "2/0/0"])
+    expect(rows.first).to_contain_text(re.compile(r"Perpendicular.*22/\W?0/\W?0$"))
     expect(page.locator("#explored-file")).to_contain_text("3 games of <i>games.pgn")
 
     server.server._setup.open_files.clear()  # as after a restart
     rows.first.locator("button").click()
     expect(page.locator("#opening-name")).to_have_text("Perpendicular")
-    expect(rows.filter(has_text="c3").locator("td").last).to_have_text("0/0/1")
+    expect(rows.filter(has_text="c3").locator("td").last).to_have_text(re.compile(r"0\D+0\D+1"))
     assert (address(page)["moves"], address(page)["variation"]) == ("f5", "f5d6")
+
+    visit(page, server, "moves=f5f6e6f4&mode=book")
+    expect(page.locator("#explorer")).to_contain_text("Raccoon Dog")
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
     visit(page, server, "moves=f5d6c3d3c4g6g5&mode=review")
     expect(page.locator("#reviewed-opening")).to_have_text("Opening: Tiger. 6. g6 leaves the book.")

@@ -124,7 +124,7 @@ def test_neither_stops_nor_workers_nor_a_cluster_change_the_book(tmp_path):
 
 def test_a_killed_build_resumes(tmp_path):
     path = tmp_path / "book"
-    code = "import solvers.book.growth as g, othello_cli.main as m; g._SAVE_SECONDS = 0; m.main()"
+    code = "import solvers.book.growth as g, othello_cli.main as m; g._SAVE_SECONDS = 0.1; m.main()"
     command = [COMMAND[0], "-c", code, "book", "build", path, "--depth", "2"]
     with subprocess.Popen(command, env=environment()) as process:
         try:
@@ -174,6 +174,28 @@ def test_a_new_book_can_begin_as_the_shipped_one(tmp_path):
     assert len(book) > len(Book())
     assert game.final in book
     assert game.final not in Book()
+    assert len(Book.build(tmp_path / "book", [game], init="shipped")) == len(book)
+    Book.build(tmp_path / "small", positions=2, depth=1)
+    with pytest.raises(InputError, match="did not begin as shipped"):
+        Book.build(tmp_path / "small", [game], init="shipped")
+
+
+def test_a_limit_holds_for_games_too_and_what_is_left_is_told(tmp_path):
+    notes = []
+    book = Book.build(tmp_path / "book", [WIPEOUT], positions=2, depth=1, note=notes.append)
+    assert (len(book), notes) == (
+        2,
+        ["The limit was reached with 7 of the games' positions still to add."],
+    )
+
+
+def test_a_link_stands_for_its_book(tmp_path):
+    Book.build(path := tmp_path / "book", positions=2, depth=1)
+    (link := tmp_path / "link").symlink_to(path)
+    Book.build(link, positions=3)
+    assert (link.is_symlink(), len(Book(path))) == (True, 3)
+    with exclusive_file(path), pytest.raises(InputError, match="another process"):
+        Book.build(link, positions=4)
 
 
 def test_version_1_opens_and_grows(tmp_path):

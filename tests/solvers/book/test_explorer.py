@@ -97,6 +97,15 @@ def test_show_gives_scores_without_games_and_games_without_scores(othello, tmp_p
     assert "lacks this position" in othello("book", "show", game.transcript[:40], *files).out
 
 
+def test_games_take_many_files_in_any_order_of_arguments(othello, tmp_path):
+    files = [games_file(tmp_path / name, [game_of("f5d6")]) for name in "abc"]
+    (found,) = othello("book", "show", f"--games={files[0]}", *files[1:], "--json").json_lines
+    assert (found["position"], found["moves"][0]["games"]) == (str(Position.initial()), 3)
+    for _ in range(2):
+        outcome = othello("book", "build", "--games", *files, tmp_path / "out", "--depth", 1)
+        assert outcome.out == f"3 positions in {tmp_path / 'out'}\n"
+
+
 def test_build_and_show_work_on_a_small_board(othello, tmp_path):
     path, games = tmp_path / "six.book", games_file(tmp_path / "g.txt", [random_game(0, 6)])
     built = othello("book", "build", path, "--size", 6, "--depth", 2, "--positions", 9, "--json")
@@ -113,6 +122,8 @@ def test_build_and_show_work_on_a_small_board(othello, tmp_path):
         ("show f5a1", "a1 is illegal"),
         ("show --book missing", "no such file"),
         ("show --games missing.pgn", "missing.pgn"),
+        ("show f5 --games games.txt typo.txt", "'typo.txt': no such file"),
+        ("show --size 0", "4, 6 or 8"),
         ("show games.txt", "several games"),
         ("build .", "is a folder"),
         ("build games.txt", "damaged or unreadable"),
@@ -139,7 +150,7 @@ def test_a_review_names_the_opening_and_the_move_that_left_the_book(othello, tmp
     othello("analyze", game.transcript, "--depth", 1, "-o", tmp_path / "a.pgn")
     othello("analyze", tmp_path / "a.pgn", "--depth", 1, "-o", tmp_path / "b.pgn")
     text = (tmp_path / "b.pgn").read_text()
-    assert (text.count('[Opening "Tiger"]'), text.count("leaves the book")) == (1, 1)
+    assert (text.count("Tiger opening"), text.count("leaves the book")) == (1, 1)
 
 
 @pytest.mark.parametrize("margin", [0, 4])
@@ -191,7 +202,7 @@ def nboard(othello, spec, game, *lines):
 def test_an_engine_learns_into_the_users_book_and_hints_from_it(othello, tmp_path):
     Book.build(path := tmp_path / "book", positions=3, depth=2)
     game = Game.from_moves(random_game(0).moves[:14])
-    before, _, learned, after, _ = nboard(
+    before, _, _, _, learned, after, _ = nboard(
         othello, f"search:book={path}", game, "hint 1", "learn", "hint 1"
     )
     assert (before.split()[0], learned, after.split()[0]) == ("search", "learned", "book")
