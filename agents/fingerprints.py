@@ -4,10 +4,12 @@ Stored folders name each file by its role, so a role keeps its name. New roles m
 """
 
 import contextlib
+import enum
 import functools
 import hashlib
 import inspect
 import itertools
+import logging
 import modulefinder
 import os
 import shlex
@@ -27,6 +29,7 @@ from othello_env.errors import InputError
 
 # Levels of the libraries' objects. Containers and the user's own objects count as a small step.
 _MAX_STATE_DEPTH, _PLAIN_STEP = 6, 1 / 32
+_SCALAR = int | float | str | bytes | Path | np.generic | enum.Enum | None
 _STATE_BEFORE_PLAY: dict[str, str] = {}
 _OUR_PACKAGES = ("agents", "othello_cli", "othello_env", "solvers")
 # A folder is known by its first files. Past this size, it is by their sizes and dates.
@@ -126,33 +129,42 @@ def _state_of(player: Any) -> str:
     return _STATE_BEFORE_PLAY.get(digest.hexdigest(), digest.hexdigest())
 
 
-def _values_in(item: Any, seen: dict[int, Any], depth: float = 0) -> Iterator[bytes]:
+def _values_in(item: Any, seen: dict[int, tuple[int, Any]], depth: float = 0) -> Iterator[bytes]:
     """The numbers, texts and arrays in an object's attributes, closure or bound arguments.
 
     `depth` counts the libraries' objects on the way, which soon lead to all that a process holds.
     """
     torch = sys.modules.get("torch")
-    if item is None or isinstance(item, int | float | str | bytes | Path | np.generic):
-        yield ascii(item).encode()
+    if isinstance(item, _SCALAR | set | frozenset):
+        yield _text_of(item).encode()
     elif isinstance(item, np.ndarray) and item.dtype != object:
         yield item.tobytes()
     elif torch is not None and torch.is_tensor(item):
         yield item.detach().cpu().double().numpy().tobytes()
-    elif isinstance(item, set | frozenset):  # its order differs from one process to the next
-        yield from sorted(b"".join(_values_in(each, dict(seen), depth)) for each in item)
-    elif id(item) not in seen and depth < _MAX_STATE_DEPTH:
-        seen[id(item)] = item  # kept, or a later object might take its id
+    elif id(item) in seen:
+        yield b"@%d" % seen[id(item)][0]
+    elif depth < _MAX_STATE_DEPTH and not isinstance(item, logging.Logger | enum.EnumType):
+        seen[id(item)] = len(seen), item  # kept, or a later object might take its id
         is_plain = isinstance(item, dict | list | tuple) or _is_users(type(item))
         for part in _parts_of(item):
             yield from _values_in(part, seen, depth + (_PLAIN_STEP if is_plain else 1))
 
 
+def _text_of(item: Any) -> str:
+    """A scalar, or a set's items in an order that every process gives."""
+    if isinstance(item, set | frozenset):
+        return ",".join(sorted(map(_text_of, item)))
+    if isinstance(item, tuple):
+        return " ".join(map(_text_of, item))
+    return ascii(item) if isinstance(item, _SCALAR) else type(item).__name__
+
+
 def _parts_of(item: Any) -> list[Any]:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(item, torch.nn.Module):
-        # Private attributes are torch's hooks and registries, and `training` is ours to switch.
+        usual = vars(torch.nn.Module())  # hooks and registries, and `training`, which we switch
         attributes = ((name, each) for part in item.modules() for name, each in vars(part).items())
-        settings = [each for name, each in attributes if name[0] != "_" and name != "training"]
+        settings = [each for name, each in attributes if name not in usual]
         return [*item.state_dict().values(), *settings, *_class_values(type(item))]
     if isinstance(item, Mapping):
         return [*item.keys(), *item.values()]

@@ -95,7 +95,7 @@ def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Paramet
             weights[name] = blocks.swapaxes(1, 2).reshape(rows * inputs, columns * outputs)
         elif ties is not None:
             weights[name] = ops.take(stored[name][None], np.zeros_like(ties[0])).reshape(-1)
-    if kind != "cnn":
+    if kind != "cnn":  # the value reads the mean of the eight blocks
         weights["value_weight"] = ops.join(
             *[stored["value_weight"] / SYMMETRIES] * SYMMETRIES, axis=0
         )
@@ -153,8 +153,8 @@ def forward(
             rows = [rows_of(boards, size)]
             rows += [rows_after_moves(boards, size)] if features else []
             now, *after = ops.look_up(weights["tuples_table"], *rows)
-        pooled = _trunk(weights, depth, planes, now, ops)  # the value's weights take its mean
-        vectors = dense("squares", pooled)
+        summary = _trunk(weights, depth, planes, now, ops)
+        vectors = dense("squares", summary)
     else:
         spread = ops.put(count * area, places, moves, 0.0).reshape(count, area, moves.shape[1])
         vectors = ops.relu(
@@ -163,7 +163,7 @@ def forward(
         for i in range(depth):
             inner = ops.relu(convolve(f"block{i}a", vectors))
             vectors = ops.relu(vectors + convolve(f"block{i}b", inner))
-        pooled = vectors.reshape(count, area, -1).mean(1)
+        summary = vectors.reshape(count, area, -1).mean(1)
     vectors = vectors.reshape(count * area, -1)
     parts = [ops.take(vectors, places), moves]
     if features:
@@ -179,4 +179,4 @@ def forward(
         # The rows also reach the logit directly, as in a linear evaluator for each stage.
         shortcut = (left * (slopes + left.shape[1] ** -0.5)).sum(1)[:, None]
     head = dense("head", ops.join(*parts)) + ops.take(weights["square_class_bias"], places % area)
-    return Scores(dense("logit", ops.relu(head)) + shortcut, places, dense("value", pooled)[:, 0])
+    return Scores(dense("logit", ops.relu(head)) + shortcut, places, dense("value", summary)[:, 0])

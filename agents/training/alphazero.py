@@ -26,7 +26,8 @@ from othello_env.game.symmetry import SYMMETRIES
 def train_alphazero(settings: AlphaZeroSettings, run: TrainingRun) -> dict[str, Any]:
     """Each update plays a round of games, and meanwhile learns from the rounds before it."""
     require_int("opening_plies", settings.opening_plies, 0, settings.size**2 - 5)
-    require_room(settings.shard_games, 4 * settings.simulations)  # two trees, each with a kept half
+    # A game has the last move's tree and this one's, and each is twice the size for its kept part.
+    require_room(settings.shard_games, settings.simulations, trees=4)
 
     with open_pool(settings.workers, settings.cluster) as pool, run.open():
         network = NetworkModule(run.architecture).to(run.device)

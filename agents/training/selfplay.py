@@ -55,6 +55,8 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
     """Play one shard of games. Those that meet in a position, under symmetry, share its search."""
     size, rng = settings.size, np.random.default_rng(seed)
     search = _search(settings, network)
+    # Starting some games where the network errs, by exact regret or on `exploit`'s lines, gained
+    # nothing on three seeds.
     boards = PositionBatch.initial(settings.shard_games, size).boards.copy()
     # Each side has its own rate of random moves, so that games are both close and lopsided.
     explore_rates = (settings.explore * rng.exponential(size=(len(boards), 2))).clip(max=1)
@@ -72,9 +74,11 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
             policy[solved], move_values[solved] = _solved(distinct[solved], settings)
         if not solved.all():
             streams = game_streams(seed, range(np.count_nonzero(~solved)), len(plies))
-            # Keeping the subtree of the move played saves a tenth of the discs lost on 6x6.
+            # Keeping the subtree of the move played saves 5% of the discs lost on 6x6, at no cost.
             searched = firsts[~solved]
-            kept = trees and Subtrees(trees, last_rows[searched], last_actions[searched])
+            kept = None
+            if trees is not None:
+                kept = Subtrees(trees, last_rows[searched], last_actions[searched])
             found, trees = search.grow(boards[searched], streams, kept)
             policy[~solved], move_values[~solved] = found.policy, found.move_values
         legal = board_rules.masks_of(distinct, size)
@@ -143,10 +147,10 @@ def _targets(
 def _with_returns(plies: list[_Ply]) -> Iterable[Experience]:
     """The values' targets, by Retrace(lambda) (Munos et al., 2016).
 
-    What followed a move counts in full, unless the move was likelier than the search's policy made
-    it. A random move therefore spoils no earlier target, as it would spoil the game's result. Tree
-    Backup, which discounts every move by its chance, left 6x6's opening values a third of their
-    size after a minute.
+    What followed a move counts by `trace`, and less if the move was likelier than the search's
+    policy made it. A random move therefore spoils no earlier target, as it would spoil the game's
+    result. Tree Backup, which discounts every move by its chance, left 6x6's early values a third
+    of their size after a minute.
     """
     returns = np.empty(0, np.float32)
     for targets, rows, expected, trace, results in reversed(plies):

@@ -50,7 +50,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     """Seed of everything random."""
     init: str | None = None
-    """Start from a run's folder, or from ppo, distilled or alphazero. It decides the network."""
+    """Start from a run's folder, or from a shipped network such as ppo. It decides the network."""
     network: Literal["mlp", "ntuple", "cnn", "graph"] | None = None
     """The kind of network: by default ntuple for alphazero, and otherwise mlp."""
     width: Annotated[int, Meta(ge=8)] | None = None
@@ -266,7 +266,7 @@ METHODS: dict[str, type[Settings]] = {
 }
 # These may change when a run is resumed.
 ADJUSTABLE = {"steps", "minutes", "teacher_games", "reports", "ladder", "games"}
-ADJUSTABLE |= {"device", "threads", "workers", "cluster"}
+ADJUSTABLE |= {"device", "threads", "workers", "cluster", "trace", "bfloat16"}
 
 
 class Config(NamedTuple):

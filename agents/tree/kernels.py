@@ -281,7 +281,10 @@ def keep_subtrees(
     edges: Edges,
     first: Int,  # the first node that no simulation will make
 ) -> Int:
-    """Begin each tree with what lay under the action played. Returns the edges in use."""
+    """Begin each tree with what lay under the action played. Returns the edges in use.
+
+    No two trees may follow the same action of one old tree, so that the old edges' number suffices.
+    """
     used = 0
     for t in range(len(nodes)):
         if rows[t] >= 0:
@@ -297,7 +300,9 @@ def backward(nodes: Nodes, leaves: Any) -> None:
     """Count the raw value of each tree's leaf, (B,), at every node from there to the root."""
     for t in range(len(nodes)):
         index = leaves[t]
-        value = nodes[t, index].raw_value  # a leaf of -1 counts nothing
+        if index < 0:  # a kept root has been counted
+            continue
+        value = nodes[t, index].raw_value
         while index >= 0:
             node = nodes[t, index]
             node.visits += 1

@@ -129,13 +129,14 @@ def tree_bytes(simulations: int) -> int:
     return _POSITION_BYTES + _SIMULATION_BYTES * simulations
 
 
-def require_room(positions: int, simulations: int) -> None:
-    """Refuse a search that would take more than `MAX_BYTES`."""
-    if (needed := positions * tree_bytes(simulations)) > MAX_BYTES:
+def require_room(positions: int, simulations: int, trees: int = 1) -> None:
+    """Refuse a search that would take more than `MAX_BYTES`, with `trees` for each position."""
+    each = trees * tree_bytes(simulations)
+    if (needed := positions * each) > MAX_BYTES:
         raise InputError(
             f"{positions:,} positions of {simulations:,} simulations would take "
             f"{needed / 1e9:,.1f} GB, over the limit of {MAX_BYTES / 1e9:g} GB; "
-            f"search at most {MAX_BYTES // tree_bytes(simulations):,} positions at once"
+            f"search at most {MAX_BYTES // each:,} positions at once"
         )
 
 

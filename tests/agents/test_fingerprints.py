@@ -1,8 +1,10 @@
 """A folder never mixes the games of two versions of an agent."""
 
 import dataclasses
+import enum
 import functools
 import json
+import logging
 import shutil
 
 import numpy as np
@@ -179,8 +181,26 @@ def deep_inside(index):
 
 def in_torch_attribute(index):
     net = pytest.importorskip("torch").nn.Sequential(pytest.importorskip("torch").nn.Flatten())
-    net[0].index = index
-    return lambda position: nth(position, net[0].index)
+    net[0]._index = index
+    return lambda position: nth(position, net[0]._index)
+
+
+class End(enum.Enum):
+    FIRST, LAST = 0, -1
+
+
+def in_enum(index):
+    held = [End, End.FIRST, End(index)]
+    return lambda position: nth(position, held[-1].value)
+
+
+def beside_a_logger_and_a_web_of_sets(index):
+    logging.getLogger(f"another {len(logging.root.manager.loggerDict)}")
+    squares = [InSlots(None) for _ in range(64)]
+    for square in squares:
+        square.index = set(squares)
+    members = {"log": logging.getLogger("player"), "squares": squares, "index": index}
+    return type("Player", (), {**members, "act": InSlots.act})()
 
 
 def nth(position, index):
@@ -192,6 +212,8 @@ def nth(position, index):
     [
         Nth,
         InSlots,
+        in_enum,
+        beside_a_logger_and_a_web_of_sets,
         in_class_attribute,
         deep_inside,
         in_torch_attribute,

@@ -38,6 +38,12 @@ def turns_of(boards):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+def test_the_values_alone_are_the_values(architecture):
+    network = Network(architecture, random_weights(architecture))
+    np.testing.assert_allclose(network.values(BOARDS), network.evaluate(BOARDS)[1], atol=1e-6)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
 def test_numpy_and_torch_agree(architecture):
     pytest.importorskip("torch")
     from agents.networks.module import NetworkModule

@@ -5,6 +5,7 @@ from agents import make_agent, train
 from agents.networks.architecture import Architecture, Network
 from agents.training.selfplay import play_shard
 from agents.training.settings import AlphaZeroSettings
+from agents.tree.search import TreeSearch
 from othello_env import PositionBatch
 from othello_env.game.boards import canonical_boards
 from othello_env.play.players import Turns
@@ -51,15 +52,20 @@ def test_from_nothing_it_loses_no_won_4x4_position(tmp_path):
     assert all(stage["exact"] for stage in summary["by_stage"].values())
 
 
-def test_from_nothing_it_learns_8x8(tmp_path):
+@pytest.mark.parametrize("defaults_of", [8, 6])
+def test_from_nothing_it_learns_8x8_with_that_boards_defaults_alone(tmp_path, defaults_of):
     """The solver labels no midgame position, so self-play alone can teach that stage.
 
-    It comes to about 8.5 and 3.7 discs, and with the value's targets negated to 13.7 and 6.
+    The figures come to about 8 and 16.7 discs, and with 6x6's defaults to 10.5 and 19.4. A tenth
+    of the learning rate, a low `value_weight` or large rounds each put the second above 19.
     """
-    train("alphazero", tmp_path, steps=30_000, width=32, depth=1, shards=1, **QUIET)
+    names = "simulations trace explore shard_games replay_size batch_size value_weight"
+    other = AlphaZeroSettings.from_chosen({"size": defaults_of})
+    settings = {name: getattr(other, name) for name in names.split() if defaults_of != 8}
+    train("alphazero", tmp_path, steps=40_000, width=32, depth=1, shards=1, **QUIET, **settings)
     _, last = history(tmp_path)
-    assert last["midgame/discs_lost_estimated"] < 11
-    assert last["endgame/discs_lost"] < 5
+    has_learned = last["midgame/discs_lost_estimated"] < 10 and last["endgame/value_error"] < 18
+    assert has_learned == (defaults_of == 8)
 
 
 def games(shard_games=24, **chosen):
@@ -90,6 +96,40 @@ def test_random_moves_do_not_spoil_the_values_targets(search):
     # In discs. PUCT's policy is its visits, some of which go to poor moves.
     most = 0.5 if search == "gumbel" else 0.7
     assert np.abs(16 * played.values - solve_batch(batch).scores).mean() < most
+
+
+def test_a_move_drawn_from_a_soft_policy_does_not_shrink_the_values_before_it():
+    """This network knows nothing, so its policy is even and all that it learns is the result."""
+    chosen = {"size": 6, "trace": 1.0, "explore": 0.0, "opening_plies": 0, "shard_games": 1}
+    architecture = Architecture.sized("mlp", 8, size=6)
+    zeros = {name: 0 * each for name, each in random_weights(architecture).items()}
+    played = play_shard(AlphaZeroSettings.from_chosen(chosen), Network(architecture, zeros), seed=0)
+    first_ten = np.abs(played.values[-10:])
+    assert first_ten.min() == first_ten.max() > 1 / 36
+
+
+@pytest.mark.parametrize("simulations", [2, 12])
+def test_each_search_begins_with_its_own_games_subtree(monkeypatch, simulations):
+    grow, kept_visits = TreeSearch.grow, []
+
+    def checked(search, roots, streams, kept):
+        found, trees = grow(search, roots, streams, kept)
+        assert np.array_equal(trees.nodes[:, 0][["player", "opponent"]].tolist(), roots.tolist())
+        kept_visits.append(trees.nodes["kept_visits"].sum())
+        return found, trees
+
+    monkeypatch.setattr(TreeSearch, "grow", checked)
+    games(size=6, simulations=simulations, exact=2, solve_at=4)
+    assert sum(kept_visits) > 10
+
+
+def test_bfloat16_learns_nearly_the_same(tmp_path):
+    weights = []
+    for halved in (False, True):
+        folder = tmp_path / str(halved)
+        train("alphazero", folder, steps=100, bfloat16=halved, **TINY["alphazero"])
+        weights.append(checkpoint(folder)["network/stem_weight"])
+    assert 0 < np.abs(weights[0] - weights[1]).mean() < 0.05
 
 
 def test_a_full_trace_gives_the_result_of_a_game_that_follows_the_policy():

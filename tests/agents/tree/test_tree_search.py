@@ -5,11 +5,12 @@ import pytest
 
 from agents import tree_search
 from agents.tree.kernels import halving_schedule
-from agents.tree.search import require_room, tree_bytes
+from agents.tree.search import Subtrees, TreeSearch, require_room, tree_bytes
 from othello_env import PASS, InputError, Position, PositionBatch, RunError
 from solvers import solve_batch
 from tests import oracle
 from tests.solvers.plain_search import scattered
+from tests.stored import random_game
 
 METHODS = ["gumbel", "puct"]
 WEIGHTS = np.random.default_rng(0).integers(-512, 513, (128, 66)).astype(np.float32) / 4096
@@ -224,3 +225,56 @@ def test_a_network_or_a_batch_of_another_size_is_refused():
         tree_search(six, lambda *_: (np.zeros((2, 65)), np.zeros(2)))
     with pytest.raises(InputError, match=r"6x6.*8x8"):
         tree_search(six, blank, size=8)
+
+
+def fixed_network(boards):
+    """Logits and values on 6x6 that depend on the board alone."""
+    mixed = (boards[:, 0] * np.uint64(0x9E3779B97F4A7C15) ^ boards[:, 1]) % np.uint64(10_007)
+    logits = np.sin(mixed[:, None] * np.arange(1.0, 38)).astype(np.float32)
+    return logits, np.cos(mixed).astype(np.float32)
+
+
+def six_by_six(plies):
+    games = [random_game(seed, 6).positions() for seed in range(30)]
+    return PositionBatch([each[plies] for each in games if len(each) > plies + 2])
+
+
+@pytest.mark.parametrize("method", ["gumbel", "puct"])
+@pytest.mark.parametrize("plies", [6, 27])
+def test_deferred_logits_give_the_same_tree_for_fewer_predictions(method, plies):
+    def search(values_alone):
+        asked = []
+
+        def predict(boards):
+            asked.append(len(boards))
+            return fixed_network(boards)
+
+        searcher = TreeSearch(predict, 6, 12, "margin", method, values_alone=values_alone)
+        return vars(searcher.run(six_by_six(plies).boards.copy())), sum(asked)
+
+    (whole, many), (deferred, few) = search(None), search(lambda boards: fixed_network(boards)[1])
+    np.testing.assert_equal(deferred, whole)
+    assert few < many
+
+
+@pytest.mark.parametrize("method", ["gumbel", "puct"])
+def test_a_kept_subtree_adds_its_visits_to_the_next_search(method):
+    searcher = TreeSearch(fixed_network, 6, 40, "margin", method)
+    before = six_by_six(6)
+    first, trees = searcher.grow(before.boards.copy())
+    rows = np.arange(len(before))
+    after, kept_visits = before.play(first.actions).boards.copy(), first.visits[rows, first.actions]
+    rows[0], kept_visits[0] = -1, 1
+    second, grown = searcher.grow(after, kept=Subtrees(trees, rows, first.actions))
+    assert second.visits.sum(axis=1).tolist() == (40 + kept_visits - 1).tolist()
+    np.testing.assert_allclose(second.policy.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_equal(second.policy[0], searcher.run(after).policy[0])
+    for tree in grown.nodes:
+        for index in np.flatnonzero(tree["visits"]):
+            node = tree[index]
+            position = Position(int(node["player"]), int(node["opponent"]), True, 6)
+            for edge in grown.edges[node["first_edge"] :][: node["edges"]]:
+                if edge["child"]:
+                    child, played = tree[edge["child"]], position.play(edge["action"])
+                    assert (child["player"], child["opponent"]) == (played.player, played.opponent)
+                    assert child["parent"] == index
