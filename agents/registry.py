@@ -176,9 +176,10 @@ KINDS = {
     "ppo": _network_kind("The shipped policy trained by PPO", _model, sizes=(8,)),
     "distilled": _network_kind("The shipped policy distilled from the solver", _model, sizes=(8,)),
     "alphazero": _network_kind(
-        "The shipped network distilled from our search, then tuned by AlphaZero",
-        _model,
-        sizes=(6, 8),
+        "The shipped network that learned from nothing, by self-play", _model, sizes=(6, 8)
+    ),
+    "alphazero-distilled": _network_kind(
+        "The same kind of network, distilled from our search", _model, sizes=(6, 8)
     ),
     "model": _network_kind(
         "A network that `othello train` or Stable-Baselines3 saved",

@@ -63,19 +63,19 @@ def _meaning_in_version_1(training: Mapping[str, Any]) -> str:
     return OUTCOME if isinstance(settings, dict) and settings.get("reward") == OUTCOME else MARGIN
 
 
-def shipped_alphazeros() -> dict[int, Path]:
-    """The folder of the shipped `alphazero`, for each size that has one."""
-    folders = {size: SHIPPED / f"alphazero-{size}" for size in SIZES}
+def shipped_by_size(name: str) -> dict[int, Path]:
+    """The folder of a shipped agent such as `alphazero`, for each size that has one."""
+    folders = {size: SHIPPED / f"{name}-{size}" for size in SIZES}
     return {size: folder for size, folder in folders.items() if folder.is_dir()}
 
 
 def model_path(name: str | Path, size: int = 8) -> Path:
-    """The folder of the shipped `ppo`, `distilled` or `alphazero`, or else the path given."""
-    if name != "alphazero":
+    """The folder of a shipped network, or else the path given."""
+    if name not in ("alphazero", "alphazero-distilled"):
         return SHIPPED / name if name in ("ppo", "distilled") else Path(name).expanduser()
-    if size not in (folders := shipped_alphazeros()):
+    if size not in (folders := shipped_by_size(str(name))):
         raise InputError(
-            f"alphazero is shipped for {' and '.join(map(board_name, folders))}, "
+            f"{name} is shipped for {' and '.join(map(board_name, folders))}, "
             f"not for {board_name(size)}; train one, and name it as model:FOLDER"
         )
     return folders[size]

@@ -162,7 +162,7 @@ def test_only_on_windows_may_a_folder_have_a_drive(monkeypatch):
 def test_the_command_lists_every_kind(othello):
     assert [line["name"] for line in othello("agents", "--json").json_lines] == list(KINDS)
     assert "nboard:COMMAND" in othello("agents").out
-    assert "distilled" in KINDS["alphazero"].summary
+    assert "distilled" in KINDS["alphazero-distilled"].summary
 
 
 def test_act_many_gives_each_positions_move_and_none_after_the_end():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from agents import Tournament, grade, make_agent, run_tournament
-from agents.networks.files import SHIPPED, Model, load_model, save_model, shipped_alphazeros
+from agents.networks.files import SHIPPED, Model, load_model, save_model, shipped_by_size
 from agents.registry import KINDS, fingerprint, parse_spec
 from othello_env import InputError, Position, PositionBatch
 from solvers import make_dataset
@@ -101,14 +101,21 @@ def test_a_first_release_model_keeps_its_meaning(folder, reward, meaning):
     assert make_agent(f"model:{folder}").network.value_meaning == meaning
 
 
-def test_alphazero_plays_on_just_the_boards_that_have_a_network():
-    assert KINDS["alphazero"].sizes == tuple(shipped_alphazeros())
-    for size, folder in shipped_alphazeros().items():
+def test_the_shipped_alphazeros_learned_from_nothing():
+    for folder in shipped_by_size("alphazero").values():
+        training = load_model(folder).training
+        assert (training["method"], training["settings"]["init"]) == ("alphazero", None)
+
+
+@pytest.mark.parametrize("name", ["alphazero", "alphazero-distilled"])
+def test_alphazero_plays_on_just_the_boards_that_have_a_network(name):
+    assert KINDS[name].sizes == tuple(shipped_by_size(name))
+    for size, folder in shipped_by_size(name).items():
         assert sum(file.stat().st_size for file in folder.iterdir()) < 5e6
-        assert "train.py alphazero" in load_model(folder).training["commands"][-1]
-        assert list(fingerprint(parse_spec("alphazero"), size)) == ["network"]
-    with pytest.raises(InputError, match=r"alphazero plays on 6x6.*, but the board is 4x4"):
-        make_agent("alphazero").act(Position.initial(4))
+        assert (folder / "README.md").read_text("utf-8").startswith(f"# `{name}` on {size}x{size}")
+        assert list(fingerprint(parse_spec(name), size)) == ["network"]
+    with pytest.raises(InputError, match=rf"{name} plays on 6x6.*, but the board is 4x4"):
+        make_agent(name).act(Position.initial(4))
 
 
 def test_the_shipped_alphazero_is_strong_and_search_makes_it_stronger():
