@@ -266,7 +266,7 @@ METHODS: dict[str, type[Settings]] = {
 }
 # These may change when a run is resumed.
 ADJUSTABLE = {"steps", "minutes", "teacher_games", "reports", "ladder", "games"}
-ADJUSTABLE |= {"device", "threads", "workers", "cluster", "trace", "bfloat16"}
+ADJUSTABLE |= {"device", "threads", "workers", "cluster"}
 
 
 class Config(NamedTuple):
