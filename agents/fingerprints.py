@@ -145,7 +145,7 @@ def _values_in(item: Any, seen: dict[int, tuple[int, Any]], depth: float = 0) ->
         yield b"@%d" % seen[id(item)][0]
     elif depth < _MAX_STATE_DEPTH and not isinstance(item, logging.Logger | enum.EnumType):
         seen[id(item)] = len(seen), item  # kept, or a later object might take its id
-        is_plain = isinstance(item, dict | list | tuple) or _is_users(type(item))
+        is_plain = isinstance(item, dict | list | tuple) or _is_users(str(type(item).__module__))
         for part in _parts_of(item):
             yield from _values_in(part, seen, depth + (_PLAIN_STEP if is_plain else 1))
 
@@ -192,17 +192,18 @@ def _class_values(kind: type) -> list[Any]:
 
 
 def _class_members(kind: type) -> list[Any]:
-    members = (each for base in kind.__mro__ if _is_users(base) for each in vars(base).items())
+    bases = [base for base in kind.__mro__ if _is_users(str(base.__module__))]
+    members = (each for base in bases for each in vars(base).items())
     return [each for name, each in members if not name.startswith("__")]
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_users(kind: type) -> bool:
-    """Whether a class is neither Python's, nor ours, nor an installed library's."""
-    package = kind.__module__.partition(".")[0]
+def _is_users(module: str) -> bool:
+    """Whether a module is neither Python's, nor ours, nor an installed library's."""
+    package = module.partition(".")[0]
     if package in sys.stdlib_module_names or package in _OUR_PACKAGES:
         return False
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
     return not any(map(_holds_installed_code, Path(file).parents))
 
 

@@ -39,7 +39,8 @@ class FileSize:
     """
 
     def __init__(self, lines: Lines, taken: Iterable[str] = ()) -> None:
-        self._lines, self._taken, self.size = lines, list(taken), 0
+        self._lines, self._taken = lines, list(taken)
+        self.size = lines.size if lines.is_size_asked else 0
 
     def checked(self, parse: Callable[[], Record], text: str) -> Record:
         """The record of a line or a row, unless the file's others have another size."""

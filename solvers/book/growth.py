@@ -123,7 +123,8 @@ def _cheapest_leaves(book: BookScores) -> Boards:
     leaves = np.flatnonzero(is_open & np.isfinite(line_costs))
     boards = links.boards[leaves[line_costs[leaves].argsort(kind="stable")]]
     distinct = np.sort(np.unique(board_keys(boards), return_index=True)[1])
-    return boards[distinct[: max(_LEAST_ROUND, int(_ROUND_SHARE * len(book)))]]
+    cheapest: Boards = boards[distinct[: max(_LEAST_ROUND, int(_ROUND_SHARE * len(book)))]]
+    return cheapest
 
 
 def _searched(limit: Limit, size: int, board: Boards) -> BookScores:

@@ -39,7 +39,7 @@ def table(folder):
 
 
 def test_agents_are_compared_on_the_same_positions_and_kept_in_a_folder(othello, tmp_path):
-    agents = "alphazero", "+$1$=alphazero:temperature=0.1"
+    agents = "alphazero-distilled", "+$1$=alphazero-distilled:temperature=0.1"
     command = "grade", *agents, "--on", "six", "--limit", 300, "--out", tmp_path, "--json"
     (result,) = othello(*command).json_lines
     alone = othello("grade", agents[0], "--on", "six", "--limit", 300, "--json").json_lines[0]
@@ -47,17 +47,17 @@ def test_agents_are_compared_on_the_same_positions_and_kept_in_a_folder(othello,
     assert json.loads((tmp_path / "report.json").read_text()) == result
 
     rows, suite = table(tmp_path), load_suite("six")[:300]
-    assert [row["agent"] for row in rows] == ["alphazero"] * 300 + ["'+$1$"] * 300
+    assert [row["agent"] for row in rows] == [agents[0]] * 300 + ["'+$1$"] * 300
     assert [row["position"] for row in rows] == [*map(str, suite.positions)] * 2
     moves = np.reshape([parse_move(row["move"], 6) for row in rows], (2, 300))
     losses = suite.scores - suite.move_scores[np.arange(300), moves]
     assert [int(row["loss"]) for row in rows] == losses.ravel().tolist()
-    values = make_agent("alphazero").evaluate(suite.positions)[1]
+    values = make_agent(agents[0]).evaluate(suite.positions)[1]
     assert [float(row["value"]) for row in rows[:300]] == pytest.approx(values, abs=1e-4)
 
     (found,) = result["differences"]
     paired = stats.ttest_rel(losses[1], losses[0]).confidence_interval()
-    assert (found["agent"], found["baseline"]) == ("+$1$", "alphazero")
+    assert (found["agent"], found["baseline"]) == ("+$1$", agents[0])
     assert found["mean_disc_loss"] == pytest.approx((losses[1] - losses[0]).mean())
     # Few of the differences are not zero, so the interval is longer than Student's.
     assert paired.low - 0.15 < found["low"] < paired.low < paired.high < found["high"]

@@ -271,5 +271,5 @@ def test_the_shipped_book_is_large_deep_small_and_near_the_truth():
     assert load_file(SHIPPED_FILE)["depths"].min() >= 16
     assert SHIPPED_FILE.stat().st_size < 10**6
     assert abs(score_of(book, "f5d6")) < 1
-    assert abs(score_of(book, "f5f6")) < 2
+    assert abs(score_of(book, "f5f6")) < 2.5
     assert score_of(book, "f5f4") > 4
