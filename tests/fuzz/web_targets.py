@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from othello_cli.web.files import read_upload
+from othello_cli.web.files import listed, read_upload
 from othello_cli.web.jobs import Job
 from othello_cli.web.offered import OfferedAgents
 from othello_cli.web.questions import Setup, parse_question
@@ -15,6 +15,7 @@ LATE = "-XO-OXO-XXOOOOX- X"
 GAME = {"size": 4, "start": "", "transcript": "d3d2", "tags": {"Black": "\xe9 ]"}}
 QUESTIONS = {
     "show": {"game": GAME},
+    "explore": {"game": GAME, "ply": 1},
     "reply": {"game": GAME, "agent": "greedy"},
     "scores": {"position": LATE, "seconds": 0.01},
     "network": {"position": "--OX" + "X" * 60 + " X", "agent": "ppo", "simulations": 2},
@@ -42,7 +43,7 @@ def request(data, _):
 
 def upload(data, _):
     """Each game that is listed can be put on the board."""
-    for game in read_upload("upload", data, 8, None, {})["games"]:
+    for game in map(listed, read_upload("upload", data, 8, None, {})[0]):
         del game["ending"]
         with no_refusal():
             shown = json.loads(answer("show", json.dumps({"game": game}).encode()))

@@ -248,13 +248,13 @@ def test_ctrl_c_stops_a_function_that_never_returns():
 
 
 def test_an_outage_stops_the_tournament_and_costs_no_game(tmp_path):
-    class Remote(RandomPlayer):
-        answers = 100
+    server = {"answers": 100}
 
+    class Remote(RandomPlayer):
         def choose(self, turns):
-            if self.answers == 0:
+            if server["answers"] == 0:
                 raise RunError("the server is down")
-            Remote.answers -= 1
+            server["answers"] -= 1
             return super().choose(turns)
 
     remote = Remote()
@@ -262,7 +262,7 @@ def test_an_outage_stops_the_tournament_and_costs_no_game(tmp_path):
     with pytest.raises(RunError, match="the server is down"):
         run_tournament(tournament, out=tmp_path, workers=1)
     assert [game.final.is_over for game in saved_games(tmp_path)] == [True] * 4
-    Remote.answers = -1
+    server["answers"] = -1
     assert untimed(run_tournament(tournament, out=tmp_path)) == untimed(run_tournament(tournament))
 
 
