@@ -38,9 +38,11 @@ class Outcome(NamedTuple):
 
 def result_of(game: Game) -> Outcome | None:
     """What the tags say of the result, or else the last board if the game is over."""
-    stated = _stated(game.tags.get("Result", ""))
+    stated = stated_result(game.tags.get("Result", ""))
     if stated and stated.is_count:
-        return _stated(stated.tags(game.size)["Result"])  # Counts like 33-30 give only a winner.
+        return stated_result(
+            stated.tags(game.size)["Result"]
+        )  # Counts like 33-30 give only a winner.
     if stated and stated.winner and game.tags.get("Termination") in FORFEITS.values():
         return stated._replace(forfeit=game.tags["Termination"])
     counted = _counted(replay(game.moves, game.start).position)
@@ -72,14 +74,19 @@ def check_result(record: Record, notes: Notes) -> None:
 
 def _compare(final: Position, text: str, notes: Notes) -> None:
     black, white = final.black.bit_count(), final.white.bit_count()
-    if text != f"{black}-{white}" and (stated := _stated(text)) and (counted := _counted(final)):
+    if (
+        text != f"{black}-{white}"
+        and (stated := stated_result(text))
+        and (counted := _counted(final))
+    ):
         # Some programs give the empty squares to nobody.
         true = (counted.margin, black - white) if stated.is_count else (counted.winner,)
         if stated.margin not in true:
             notes.doubt_result(text, counted.tags(final.size)["Result"])
 
 
-def _stated(text: str) -> Outcome | None:
+def stated_result(text: str) -> Outcome | None:
+    """What a `Result` tag says, whatever the board does."""
     if text.strip() in _WINNER_OF:
         return Outcome(_WINNER_OF[text.strip()], is_count=False)
     counts = re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})", text.strip())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from othello_env.errors import InputError, excerpt
-from othello_env.formats.results import FORFEITS, result_of
+from othello_env.formats.results import FORFEITS, stated_result
 from othello_env.game.boards import board_keys, canonical_boards, played
 from othello_env.game.position import Position
 from othello_env.game.record import Game
@@ -31,7 +31,7 @@ class PlayedGames:
             if not isinstance(game, Game):
                 raise InputError(f"expected games, as read_games gives them, not {excerpt(game)}")
             bare.append(Game(game.start, game.moves))  # the tags would take most of the memory
-            claims.append(game.tags.get("Result"))
+            claims.append(game.tags.get("Result", ""))
             forfeited.append(game.tags.get("Termination") in FORFEITS.values())
         self.games = Games.of(bare, size)
 
@@ -39,10 +39,8 @@ class PlayedGames:
         is_over = self.games.ends.is_over
         self._winners = np.where(is_over, np.sign(self.games.black_scores), np.nan)
         for row in np.flatnonzero(~is_over | np.array(forfeited, np.bool_)).tolist():
-            if claim := claims[row]:
-                tags = {"Result": claim, "Termination": FORFEITS["r"]}
-                outcome = result_of(Game(bare[row].start, bare[row].moves, tags))
-                self._winners[row] = np.nan if outcome is None else outcome.winner
+            if outcome := stated_result(claims[row]):
+                self._winners[row] = outcome.winner
 
     def results(self, position: Position) -> dict[int, Results]:
         """For each legal action, the games that played it here, by any order or symmetry.
