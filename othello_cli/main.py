@@ -98,9 +98,10 @@ def _before_any_command(
         bool, typer.Option("--version", callback=_print_version, help="Print the release.")
     ] = False,
 ) -> None:
-    # Collecting numba's objects at exit is a quarter of a short command. These commands run no
-    # user's code, whose files might be left unflushed.
+    # Collecting numba's objects, above all at exit, is a third of a short command. These commands
+    # run no user's code, whose cycles might hold much memory or unflushed files.
     if context.invoked_subcommand in ("solve", "analyze", "convert"):
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
 
 

@@ -44,12 +44,13 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba's own method first imports its whole compiler, which compiled code does not need.
-        rtsys.initialize(context)
         with contextlib.suppress(OSError):
             if path := self._entry(signature, context.codegen()):
                 content = path.read_bytes()
                 code = content[_DIGEST_BYTES:]
                 if content[:_DIGEST_BYTES] == _seal(path, code):
+                    if b"NRT_" in code:  # it calls numba's runtime, which is slow to set up
+                        rtsys.initialize(context)
                     return compiler.CompileResult._rebuild(context, *pickle.loads(code))
         _announce_compilation()
         return None

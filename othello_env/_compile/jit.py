@@ -76,6 +76,8 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return types.Dispatcher(self if self.is_compiling else self._inner)
 
     def build(self) -> None:
+        if not self._can_compile:
+            return
         if numba.config.DISABLE_JIT:
             raise RunError("the rules exist only as compiled code; unset NUMBA_DISABLE_JIT")
         with global_compiler_lock:

@@ -9,10 +9,17 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
 from othello_env._compile.intrinsics import I32, I64, call_llvm, operation
 
 _Operand: TypeAlias = "Lanes | int | Sequence[int]"
+
+
+def lane_count() -> int:
+    """How many boards to work on at once: eight with an AVX-512 that counts bits, or else one."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    return 8 if "+avx512vpopcntdq" in features else 1
 
 
 class Lanes:
@@ -62,6 +69,16 @@ class Lanes:
         order = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
         return Lanes(self.builder, self.builder.shuffle_vector(self.value, self.value, order))
 
+    def constant(self, other: int | Sequence[int]) -> "Lanes":
+        """A constant vector of the same kind."""
+        return Lanes(self.builder, self._operand(other))
+
+    def store(self, pointer: Any) -> None:
+        """Write the lanes to memory that is aligned as one of them."""
+        kind = self.value.type
+        address = self.builder.bitcast(pointer, kind.as_pointer())
+        self.builder.store(self.value, address, align=kind.element.width // 8)
+
     def _operand(self, other: _Operand) -> Any:
         if isinstance(other, Lanes):
             return other.value
@@ -86,6 +103,9 @@ class Lanes:
     def __sub__(self, other: _Operand) -> "Lanes":
         return self._apply(self.builder.sub, other)
 
+    def __mul__(self, other: _Operand) -> "Lanes":
+        return self._apply(self.builder.mul, other)
+
     def __lshift__(self, other: _Operand) -> "Lanes":
         return self._apply(self.builder.shl, other)
 
@@ -100,11 +120,22 @@ class Lanes:
         holds = self.builder.icmp_signed(comparison, left.value, left._operand(right))
         return Lanes(self.builder, self.builder.select(holds, self.value, self._operand(0)))
 
+    def popcount(self) -> "Lanes":
+        """The number of set bits in each lane."""
+        return Lanes(self.builder, self._call("ctpop", self.value.type))
+
+    def reversed_bits(self) -> "Lanes":
+        """Each lane with its bits in reverse order, which turns an 8x8 board half round."""
+        return Lanes(self.builder, self._call("bitreverse", self.value.type))
+
     def reduce(self, operator: str) -> Any:
         """Join all lanes into a scalar with "or", "and", "add" or "umax"."""
+        return self._call(f"vector.reduce.{operator}", self.value.type.element)
+
+    def _call(self, name: str, returns: Any) -> Any:
         kind = self.value.type
-        name = f"llvm.vector.reduce.{operator}.v{kind.count}i{kind.element.width}"
-        return call_llvm(self.builder, name, kind.element, self.value)
+        overload = f"llvm.{name}.v{kind.count}i{kind.element.width}"
+        return call_llvm(self.builder, overload, returns, self.value)
 
 
 FLOATS = types.CPointer(types.float32)

@@ -29,9 +29,8 @@ _REGIONS = {
     "x_squares": regions.X_SQUARES,
     "beside_corners": regions.BESIDE_CORNERS,
 }
-FRAME_FIELDS = np.dtype(
-    [("side", np.int64), ("squares", np.int64), *((name, np.uint64) for name in _REGIONS)]
-)
+FRAME_WORDS = ("side", "squares", *_REGIONS)
+FRAME_FIELDS = np.dtype([(name, "u8" if name in _REGIONS else "i8") for name in FRAME_WORDS])
 FRAME = numba.from_dtype(FRAME_FIELDS)
 
 # For each size, the bit of each action.

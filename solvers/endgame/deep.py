@@ -87,14 +87,19 @@ def deep(solver: Solver, player: Bitboard, opponent: Bitboard, moves: Bitboard, 
             replies = legal_moves(solver.frame, next_player, next_opponent)
         else:
             if not count:
-                # Step 4: a child's record may settle this node. If none does, order them.
+                # Step 4: order the children, unless one's record settles this node. An order that
+                # takes no search is made while the records load, which saves 2% of the time.
                 count = list_children(solver, children, player, opponent, moves ^ hinted, empties)
+                is_searched = empties >= solver.tuning.searched_from
+                if not is_searched:
+                    order_children(solver, children, count, player, opponent, cut)
                 if empties > DEEP:
                     score, square = _transposition_cutoff(solver, children, count, cut)
                     if score > cut:
                         best = score
                         break
-                order_children(solver, children, count, player, opponent, cut)
+                if is_searched:
+                    order_children(solver, children, count, player, opponent, cut)
             index = best_index(children, count)
             square, next_player, next_opponent, replies = take(children, index)
 

@@ -1,6 +1,6 @@
 """The order of moves at deep nodes: first the one that reaches the cut with the smallest proof.
 
-The weights here and in `shallow` were fitted to the measured cost of every child of sampled nodes.
+The weights here and in `ranking` were fitted to the measured cost of every child of sampled nodes.
 """
 
 import numpy as np

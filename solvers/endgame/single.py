@@ -1,10 +1,10 @@
 """Solving one position, with its principal variation, on a team of threads."""
 
+import functools
 import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,16 +97,20 @@ def solve(
         return known
     prepare(entry.run_member)
 
-    quick = empties <= QUICK_EMPTIES
-    threads = 1 if quick else threads
-    workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
-    search = SolverCall(workspace, position, driver, bool(wld), bool(all_moves))
-    if quick and timeout is None:
-        search.run(0)
+    question = position, driver, bool(wld), bool(all_moves)
+    if empties <= QUICK_EMPTIES and timeout is None:
+        workspace = _quick_workspace(weights, threading.get_ident())
+        workspace.restart()
+        search = SolverCall(workspace, *question)
+        search.run(0, afresh=True)
         return search.solution()
+
+    threads = 1 if empties <= QUICK_EMPTIES else threads
+    workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
+    search = SolverCall(workspace, *question)
     try:
         supervise(
-            [partial(search.run, member) for member in range(threads)],
+            [functools.partial(search.run, member) for member in range(threads)],
             workspace.stop,
             timeout=timeout,
             cancel=cancel,
@@ -115,6 +119,12 @@ def solve(
     except KeyboardInterrupt:
         raise SolveInterrupted(search.solution()) from None
     return search.solution()
+
+
+@functools.lru_cache(maxsize=16)
+def _quick_workspace(weights: Weights, thread: int) -> Workspace:
+    """Under a megabyte, which a thread keeps: making it anew is most of a small solve's time."""
+    return Workspace(QUICK_EMPTIES, 1, DEFAULT_MEMORY, weights, new_stop_flag())
 
 
 def _from_book(position: Position, wld: bool, all_moves: bool) -> Solution | None:
@@ -151,7 +161,8 @@ class SolverCall:
         for action, guess in moves.items():
             self._move_scores[0, BITS[self._size][action]] = 2 * round(guess / 2)
 
-    def run(self, member: int) -> None:
+    def run(self, member: int, afresh: bool = False) -> None:
+        """Search as one of the team; if `afresh`, from cleared tables."""
         try:
             entry.run_member(
                 self._workspace.solvers,
@@ -159,7 +170,7 @@ class SolverCall:
                 self._board,
                 self._driver,
                 entry.SIGN if self._wld else entry.SCORE,
-                False,
+                afresh,
                 self._results,
                 self._move_scores,
             )

@@ -52,7 +52,6 @@ SOLVER_FIELDS = np.dtype(
         ("move", np.int64),
         ("first_stage_nodes", np.int64),
         ("best_move", np.int64),  # of the `principal` search that returned last
-        ("square_priorities", np.int16, (64,)),  # at shallow nodes
         ("midgame", SEARCHER_FIELDS),
     ],
     align=True,

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from othello_env._compile.intrinsics import aligned_zeros, clear_bytes, popcount
 from othello_env._compile.jit import Int, kernel
 from othello_env.errors import InputError
-from solvers.endgame.shallow import CACHE_ENTRY_BYTES, square_priorities
+from solvers.endgame.shallow import CACHE_ENTRY_BYTES
 from solvers.endgame.state import SOLVER, SOLVER_FIELDS, TUNING, Solver
 from solvers.endgame.table import BUCKET_BYTES
 from solvers.endgame.team import DESK_BYTES
@@ -61,7 +61,6 @@ class Workspace:
             solver["midgame"]["table_mask"] = entries - 1
             solver["midgame"]["confidence"] = _ORDERING_CONFIDENCE
             solver["frame"] = solver["midgame"]["frame"]
-            solver["square_priorities"] = square_priorities(weights.size)
             solver["tuning"] = TUNING[weights.size]
             solver["table"] = table.ctypes.data
             solver["table_capacity"] = solver["table_buckets"] = buckets
@@ -70,6 +69,10 @@ class Workspace:
             solver["spreads"] = self.weights.endgame_spreads.ctypes.data
             solver["team"] = desks.ctypes.data
             solver["team_size"], solver["member"] = threads, member
+
+    def restart(self) -> None:
+        """Lower the stop flag, and count nodes from zero."""
+        self.stop[0] = self.solvers["nodes"] = self.solvers["midgame"]["nodes"] = 0
 
     @property
     def nodes(self) -> int:
@@ -82,7 +85,7 @@ def clear_tables(solver: Solver, empties: Int) -> None:
     """Make a lone thread's tables as new, clearing only the part that such a position uses."""
     solver.table_buckets = min(_buckets_for(empties), solver.table_capacity)
     clear_bytes(solver.table, BUCKET_BYTES * solver.table_buckets)
-    caches = min(1 << max(1, empties - 2), solver.cache_capacity)
+    caches = min(1 << max(1, empties - 1), solver.cache_capacity)
     solver.cache_shift = 64 - popcount(caches - 1)
     clear_bytes(solver.cache, CACHE_ENTRY_BYTES * caches)
     clear_table(solver.midgame, empties - 7)

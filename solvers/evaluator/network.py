@@ -6,7 +6,7 @@ the layers after them, a head, are separate for each number of empties.
 """
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -70,18 +70,22 @@ class PatternNetwork:
     rows: NDArray[np.int8]  # (rows, UNITS)
     heads: NDArray[np.int16]  # (EMPTIES, HEAD_SIZE); the matrix is (pair of units, hidden, 2)
     spreads: NDArray[np.int16]  # as `Weights.midgame_spreads`, for searches on this network
-    # What the kernels read: the heads, then for every entry a row that fills a cache line.
-    memory: NDArray[np.int16] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         require_array("rows", self.rows, np.int8, (row_count(), UNITS))
         require_array("heads", self.heads, np.int16, (len(EMPTIES), HEAD_SIZE))
         require_array("spreads", self.spreads, np.int16, SPREADS)
+
+    @functools.cached_property
+    def memory(self) -> NDArray[np.int16]:
+        """What the kernels read: the heads, then for every entry a row that fills a cache line."""
         entries = row_of_entry()
         memory = aligned_zeros(2 * (self.heads.size + UNITS * len(entries))).view(np.int16)
         memory[: self.heads.size] = self.heads.reshape(-1)
         memory[self.heads.size :] = self.rows.take(entries, axis=0).reshape(-1)
-        object.__setattr__(self, "memory", memory)
+        # Kernels keep only the address, so threads that arrive together must share one copy.
+        kept: NDArray[np.int16] = vars(self).setdefault("memory", memory)
+        return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of `memory` would be large, and would lose its alignment."""

@@ -154,4 +154,4 @@ def test_node_signature():
     """A refactoring leaves these counts alone; a change to the search or weights updates them."""
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(30)]
     counts = [int(solve_batch(positions, algorithm=each).nodes.sum()) for each in ALGORITHMS]
-    assert counts == [13_699_554, 15_137_370, 15_175_928]
+    assert counts == [13_807_128, 15_195_918, 15_235_752]
