@@ -1,23 +1,24 @@
 """Estimates against exact scores, on two threads against one, and the time of a review.
 
-    python benchmarks/estimates.py SOLVED.json [--positions N] [--solve-only]
+    python benchmarks/estimates.py SOLVED.json [--positions N] [--solve-only] [--problems OBF]
 
 The positions are close ones from noisy self-play. A solve at 30 empties takes minutes, so
 the exact scores are kept in SOLVED.json, and a stopped run goes on. close-30.json, beside
-this script, has those of the default positions.
+this script, has those of the default positions. `--problems` adds a file with every move's score.
 """
 
 import argparse
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 
 from othello_env import Game, Position
+from othello_env.formats.reader import Reader
 from solvers import estimate, review, solve
 from solvers.estimates import warm_up
 
@@ -53,13 +54,22 @@ def exact_score(position: Position, store: Path) -> int:
     return known[str(position)]
 
 
-def accuracy(positions: list[Position], store: Path, seconds: float) -> None:
+def problems(path: Path, seconds: float) -> None:
+    records = list(Reader(path))
+    scores = {record.position: max(record.move_scores.values()) for record in records}
+    for record in records:
+        scores |= {record.position.play(move): -each for move, each in record.move_scores.items()}
+    print(f"{len(records)} problems of {path.name}")
+    accuracy([record.position for record in records], scores.__getitem__, seconds)
+
+
+def accuracy(
+    positions: list[Position], score_of: Callable[[Position], int], seconds: float
+) -> None:
     found = [estimate(each, seconds=seconds) for each in positions]
     pairs = list(zip(positions, found, strict=True))
-    errors = [abs(exact_score(at, store) - each.score) for at, each in pairs]
-    losses = [
-        exact_score(at, store) + exact_score(at.play(each.pv[0]), store) for at, each in pairs
-    ]
+    errors = [abs(score_of(at) - each.score) for at, each in pairs]
+    losses = [score_of(at) + score_of(at.play(each.pv[0])) for at, each in pairs]
     for name, values in (("error", errors), ("loss of the move", losses)):
         spread = np.std(values, ddof=1) / len(values) ** 0.5
         print(f"mean {name}: {np.mean(values):.2f} discs (standard error {spread:.2f})")
@@ -100,13 +110,16 @@ def main() -> None:
     parser.add_argument("--empties", type=int, default=30)
     parser.add_argument("--seconds", type=float, default=0.25)
     parser.add_argument("--solve-only", action="store_true", help="Time nothing.")
+    parser.add_argument("--problems", type=Path)
     arguments = parser.parse_args()
     warm_up()
     positions = list(islice(close_positions(arguments.empties), arguments.positions))
     for position in positions:
         exact_score(position, arguments.solved)
     if not arguments.solve_only:
-        accuracy(positions, arguments.solved, arguments.seconds)
+        accuracy(positions, lambda each: exact_score(each, arguments.solved), arguments.seconds)
+        if arguments.problems:
+            problems(arguments.problems, arguments.seconds)
         midgame = list(islice(close_positions(40), 12))
         for depth in (15, 20):
             two_threads(midgame, depth)

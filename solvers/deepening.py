@@ -25,6 +25,7 @@ from solvers.endgame.selective import is_worth_a_pass
 from solvers.endgame.single import Solution, SolverCall
 from solvers.endgame.state import EXACT, TUNING
 from solvers.endgame.workspace import Workspace
+from solvers.evaluator.network import EMPTIES as NETWORK_EMPTIES
 from solvers.evaluator.weights import Weights
 from solvers.limits import DEFAULT_MEMORY, MAX_DEPTH, Limit
 from solvers.midgame.batch import Team, table_bits_for
@@ -34,6 +35,9 @@ from solvers.midgame.state import NO_LIMIT
 
 # In discs. A larger change from one depth to the next is a discovery, and not the odd-even effect.
 _MAX_ODD_EVEN_SHIFT = 3.0
+# By this share a search on the network understates a small lead. It was fitted to the exact scores
+# of generated positions with 20 to 26 empties, whose mean error it cuts by a fifth.
+_UNDERSTATED = 0.13
 # For each thread. The first touch of a huge page cannot be stopped, and a table of many such
 # pages makes a short search late.
 _MEGABYTES_PER_SECOND, _MIN_MEGABYTES = 128, 8
@@ -84,6 +88,16 @@ def without_odd_even_effect(score: float, change: float, size: int) -> float:
     return min(max(score - shift, 1.0 - most), most - 1.0)
 
 
+def at_full_scale(score: float, weights: Weights, leaf_empties: int) -> float:
+    """A score as large as exact ones run, from a search that ended with so many empties.
+
+    The network hedges each value towards zero, and a search averages out the error but not that.
+    """
+    if weights.network is None or leaf_empties not in NETWORK_EMPTIES:
+        return score
+    return score * (1 + _UNDERSTATED * (1 - (score / weights.size**2) ** 4))
+
+
 class _Found(NamedTuple):
     """The arrays that `search_boards` fills, for one board."""
 
@@ -119,7 +133,8 @@ class Deepening:
         self._workspace: Workspace | None = None
         self._found = _Found.blank(all_moves)
         self._depth, self._last_change = 0, 0.0
-        self._solved: Estimate | None = None
+        self._solved: Estimate | None = None  # by the last pass of the solver
+        self._trusts_solver = False
         self.finished_iterations = 0
 
     @property
@@ -148,12 +163,10 @@ class Deepening:
             yield
 
     def best(self, with_line: bool = True) -> Estimate:
-        """The result of the last finished iteration."""
-        if self._solved is not None:
+        """The surest result of the finished iterations."""
+        if self._solved is not None and self._trusts_solver:
             return self._solved
-        size, found = self._position.size, self._found
-        # All moves shift alike, so their order is that of the deeper search.
-        corrected = partial(without_odd_even_effect, change=self._last_change, size=size)
+        size, found, corrected = self._position.size, self._found, self._corrected
         move = None if found.moves[0] < 0 else int(ACTION_AT[size][found.moves[0]])
         moves = None
         if self._all_moves:
@@ -161,6 +174,13 @@ class Deepening:
             moves = _ranked({a: corrected(scores[a]) for a in self._position.legal_moves()}, move)
         line = self._line(move) if with_line and move is not None else []
         return Estimate(corrected(float(found.scores[0])), move, line, moves, self._depth, False, 0)
+
+    def _corrected(self, score: float) -> float:
+        """A search's score without its known biases, unless a depth was given. Order is kept."""
+        if self._limit.depth is not None:
+            return score
+        score = without_odd_even_effect(score, self._last_change, self._position.size)
+        return at_full_scale(score, self._weights, self._position.empties - self._depth)
 
     def _iterations(self) -> Iterator["partial[_Jobs]"]:
         """To a given depth two plies at a time, which is quickest; else one, which wastes least."""
@@ -202,7 +222,7 @@ class Deepening:
     def _solve_jobs(self, level: int, threads: int, nodes: int) -> _Jobs:
         """Solve with the selectivity of a level, within so many more nodes."""
         self._workspace = workspace = self._workspace or self._new_workspace()
-        solvers, last = workspace.solvers, self.best(with_line=False)
+        solvers, last = workspace.solvers, self._solved or self.best(with_line=False)
         searchers = solvers["midgame"]
         searchers["node_limit"] = solvers["nodes"] + searchers["nodes"] + nodes // threads
         search = SolverCall(workspace, self._position, ONE_PASS + level, False, self._all_moves)
@@ -214,6 +234,8 @@ class Deepening:
             solution = search.solution()
             if not solution.stopped:
                 self._solved = as_estimate(self._position, solution, level == EXACT)
+                # The first pass errs a fifth more than the search on the network before it.
+                self._trusts_solver = level > 0 or self._weights.network is None
                 self.finished_iterations += 1
 
         return [lead, *(partial(search.run, member) for member in range(1, threads))]

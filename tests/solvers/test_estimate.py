@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 from othello_env import PASS, Game, InputError, Position, PositionBatch
-from solvers import EstimateInterrupted, deepening, estimate, estimate_batch, review, solve
+from othello_env.play.games import Games, play_games
+from solvers import (
+    EstimateInterrupted,
+    deepening,
+    estimate,
+    estimate_batch,
+    review,
+    solve,
+    solve_batch,
+)
 from solvers.endgame.single import SolverCall
 from solvers.estimates import warm_up
 from tests import oracle
@@ -202,3 +211,32 @@ def test_a_short_limit_solves_in_a_small_table(monkeypatch):
     estimate(position, seconds=1.5)
     estimate(position, nodes=10**7)
     assert asked == [192, 256]
+
+
+def test_scores_under_a_budget_are_as_large_as_exact_ones():
+    """The search's own scores of these positions are a tenth too small."""
+    games = play_games(Games.initial(150), noisy_search, ask_passes=False).positions().positions
+    positions = games[(games.empties == 17) & (games.masks[:, PASS] == 0)]
+    exact = solve_batch(positions).scores.astype(float)
+    slopes = [
+        exact @ found.scores / (found.scores @ found.scores)
+        for limit in ({"nodes": 1000}, {"depth": 4})
+        for found in [estimate_batch(positions, exact_at=0, **limit)]
+    ]
+    assert slopes[0] == pytest.approx(1, abs=0.04)
+    assert slopes[1] > 1.05
+
+
+def noisy_search(turns, rows):
+    scores = estimate_batch(turns.positions, 1, all_moves=True, exact_at=0).move_scores
+    noise = np.random.default_rng(int(turns.positions.empties[0])).gumbel(size=scores.shape)
+    return np.nanargmax(scores + 1.5 * noise, axis=1)
+
+
+def test_the_first_selective_pass_does_not_replace_the_networks_search():
+    seen = []
+    estimate(oracle.random_position(1, 19), nodes=10**9, progress=seen.append)
+    *searches, first, second, proof = seen
+    assert (first.score, first.depth) == (searches[-1].score, 9)
+    assert first.nodes > searches[-1].nodes
+    assert (second.depth, second.exact, proof.exact) == (19, False, True)
