@@ -100,8 +100,9 @@ def _before_any_command(
 ) -> None:
     # Collecting numba's objects, above all at exit, is a third of a short command. These commands
     # run no user's code, whose cycles might hold much memory or unflushed files.
-    if context.invoked_subcommand in ("solve", "analyze", "convert"):
-        gc.set_threshold(1_000_000)
+    is_whole_process = context.obj
+    if is_whole_process and context.invoked_subcommand in ("solve", "analyze", "convert"):
+        gc.set_threshold(400_000)
         atexit.register(gc.freeze)
 
 
@@ -116,6 +117,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(
                 args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)],
                 prog_name="othello",
+                obj=arguments is None,
             )
     except KeyboardInterrupt:
         sys.exit(130)

@@ -8,8 +8,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -88,14 +88,24 @@ def without_odd_even_effect(score: float, change: float, size: int) -> float:
     return min(max(score - shift, 1.0 - most), most - 1.0)
 
 
-def at_full_scale(score: float, weights: Weights, leaf_empties: int) -> float:
-    """A score as large as exact ones run, from a search that ended with so many empties.
+def corrected(found: Estimate, position: Position, change: float, weights: Weights) -> Estimate:
+    """A search's result without its two known biases. The order of the moves is kept.
 
-    The network hedges each value towards zero, and a search averages out the error but not that.
+    `change` is what the last ply did to the score. The other bias is the network's: it hedges each
+    value towards zero, and a search averages out the errors but not that.
     """
-    if weights.network is None or leaf_empties not in NETWORK_EMPTIES:
-        return score
-    return score * (1 + _UNDERSTATED * (1 - (score / weights.size**2) ** 4))
+    if reduce(Position.play, found.pv, position).is_over:  # then the score is a result
+        return found
+    is_hedged = weights.network is not None and position.empties - found.depth in NETWORK_EMPTIES
+
+    def correct(score: float) -> float:
+        score = without_odd_even_effect(score, change, position.size)
+        if not is_hedged:
+            return score
+        return score * (1 + _UNDERSTATED * (1 - (score / position.size**2) ** 4))
+
+    moves = found.moves and {move: correct(score) for move, score in found.moves.items()}
+    return replace(found, score=correct(found.score), moves=moves)
 
 
 class _Found(NamedTuple):
@@ -166,21 +176,17 @@ class Deepening:
         """The surest result of the finished iterations."""
         if self._solved is not None and self._trusts_solver:
             return self._solved
-        size, found, corrected = self._position.size, self._found, self._corrected
+        size, found = self._position.size, self._found
         move = None if found.moves[0] < 0 else int(ACTION_AT[size][found.moves[0]])
         moves = None
         if self._all_moves:
             scores = found.move_scores[0, BITS[size]].tolist()
-            moves = _ranked({a: corrected(scores[a]) for a in self._position.legal_moves()}, move)
+            moves = _ranked({a: scores[a] for a in self._position.legal_moves()}, move)
         line = self._line(move) if with_line and move is not None else []
-        return Estimate(corrected(float(found.scores[0])), move, line, moves, self._depth, False, 0)
-
-    def _corrected(self, score: float) -> float:
-        """A search's score without its known biases, unless a depth was given. Order is kept."""
+        result = Estimate(float(found.scores[0]), move, line, moves, self._depth, False, 0)
         if self._limit.depth is not None:
-            return score
-        score = without_odd_even_effect(score, self._last_change, self._position.size)
-        return at_full_scale(score, self._weights, self._position.empties - self._depth)
+            return result
+        return corrected(result, self._position, self._last_change, self._weights)
 
     def _iterations(self) -> Iterator["partial[_Jobs]"]:
         """To a given depth two plies at a time, which is quickest; else one, which wastes least."""
@@ -229,13 +235,16 @@ class Deepening:
         search.start_from(last.score, last.moves or {})
         self._team.stop[0] = 0
 
+        # The first pass errs a fifth more than a search on the network that ends as late as this.
+        is_late = self._position.empties - self._depth <= _SOLVER_TAKES_OVER
+        is_search_surer = is_late and self._weights.network is not None
+
         def lead() -> None:
             search.run(0)
             solution = search.solution()
             if not solution.stopped:
                 self._solved = as_estimate(self._position, solution, level == EXACT)
-                # The first pass errs a fifth more than the search on the network before it.
-                self._trusts_solver = level > 0 or self._weights.network is None
+                self._trusts_solver = level > 0 or not is_search_surer
                 self.finished_iterations += 1
 
         return [lead, *(partial(search.run, member) for member in range(1, threads))]

@@ -73,6 +73,8 @@ def estimate(
     weights = require_weights(weights, position.size)
     if seconds is not None:
         warm_up(position.size)
+        if weights.network is not None:
+            _ = weights.network.memory  # which is laid out on first use
     began = time.perf_counter()
 
     is_watched = cancel is not None or progress is not None

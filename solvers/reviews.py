@@ -14,7 +14,7 @@ from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
 from solvers.book.book import Book
 from solvers.book.names import name_of
-from solvers.deepening import Estimate, at_full_scale, without_odd_even_effect
+from solvers.deepening import Estimate, corrected
 from solvers.estimates import estimate
 from solvers.evaluator.weights import Weights, require_weights
 from solvers.limits import MAX_THREADS, REVIEW_DEPTH, REVIEW_EXACT, Limit
@@ -165,11 +165,7 @@ def _search(position: Position, limit: Limit, weights: Weights | None) -> Estima
         return found
     shallower = estimate(position, found.depth - 1, exact_at=0, weights=weights)
     change = found.score - shallower.score
-    weights, moves = require_weights(weights, position.size), {}
-    for move, score in (found.moves or {}).items():
-        shifted = without_odd_even_effect(score, change, position.size)
-        moves[move] = at_full_scale(shifted, weights, position.empties - found.depth)
-    return replace(found, score=max(moves.values()), moves=moves)
+    return corrected(found, position, change, require_weights(weights, position.size))
 
 
 def _rounded(score: float) -> float:

@@ -4,7 +4,6 @@
 is the only record: the results, the CSV files and the report are worked out from it.
 """
 
-import csv
 import math
 import os
 import re
@@ -41,7 +40,6 @@ _REMEDY = (
 )
 _ROUNDS_PER_BATCH = 1024
 _MAX_LINE_BYTES = 2**20
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _OLD_NBOARD_DEPTH = re.compile(r"depth=8[,:]|,depth=8\b")
 
 
@@ -168,7 +166,9 @@ class TournamentFolder:
         files.write_json(self.run.folder / "results.json", results.as_json())
         for name in ("standings", "pairings", "matches"):
             rows = [asdict(record) for record in getattr(results, name)]
-            _write_csv(self.run.folder / f"{name}.csv", rows)
+            with files.open_csv(self.run.folder / f"{name}.csv") as writer:
+                writer.writerow(rows[0])
+                writer.writerows(map(files.as_cell, row.values()) for row in rows)
         page = render_report(results, self.schedule.labels, tally)
         with files.atomic_path(self.run.folder / "report.html") as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
@@ -217,19 +217,3 @@ def _read_line(line: bytes, size: int) -> tuple[tuple[str, str], PlayedGame]:
     if not all(0 <= each < math.inf for each in seconds) or min(turns) < 0 or max(turns) > area:
         raise InputError("the seconds or the turns are out of range")
     return names, PlayedGame(number, game, score, ending, tags.get("Reason"), seconds, turns)
-
-
-def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
-    with (
-        files.atomic_path(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(rows[0])
-        writer.writerows(map(_as_text, row.values()) for row in rows)
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would run a name such as `=1+1`, unless an apostrophe leads it."""
-    is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
-    return f"'{value}" if is_formula else value

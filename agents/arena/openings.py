@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from othello_env._runtime.progress import ignore
 from othello_env.errors import InputError, require_choice, require_int
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import as_boards, canonical_boards, masks_of, played
+from othello_env.game.boards import as_boards, canonical_boards, first_of_each, masks_of, played
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, require_same_size, require_size
@@ -135,7 +135,7 @@ def _distinct_lines(plies: int, size: int) -> tuple[PositionBatch, NDArray[np.ui
     for _ in range(plies - 1):
         parents, actions = np.nonzero(masks_of(boards, size)[:, :-1])
         children = played(boards[parents], np.ascontiguousarray(actions, np.int64), size)
-        kept = np.unique(canonical_boards(children, size), axis=0, return_index=True)[1]
+        kept = first_of_each(canonical_boards(children, size))
         kept = kept[masks_of(children[kept], size)[:, :-1].any(axis=1)]
         boards = children[kept]
         lines = np.column_stack([lines[parents[kept]], actions[kept].astype(np.uint8)])

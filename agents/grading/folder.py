@@ -1,6 +1,5 @@
 """The folder of `grade --out`: each agent's graded moves, and the tables made from them."""
 
-import csv
 import hashlib
 import json
 import math
@@ -30,10 +29,9 @@ GRADES = FolderFormat("grades.json", "othello-grades", 1, "Grade again in a new 
 _MOVES_FORMAT, _MOVES_VERSION = "othello-graded-moves", 1
 _ALL_MOVES = "moves.safetensors"
 _JOURNALS = ("replies.jsonl", "opponent-replies.jsonl")
-_COLUMNS = "agent,position,empties,move,legal,loss,exact,value,score,game"
+_COLUMNS = "agent,position,empties,move,legal,loss,exact,value,score,game".split(",")  # noqa: SIM905
 # A language model's options that change how it is reached, and not what it answers.
 _DELIVERY_OPTIONS = ("concurrency", "timeout", "patience", "key_env")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class _StoredAgent(msgspec.Struct):
@@ -158,18 +156,14 @@ class GradesFolder:
         from agents.grading.picture import draw_loss_by_stage
 
         folder, comparison = self._run.folder, Comparison(self._games)
-        with (
-            files.atomic_path(folder / "positions.csv") as scratch,
-            scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-        ):
-            writer = csv.writer(file, lineterminator="\n")
+        with files.open_csv(folder / "positions.csv", line_end="\n") as writer:
             for index, agent in enumerate(self._agents):
                 store = AgentStore(self._folder_of(index))
                 if (moves := store.load_all()) is None:
                     self._run.note(f"{agent.name} is unfinished in {folder}; name it to go on.")
                     continue
                 if not comparison.reports:
-                    file.write(f"{_COLUMNS},found\n" if moves.are_tactics else f"{_COLUMNS}\n")
+                    writer.writerow([*_COLUMNS, "found"] if moves.are_tactics else _COLUMNS)
                 comparison.add(agent.name, moves, store.usage())
                 writer.writerows(_csv_rows(agent.name, moves))
         files.write_json(folder / "report.json", comparison.as_json())
@@ -246,13 +240,11 @@ def _load_moves(path: Path) -> GradedMoves:
 
 
 def _csv_rows(name: str, moves: GradedMoves) -> Iterator[list[object]]:
-    # A spreadsheet would run a name such as `=1+1`, unless an apostrophe leads it.
-    name = f"'{name}" if name.startswith(_FORMULA_STARTS) else name
     are_tactics = moves.are_tactics
     for row, position, loss in zip(moves.rows, moves.positions, moves.losses, strict=True):
         move = MOVE_TEXTS[moves.size][row["move"]] if row["legal"] else ""
         value = "" if math.isnan(row["value"]) else f"{row['value']:.4f}"
-        cells = [name, position, position.empties, move, row["legal"]]
+        cells = [files.as_cell(name), position, position.empties, move, row["legal"]]
         if are_tactics:
             yield [*cells, "", True, value, "", row["game"], bool(row["found"])]
         else:

@@ -14,7 +14,7 @@ from othello_env._runtime.files import checked
 from othello_env._runtime.progress import Note, ignore
 from othello_env._runtime.runs import FolderFormat, Run, open_run
 from othello_env.errors import InputError, require_int
-from othello_env.game.boards import as_boards, canonical_boards, legal_squares
+from othello_env.game.boards import as_boards, canonical_boards, first_of_each, legal_squares
 from othello_env.game.record import Game
 from othello_env.game.squares import MAX_SOLVED_EMPTIES, MOVE_TEXTS, require_size
 from othello_env.game.streams import game_streams
@@ -149,7 +149,7 @@ def _choose_games(size: int, count: int, seed: int) -> list[Game]:
     levels = np.where(legal_squares(boards, size) != 0, visits.positions.empties, 0)
     keys = canonical_boards(boards, size)
     by_level = [np.flatnonzero(levels == level) for level in range(size**2 - 4, 0, -1)]
-    distinct = np.array([len(np.unique(keys[level], axis=0)) for level in by_level])
+    distinct = np.array([len(first_of_each(keys[level])) for level in by_level])
     for quota in range(max(1, count // len(by_level)), distinct.max() + 1):
         if np.minimum(distinct, quota).sum() < count:
             continue
@@ -157,7 +157,7 @@ def _choose_games(size: int, count: int, seed: int) -> list[Game]:
         is_unused, chosen = np.ones(len(games), np.bool_), []
         for level in by_level:
             candidates = level[is_unused[visits.rows[level]]]
-            _, firsts = np.unique(keys[candidates], axis=0, return_index=True)
+            firsts = first_of_each(keys[candidates])
             taken = candidates[np.sort(firsts)[:quota]]
             is_unused[visits.rows[taken]] = False
             chosen += taken.tolist()

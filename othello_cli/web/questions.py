@@ -26,7 +26,7 @@ from othello_env.game.streams import game_streams
 from othello_env.pages import timeline
 from othello_env.play.players import Turns
 from solvers.book.book import Book, explore
-from solvers.book.played import PlayedGames
+from solvers.book.played import GameIndex
 from solvers.estimates import estimate, warm_up
 from solvers.limits import Limit
 from solvers.reviews import review_game
@@ -52,7 +52,7 @@ class Setup:
     threads: int = 1
     seed: int | None = None
     # The files that were opened last, for the explorer. A page sends its own again if need be.
-    open_files: deque[tuple[str, PlayedGames]] = field(default_factory=lambda: deque(maxlen=8))
+    open_files: deque[tuple[str, GameIndex]] = field(default_factory=lambda: deque(maxlen=8))
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):
@@ -177,7 +177,7 @@ class _Open(Question):
     def answer(self, setup: Setup, job: Job) -> object:
         records, notes = read_upload(self.name, self.data, self.size, self.encoding, self.beside)
         file, games = secrets.token_hex(8), (record.as_game() for record in records)
-        setup.open_files.append((file, PlayedGames(games, records[0].position.size)))
+        setup.open_files.append((file, GameIndex(games, records[0].position.size)))
         return {"games": [listed(record) for record in records], "notes": notes, "file": file}
 
 

@@ -1,5 +1,6 @@
-"""Files that appear whole or not at all: JSON, and arrays as safetensors with a checksum."""
+"""Files that appear whole or not at all: JSON, CSV, and arrays as safetensors with a checksum."""
 
+import csv
 import errno
 import json
 import os
@@ -143,6 +144,22 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
     """Write a JSON object atomically."""
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def open_csv(path: Path, line_end: str = "\r\n") -> Iterator[Any]:
+    """Yield a CSV writer, whose file appears once the block completes."""
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield csv.writer(file, lineterminator=line_end)
+
+
+def as_cell(value: object) -> object:
+    """A spreadsheet would run a name such as `=1+1`, unless an apostrophe leads it."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
 
 
 def read_json(path: Path, kind: str, version: int, remedy: str = "") -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from othello_env.game.batch import PositionBatch
+from othello_env.game.boards import board_keys
 
 if TYPE_CHECKING:
     from solvers.endgame.remembering import RememberingSolver
@@ -59,8 +60,8 @@ class Referee:
 
         if len(positions) == 1:
             return ask(positions)
-        boards = positions.boards.view("V16").ravel()
-        _, firsts, copies = np.unique(boards, return_index=True, return_inverse=True)
+        keys = board_keys(positions.boards)
+        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
         if self._threads == 1:
             return ask(positions[firsts])[copies]
         shares = np.array_split(firsts, min(len(firsts), _SHARES_PER_THREAD * self._threads))

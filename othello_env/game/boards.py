@@ -127,6 +127,11 @@ def board_keys(boards: Boards) -> NDArray[np.bytes_]:
     return boards.astype(">u8", order="C").view("S16")[:, 0]
 
 
+def first_of_each(boards: Boards) -> NDArray[np.intp]:
+    """The first row of each distinct board, in the order of the boards."""
+    return np.unique(board_keys(boards), return_index=True)[1]
+
+
 @kernel("void(uint64[:, ::1], int8[:, :, :, ::1], int64)")
 def _fill_observations(boards: Boards, observations: NDArray[np.int8], size: Int) -> None:
     for i in range(len(boards)):

@@ -5,7 +5,7 @@ import numbers
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -172,17 +172,8 @@ def choose_for(player: Player, turns: Turns, rows: Rows) -> Actions:
         return player.choose(turns)
     game = turns.game
     history = None if game is None else lambda row: game(int(rows[row]))
-    chosen = Turns(
-        turns.positions[rows],
-        turns.streams[rows],
-        history,
-        turns.lenient,
-        turns.clock,
-        turns.stop,
-        turns.on_score,
-        turns.journal,
-        turns.on_delay,
-    )
+    positions, streams = turns.positions[rows], turns.streams[rows]
+    chosen = replace(turns, positions=positions, streams=streams, game=history)
     actions = player.choose(chosen)
     turns.streams[rows] = chosen.streams
     return actions

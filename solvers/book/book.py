@@ -22,7 +22,7 @@ from othello_env.game.squares import MOVE_TEXTS, require_same_size, require_size
 from solvers.book.files import load_book
 from solvers.book.growth import Growth
 from solvers.book.names import name_of, opening_of
-from solvers.book.played import PlayedGames, Results
+from solvers.book.played import GameIndex, MoveResults
 from solvers.book.scores import ABSENT, BookScores
 from solvers.evaluator.shapes import DISC
 from solvers.limits import BOOK_DEPTH, BOOK_EXACT, MAX_DEPTH, Limit, suited_empties
@@ -95,7 +95,7 @@ class Book:
         Each move has the book's score, its name, and the results of the `games` that played it.
         """
         line = line if isinstance(line, Game) else Game(as_position(line), ())
-        return explore(line, self, PlayedGames(games, line.size))
+        return explore(line, self, GameIndex(games, line.size))
 
     @classmethod
     def build(
@@ -147,7 +147,7 @@ class Book:
             if len(start) and (start.size != book.size or ABSENT in book.rows_of(start.boards)):
                 raise InputError(f"{path} exists and did not begin as {init}; name a new file")
             growth = Growth(path, book, queue, _limit(book, depth))
-            played = growth.missing(PlayedGames(games or (), book.size).games)
+            played = growth.missing(GameIndex(games or (), book.size).games)
             if len(played) > _MANY_POSITIONS:
                 note(f"The games have {len(played):,} new positions to search.")
             if positions is None:
@@ -168,14 +168,14 @@ class Book:
         return f"<Book of {len(self):,} positions>"
 
 
-def explore(line: Game, book: Book, games: PlayedGames | None) -> dict[str, Any]:
+def explore(line: Game, book: Book, games: GameIndex | None) -> dict[str, Any]:
     """`Book.explore`, with games that have been read already."""
     position = line.final
     scored = {each.move: each for each in book.moves(position)}
     results = games.results(position) if games and games.games.size == line.size else {}
     actions = list(scored) or position.legal_moves()
     if not scored:
-        actions.sort(key=lambda action: -results.get(action, Results()).games)
+        actions.sort(key=lambda action: -results.get(action, MoveResults()).games)
     moves = []
     for action in actions:
         known = scored.get(action)
@@ -186,7 +186,7 @@ def explore(line: Game, book: Book, games: PlayedGames | None) -> dict[str, Any]
                 "score": known and known.score,
                 "depth": known and known.depth,
                 "exact": bool(known and known.exact),
-                **results.get(action, Results())._asdict(),
+                **results.get(action, MoveResults())._asdict(),
             }
         )
     return {"position": str(position), "name": opening_of(line.positions()), "moves": moves}

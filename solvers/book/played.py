@@ -13,7 +13,7 @@ from othello_env.game.record import Game
 from othello_env.play.games import NO_MOVE, Games
 
 
-class Results(NamedTuple):
+class MoveResults(NamedTuple):
     """Some games, by how they ended for the mover. One with no result is in `games` alone."""
 
     games: int = 0
@@ -22,7 +22,7 @@ class Results(NamedTuple):
     losses: int = 0
 
 
-class PlayedGames:
+class GameIndex:
     """Games of one board, and who won each. They are read once, and then asked about quickly."""
 
     def __init__(self, games: Iterable[Game], size: int) -> None:
@@ -42,7 +42,7 @@ class PlayedGames:
             if outcome := stated_result(claims[row]):
                 self._winners[row] = outcome.winner
 
-    def results(self, position: Position) -> dict[int, Results]:
+    def results(self, position: Position) -> dict[int, MoveResults]:
         """For each legal action, the games that played it here, by any order or symmetry.
 
         Moves that are mirror images of each other are one move, and so show the same games.
@@ -61,7 +61,7 @@ class PlayedGames:
         for action in position.legal_moves():
             own = outcomes[keys == _key(position.play(action))]
             counts = (int(np.count_nonzero(own == outcome)) for outcome in (1, 0, -1))
-            results[action] = Results(len(own), *counts)
+            results[action] = MoveResults(len(own), *counts)
         return results
 
 

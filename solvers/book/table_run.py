@@ -8,7 +8,7 @@ from othello_env._runtime.progress import Note, Progress, ignore
 from othello_env._runtime.runs import FolderFormat, open_run
 from othello_env.game.position import Position
 from solvers.endgame import opening_table
-from solvers.endgame.opening_table import Book, Known
+from solvers.endgame.opening_table import Known, OpeningTable
 from solvers.endgame.single import solve
 
 _RUN = FolderFormat("run.json", "othello-opening-table-run", 1, "Make the table in a new folder.")
@@ -25,7 +25,7 @@ def make_table(
     cluster: str | None = None,
     progress: Progress = ignore,
     note: Note = ignore,
-) -> Book:
+) -> OpeningTable:
     """The table of all positions up to `moves` after `start`. A stopped run resumes."""
     layers = [[start.canonical()]]
     for _ in range(moves):
@@ -64,7 +64,7 @@ def _solved(position: Position) -> Known:
     return Known(solution.lower, solution.pv)
 
 
-def _backed_up(table: Book, position: Position) -> Known:
+def _backed_up(table: OpeningTable, position: Position) -> Known:
     children = {
         move: opening_table.find(table, position.play(move)) for move in position.legal_moves()
     }

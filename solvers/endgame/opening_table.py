@@ -31,7 +31,7 @@ class Known(NamedTuple):
 
 
 # By the canonical board, the mover's discs first.
-Book = dict[tuple[int, int], Known]
+OpeningTable = dict[tuple[int, int], Known]
 
 
 def look_up(position: Position, all_moves: bool = False) -> Known | None:
@@ -51,7 +51,7 @@ def look_up_rows(batch: PositionBatch, all_moves: bool = False) -> dict[int, Kno
     return {row: known for row in rows if (known := look_up(batch[row], all_moves))}
 
 
-def find(book: Book, position: Position) -> Known | None:
+def find(book: OpeningTable, position: Position) -> Known | None:
     """The entry of a position's canonical image, with its line turned to fit the position."""
     for symmetry in range(SYMMETRIES):
         image = position.transform(symmetry)
@@ -62,12 +62,12 @@ def find(book: Book, position: Position) -> Known | None:
 
 
 @functools.cache
-def shipped() -> Book:
+def shipped() -> OpeningTable:
     """The table that comes with the package."""
     return load(SHIPPED)
 
 
-def load(path: Path, remedy: str = _REMEDY) -> Book:
+def load(path: Path, remedy: str = _REMEDY) -> OpeningTable:
     """Read and check a table."""
     arrays, _ = read_tensors(path, FORMAT, VERSION, remedy)
     count = np.size(arrays.get("scores", ()))
@@ -80,7 +80,7 @@ def load(path: Path, remedy: str = _REMEDY) -> Book:
     }
 
 
-def save(path: Path, book: Book, **notes: object) -> None:
+def save(path: Path, book: OpeningTable, **notes: object) -> None:
     """Write a table atomically, with a checksum."""
     boards = sorted(book)
     lines = np.full((len(book), _LINE), -1, np.int8)

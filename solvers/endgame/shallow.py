@@ -70,7 +70,8 @@ def shallow(
         rank, moves, made = add_children(solver.frame, children, made, node)
         top = max(top, rank)
     if empties > 6:
-        for index in range(_PREFETCHED):
+        for each in range(_PREFETCHED):
+            index = min(each, count - 1)
             prefetch(_entry_of(solver, children[PLAYERS + index], children[OPPONENTS + index]))
 
     # Step 3: search them, best first.

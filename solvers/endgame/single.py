@@ -25,6 +25,7 @@ from solvers.limits import DEFAULT_MEMORY, require_feasible, require_resources
 
 # Up to here a search takes milliseconds: too little to repay a thread, or to need stopping.
 QUICK_EMPTIES = 15
+_of_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -98,19 +99,18 @@ def solve(
     prepare(entry.run_member)
 
     question = position, driver, bool(wld), bool(all_moves)
-    if empties <= QUICK_EMPTIES and timeout is None:
-        workspace = _quick_workspace(weights, threading.get_ident())
-        workspace.restart()
-        search = SolverCall(workspace, *question)
+    is_quick = empties <= QUICK_EMPTIES
+    if is_quick and timeout is None:
+        search = SolverCall(_quick_workspace(weights), *question)
         search.run(0, afresh=True)
         return search.solution()
 
-    threads = 1 if empties <= QUICK_EMPTIES else threads
+    threads = 1 if is_quick else threads
     workspace = Workspace(empties, threads, memory, weights, new_stop_flag())
     search = SolverCall(workspace, *question)
     try:
         supervise(
-            [functools.partial(search.run, member) for member in range(threads)],
+            [functools.partial(search.run, member, is_quick) for member in range(threads)],
             workspace.stop,
             timeout=timeout,
             cancel=cancel,
@@ -121,10 +121,14 @@ def solve(
     return search.solution()
 
 
-@functools.lru_cache(maxsize=16)
-def _quick_workspace(weights: Weights, thread: int) -> Workspace:
-    """Under a megabyte, which a thread keeps: making it anew is most of a small solve's time."""
-    return Workspace(QUICK_EMPTIES, 1, DEFAULT_MEMORY, weights, new_stop_flag())
+def _quick_workspace(weights: Weights) -> Workspace:
+    """The thread's own, of under a megabyte: making one is most of a small solve's time."""
+    workspace: Workspace | None = getattr(_of_thread, "workspace", None)
+    if workspace is None or workspace.weights is not weights:
+        workspace = Workspace(QUICK_EMPTIES, 1, DEFAULT_MEMORY, weights, new_stop_flag())
+        _of_thread.workspace = workspace
+    workspace.restart()
+    return workspace
 
 
 def _from_book(position: Position, wld: bool, all_moves: bool) -> Solution | None:

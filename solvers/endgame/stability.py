@@ -11,7 +11,6 @@ from othello_env.game.frame import FRAME, Frame
 from othello_env.game.vector_rules import DIRECTIONS, ray, steps
 
 STEP = steps(8)
-UNST = 7
 
 
 def _near_wall(sign: int, distance: int) -> list[int]:

@@ -240,3 +240,14 @@ def test_the_first_selective_pass_does_not_replace_the_networks_search():
     assert (first.score, first.depth) == (searches[-1].score, 9)
     assert first.nodes > searches[-1].nodes
     assert (second.depth, second.exact, proof.exact) == (19, False, True)
+
+
+def test_the_first_selective_pass_replaces_a_shallow_search():
+    seen = []
+    estimate(oracle.random_position(1, 19), depth=2, exact_at=20, progress=seen.append)
+    assert [(each.depth, each.exact) for each in seen[:2]] == [(2, False), (19, False)]
+
+
+def test_a_line_that_ends_the_game_keeps_its_score():
+    position = Position.parse("O" * 8 + "-" * 16 + "X" * 32 + "XXXXXXO- X")
+    assert estimate(position, nodes=6).score == estimate(position, 4, exact_at=0).score == 48

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from othello_env.errors import InputError
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards
+from othello_env.game.boards import Boards, board_keys
 from othello_env.play.games import Games, play_games
 from othello_env.play.players import Actions, Rows, Turns
 from solvers.estimates import estimate_batch, score_moves
@@ -113,8 +113,9 @@ def self_play(
         ply = plies_of(size) - turns.positions.empties[0]
         boards, copies = turns.boards, np.arange(len(rows))
         if ply < _SHARED_PLIES:
-            boards, copies = np.unique(boards, axis=0, return_inverse=True)
-            copies = copies.reshape(-1)
+            keys = board_keys(boards)
+            _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+            boards = boards[firsts]
         found = estimate_batch(boards, plan.depth, exact_at=plan.exact, weights=weights, size=size)
         scores, best = found.scores[copies], found.moves[copies]
 

@@ -155,3 +155,11 @@ def test_node_signature():
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(30)]
     counts = [int(solve_batch(positions, algorithm=each).nodes.sum()) for each in ALGORITHMS]
     assert counts == [13_807_128, 15_195_918, 15_235_752]
+
+
+def test_a_small_solve_does_not_depend_on_those_before_it_or_on_a_timeout():
+    positions = [oracle.random_position(seed, 15 - seed) for seed in range(6)]
+    first = [solve(each).nodes for each in positions]
+    assert solve(positions[0], weights=Weights.zeros()).nodes != first[0]
+    assert [solve(each).nodes for each in positions[::-1]] == first[::-1]
+    assert [solve(each, timeout=600).nodes for each in positions] == first
