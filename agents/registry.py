@@ -95,9 +95,8 @@ def _network(spec: Spec, _: float | None) -> Player:
         networks = networks_that_fit(evaluate, spec.label)
     else:
         networks = [UserNetwork(spec.player, size, spec.label) for size in spec.kind.sizes]
-    option = spec.options.get
-    settings = option("value", OUTCOME), option("temperature", 0.0), option("simulations", 0)
-    player = NetworkPlayer(networks, *settings, name=spec.label)
+    options = dict(spec.own_options)
+    player = NetworkPlayer(networks, options.pop("value", OUTCOME), name=spec.label, **options)
     if player.simulations and spec.player is None:
         player.prepare(player.sizes[0])  # which refuses a network with no value head
     return player
@@ -143,7 +142,11 @@ _SEARCH_OPTIONS: Options = {
     "book": Place("file", "shipped"),
     "margin": Range(0.0, 128.0),
 }
-_NETWORK_OPTIONS: Options = {"temperature": Range(0.0, 100.0), "simulations": Range(0, 100_000)}
+_NETWORK_OPTIONS: Options = {
+    "temperature": Range(0.0, 100.0),
+    "simulations": Range(0, 100_000),
+    "prior_temperature": Range(0.1, 100.0),
+}
 _GTP_OPTIONS = {"cwd": Place("folder")}
 _NBOARD_OPTIONS: Options = {"depth": Range(1, 60), **_GTP_OPTIONS}
 _network_kind = functools.partial(Kind, options=_NETWORK_OPTIONS, batch_size=256, is_network=True)

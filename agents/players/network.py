@@ -22,8 +22,9 @@ from othello_env.play.players import Actions, Player, Turns, practice_turn, requ
 
 _ROWS_AT_ONCE = 4096
 _TREE_BYTES_AT_ONCE = 300 * 10**6
-# A trained policy is so sure of its first choice that a search would never try the second.
-_PRIOR_TEMPERATURE = 2.0
+# A trained policy is so sure of its first choice that a search would never try the second. Margins
+# guide a search better than outcomes: with them 5 loses up to 15% fewer discs than 2.
+_PRIOR_TEMPERATURES = {OUTCOME: 2.0, MARGIN: 5.0}
 _LOWEST_LOGIT = -1e9
 
 
@@ -54,11 +55,13 @@ class NetworkPlayer(Player):
         temperature: float = 0.0,
         simulations: int = 0,
         name: str = "the network",
+        prior_temperature: float | None = None,
     ) -> None:
         self.networks = {network.size: network for network in networks}
         self.sizes = tuple(self.networks)
         self.value_meaning, self.name = value_meaning, name
         self.temperature, self.simulations = temperature, simulations
+        self.prior_temperature = prior_temperature or _PRIOR_TEMPERATURES[value_meaning]
 
     @property
     def network(self) -> Self:
@@ -109,19 +112,18 @@ class NetworkPlayer(Player):
             return None
         return np.asarray(network.logits(boards).argmax(axis=1), np.int64)
 
-    def predict(
-        self, boards: Boards, size: int, prior_temperature: float = 1.0
-    ) -> tuple[Floats, Floats]:
+    def predict(self, boards: Boards, size: int) -> tuple[Floats, Floats]:
         """The logits and the values, as a search takes them."""
         logits, values = self.networks[size].evaluate(boards)
         if values is None:
             raise InputError(f"{self.name} has no value head, which simulations need")
-        return np.ascontiguousarray(logits / prior_temperature), values.clip(-1, 1)
+        return np.ascontiguousarray(logits / self.prior_temperature), values.clip(-1, 1)
 
     def search(self, size: int, simulations: int) -> TreeSearch:
         """The tree search by which it would move."""
-        predict = functools.partial(self.predict, size=size, prior_temperature=_PRIOR_TEMPERATURE)
-        return TreeSearch(predict, size, simulations, self.value_meaning)
+        return TreeSearch(
+            functools.partial(self.predict, size=size), size, simulations, self.value_meaning
+        )
 
     def _boards(self, positions: PositionBatch) -> Boards:
         require_plays_on(self.name, self.sizes, positions.size)

@@ -105,14 +105,14 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
 
 
 def _search(settings: AlphaZeroSettings, network: Network) -> TreeSearch:
-    player, size = NetworkPlayer([network], settings.value), settings.size
+    player = NetworkPlayer([network], settings.value, prior_temperature=settings.prior_temperature)
 
     def values_alone(boards: Boards) -> Floats:
         return network.values(boards).clip(-1, 1)
 
     return TreeSearch(
-        functools.partial(player.predict, size=size, prior_temperature=settings.prior_temperature),
-        size,
+        functools.partial(player.predict, size=settings.size),
+        settings.size,
         settings.simulations,
         settings.value,
         settings.search,
