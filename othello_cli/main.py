@@ -71,14 +71,14 @@ for _command in (
     compare.compare,
     threats.threats,
     analyze.analyze,
-    dataset.dataset,
     convert.convert,
     openings.openings,
     play.play,
     serve.serve,
     engine.engine,
 ):
-    app.command(cls=dataset.COMMAND if _command is dataset.dataset else None)(_command)
+    app.command()(_command)
+app.command(cls=dataset.COMMAND)(dataset.dataset)
 app.add_typer(train.train, name="train")
 app.add_typer(book.book, name="book")
 
@@ -108,17 +108,16 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0, 1 for a failed run, 2 for bad input, 130 on Ctrl-C."""
+    is_whole_process = arguments is None
     if arguments is None:
+        arguments = sys.argv[1:]
         gc.set_threshold(50_000)  # Importing numba makes many objects and no garbage.
     _hush_full_disks_in_threads()
     announce_warnings()
     try:
-        with command_streams(is_whole_process=arguments is None):
-            app(
-                args=[*map(_shield, sys.argv[1:] if arguments is None else arguments)],
-                prog_name="othello",
-                obj=arguments is None,
-            )
+        with command_streams(is_whole_process):
+            shielded = [_shield(argument) for argument in arguments]
+            app(args=shielded, prog_name="othello", obj=is_whole_process)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

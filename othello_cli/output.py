@@ -23,7 +23,7 @@ def results() -> TextIO:
 
 
 def mute_players() -> None:
-    """Send all that is printed, by Python or to descriptor 1, to standard error, bar `results`."""
+    """Send all prints, and descriptor 1, to standard error. `results` stays standard output."""
     global _results
     if _results is None:
         _results = usual = sys.stdout
@@ -51,7 +51,8 @@ def command_streams(is_whole_process: bool) -> Iterator[None]:
     try:
         yield
     finally:
-        used, _results, sys.stdout = results(), None, usual
+        used = results()
+        _results, sys.stdout = None, usual
         try:
             used.flush()
         except OSError:
@@ -103,7 +104,7 @@ def warn(message: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     """`1 game`, `2,000 games`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager

@@ -76,7 +76,8 @@ def print_reviews(game: Game, reviews: list[Review], depth: int | None) -> None:
     print(caption(game.final))
     for side in ("Black", "White"):
         own = [r for r in chosen if r.position.black_to_move == (side == "Black")]
-        solved, guessed = ([r.loss for r in own if r.exact == exact] for exact in (True, False))
+        solved = [review.loss for review in own if review.exact]
+        guessed = [review.loss for review in own if not review.exact]
         print(
             f"{side} lost {sum(solved):.0f} discs in {len(solved)} solved moves, "
             f"and about {sum(guessed):.0f} in {len(guessed)} estimated ones."

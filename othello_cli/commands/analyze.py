@@ -152,16 +152,17 @@ def _print_games(records: Iterable["_Numbered"], limit: "Limit", pool: "Pool", j
     from solvers.reviews import review_game
 
     for index, (number, record) in enumerate(records):
-        if not record.as_game().moves:
+        game = record.as_game()
+        if not game.moves:
             warn(f"Game {number} has no moves to review; --last scores those of its position.")
-        with progress_bar("Reviewing", len(record.as_game().moves)) as update:
-            reviews = review_game(record.as_game(), limit, pool, progress=update)
+        with progress_bar("Reviewing", len(game.moves)) as update:
+            reviews = review_game(game, limit, pool, progress=update)
         if json:
             _print_rows(number, reviews)
         else:
             print(f"\nGame {number}" if index else f"Game {number}")
             depth = None if limit.has_budget else limit.depth
-            print_reviews(record.as_game(), reviews, depth)
+            print_reviews(game, reviews, depth)
 
 
 def _print_rows(number: int, reviews: Iterable["Review"]) -> None:
@@ -177,7 +178,7 @@ def _write_reviews(
     pool: "Pool",
     json: bool,
 ) -> None:
-    from othello_cli.reviews import with_reviews
+    from othello_cli.reviews import signed_rows, with_reviews
     from othello_cli.web.files import review_page
     from othello_env.errors import InputError
     from othello_env.formats.records import Notes
@@ -195,22 +196,24 @@ def _write_reviews(
             f"a review in .{kind} holds at most {MAX_GAMES[kind]:,} games; "
             "choose some with --game or `othello convert`, or use --json without -o"
         )
-    if bare := next((record for _, record in games if record.game is None), None):
-        raise InputError(f"{bare.place} is a position, and -o reviews games; leave it out")
+    for _, record in games:
+        if record.game is None:
+            raise InputError(f"{record.place} is a position, and -o reviews games; leave it out")
     for_page, texts, left_out = [], [], Notes()
     try:
         with progress_bar("Reviewing", len(games)) as update:
             for count, (number, record) in enumerate(games, 1):
                 reviews = review_game(record.as_game(), limit, pool)
                 if kind.startswith("htm"):
-                    for_page.append((number, record.as_game(), reviews))
+                    for_page.append((number, record.as_game(), signed_rows(reviews)))
                 else:
                     reviewed = with_reviews(record, reviews, kind == "ggf", left_out)
                     texts.append(game_text(reviewed, kind, left_out))
-                _print_rows(number, reviews if json else ())
+                if json:
+                    _print_rows(number, reviews)
                 update(count)
     finally:
-        if done := len(for_page or texts):  # even after Ctrl-C
-            write_texts(texts or [review_page(for_page)], output, overwrite)
+        if done := len(for_page) + len(texts):  # even after Ctrl-C
+            write_texts([review_page(for_page)] if for_page else texts, output, overwrite)
             warn(f"Wrote the review of {counted(done, 'game')} to {output}")
             options.warn_of_losses(kind, left_out)

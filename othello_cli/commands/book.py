@@ -32,11 +32,16 @@ class _TakesManyGames(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         others: list[str] = []
         files: list[str] = []  # all but the first after each --games
+        previous, takes_files = "", False
         for word in args:
-            last_two = ["", "", *others][-2:]
-            follows = last_two[0] == "--games" or last_two[1].startswith("--games=")
-            (files if follows and not word.startswith("-") else others).append(word)
-        # With no argument elsewhere, the last word is it, unless it is a file where moves are due.
+            if takes_files and not word.startswith("-"):
+                files.append(word)
+            else:
+                others.append(word)
+                takes_files = previous == "--games" or word.startswith("--games=")
+                previous = word
+        # If the command's own argument is missing, the last of these is OUT or MOVES. But MOVES
+        # may be left out, so there the name of a file that exists stays with the games.
         argument = self.params[0]
         given = self.make_parser(ctx).parse_args(list(others))[0].get(argument.name or "")
         is_missing = bool(files) and not isinstance(given, str)
@@ -116,12 +121,14 @@ def build(
     """
     from solvers import Book
 
-    start = out if out.exists() else init
-    board = (8 if start is None else Book(start).size) if size is None else size
+    games_size = size
+    if games_size is None:
+        start = out if out.exists() else init
+        games_size = 8 if start is None else Book(start).size
     with long_run(out, json), progress_bar("Searching", 1.0) as update:
         built = Book.build(
             out,
-            _read(games, skip_bad, board, encoding) if games else None,
+            _read(games, skip_bad, games_size, encoding) if games else None,
             minutes=minutes,
             positions=positions,
             depth=depth,

@@ -14,8 +14,8 @@ from othello_cli.settings import given_settings, with_settings
 COMMAND = with_settings("solvers.datasets.plan:DatasetOptions", exact_at="--exact")
 
 _SAMPLE = 200
-_BANDS = [(-64, -34), (-32, -18), (-16, -10), (-8, -2), (0, 0)]
-_BANDS += [(-high, -low) for low, high in reversed(_BANDS[:-1])]
+# The lowest and highest score of each bar of the histogram.
+_BARS = [(-64, -34), (-32, -18), (-16, -10), (-8, -2), (0, 0), (2, 8), (10, 16), (18, 32), (34, 64)]
 _SOURCE = (
     "An agent to play the games, or a file, folder or zip of games or positions, or an .npy of "
     "tokens; repeat it for more files.  [default: a built-in player]"
@@ -60,7 +60,8 @@ def dataset(
 
     if sample is not None and not verify:
         raise InputError("--sample belongs to --verify; the rows to make are --positions N")
-    settings, report = given_settings(context), dict[str, Any]()
+    settings = given_settings(context)
+    report: dict[str, Any] = {}
     if not verify or positions is not None or games is not None:
         if (positions is None) == (games is None):
             raise InputError("give either --positions N or --games N; from files, N may be all")
@@ -136,7 +137,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
         f" {scores['wins'] / total:.1%} won, {scores['draws'] / total:.1%} drawn"
     )
     rows, most = [], summary["size"] ** 2
-    for low, high in _BANDS:
+    for low, high in _BARS:
         if low <= most and high >= -most:
             share = sum(n for score, n in scores["counts"].items() if low <= score <= high) / total
             band = f"{max(low, -most):+} to {min(high, most):+}" if low else "0"

@@ -58,7 +58,8 @@ def engine(
             deeper = at_depth(spec, depth)
             return served if deeper is spec else build_agent(deeper, seed)
 
-        load(size := size or max(served.sizes))
+        size = size or max(served.sizes)
+        load(size)
         write = functools.partial(print, end="", file=replies, flush=True)
         if protocol == "gtp":
             GtpServer(served, version(), size, load).serve(_lines(), write)

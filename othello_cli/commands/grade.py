@@ -23,7 +23,8 @@ _COLUMNS = {
     "legal_rate": ("Legal", ".1%"),
     "unmasked_legal_rate": ("Unmasked", ".1%"),
 }
-_KEYS = {
+# What is printed under a table to explain a column.
+_LEGENDS = {
     "thrown_rate": "Thrown: a win or a draw given away.",
     "value_sign_rate": "Winner: how often the value head has the right sign.",
     "legal_rate": "Legal: the share of legal answers. Each other one counts as the worst move.",
@@ -108,17 +109,19 @@ def grade(
     from agents.grading.sources import is_dataset
     from agents.grading.suites import find_suite
     from othello_env.errors import InputError
+    from othello_env.game.squares import board_name
     from solvers.datasets.plan import parse_empties
 
     if (not on) == (games is None):
         raise InputError("give either --on, such as --on eight, or --games N")
     only = on[0] if on and len(on) == 1 else None
     has_splits = only is not None and is_dataset(only)
-    is_read = on and not (has_splits or (only is not None and find_suite(only)))
+    is_suite = only is not None and not has_splits and find_suite(only)
+    files = None if has_splits or is_suite else on
     unit = "positions" if games is None else "games"
     with (
         long_run(out, json),
-        open_input(on, skip_bad, size, encoding) if on and is_read else nullcontext(only) as source,
+        open_input(files, skip_bad, size, encoding) if files else nullcontext(only) as source,
         progress_bar("Grading", None) as update,
     ):
         result = grader.grade(
@@ -140,7 +143,11 @@ def grade(
             exact_at=exact,
             out=out,
         )
-    setting = {"split": split} if has_splits else {"opponent": opponent} if games else {}
+    setting: Report = {}
+    if has_splits:
+        setting["split"] = split
+    elif games:
+        setting["opponent"] = opponent
     reports = [{"agent": agents[0], **setting, **each} for each in result.get("agents", [result])]
     if json:
         print_json(reports[0] if len(agents) == 1 else {**result, "agents": reports})
@@ -149,7 +156,7 @@ def grade(
     if games is None:
         print(f"{who} on {', '.join(on or ())}" + (f" (split: {split})" if has_splits else ""))
     else:
-        board = "{size}x{size}".format_map(reports[0])
+        board = board_name(reports[0]["size"])
         rival = opponent or "itself, with both sides graded"
         print(f"{who} in {counted(games, 'game')} on {board} against {rival}")
     if len(agents) == 1:
@@ -187,7 +194,7 @@ def _print_one(report: Report, by_empties: bool) -> None:
         if "value_error" in shown:
             is_margin = report["value_meaning"] == "margin"
             print(f"Value error: {'in discs' if is_margin else 'from a result of -1, 0 or 1'}.")
-        _print_keys(shown)
+        _print_legends(shown)
     if "estimated" in report:
         print(_ESTIMATES)
         _print_figures("Empties", rows_of(report["estimated"]))
@@ -211,7 +218,7 @@ def _print_several(reports: list[Report], differences: list[Report]) -> None:
         shown = _print_figures("Agent", rows, left_out | {"positions"}, extra, after=key)
         pairs = "openings" if "games" in reports[0] else f"{reports[0]['positions']:,} positions"
         print(f"Difference: from the first agent, on the same {pairs}.")
-        _print_keys(shown)
+        _print_legends(shown)
     if rows := [(each["agent"], each["estimated"]) for each in reports if "estimated" in each]:
         print(_ESTIMATES)
         _print_figures("Agent", rows, left_out)
@@ -244,10 +251,10 @@ def _print_figures(
     return shown
 
 
-def _print_keys(shown: list[str]) -> None:
+def _print_legends(shown: list[str]) -> None:
     for key in shown:
-        if key in _KEYS:
-            print(_KEYS[key])
+        if key in _LEGENDS:
+            print(_LEGENDS[key])
 
 
 def _span(figures: Report, prefix: str, form: str) -> str:
@@ -256,7 +263,7 @@ def _span(figures: Report, prefix: str, form: str) -> str:
 
 
 def _print_details(report: Report, prefix: str) -> None:
-    """The paid replies, and the worst mistakes."""
+    """Print a language model's count of replies and tokens, and the worst mistakes."""
     if "replies" in report:
         tokens = (f"{count:,} {key.replace('_', ' ')}" for key, count in report["tokens"].items())
         print(prefix + ", ".join([f"{report['replies']:,} replies", *tokens]))

@@ -162,9 +162,8 @@ def _as_text(number: int, record: "Record", solution: "Solution", wld: bool) -> 
     move, line = result["move"] or "-", " ".join(result["pv"])
     text = _ROW.format(number, record.position.empties, verdict, move, nodes, seconds, line)
     if number == 1:
-        text = (
-            _ROW.format("#", "Empties", "Score", "Move", "Nodes", "Seconds", "Best line\n") + text
-        )
+        header = _ROW.format("#", "Empties", "Score", "Move", "Nodes", "Seconds", "Best line")
+        text = f"{header}\n{text}"
     if moves := result.get("moves"):
         text += f"\n{'':13}" + ", ".join(f"{move} {worded(score)}" for move, score in moves.items())
     return text.rstrip()

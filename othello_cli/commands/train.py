@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from othello_cli.options import Json
+from othello_cli.options import Cluster, Json, Workers
 from othello_cli.output import long_run, print_json, print_table, progress_bar, warn
 from othello_cli.settings import given_settings, with_settings
-from othello_cli.train_patterns import PATTERNS_COMMAND, patterns
 
 
 class _PpoByDefault(TyperGroup):
@@ -58,7 +57,7 @@ def _train_network(
     if as_json:
         print_json(summary)
     else:
-        _print(summary)
+        _print_summary(summary)
 
 
 train.command(
@@ -77,7 +76,46 @@ train.command(
     help="Self-play with tree search and a replay buffer.\n\nA step is a new position. "
     "Many defaults differ on 8x8 from nothing, which means without --init.",
 )(_train_network)
-train.command(cls=PATTERNS_COMMAND)(patterns)
+
+
+@train.command(cls=with_settings("solvers.evaluator.fitting.run:PatternSettings"))
+def patterns(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(help="The run's folder.")] = Path("runs/patterns"),
+    workers: Workers = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Learn the pattern evaluator from self-play and the solver."""
+    from othello_env._runtime.settings import checked_settings
+    from solvers.evaluator.fitting.folder import LATEST
+    from solvers.evaluator.fitting.run import PatternSettings, train_patterns
+
+    settings = PatternSettings(**checked_settings(PatternSettings, given_settings(context)))
+    flags = f"--size {settings.size} --scale {settings.scale:g} --seed {settings.seed}"
+    with long_run(out), progress_bar("Training", 1.0) as update:
+        record = train_patterns(
+            out,
+            settings,
+            workers=workers,
+            cluster=cluster,
+            command=f"othello train patterns {flags}",
+            progress=update,
+            note=warn,
+        )
+    done, planned, weights = record["rounds"], record.pop("planned"), out / LATEST
+    if as_json:
+        print_json({"weights": str(weights), "finished": len(done) == planned, **record})
+        return
+    print("Held-out error in discs (root mean square), by empties:")
+    rows = [
+        [report["round"], *(f"{error:.2f}" for error in report["held_out_rmse"].values())]
+        for report in done
+    ]
+    print_table(["Round", *done[0]["held_out_rmse"]], rows, text_columns=0)
+    print(f"{len(done)} of {planned} rounds, {record['cpu_seconds']:.0f} processor seconds.")
+    use = "set OTHELLO_WEIGHTS" if settings.size == 8 else "play search:weights"
+    print(f"To use the weights, {use}={weights}")
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -92,7 +130,7 @@ def _assignment(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), value
 
 
-def _print(summary: dict[str, Any]) -> None:
+def _print_summary(summary: dict[str, Any]) -> None:
     seconds, folder = summary["seconds"] + summary.get("label_seconds", 0), summary["folder"]
     print(f"Trained: {summary['network']}, {summary['steps']:,} steps in {seconds:,.0f} s.\n")
     scores = [(spec, f"{score:.1%}") for spec, score in summary["scores"].items()]

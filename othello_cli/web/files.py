@@ -5,12 +5,11 @@ Nothing here needs the web extra.
 
 import itertools
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlencode
 
-from othello_cli.reviews import signed_rows
 from othello_env._runtime.threads import raise_if_cancelled
 from othello_env.errors import InputError
 from othello_env.formats.reader import Reader
@@ -18,7 +17,6 @@ from othello_env.formats.records import Record
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.pages import render, timeline
-from solvers.reviews import Review
 
 PAGE = Path(__file__).with_name("page")
 MAX_MEGABYTES = 16
@@ -74,13 +72,8 @@ def link_fragment(game: Game) -> str:
     return "#" + urlencode({name: value for name, value in fields.items() if value})
 
 
-def review_page(reviewed: Iterable[tuple[int, Game, Sequence[Review]]]) -> str:
-    """One self-contained page, given each game's number in its file, the game, and its reviews."""
-    return page_of_rows((number, game, signed_rows(rows)) for number, game, rows in reviewed)
-
-
-def page_of_rows(reviewed: Iterable[tuple[int, Game, list[dict[str, Any]]]]) -> str:
-    """`review_page`, from reviews in the form of `signed_rows`."""
+def review_page(reviewed: Iterable[tuple[int, Game, list[dict[str, Any]]]]) -> str:
+    """A self-contained page, from each game's number in its file, the game and `signed_rows`."""
     games = [{**timeline(game), "number": number, "rows": rows} for number, game, rows in reviewed]
     return render(PAGE / "reviewed.html", games=games)
 

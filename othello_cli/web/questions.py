@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 
 from othello_cli.reviews import estimate_line, signed_rows
-from othello_cli.web.files import game_key, listed, page_of_rows, read_upload
+from othello_cli.web.files import game_key, listed, read_upload, review_page
 from othello_cli.web.jobs import Job
 from othello_cli.web.offered import OfferedAgents
 from othello_env._runtime.executors import open_pool
@@ -206,7 +206,7 @@ class _Save(Question):
 
     def answer(self, setup: Setup, job: Job) -> object:
         if self.format == "html":
-            return page_of_rows([(1, self.game.game(), self.rows)])
+            return review_page([(1, self.game.game(), self.rows)])
         return game_text(self.game.game(), self.format)
 
 

@@ -14,8 +14,7 @@ from othello_env._runtime.executors import open_pool
 from othello_env._runtime.progress import Note, Progress, ignore
 from othello_env._runtime.runs import exclusive_file
 from othello_env.errors import InputError, excerpt, require_int
-from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import canonical_boards
+from othello_env.game.boards import as_boards, canonical_boards
 from othello_env.game.position import Position, as_position
 from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS, require_same_size, require_size
@@ -76,9 +75,11 @@ class Book:
         # The stored position is an image of this one, so moves are matched by where they lead.
         stored = book.links_of(book.boards[row : row + 1])
         scores = book.move_scores[book.first_moves[row] : book.first_moves[row + 1]]
-        links = book.links_of(PositionBatch([position]).boards.copy())
+        links = book.links_of(as_boards([position], self.size))
         moves = []
-        for action, board, child, is_over in zip(*links[1:], strict=True):
+        for action, board, child, is_over in zip(
+            links.actions, links.boards, links.rows, links.is_over, strict=True
+        ):
             score = int(scores[(stored.boards == board).all(axis=1)].max())
             is_linked = child != ABSENT and not book.exact[row]
             depth = book.line_depths[child] if is_linked else book.depths[row]
@@ -139,7 +140,8 @@ class Book:
         if depth is not None:
             require_int("depth", depth, 1, MAX_DEPTH)
         start = BookScores.empty(8 if size is None else require_size(size))
-        start = start if init is None else cls(init)._scores
+        if init is not None:
+            start = cls(init)._scores
 
         with exclusive_file(path), open_pool(workers, cluster) as pool:
             book, queue = load_book(path) if path.exists() else (start, start.boards[:0])
@@ -161,7 +163,7 @@ class Book:
     def _row_of(self, position: Position) -> int:
         if position.size != self.size:
             return ABSENT
-        image = canonical_boards(PositionBatch([position]).boards.copy(), self.size)
+        image = canonical_boards(as_boards([position], self.size), self.size)
         return int(self._scores.rows_of(image)[0])
 
     def __repr__(self) -> str:
@@ -183,9 +185,9 @@ def explore(line: Game, book: Book, games: GameIndex | None) -> dict[str, Any]:
             {
                 "move": MOVE_TEXTS[line.size][action],
                 "name": name_of(position.play(action)),
-                "score": known and known.score,
-                "depth": known and known.depth,
-                "exact": bool(known and known.exact),
+                "score": known.score if known else None,
+                "depth": known.depth if known else None,
+                "exact": known.exact if known else False,
                 **results.get(action, MoveResults())._asdict(),
             }
         )

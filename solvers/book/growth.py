@@ -12,7 +12,7 @@ import numpy as np
 from othello_env._runtime.executors import Pool
 from othello_env._runtime.progress import Progress
 from othello_env.game.batch import PositionBatch
-from othello_env.game.boards import Boards, board_keys, canonical_boards
+from othello_env.game.boards import Boards, board_keys, canonical_boards, first_of_each
 from othello_env.play.games import Games
 from solvers.book.files import save_book
 from solvers.book.scores import ABSENT, BookScores, as_stored
@@ -122,7 +122,7 @@ def _cheapest_leaves(book: BookScores) -> Boards:
     is_open = (links.rows == ABSENT) & ~links.is_over & ~book.exact[links.parents]
     leaves = np.flatnonzero(is_open & np.isfinite(line_costs))
     boards = links.boards[leaves[line_costs[leaves].argsort(kind="stable")]]
-    distinct = np.sort(np.unique(board_keys(boards), return_index=True)[1])
+    distinct = np.sort(first_of_each(boards))
     cheapest: Boards = boards[distinct[: max(_LEAST_ROUND, int(_ROUND_SHARE * len(book)))]]
     return cheapest
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from othello_env.errors import InputError, excerpt
 from othello_env.formats.results import FORFEITS, stated_result
-from othello_env.game.boards import board_keys, canonical_boards, played
+from othello_env.game.boards import as_boards, board_keys, canonical_boards, played
 from othello_env.game.position import Position
 from othello_env.game.record import Game
 from othello_env.play.games import NO_MOVE, Games
@@ -66,6 +66,5 @@ class GameIndex:
 
 
 def _key(position: Position) -> np.bytes_:
-    image = position.canonical()
-    key: np.bytes_ = board_keys(np.array([[image.player, image.opponent]], np.uint64))[0]
+    key: np.bytes_ = board_keys(as_boards([position.canonical()], position.size))[0]
     return key

@@ -39,7 +39,8 @@ def make_table(
     ):
         run.save()
         table = run.shard(_SOLVED, lambda path: opening_table.save(path, {}), opening_table.load)
-        missing, saved = [each for each in layers[-1] if _board(each) not in table], 0.0
+        missing = [each for each in layers[-1] if _board(each) not in table]
+        saved = 0.0
         try:
             for position, known in zip(missing, pool.map(_solved, missing), strict=True):
                 table[_board(position)] = known

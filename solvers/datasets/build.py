@@ -164,11 +164,11 @@ def _writing(run: Run, plan: Plan) -> Iterator[Store]:
 
 
 def _read_back(run: Run, store: Store, selector: Selector, counts: _Counts) -> Any:
-    """Bring the selector and the counts up to the sound shards. Returns their last row, or None."""
-    last_row, sound = None, 0
+    """Add the intact shards to the selector and the counts. Returns their last row, or None."""
+    last_row, intact = None, 0
     for shard in store.shards:
         try:
-            table = pa.concat_tables([store.read(sound, split) for split in shard])
+            table = pa.concat_tables([store.read(intact, split) for split in shard])
         except InputError as error:
             run.require_unchanged()
             run.note(f"{error}; making that shard and the later ones again.")
@@ -176,8 +176,9 @@ def _read_back(run: Run, store: Store, selector: Selector, counts: _Counts) -> A
         stored = store.rows.recover(table)
         selector.select(stored)
         counts.add(table)
-        last_row, sound = stored[stored["game"].argmax()], sound + 1
-    store.truncate(sound)
+        last_row = stored[stored["game"].argmax()]
+        intact += 1
+    store.truncate(intact)
     return last_row
 
 

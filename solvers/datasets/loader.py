@@ -202,7 +202,8 @@ def _batches(
     parts, count, unmixed_bytes = [], 0, 0
     for number, file in enumerate(files, 1):
         parts.append(store.read(*file))
-        count, unmixed_bytes = count + len(parts[-1]), unmixed_bytes + parts[-1].nbytes
+        count += len(parts[-1])
+        unmixed_bytes += parts[-1].nbytes
         is_last = number == len(files)
         if not is_last and (count < batch_size or (shuffle and unmixed_bytes < SHUFFLE_BYTES)):
             continue

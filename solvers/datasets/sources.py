@@ -37,7 +37,7 @@ def rows_from_play(
     plan, (low, high) = kind.plan, kind.plan.empties_range
     expected_yield = min(plan.rows_per_game, high - low + 1)
     largest_task = (1024 if plan.agent is None else 256) * (8 if pool.remote else 1)
-    last_fruitful = first_game - 1
+    last_used = first_game - 1  # the last game that gave a row
     while selector.missing:
         # An agent's games may be costly, so each round plays no more than should be enough.
         end = first_game + max(16, math.ceil(selector.missing / expected_yield))
@@ -46,12 +46,15 @@ def rows_from_play(
         with closing(pool.map(functools.partial(_play, kind), tasks, ahead=2)) as results:
             for numbers, candidates in results:
                 chosen = selector.select(candidates, plan.rows_per_game)
-                marks = np.concatenate([[last_fruitful], chosen["game"], [numbers.stop]])
-                droughts = np.flatnonzero(np.diff(marks) > PATIENCE)
-                yield chosen[: droughts[0]] if droughts.size else chosen
-                if droughts.size or not selector.missing:
+                used = np.concatenate([[last_used], chosen["game"]])
+                long_gaps = np.flatnonzero(np.diff(used, append=numbers.stop) > PATIENCE)
+                if long_gaps.size:
+                    yield chosen[: long_gaps[0]]
                     return
-                last_fruitful = marks[-2]
+                yield chosen
+                if not selector.missing:
+                    return
+                last_used = used[-1]
         first_game = end
 
 
@@ -75,7 +78,11 @@ def rows_from_files(
 ) -> Generator[Candidates, None, None]:
     """Choose rows from the games after that of `last_row`, until there are enough or none."""
     last_game = -1 if last_row is None else int(last_row["game"])
-    end = fruitless = repeats = 0
+    renumbered = (
+        f"the files no longer give game {last_game:,} as the dataset has it. Read them as the "
+        "first command did, or choose another folder."
+    )
+    end = unusable = repeats = 0
     while selector.missing and (games := next(blocks, None)) is not None:
         start, end = end, end + len(games)
         if end <= last_game:
@@ -84,25 +91,21 @@ def rows_from_files(
         # Another encoding, or a reader that skips other records, would number the games anew.
         keys_of_last = candidates["key"][candidates["game"] == last_game]
         if start <= last_game and last_row["key"] not in keys_of_last:
-            end = 0
-            break
+            raise InputError(renumbered)
         candidates = candidates.compress(candidates["game"] > last_game)
         chosen = selector.select(candidates, kind.plan.rows_per_game)
-        fruitless += end - max(start, last_game + 1) - len(np.unique(candidates["game"]))
+        unusable += end - max(start, last_game + 1) - len(np.unique(candidates["game"]))
         repeats += len(candidates) - len(chosen)
         yield chosen
     if selector.missing and end <= last_game:
-        raise InputError(
-            f"the files no longer give game {last_game:,} as the dataset has it. Read them as the "
-            "first command did, or choose another folder."
-        )
+        raise InputError(renumbered)
     lack = "no unfinished position with {}-{} empties".format(*kind.plan.empties_range)
     if kind.plan.kind == "games":
         lack = "no legal moves from the standard start, which tokens need"
         if repeats and selector.missing:
             note(f"Left out {repeats:,} of the games: they repeat others, allowing for symmetry.")
-    if fruitless:
-        note(f"Left out {fruitless:,} of the records: they have {lack}.")
+    if unusable:
+        note(f"Left out {unusable:,} of the records: they have {lack}.")
 
 
 def read_blocks(
@@ -129,7 +132,7 @@ def _without_last_pass(game: Game) -> Game:
 
 
 def _token_blocks(file: str, vocabulary: Vocabulary, skip_bad: bool, note: Note) -> Iterator[Games]:
-    """A game for each row of an array. A bad row gives one of no moves, so that numbers hold."""
+    """A game for each row of an array. A bad row gives one of no moves, to keep the numbering."""
     try:
         array = np.lib.format.open_memmap(file, mode="r")
     except (ValueError, OSError, OverflowError, TokenError) as error:

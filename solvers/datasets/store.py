@@ -35,7 +35,7 @@ _SHARD_FILE = re.compile(r"part-(\d{5,})\.parquet")
 _ROW_GROUP = 2**16
 # Writing a long manifest after every small shard would take quadratic time. Past this many shards,
 # the next write waits ten times as long as the last one took.
-_SHARDS_LISTED_AT_ONCE, _PATIENCE = 256, 10
+_SHARDS_LISTED_AT_ONCE, _SAVE_RATIO = 256, 10
 
 RowKind: TypeAlias = PositionRows | GameRows
 
@@ -109,11 +109,12 @@ class Store:
         self.manifest.update(rows=self.count(), complete=self.complete, shards=self.shards)
         DATASET.write(self.folder, self.manifest)
         ended = time.monotonic()
-        self.unlisted, self._save_due = 0, ended + _PATIENCE * (ended - began)
+        self.unlisted, self._save_due = 0, ended + _SAVE_RATIO * (ended - began)
 
     def append(self, table: Any, splits: NDArray[np.intp]) -> None:
         """Store one more shard, given each row's split."""
-        number, entry = len(self.shards), dict[str, _File]()
+        number = len(self.shards)
+        entry: dict[str, _File] = {}
         for index, split in enumerate(SPLITS):
             rows = table.filter(column(splits == index))
             # The first shard has a file in every split, so that an empty one still opens.

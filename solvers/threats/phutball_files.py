@@ -14,9 +14,10 @@ def read_diagrams(
 ) -> Iterator[Phutball]:
     """Stream positions to search. A bad diagram raises, or goes to `on_bad` if that is given."""
     for origin in [Origin(source, _is_diagram, "a diagram") for source in sources]:
-        count, named = 0, None if encoding is None or origin.text else require_encoding(encoding)
+        file_encoding = None if encoding is None or origin.text else require_encoding(encoding)
+        count = 0
         for file in origin.files(origin.name, Allowance()):
-            for number, text in _diagrams(file, named):
+            for number, text in _diagrams(file, file_encoding):
                 try:
                     position = Phutball.parse(text)
                     if position.is_over:
@@ -46,7 +47,8 @@ def _diagrams(file: File, encoding: str | None) -> Iterator[tuple[int, str]]:
             for number, raw in lines:
                 text = re.split("[#%]", tidy(raw), maxsplit=1)[0]
                 if text:
-                    first = first if rows else number
+                    if not rows:
+                        first = number
                     rows.append(text)
                 if rows and (not raw.strip() or "/" in text or DIRECTION.search(text)):
                     yield first, "\n".join(rows)

@@ -154,7 +154,8 @@ class Prover:
                 verdict = self._attempt(position, all_moves, _NEVER, min(_QUICK, self._max_nodes))
                 if verdict.stopped_by != "nodes" or self._max_nodes <= _QUICK:
                     return verdict
-            verdicts, stop = list[Verdict](), new_stop_flag()
+            verdicts: list[Verdict] = []
+            stop = new_stop_flag()
 
             def search() -> None:
                 verdicts.append(self._attempt(position, all_moves, stop, self._max_nodes))

@@ -59,7 +59,8 @@ def as_text(position: Position | Phutball, verdict: Verdict, goal: str, depth: i
     if verdict.result == "proved":
         how = "by full-width search" if verdict.order is None else f"at order {verdict.order}"
         words = [f"proved {how}: {mover} can {aim}", f"line: {' '.join(line)}"]
-        words += [f"zone: the {len(zone)} squares in brackets"] if zone else []
+        if zone:
+            words.append(f"zone: the {len(zone)} squares in brackets")
     elif verdict.result == "refuted":
         words = [f"refuted: against the best defence, {mover} cannot {aim}"]
     else:

@@ -1,5 +1,7 @@
 """The scale of the values, and ProbCut's parameters: how far deep searches stray from shallow."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -84,18 +86,21 @@ def _midgame_model(observed: Observed) -> NDArray[np.int16]:
         gap = max(depth, 2) - shallow
         return [1, count, count**2, count**3, np.log(gap), np.log(shallow + 2)]
 
-    return _log_linear(observed, np.array([[terms(e, d) for d in range(65)] for e in range(65)]))
+    return _log_linear(observed, terms)
 
 
 def _endgame_model(observed: Observed) -> NDArray[np.int16]:
     def terms(empties: int, depth: int) -> list[float]:
         return [1, np.log(min(max(empties, ENDGAME_EMPTIES[0]), 24)), min(depth, 10)]
 
-    return _log_linear(observed, np.array([[terms(e, d) for d in range(65)] for e in range(65)]))
+    return _log_linear(observed, terms)
 
 
-def _log_linear(observed: Observed, terms: NDArray[np.float64]) -> NDArray[np.int16]:
-    """Fit the deviations' logarithm to `terms[empties, depth]`, and give every cell's."""
+def _log_linear(
+    observed: Observed, terms_of: Callable[[int, int], list[float]]
+) -> NDArray[np.int16]:
+    """The deviation for each count of empties and depth, by a linear fit of its logarithm."""
+    terms = np.array([[terms_of(empties, depth) for depth in range(65)] for empties in range(65)])
     observed = [each for each in observed if len(each[2])]
     design = np.array([terms[empties, depth] for empties, depth, _ in observed])
     deviations = [max(0.1, np.sqrt(np.mean(errors**2))) for _, _, errors in observed]

@@ -81,7 +81,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, source):
 
 def test_a_long_manifest_is_written_less_often_and_always_at_a_stop(tmp_path, monkeypatch):
     monkeypatch.setattr("solvers.datasets.store._SHARDS_LISTED_AT_ONCE", 2)
-    monkeypatch.setattr("solvers.datasets.store._PATIENCE", 1e12)
+    monkeypatch.setattr("solvers.datasets.store._SAVE_RATIO", 1e12)
     plan, listed = {"positions": 80, "empties": (3, 3), "shard_size": 10}, []
 
     def stop_after_five(done, _):
