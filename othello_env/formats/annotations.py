@@ -12,6 +12,7 @@ from othello_env.errors import InputError
 from othello_env.formats.records import Node, Notes, Record
 from othello_env.formats.replay import action_of, movers
 from othello_env.game.position import Position
+from othello_env.game.record import Game
 from othello_env.game.squares import MOVE_TEXTS
 
 SCORE, SECONDS = "score", "seconds"
@@ -22,12 +23,12 @@ Marks = Callable[[str], Iterable[tuple[str, str]]]
 
 
 def annotated(record: Record, marks_of: Marks, text: str) -> Record:
-    """A record that can make its tree from its text."""
+    """The record, with a function that builds its tree from `text` when a writer asks."""
     return replace(record, annotations=partial(_tree, record.as_game().start, marks_of, text))
 
 
 def tree_of(record: Record, left_out: Notes) -> Node:
-    """A record's moves, with whatever its file said of them."""
+    """A record's moves as a tree, with any comments and variations that its file had."""
     if record.annotations is not None:
         return record.annotations(left_out)
     root = node = Node()
@@ -57,29 +58,35 @@ def leave_out(root: Node, left_out: Notes) -> None:
 
 
 def _tree(start: Position, marks_of: Marks, source: str, left_out: Notes) -> Node:
-    """`(` begins a variation after the last move, as in SGF, and `instead` one in its place."""
+    """Build a game's tree from its marks, and count in `left_out` what cannot be placed.
+
+    The mark `(` begins a variation after the last move, as in SGF. The mark `instead` begins one
+    that replaces the last move, as in PGN.
+    """
     root = Node()
     path: list[tuple[Node, Position]] | None = [(root, start)]  # None in a faulty variation
-    outer, held = [], ""
+    outer_paths = []
+    early_comments: list[str] | None = None  # A list until a PGN variation has its first move.
     for kind, text in _until_damage(marks_of(source)):
         if kind in ("(", "instead"):
-            outer.append(path)
+            outer_paths.append(path)
             if path is not None:
                 path = (path[:-1] if kind == "instead" else path[:]) or None
-            held = " " if kind == "instead" else ""
+            early_comments = [] if kind == "instead" else None
         elif kind == ")":
-            path, held = outer.pop(), ""
+            path, early_comments = outer_paths.pop(), None
         elif path is None:
             left_out.pass_over("variation's move" if kind == "move" else kind, text)
         elif kind == "move":
             try:
                 _play(path, text)
-                path[-1][0].comment, held = held.strip(), ""
+                path[-1][0].comment = " ".join(early_comments or []).strip()
+                early_comments = None
             except InputError:
                 left_out.pass_over("variation's move", text)
                 path = None
-        elif kind == "comment" and held:  # It stands before a variation's first move.
-            held += f" {text}"
+        elif kind == "comment" and early_comments is not None:
+            early_comments.append(text)
         elif kind == "comment":
             path[-1][0].comment = " ".join(f"{path[-1][0].comment} {text}".split())
         elif kind == "glyph" and len(path) > 1:
@@ -98,13 +105,10 @@ def _until_damage(marks: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]
 
 
 def _play(path: list[tuple[Node, Position]], move: str) -> None:
+    """Add a move to the tree and the path, after a forced pass if that was left out."""
     position = path[-1][1]
-    action = action_of(move, position.size)
-    if action == position.pass_action and position.is_over:
-        return
-    is_implied = position.must_pass and action != position.pass_action
-    for each in (position.pass_action, action) if is_implied else (action,):
+    for action in Game.from_moves([action_of(move, position.size)], position).moves:
         parent, position = path[-1]
-        node = Node("B" if position.black_to_move else "W", MOVE_TEXTS[position.size][each])
-        path.append((node, position.play(each)))
+        node = Node("B" if position.black_to_move else "W", MOVE_TEXTS[position.size][action])
+        path.append((node, position.play(action)))
         parent.children.append(node)

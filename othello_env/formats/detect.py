@@ -60,28 +60,34 @@ def text_entries(lines: Lines) -> Iterator[Entry]:
 def _bracketed_format(
     lines: Lines, index: int, text: str
 ) -> Callable[[Lines], Iterator[Entry]] | None:
+    """The `entries` of PGN, JSON, GGF or SGF, if the line `text` begins one of them."""
     if pgn.begins_with_tag(text):
         return pgn.entries
     if re.match(r'\{\s*+(?:"|$)|\[\s*+(?:[{"\[]|$)', text):
         return jsonl.entries
     if not _PROPERTIES.match(text):
         return None
-    ahead = range(index, index + (1 if _GGF_OR_SGF_KEY.search(text) or ")" in text else 11))
-    key = _GGF_OR_SGF_KEY.search("".join(line[1] for line in map(lines.peek, ahead) if line))
+    # The key that tells GGF from SGF may be on a later line of the first game.
+    line_count = 1 if _GGF_OR_SGF_KEY.search(text) or ")" in text else 11
+    ahead = map(lines.peek, range(index, index + line_count))
+    key = _GGF_OR_SGF_KEY.search("".join(line[1] for line in ahead if line))
     return ggf.entries if key and key["ggf"] else sgf.entries
 
 
 def _table_entries(
     lines: Lines, row: Line, titles: list[Line], comments: list[Line]
 ) -> Iterator[Entry] | None:
+    """The entries of a table, if `row` is its first row. Lines above its header are titles."""
     above = sorted(line for line in titles + comments if line < row)
     if (found := table.find_table(row[1], above, lines.size)) is None:
         return None
     delimiter, header = found
     titles = [line for line in titles if line < (header or row)]
-    last, text = header or (titles[-1][0] if titles else 0, "")
-    lines.skip(last + text.count("\n"))
-    rows = table.entries(lines, delimiter, text)
+    if header:
+        lines.skip(header[0] + header[1].count("\n"))
+    elif titles:
+        lines.skip(titles[-1][0])
+    rows = table.entries(lines, delimiter, header[1] if header else "")
     return chain(plain.refuse_or_title(titles, lines, is_top=True), rows)
 
 

@@ -109,13 +109,15 @@ def write_record(record: Record, left_out: Notes) -> str:
 
 
 def _move_text(node: Node) -> str:
-    """A move, with the score and the time that this takes out of its comment."""
+    """A move as `B[F5/score/seconds]`. The two numbers are removed from the node's comment."""
     text = "PA" if node.move == "pass" else node.move.upper()
     if node.comment:
         for command in (SCORE, SECONDS):
             found = re.search(rf"\[%{command} ([-+]?[0-9.]+)\] ?", node.comment)
-            text += f"/{found[1] if found else ''}"
-            node.comment = node.comment.replace(found[0], "", 1) if found else node.comment
+            text += "/"
+            if found:
+                text += found[1]
+                node.comment = node.comment.replace(found[0], "", 1)
     return f"{node.color}[{text.rstrip('/')}]"
 
 
@@ -138,7 +140,7 @@ def _header(tags: Mapping[str, str]) -> str:
     wanted = {key: properties.one_line(tags.get(tag) or "") for key, tag in TAG_OF.items()}
     # NBoard shows the place as the event.
     shown = wanted | {"PC": wanted["EV"] or wanted["PC"], "EV": ""}
-    shown = {key: _harmless(key, value) for key, value in shown.items()}
+    shown = {key: _safe_value(key, value) for key, value in shown.items()}
     exact = {
         TAG_OF[key]: value for key, value in wanted.items() if value != shown[key] or "\\" in value
     }
@@ -146,7 +148,8 @@ def _header(tags: Mapping[str, str]) -> str:
     return "".join(f"{key}[{value}]" for key, value in shown.items() if value)
 
 
-def _harmless(key: str, value: str) -> str:
+def _safe_value(key: str, value: str) -> str:
+    """A value that NBoard can read: empty if its form is wrong, and with no square brackets."""
     if key in _FORM_OF:
         return value if _FORM_OF[key].fullmatch(value) else ""
     return value.replace("[", "(").replace("]", ")").replace(";)", "; )")

@@ -112,7 +112,8 @@ def entries(lines: Lines) -> Iterator[Entry]:
 
 def _document(text: str, lines: Lines) -> object:
     """The value that begins on a line, and ends where its brackets are closed."""
-    parts, depth = [text], 0 if text.endswith("}") and text[0] == "{" else _depth(text)
+    parts = [text]
+    depth = 0 if text.startswith("{") and text.endswith("}") else _depth(text)
     while depth > 0 and (line := lines.peek()):
         if line[1].startswith("{") and not text.lstrip().startswith("["):
             break  # The next object: this one was cut short.
@@ -135,6 +136,7 @@ def _decoded(text: str) -> object:
 
 
 def _depth(text: str) -> int:
+    """How many more brackets a line opens than it closes, outside its strings."""
     bare = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text)
     return bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
 
@@ -164,7 +166,9 @@ def _parse_record(document: object, notes: Notes, size: int) -> Record:
         is_position = isinstance(document, str) and obf.looks_like_position(document)
         document = {"position" if is_position else "moves": document}
     given = _checked(document, dict[str, Any])
-    fields = _once_each([(key.lower(), value) for key, value in given.items() if value is not None])
+    fields = _unique_keys(
+        [(key.lower(), value) for key, value in given.items() if value is not None]
+    )
     if "format" not in fields and isinstance(fields.get("position"), dict):
         return _parse_quest(_fields_as(_QuestGame, fields, notes), notes, size)
     if (version := require_int("version", fields.get("version", VERSION), 1)) > VERSION:
@@ -229,7 +233,7 @@ def _head(kind: str, size: int) -> dict[str, object]:
     return {"format": kind, "version": 1 if size == 8 else 2}
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         for key, value in pairs:
@@ -238,7 +242,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_once_each)
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
 
 
 def _fields_as(shape: type[_Shape], fields: dict[str, Any], notes: Notes) -> _Shape:
@@ -293,7 +297,7 @@ def _parse_quest(game: _QuestGame, notes: Notes, size: int) -> Record:
 
 
 def _parse_egaroucid(fields: dict[str, Any], notes: Notes) -> Record:
-    """Its keys are the numbers of discs on the board."""
+    """A game that Egaroucid saved, in which each key is the number of discs on the board."""
     keys = sorted((key for key in fields if re.fullmatch("[0-9]{1,2}", key)), key=int)
     notes.pass_over("key", *sorted(fields.keys() - keys), "value")
     turns = _checked([fields[key] for key in keys], list[_EgaroucidTurn])

@@ -82,7 +82,7 @@ class Origin:
             return
         for path in files_in(self.path):
             is_named = path == self.path
-            shown = name if is_named else str(name / path.relative_to(self.path))
+            shown = name if is_named else str(Path(name, path.relative_to(self.path)))
             if _is_zip(path):
                 yield from _zipped(path, shown, allowance, is_named)
             else:
@@ -91,7 +91,7 @@ class Origin:
 
 
 def files_in(path: Path) -> list[Path]:
-    """The files that are read of a folder and those below it, in order; or else just the path."""
+    """The files to read in a folder and its subfolders, in order. Any other path gives itself."""
     if not os.path.isdir(path):  # noqa: PTH112
         return [path]
     found: list[Path] = []

@@ -33,8 +33,9 @@ class _Draft:
     """A game's lines so far."""
 
     def __init__(self, place: str, notes: Notes) -> None:
-        self.place, self.notes, self.tags = place, notes, dict[str, str]()
-        self.movetext, self.fault = list[str](), ""
+        self.place, self.notes, self.fault = place, notes, ""
+        self.tags: dict[str, str] = {}
+        self.movetext: list[str] = []
         self.in_comment = self.has_moves = self.after_gap = self.ended = False
 
     def is_ended_by(self, text: str) -> bool:
@@ -48,6 +49,7 @@ class _Draft:
         return self.has_moves or (self.after_gap and (repeats or bool(self.fault)))
 
     def add(self, text: str) -> None:
+        """Take in a line: first any tags, and then any moves and comments."""
         self.after_gap = False
         if not self.in_comment and _PLAIN_LINE.fullmatch(text):
             self.has_moves, self.ended = True, False
@@ -56,8 +58,7 @@ class _Draft:
         offset = 0
         while not self.in_comment and text.startswith("[", offset):
             tag = _TAG.match(text, offset)
-            loose = None if tag else _LOOSE_TAG.match(text, offset)
-            found = tag or loose
+            found = tag or _LOOSE_TAG.match(text, offset)
             if found is None:
                 self.fault = f'expected a tag such as [Black "name"], not {excerpt(text[offset:])}'
                 return
@@ -67,7 +68,9 @@ class _Draft:
             if self.tags.get(name, value) != value:
                 self.notes.pass_over("repeated tag", f"{name} {self.tags[name]}")
             self.tags[name] = value
-            offset = found.end() + text.startswith(" [", found.end())
+            offset = found.end()
+            if text.startswith(" [", offset):
+                offset += 1
         for piece in _COMMENT_MARK.split(text[offset:]):
             offset += len(piece)
             if self.in_comment or piece == "{":
@@ -98,11 +101,11 @@ class _Draft:
             position = obf.parse_position(fen)
             start = obf.of_size(size, position) if stated else position
         movetext = "".join(self.movetext)
-        moves, result, is_open = _main_line(movetext.lower(), size)
+        moves, result, ends_with_number = _main_line(movetext.lower(), size)
         # Othello Quest ends a resigned game with the number of the move that was not made.
-        if is_open and tags.get("Result", "*") == "*":
+        if ends_with_number and tags.get("Result", "*") == "*":
             raise InputError(f"move {len(moves) + 1}: the game is cut short after a move number")
-        if is_open:
+        if ends_with_number:
             self.notes.pass_over("last move number", movetext.split()[-1])
         if tags.get("Result") == "*":
             del tags["Result"]

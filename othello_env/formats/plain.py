@@ -33,7 +33,7 @@ _FIRST_MOVES = {4: "b1|a2|d3|c4", 6: "c2|b3|e4|d5", 8: "d3|c4|f5|e6"}
 
 
 class FileSize:
-    """Holds a file to one size, since a line of 8x8 that is cut short can pass for a small board.
+    """Checks that a file has one board size, since a cut line of 8x8 can pass for a small board.
 
     A small board that shows its size, as a FEN does, is free to differ.
     """
@@ -52,7 +52,8 @@ class FileSize:
             return record
         if not self.size:
             # The first line may be the one that is cut, so a small board looks ahead.
-            ahead = map(self._lines.peek, range(0 if size == 8 or self._lines.is_live else 50))
+            line_count = 0 if size == 8 or self._lines.is_live else 50
+            ahead = map(self._lines.peek, range(line_count))
             others = self._taken + [line[1] for line in ahead if line]
             self.size = max([size, *map(_largest_board, others)])
         if size != self.size:
@@ -65,9 +66,11 @@ class FileSize:
 
 def _largest_board(text: str) -> int:
     """The size of the largest board that a line's squares could fill, or 0."""
+    if is_remark(text):
+        return 0
     runs = re.findall(rf"{obf.DISC}++", re.sub(r"[ /]", "", text), FLAGS)
     length = max((len(run) for run in runs if run.strip("-._*")), default=0)
-    return 0 if is_remark(text) else max((each for each in SIZES if each**2 <= length), default=0)
+    return max((each for each in SIZES if each**2 <= length), default=0)
 
 
 def is_skipped(text: str) -> bool:
@@ -162,7 +165,10 @@ def _usual_entries(lines: Lines) -> Iterator[Entry]:
 
 
 def refuse_or_title(loose: list[Line], lines: Lines, is_top: bool) -> Iterator[Entry]:
-    """Note the lines above the first record as its title. One that holds a game is bad."""
+    """A bad entry for each line that is no record, unless it can be the file's title.
+
+    A title stands above the first record, as `is_top` says, and holds no moves.
+    """
     for number, text in loose:
         squares = re.findall("[a-h][1-8]", tidy(text).lower())[:100]
         openings = (squares[at : at + 3] for at in range(len(squares) - 2))
@@ -232,12 +238,14 @@ def _whole_game(
         if not name and _continues(text, following, is_wrapped, lines):
             text += f" {following}"
             is_wrapped = True
-        elif count > (spacing or count):
+        elif spacing and count > spacing:
             break  # A wider gap than that between a game's own lines begins the next game.
         elif (tag := tag_line(following)) and tag[0] not in tags:
             if key_of(tag[0]) != "notes" and begins_record(following, lines.size):
                 break
-            name, tags[tag[0]], spacing = tag[0], tag[1], spacing or count
+            name, value = tag
+            tags[name] = value
+            spacing = spacing or count
         elif key_of(name) == "notes" and not tag and _has_words(following):
             tags[name] += f" {following}"
         else:

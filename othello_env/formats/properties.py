@@ -60,7 +60,10 @@ def entries(
             bracket = text[offset : offset + 1]
             offset += 1
             in_value = bracket == "[" or (in_value and not bracket)
-            depth += (bracket == "(") - (bracket == ")")
+            if bracket == "(":
+                depth += 1
+            elif bracket == ")":
+                depth -= 1
             if depth > MAX_NESTING:
                 raise InputError(f"{place} nests deeper than the limit of {MAX_NESTING:,}")
             if not depth:
@@ -102,7 +105,7 @@ def without_last_moves(text: str, with_scores: bool) -> tuple[str, list[str], li
 
 
 def require_othello(game: str) -> None:
-    """Pass over a record whose `GM` names another game."""
+    """Raise `OtherVariantError`, which the reader skips, if `GM` names another game."""
     if game.strip().lower() not in ("2", "othello", "reversi"):
         raise OtherVariantError("not Othello")
 

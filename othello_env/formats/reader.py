@@ -144,6 +144,7 @@ class Reader:
         return f"{_NOT_UNICODE}, give the encoding with {self.encoding_hint}"
 
     def _placed(self, error: InputError, place: str) -> InputError:
+        """The error with its place in front, and any hint on the size or the encoding."""
         if isinstance(error, SmallBoardError):
             argument = self.size_hint.format(error.size)
             return IllegalMoveError(f"{place}: {error}, and {argument} reads them")

@@ -40,12 +40,11 @@ def result_of(game: Game) -> Outcome | None:
     """What the tags say of the result, or else the last board if the game is over."""
     stated = stated_result(game.tags.get("Result", ""))
     if stated and stated.is_count:
-        return stated_result(
-            stated.tags(game.size)["Result"]
-        )  # Counts like 33-30 give only a winner.
+        # Counts that no board can end with, like 33-30, give only a winner.
+        return stated_result(stated.tags(game.size)["Result"])
     if stated and stated.winner and game.tags.get("Termination") in FORFEITS.values():
         return stated._replace(forfeit=game.tags["Termination"])
-    counted = _counted(replay(game.moves, game.start).position)
+    counted = _board_result(replay(game.moves, game.start).position)
     return counted if counted and (not stated or stated.winner == counted.winner) else stated
 
 
@@ -59,9 +58,9 @@ def with_result(record: Record, claimed: Outcome | None, notes: Notes) -> Record
     """A game with its result tagged. The board outranks a claim, unless that is a forfeit."""
     final, outcome = record.position, claimed
     if not (claimed and claimed.forfeit):
-        outcome = _counted(final) or claimed
+        outcome = _board_result(final) or claimed
     if claimed and claimed != outcome:
-        _compare(final, claimed.tags(final.size)["Result"], notes)
+        _note_if_wrong(final, claimed.tags(final.size)["Result"], notes)
     return with_tags(record, outcome.tags(final.size), notes) if outcome else record
 
 
@@ -69,19 +68,17 @@ def check_result(record: Record, notes: Notes) -> None:
     """Note a `Result` tag that the last board contradicts, unless the game was forfeited."""
     tags = record.game.tags if record.game else {}
     if "Result" in tags and tags.get("Termination", "normal").lower() == "normal":
-        _compare(record.position, tags["Result"].strip(), notes)
+        _note_if_wrong(record.position, tags["Result"].strip(), notes)
 
 
-def _compare(final: Position, text: str, notes: Notes) -> None:
+def _note_if_wrong(final: Position, text: str, notes: Notes) -> None:
     black, white = final.black.bit_count(), final.white.bit_count()
-    if (
-        text != f"{black}-{white}"
-        and (stated := stated_result(text))
-        and (counted := _counted(final))
-    ):
+    if text == f"{black}-{white}":
+        return
+    if (stated := stated_result(text)) and (counted := _board_result(final)):
         # Some programs give the empty squares to nobody.
-        true = (counted.margin, black - white) if stated.is_count else (counted.winner,)
-        if stated.margin not in true:
+        accepted = (counted.margin, black - white) if stated.is_count else (counted.winner,)
+        if stated.margin not in accepted:
             notes.doubt_result(text, counted.tags(final.size)["Result"])
 
 
@@ -93,7 +90,7 @@ def stated_result(text: str) -> Outcome | None:
     return Outcome(int(counts[1]) - int(counts[2])) if counts else None
 
 
-def _counted(final: Position) -> Outcome | None:
+def _board_result(final: Position) -> Outcome | None:
     if not final.is_over:
         return None
     return Outcome(final.score if final.black_to_move else -final.score)

@@ -74,7 +74,8 @@ def parse_record(text: str, notes: Notes, size: int) -> Record:
             break  # The main line takes the first branch each time, so it ends here.
         if key == ";":
             played = len(words)
-            setup += [[]] if setup[-1] else []
+            if setup[-1]:
+                setup.append([])
         elif key in ("B", "W"):
             words.append(_move_text(value))
             by_black.append(key == "B")
@@ -236,15 +237,18 @@ def _claimed_result(text: str) -> Outcome | None:
     if text.strip().lower() in ("0", "draw"):
         return Outcome(0)
     if found := _RESULT.match(text.strip().lower()):
-        winner, margin, forfeit = 1 if found[1] == "b" else -1, found[2], FORFEITS.get(found[3])
-        return Outcome(winner * float(margin or 1), margin is not None, forfeit)
+        color, margin, forfeit = found.groups()
+        winner = 1 if color == "b" else -1
+        return Outcome(winner * float(margin or 1), margin is not None, FORFEITS.get(forfeit))
     return None
 
 
 def _result_text(game: Game) -> str:
     outcome = result_of(game)
-    if outcome is None or not outcome.winner:
-        return "?" if outcome is None else "0"
+    if outcome is None:
+        return "?"
+    if not outcome.winner:
+        return "0"
     how = abs(outcome.margin) if outcome.is_count else (outcome.forfeit or "")[:1].upper()
     return f"{'B' if outcome.winner > 0 else 'W'}+{how}"
 
@@ -261,10 +265,14 @@ def iso_date(text: str) -> tuple[str, bool]:
         return "", not text.strip("?.-")
     year, month, day = (int(part) if part and part != "??" else 0 for part in found.groups()[:3])
     try:
-        whole = date(year, month or 1, day or 1).isoformat()
+        known = date(year, month or 1, day or 1).isoformat()
     except ValueError:
         return "", False
-    return whole[: 10 if month and day else 7 if month else 4], not found["time"]
+    if not month:
+        known = known[: len("YYYY")]
+    elif not day:
+        known = known[: len("YYYY-MM")]
+    return known, not found["time"]
 
 
 def _in_declared_charset(lines: Lines) -> Iterator[Line]:
@@ -298,6 +306,7 @@ def _root(begun: str, lines: Lines) -> str:
 
 
 def _declared(root: str) -> str | None:
+    """The encoding that a root's `CA` names, if it is needed and keeps SGF's own signs."""
     if found := _CHARSET.search(root):
         with suppress(InputError, UnicodeError):
             name = require_encoding(found[1])

@@ -17,6 +17,7 @@ from othello_env.formats.tags import MAIN_NAMES, key_of, standard_names, with_ta
 
 _MAX_COLUMNS = 1000  # How many are searched for the one to read.
 _SAMPLE_ROWS, _MAX_CELL_LINES = 20, 100
+_NO_COLUMN = -1
 _START_NAMES = {"start", "startposition", "initialposition"}
 _SIDE_NAMES = {"side", "turn", "tomove", "toplay", "sidetomove", "playertomove", "stm", "mover"}
 _SIDE_NAMES |= {"nextplayer", "currentplayer"}
@@ -84,7 +85,7 @@ def entries(lines: Lines, delimiter: str, header: str) -> Iterator[Entry]:
             yield bad_entry(f"line {number}", "a quote is never closed")
         elif cells != names:  # Joined files repeat their header.
             parse = partial(table.parse, cells)
-            if table.sizes < 0:
+            if table.size_column == _NO_COLUMN:
                 parse = partial(file_size.checked, parse, text)
             yield f"line {number}", parse
 
@@ -98,7 +99,10 @@ def _rows(lines: Lines, delimiter: str) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _evidence(text: str, above: list[Line], delimiter: str, size: int) -> tuple[int, Line | None]:
-    """How surely a text is a table's row, from 0 to 3, and the header if there is one."""
+    """How surely a text is a table's row, and the header if there is one.
+
+    3: a header names the column to read. 2: a header fits. 1: there is no header. 0: it is no row.
+    """
     cells = split_cells(text, delimiter)
     if len(cells) < 2 or not (weight := _heaviest(cells, size)):
         return 0, None
@@ -122,7 +126,9 @@ def _evidence(text: str, above: list[Line], delimiter: str, size: int) -> tuple[
     if weight == 2 and fitting:
         # The first that fits, so that a damaged first row is reported and not taken for it.
         return 2, min(fitting)[-1]
-    return int(weight == 2 and not plain.begins_record(first, size)), None
+    if weight == 2 and not plain.begins_record(first, size):
+        return 1, None
+    return 0, None
 
 
 def _names_main_column(cells: list[str]) -> bool:
@@ -156,8 +162,9 @@ class _Table:
     def __init__(self, header: list[str], sample: list[list[str]], lines: Lines) -> None:
         self._header, self._notes, self._size = header, lines.notes, lines.size
         self._keys, self._tag_names = dict(enumerate(map(key_of, header))), standard_names(header)
-        self._start, self._score = self._named(_START_NAMES), self._named({"score"})
-        self.sizes = self._named({"size", "boardsize"})
+        self._start_column = self._column_named(_START_NAMES)
+        self._score_column = self._column_named({"score"})
+        self.size_column = self._column_named({"size", "boardsize"})
         cells = [(at, tidy(cell)) for row in sample for at, cell in enumerate(row[:_MAX_COLUMNS])]
         self.column = self._main_column(cells)
         self._of_positions = any(_is_position(cell) for at, cell in cells if at == self.column)
@@ -165,7 +172,7 @@ class _Table:
         self._colors = sorted(at for at in colors if not _NOT_SIDE.search(self._keys.get(at, "")))
         # A `turn` that holds no colours counts plies, if another column does hold them.
         named = [at for at in self._colors or self._keys if self._keys.get(at) in _SIDE_NAMES]
-        self._side = named[0] if named else -1
+        self._side_column = named[0] if named else _NO_COLUMN
 
     def parse(self, cells: list[str]) -> Record:
         """The record of one row. A game keeps its other cells as tags."""
@@ -187,8 +194,8 @@ class _Table:
             self._notes.pass_over("cell", (self._header and self._header[at]) or cell)
         return record
 
-    def _named(self, names: set[str]) -> int:
-        return next((at for at, key in self._keys.items() if key in names), -1)
+    def _column_named(self, names: set[str]) -> int:
+        return next((at for at, key in self._keys.items() if key in names), _NO_COLUMN)
 
     def _titles(self, columns: list[int]) -> str:
         return " or ".join(
@@ -201,7 +208,7 @@ class _Table:
             if weight := _weight(cell, self._size):
                 totals[at] += weight**4  # One sure cell outweighs many lone moves.
         if len(totals) > 1:
-            del totals[self._start]
+            del totals[self._start_column]
         likely = [at for at, total in totals.items() if 2 * total > max(totals.values())]
         named = [at for at in totals if self._keys.get(at) in MAIN_NAMES]
         chosen = sorted(named if len(named) == 1 else likely)
@@ -215,10 +222,10 @@ class _Table:
     def _with_side(self, text: str, others: dict[int, str]) -> str:
         """A position's text, completed by the cell for the side to move, which is then used up."""
         if not obf.is_bare_board(text):
-            if _SIDE.fullmatch(tidy(others.get(self._side, ""))):  # The two must agree.
-                return obf.with_side(text, tidy(others.pop(self._side)))
+            if _SIDE.fullmatch(tidy(others.get(self._side_column, ""))):  # The two must agree.
+                return obf.with_side(text, tidy(others.pop(self._side_column)))
             return text
-        columns = self._colors if self._side < 0 else [self._side]
+        columns = self._colors if self._side_column == _NO_COLUMN else [self._side_column]
         if len(columns) > 1:
             raise InvalidPositionError(
                 f"the side to move could be column {self._titles(columns)}; "
@@ -230,13 +237,15 @@ class _Table:
                 "the side to move must be X or O, after the squares or in a column `to_move`"
                 + (f", not {excerpt(side)}" if side else "")
             )
-        if self._side < 0:
+        if self._side_column == _NO_COLUMN:
             self._notes.remarks.add(f"took column {self._titles(columns)} as the side to move")
         return f"{text} {side}"
 
     def _parse_position(self, text: str, others: dict[int, str]) -> Record:
         record = plain.parse_line(text, self._notes, self._size)
-        columns = [at for at in others if at == self._score or _MOVE_SCORE.match(tidy(others[at]))]
+        columns = [
+            at for at in others if at == self._score_column or _MOVE_SCORE.match(tidy(others[at]))
+        ]
         if record.game is not None or not columns:
             return record
         items = [tidy(others.pop(at)) for at in columns]
@@ -250,12 +259,12 @@ class _Table:
         if not self._header and scan(others.get(self.column + 1, "")).moves:
             raise InputError("the moves run over several cells; put them in one")
         start: Start = self._size
-        if self._start in others:
-            board = tidy(others.pop(self._start))
+        if self._start_column in others:
+            board = tidy(others.pop(self._start_column))
             is_bare = obf.is_bare_board(board)
             start = obf.parse_position(self._with_side(board, others) if is_bare else board)
-        elif self.sizes in others:
-            start = transcript.usual_start(others[self.sizes], text, self._size)
+        elif self.size_column in others:
+            start = transcript.usual_start(others[self.size_column], text, self._size)
         return transcript.parse_transcript(text, start, self._notes)
 
     def _tags(self, record: Record, others: dict[int, str]) -> dict[str, str]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 CELL, MARGIN = 48, 32
 _DISC_RADIUS, _DOT_RADIUS = 20, 5
 _OVERSAMPLING = 4
-_TYPE, _SMALL_TYPE = 17, 13
+_FONT, _SMALL_FONT = 17, 13
 
 _FRAME, _FELT, _TINT, _LINE = "#23302a", "#2f8a57", "#8aa844", "#1d5c39"
 _LETTERING, _LAST_MOVE, _LEGAL = "#d9e4dc", "#e8503a", "#1a5535"
@@ -85,12 +85,12 @@ def board_text(
     for square in _squares(position, last_move, marks, highlight, legal):
         sign = "*" if square.legal else square.disc.replace("-", ".")
         left, right = "()" if square.last else "[]" if square.tinted else "  "
-        label = square.label[: 3 + square.label.startswith("~")]
+        label = square.label[:4] if square.label.startswith("~") else square.label[:3]
         cells.append(f"{label:^3}" if label else left + sign + right)
     width = max(map(len, cells))
     cells = [cell.rjust(width) for cell in cells]
     # Scores that fill their cells would run together.
-    gap = " " * any(cell[-1].isalnum() for cell in cells)
+    gap = " " if any(cell[-1].isalnum() for cell in cells) else ""
     n = position.size
     rows = [f"{row + 1} {gap.join(cells[n * row : n * row + n])}".rstrip() for row in range(n)]
     letters = " " + gap.join(letter.rjust(width) for letter in _COLUMNS[:n])
@@ -108,12 +108,12 @@ def _centre(square: int, size: int) -> tuple[int, int]:
 
 
 def _lettering(position: Position) -> list[tuple[int, int, str, int]]:
-    """The coordinates and the caption, each with its centre and its type's height."""
+    """The coordinates and the caption, each with its centre and its font size."""
     size, side = position.size, _picture_side(position.size)
-    columns = [(_centre(i, size)[0], MARGIN // 2, _COLUMNS[i], _TYPE) for i in range(size)]
-    rows = [(MARGIN // 2, _centre(size * i, size)[1], str(i + 1), _TYPE) for i in range(size)]
-    fitting = _SMALL_TYPE if size == 4 else _TYPE
-    return [*columns, *rows, (side // 2, side - MARGIN // 2, caption(position), fitting)]
+    columns = [(_centre(i, size)[0], MARGIN // 2, _COLUMNS[i], _FONT) for i in range(size)]
+    rows = [(MARGIN // 2, _centre(size * i, size)[1], str(i + 1), _FONT) for i in range(size)]
+    caption_font = _SMALL_FONT if size == 4 else _FONT
+    return [*columns, *rows, (side // 2, side - MARGIN // 2, caption(position), caption_font)]
 
 
 def _circles(square: _Square) -> list[tuple[int, str, str]]:
@@ -144,7 +144,7 @@ def board_svg(
     position = as_position(position)
 
     def text(x: int, y: int, words: str, height: int, colour: str) -> str:
-        style = f'fill="{colour}"' + ("" if height == _TYPE else f' font-size="{height}"')
+        style = f'fill="{colour}"' + ("" if height == _FONT else f' font-size="{height}"')
         return f'<text x="{x}" y="{y}" dy=".35em" {style}>{html.escape(words)}</text>'
 
     def box(x: int, y: int, side: int, colour: str, rounding: int = 0) -> str:
@@ -169,12 +169,12 @@ def board_svg(
             for radius, fill, rim in _circles(square)
         ]
         if square.label:
-            parts.append(text(x, y, square.label, _TYPE, _INK[square.disc]))
+            parts.append(text(x, y, square.label, _FONT, _INK[square.disc]))
     parts += [text(*placed, _LETTERING) for placed in _lettering(position)]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {whole} {whole}" width="{size:d}" '
         f'height="{size:d}" role="img" aria-label="Othello board. {caption(position)}" '
-        f'font-family="sans-serif" font-size="{_TYPE}" text-anchor="middle">{"".join(parts)}</svg>'
+        f'font-family="sans-serif" font-size="{_FONT}" text-anchor="middle">{"".join(parts)}</svg>'
     )
 
 
@@ -219,7 +219,7 @@ def _tile(square: _Square) -> "Image.Image":
         pen.ellipse((near, near, far, far), fill, rim, _OVERSAMPLING)
     tile = large.reduce(_OVERSAMPLING)
     if square.label:
-        stencil = _stencil(square.label, _TYPE)
+        stencil = _stencil(square.label, _FONT)
         corner = (CELL - stencil.width) // 2, (CELL - stencil.height) // 2
         ImageDraw.Draw(tile).bitmap(corner, stencil, _INK[square.disc])
     return tile
@@ -227,6 +227,7 @@ def _tile(square: _Square) -> "Image.Image":
 
 @functools.lru_cache(maxsize=512)
 def _stencil(words: str, height: int) -> "Image.Image":
+    """Text as a mask, through which any colour can be painted."""
     from PIL import Image, ImageDraw, ImageFont
 
     font = ImageFont.load_default(height)

@@ -37,13 +37,13 @@ class Vocabulary(NamedTuple):
         return self.size**2 - 4
 
     def encode(self, actions: NDArray[np.integer[Any]]) -> NDArray[np.int8]:
-        """The tokens of rows of actions. Each row is closed up where a pass was."""
+        """The tokens of rows of actions. Passes are dropped, and the rest move to the left."""
         tokens = self.token_of[actions]
         is_token = tokens != 0
         counts = is_token.sum(axis=-1, keepdims=True)
-        closed_up = np.zeros(tokens.shape, np.int8)
-        closed_up[np.arange(tokens.shape[-1]) < counts] = tokens[is_token]
-        return closed_up
+        packed = np.zeros(tokens.shape, np.int8)
+        packed[np.arange(tokens.shape[-1]) < counts] = tokens[is_token]
+        return packed
 
 
 def vocabulary_of(size: int, name: str | None = None) -> Vocabulary:
@@ -115,16 +115,18 @@ def actions_to_tokens(
             raise InputError(f"tokens need the standard start, not {actions.start}")
         actions = actions.moves
 
-    words = vocabulary_of(8 if size is None else size, vocabulary)
-    checked = _integers("actions", actions, PADDING, words.size**2)
-    is_refused = (words.token_of[checked] == 0) & (checked != PADDING)
+    vocab = vocabulary_of(8 if size is None else size, vocabulary)
+    checked = _integers("actions", actions, PADDING, vocab.size**2)
+    is_refused = (vocab.token_of[checked] == 0) & (checked != PADDING)
     if checked.ndim:
-        is_refused &= checked != words.size**2  # among other actions, a pass is left out
+        is_refused &= checked != vocab.size**2  # among other actions, a pass is left out
     if is_refused.any():
-        raise InvalidMoveError(f"{MOVE_TEXTS[words.size][checked[is_refused][0]]} has no token")
-    tokens: NDArray[np.int64] = words.encode(np.atleast_1d(checked)).astype(np.int64)
-    if checked.ndim < 2:
-        tokens = tokens[tokens != 0] if checked.ndim else tokens[0]
+        raise InvalidMoveError(f"{MOVE_TEXTS[vocab.size][checked[is_refused][0]]} has no token")
+    tokens: NDArray[np.int64] = vocab.encode(np.atleast_1d(checked)).astype(np.int64)
+    if checked.ndim == 0:
+        tokens = tokens[0]
+    elif checked.ndim == 1:
+        tokens = tokens[tokens != 0]
     return tokens
 
 

@@ -43,7 +43,7 @@ def render(template: Path, **values: object) -> str:
 
 
 def timeline(game: Game) -> dict[str, Any]:
-    """A game as the board component takes it. The rules are thus not written again in a page."""
+    """A game for the board component, with every board and its legal moves: pages have no rules."""
     positions, texts = game.positions(), MOVE_TEXTS[game.size]
     return {
         "size": game.size,

@@ -36,10 +36,13 @@ class Session:
         action = parse_move(move, self.position.size)
         if action == self._pass and self.position.is_over:
             return
-        implied = action != self._pass and self.position.must_pass
-        before = [self.position.play(self._pass)] if implied else []
-        self._positions += [*before, (before or self._positions)[-1].play(action)]
-        self._moves += [self._pass, action] if implied else [action]
+        if action != self._pass and self.position.must_pass:
+            passed = self.position.play(self._pass)
+            self._positions += [passed, passed.play(action)]
+            self._moves += [self._pass, action]
+        else:
+            self._positions.append(self.position.play(action))
+            self._moves.append(action)
 
     def rewind(self, plies: int) -> None:
         """Keep only the first moves."""
@@ -48,10 +51,8 @@ class Session:
     def take_back(self, black: bool) -> int | None:
         """Go back to before a side's last choice, and return it; None if it has made none."""
         for ply in reversed(range(self.plies)):
-            if (
-                self._positions[ply].black_to_move == black
-                and (move := self._moves[ply]) != self._pass
-            ):
+            move = self._moves[ply]
+            if self._positions[ply].black_to_move == black and move != self._pass:
                 self.rewind(ply)
                 return move
         return None
