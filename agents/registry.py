@@ -95,8 +95,9 @@ def _network(spec: Spec, _: float | None) -> Player:
         networks = networks_that_fit(evaluate, spec.label)
     else:
         networks = [UserNetwork(spec.player, size, spec.label) for size in spec.kind.sizes]
-    options = dict(spec.own_options)
-    player = NetworkPlayer(networks, options.pop("value", OUTCOME), name=spec.label, **options)
+    # Any other option was for the user's own class or function.
+    options = {key: value for key, value in spec.options.items() if key in _NETWORK_OPTIONS}
+    player = NetworkPlayer(networks, spec.options.get("value", OUTCOME), name=spec.label, **options)
     if player.simulations and spec.player is None:
         player.prepare(player.sizes[0])  # which refuses a network with no value head
     return player

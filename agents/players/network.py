@@ -44,8 +44,8 @@ class PolicyAndValue(Protocol):
 class NetworkPlayer(Player):
     """Plays the legal action with the highest logit, or draws one at a `temperature` above 0.
 
-    With `simulations` it plays the search's move, or draws from the search's policy. It has one
-    network for each board that it plays on.
+    With `simulations` it plays the search's move, or draws from the search's policy. The search
+    divides the logits by `prior_temperature`. It has one network for each board that it plays on.
     """
 
     def __init__(
@@ -117,7 +117,8 @@ class NetworkPlayer(Player):
         logits, values = self.networks[size].evaluate(boards)
         if values is None:
             raise InputError(f"{self.name} has no value head, which simulations need")
-        return np.ascontiguousarray(logits / self.prior_temperature), values.clip(-1, 1)
+        with np.errstate(over="ignore"):  # a network may mask its logits with the lowest float
+            return np.ascontiguousarray(logits / self.prior_temperature), values.clip(-1, 1)
 
     def search(self, size: int, simulations: int) -> TreeSearch:
         """The tree search by which it would move."""

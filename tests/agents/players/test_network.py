@@ -27,6 +27,9 @@ class Six:
 def alone(observations, masks, sign=1):
     return sign * masks.cumsum(axis=1)
 
+def masked(observations, masks):
+    return np.where(masks, 0, np.finfo(np.float32).min), np.zeros(len(masks))
+
 def no_pass(observations, masks):
     return observations.reshape(len(masks), 3, 36)[:, 2]
 """
@@ -64,10 +67,17 @@ def test_simulations_lose_fewer_discs_than_the_network_alone():
     assert loss("ppo") == loss("ppo:simulations=0") > 1.5 * loss("ppo:simulations=100")
 
 
-def test_an_agent_searches_as_tree_search_does_on_halved_logits():
-    halved = wrapped(make_agent("ppo"), scale=0.5)
-    found = tree_search(LATE[:40], halved, 16, noise=False, value="margin")
-    assert make_agent("ppo:simulations=16").act_many(LATE[:40]).tolist() == found.actions.tolist()
+@pytest.mark.parametrize(("option", "scale"), [("", 1 / 5), (",prior_temperature=2", 1 / 2)])
+def test_an_agent_searches_as_tree_search_does_on_scaled_logits(option, scale):
+    scaled = wrapped(make_agent("ppo"), scale)
+    found = tree_search(LATE[:40], scaled, 16, noise=False, value="margin")
+    agent = make_agent(f"ppo:simulations=16{option}")
+    assert agent.act_many(LATE[:40]).tolist() == found.actions.tolist()
+
+
+def test_a_low_prior_temperature_takes_logits_that_are_masked_with_the_lowest_float(nets):
+    agent = make_agent(f"network:simulations=4,prior_temperature=0.5:{nets}:masked")
+    assert agent.act(SMALL[0]) in SMALL[0].legal_moves()
 
 
 @pytest.mark.parametrize("simulations", [0, 8])
