@@ -40,6 +40,12 @@ class AgentPool:
         # One for each agent, so that a slow load holds up no other.
         self._loading = {label: threading.Lock() for label in self.specs}
 
+    @property
+    def only_spec(self) -> Spec:
+        """The spec of a pool that has one agent."""
+        (spec,) = self.specs.values()
+        return spec
+
     def load(self, label: str) -> Agent:
         """The agent that the copies come from. Read its traits, but borrow one to play."""
         with self._loading[require_choice("agent", label, self.specs)]:

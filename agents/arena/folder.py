@@ -85,13 +85,11 @@ def _as_begun(path: Path, schedule: Schedule) -> Schedule:
         schedule = replace(schedule, pairs=pairs)
     # An NBoard engine whose spec named no depth played at 8, which its spec must now say.
     specs, texts = list(schedule.specs), begun.get("agents")
-    for number, spec in enumerate(specs):
+    if not isinstance(texts, list):
+        return schedule
+    for number, (spec, stored_text) in enumerate(zip(specs, texts, strict=False)):
         text = _OLD_NBOARD_DEPTH.sub("", spec.text, count=1)
-        if (
-            spec.name == "nboard"
-            and isinstance(texts, list)
-            and texts[number : number + 1] == [text]
-        ):
+        if spec.name == "nboard" and text == stored_text:
             specs[number] = replace(spec, text=text, label=spec.label.replace(spec.text, text))
     return replace(schedule, specs=specs)
 
@@ -127,7 +125,8 @@ class TournamentFolder:
                     if (
                         found is None
                         or (ends_round and found != pair)
-                        or not game.round - 1 == rounds[found] < schedule.rounds
+                        or game.round != rounds[found] + 1
+                        or game.round > schedule.rounds
                     ):
                         raise InputError("this is not the next game of the tournament")
                 except InputError as error:

@@ -237,9 +237,10 @@ def _game(black: str, white: str, title: str, played: PlayedGame) -> dict[str, A
 
 def duration(seconds: float) -> str:
     """A time to three figures, in the unit that suits it."""
-    units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
-    name, size = next((unit for unit in units if seconds >= 0.9995 * unit[1]), ("ns", 1e-9))
-    return f"{seconds / size:.3g} {name}"
+    for name, unit in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
+        if seconds >= 0.9995 * unit:  # which rounds to 1 or more
+            return f"{seconds / unit:.3g} {name}"
+    return f"{seconds / 1e-9:.3g} ns"
 
 
 def _is_level(results: Results) -> bool:

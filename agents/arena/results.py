@@ -115,7 +115,7 @@ def summarise(schedule: Schedule, tally: Tally, changed: str = "") -> Results:
     """The results of the rounds played. `changed` names agents' files that have changed since."""
     labels, tallies = schedule.labels, tally.pairings
     pairs = [pair for pair in schedule.pairs if pair in tallies and tallies[pair].games]
-    ordered = [each for pair in pairs for each in (pair, (pair[1], pair[0]))]
+    ordered = [each for a, b in pairs for each in ((a, b), (b, a))]
     evidence = {pair: tally.evidence(pair, len(schedule.openings)) for pair in pairs}
     pairings = [_pairing(labels[b], labels[w], tallies[b, w]) for b, w in ordered]
     matches = []
@@ -204,19 +204,19 @@ def _pairing(black: str, white: str, tally: PairingTally) -> Pairing:
     games = _AgentGames([tally], [])
     endings = np.bincount(tally.column("ending"), minlength=len(Ending)).tolist()
     return Pairing(
-        black,
-        white,
-        games.count,
-        games.wins,
-        games.losses,
-        games.draws,
-        endings[Ending.BLOCKED] + endings[Ending.WIPEOUT],
-        endings[Ending.WIPEOUT],
-        len(np.unique(tally.column("hash"))),
-        endings[Ending.ADJUDICATED],
-        endings[Ending.FORFEIT],
-        games.mean_margin,
-        int(tally.time_losses.sum()),
+        black=black,
+        white=white,
+        games=games.count,
+        black_wins=games.wins,
+        white_wins=games.losses,
+        draws=games.draws,
+        ended_early=endings[Ending.BLOCKED] + endings[Ending.WIPEOUT],
+        wipeouts=endings[Ending.WIPEOUT],
+        distinct_games=len(np.unique(tally.column("hash"))),
+        adjudicated=endings[Ending.ADJUDICATED],
+        forfeits=endings[Ending.FORFEIT],
+        mean_margin=games.mean_margin,
+        time_losses=int(tally.time_losses.sum()),
     )
 
 

@@ -118,13 +118,16 @@ def make_schedule(settings: Tournament) -> Schedule:
     is_study, is_rating = len(specs) == 0, len(specs) == 1
     if settings.sprt and len(specs) != 2:
         raise InputError(f"an SPRT compares two agents, and {len(specs)} are named")
-    if is_rating:
+    if is_study:
+        specs = _specs(STUDY_AGENTS)
+    elif is_rating:
         specs += _reference_opponents(rules.size)
-    specs = _with_distinct_labels(specs or _specs(STUDY_AGENTS))
+    specs = _with_distinct_labels(specs)
     for spec in specs:
         require_plays_on(spec.label, spec.kind.sizes, rules.size)
-    labels, anchor = [spec.label for spec in specs], 1 if is_rating else None
+    anchor = 1 if is_rating else None  # the first reference opponent
     if settings.anchor is not None:
+        labels = [spec.label for spec in specs]
         anchor = labels.index(require_choice("anchor", settings.anchor, labels))
     pairs = choose_pairs(len(specs), settings.gauntlet or is_rating, settings.neighbors)
 
@@ -145,16 +148,16 @@ def make_schedule(settings: Tournament) -> Schedule:
             )
     is_study = is_study and source == "none" and not rules.adjudicate
     return Schedule(
-        specs,
-        pairs,
-        rounds,
-        str(source),
-        openings,
-        rules,
-        settings.sprt,
-        anchor,
-        is_study,
-        is_rating,
+        specs=specs,
+        pairs=pairs,
+        rounds=rounds,
+        source=str(source),
+        openings=openings,
+        rules=rules,
+        sprt=settings.sprt,
+        anchor=anchor,
+        is_study=is_study,
+        is_rating=is_rating,
     )
 
 

@@ -17,7 +17,6 @@ from othello_env.play.players import Clock, TimeControl
 
 # How far from a known game a bare position is looked for; the work grows as the factorial.
 _MAX_INFERRED_MOVES = 10
-_COLOURS = ("white", "black")
 # Edax switches to its highest level when it is told the time left.
 _EDAX_CLOCK_LEVEL = 60
 _EDAX_LEVEL = re.compile(r"\s--?(?:l|level)\s+([0-9]{1,9})")
@@ -73,14 +72,15 @@ class GtpPlayer(RemotePlayer):
                 _request_at(process, "play", game, ply, due)
         if clock is not None:
             left = f"{clock.left:.3f}" if self._takes_fractions else math.floor(clock.left)
-            _offer(process, f"time_left {_COLOURS[position.black_to_move]} {left} 0", due)
+            colour = "black" if position.black_to_move else "white"
+            _offer(process, f"time_left {colour} {left} 0", due)
         answer = _request_at(process, "genmove", game, len(game.moves), due)
         action = legal_answer(position, answer)
         self._known = Game(game.start, (*game.moves, action))
         return action
 
     def _may_be_told_time(self, process: LineProcess) -> bool:
-        """Whether the engine keeps the strength that its command gives when it hears the clock."""
+        """Whether the engine keeps the strength that its command gives, once told the time."""
         if self._name is None:
             self._name = _offer(process, "name", Deadline(START_SECONDS)) or ""
         if not self._name.lower().startswith("edax"):
@@ -108,10 +108,12 @@ class GtpPlayer(RemotePlayer):
 
 
 def _path(origin: Position, goal: Position) -> tuple[int, ...] | None:
+    """Actions that lead from one position to another, if a few do."""
     if origin == goal:
         return ()
     missing = (goal.player | goal.opponent) & ~(origin.player | origin.opponent)
-    if not missing.bit_count() == origin.empties - goal.empties <= _MAX_INFERRED_MOVES:
+    placements = origin.empties - goal.empties
+    if missing.bit_count() != placements or placements > _MAX_INFERRED_MOVES:
         return None
     for action in origin.legal_moves():
         useful = action == origin.pass_action or missing >> action & 1
@@ -122,12 +124,14 @@ def _path(origin: Position, goal: Position) -> tuple[int, ...] | None:
 
 def _request_at(process: LineProcess, verb: str, game: Game, ply: int, deadline: Deadline) -> str:
     """Play or ask for one ply of a game that began at the standard start."""
-    player, opponent, texts = _COLOURS[1 - ply % 2], _COLOURS[ply % 2], MOVE_TEXTS[game.size]
-    command = " ".join([verb, player, *(texts[move] for move in game.moves[ply : ply + 1])])
+    player, opponent = ("white", "black") if ply % 2 else ("black", "white")
+    command = f"{verb} {player}"
+    if ply < len(game.moves):
+        command += f" {MOVE_TEXTS[game.size][game.moves[ply]]}"
     try:
         return _request(process, command, deadline)
     except _RefusedError:
-        if game.moves[ply - 1 : ply] != (game.start.pass_action,):
+        if ply == 0 or game.moves[ply - 1] != game.start.pass_action:
             raise
     _request(process, f"play {opponent} pass", deadline)
     return _request(process, command, deadline)

@@ -66,10 +66,12 @@ class GtpServer:
         if not words or words[0].lower() not in self._commands:
             return f"?{number} unknown command\n\n"
         count, command = self._commands[words[0].lower()]
-        if len(words) - 1 != (max(len(words) - 1, 1) if count is None else count):
+        arguments = words[1:]
+        has_right_count = len(arguments) >= 1 if count is None else len(arguments) == count
+        if not has_right_count:
             return f"?{number} syntax error\n\n"
         try:
-            return f"={number} {command(*words[1:]) or ''}\n\n"
+            return f"={number} {command(*arguments) or ''}\n\n"
         except (InputError, RunError) as error:
             return f"?{number} {' '.join(str(error).split())}\n\n"
 

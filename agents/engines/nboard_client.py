@@ -50,7 +50,7 @@ class NboardPlayer(RemotePlayer):
         trial = Game(start, (start.legal_moves()[0],))
         self._known = None
         if size == 8:
-            # An engine may load its data, or another board's, on hearing a game.
+            # An engine may load its data, or another board's, when it is sent a game.
             process.send(f"set game {write_game(trial)}")
             _synchronise(process)
         else:

@@ -1,6 +1,5 @@
 """Any agent as an NBoard engine. A `ping` or `quit` cuts short the searches ahead of it."""
 
-import itertools
 import queue
 import re
 import threading
@@ -152,7 +151,8 @@ class NboardServer:
         self._session, self._seconds = session, 0.0
 
     def _go(self) -> str:
-        began, session, scores = time.perf_counter(), self._current(), list[float]()
+        began, session = time.perf_counter(), self._current()
+        scores: list[float] = []
         position = session.position
         clock = self._clocks and self._clocks.clock(position.black_to_move)
         move = ask(self._agent, session.game, clock=clock, stop=self._stop, on_score=scores.append)
@@ -177,15 +177,15 @@ class NboardServer:
         return self._searcher.at_depth(self._depth, QUICK_EMPTIES if is_late else None)
 
     def _hints(self, count: int) -> Iterator[str]:
-        position, shown = self._current().position, list[str]()
-
-        player = self._agent.player
+        position, player = self._current().position, self._agent.player
         if isinstance(player, BookPlayer) and (known := player.book_moves(position)):
             for each in known[:count]:
                 move, depth = nboard_move(each.move, position.size), each.depth
                 yield f"book {move} {_discs(each.score)} 0 {'100%' if each.exact else depth}"
             yield "status"
             return
+
+        shown: list[str] = []
 
         def show(found: Estimate) -> None:
             if found.seconds > _SHOW_AFTER_SECONDS:
@@ -211,8 +211,9 @@ def _hint_lines(found: Estimate, count: int, size: int) -> list[str]:
     """Only a proof has the depth `100%`."""
     if found.move is None:
         return []
-    depth, lines = "100%" if found.exact else found.depth, []
-    for move, score in itertools.islice((found.moves or {found.move: found.score}).items(), count):
+    depth = "100%" if found.exact else found.depth
+    scores, lines = found.moves or {found.move: found.score}, []
+    for move, score in list(scores.items())[:count]:
         line = found.pv if move == found.move else [move]
         written = "".join(nboard_move(action, size) for action in line)
         lines.append(f"search {written} {_discs(score)} 0 {depth}")

@@ -97,14 +97,13 @@ class AgentStore:
 
     def usage(self) -> Report:
         """The number of paid replies and their tokens, if there were any."""
+        replies = self.journals[0]
         tokens: Counter[str] = Counter()
-        for record in self.journals[0].values():
+        for record in replies.values():
             for key, count in record.items():
                 if key.endswith("_tokens") and isinstance(count, int):
                     tokens[key] += count
-        return (
-            {"replies": len(self.journals[0]), "tokens": dict(tokens)} if self.journals[0] else {}
-        )
+        return {"replies": len(replies), "tokens": dict(tokens)} if replies else {}
 
     def _load(self, name: str) -> GradedMoves | None:
         if self._folder is not None and self._resumes:
@@ -125,7 +124,7 @@ class GradesFolder:
 
     def store_for(self, agents: AgentPool) -> AgentStore:
         """The store of the one agent in a pool. Another agent of the same name is refused."""
-        (spec,) = agents.specs.values()
+        spec = agents.only_spec
         digests = {"object": ""} if _is_live(spec) else agents.fingerprints(self._size)[spec.label]
         given = _StoredAgent(spec.label, spec.text, digests)
         for each in self._agents:
@@ -183,7 +182,7 @@ def open_grades(
     fingerprints = estimate_fingerprints(parameters["size"], parameters["depth"])
     parameters = {**parameters, "opponent": None}
     if opponent is not None:
-        (spec,) = opponent.specs.values()
+        spec = opponent.only_spec
         if _is_live(spec):
             raise InputError("a folder cannot recognise a Python object; give opponent as a spec")
         parameters["opponent"] = spec.text

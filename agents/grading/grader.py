@@ -34,8 +34,8 @@ GradedOn: TypeAlias = (
     str | os.PathLike[str] | ScoredPositions | Iterable[Position | Game | Record | str]
 )
 
-# Own games are played in step, in at least so many groups, of at most so many games.
-_GROUPS, _GROUP = 32, 64
+# Own games are played in groups, whose games advance in step.
+_USUAL_GROUPS, _MAX_GAMES_PER_GROUP = 32, 64
 
 
 class _Task(NamedTuple):
@@ -43,6 +43,14 @@ class _Task(NamedTuple):
 
     numbers: range
     positions: GradingBatch | None = None  # None for own games
+
+
+class _Answered(NamedTuple):
+    """The agent's moves in a task."""
+
+    numbers: range
+    moves: GradedMoves
+    to_score: GradingBatch | None  # their positions; None if the moves were stored with scores
 
 
 def grade(
@@ -106,13 +114,14 @@ def grade(
         if is_comparison or out is not None:
             tasks = list(tasks)
             total = tasks[-1].numbers.stop
-        job = _Job(size, seed, _limit(depth, exact_at, must_estimate=False), tasks)
+        job = _Job(size, seed, _search_limit(depth, exact_at, must_estimate=False), tasks)
     else:
         _refuse_any("positions, not to own games", empties=empties, limit=limit)
         size, total = size or 8, require_int("games", games, 1, 10**9)
         plies = size - 2 if opening_plies is None else opening_plies
         plies = require_int("opening_plies", plies, 0, size * size - 4)
-        job = _Job(size, seed, _limit(depth, exact_at, must_estimate=size == 8), (), total, plies)
+        search_limit = _search_limit(depth, exact_at, must_estimate=size == 8)
+        job = _Job(size, seed, search_limit, games=total, opening_plies=plies)
 
     comparison, done = Comparison(job.games, worst), 0
 
@@ -145,7 +154,7 @@ class _Job:
     size: int
     seed: int
     search_limit: Limit
-    tasks: Iterable[_Task]
+    tasks: Iterable[_Task] = ()
     games: int | None = None
     opening_plies: int = 0
     opponent: AgentPool | None = None
@@ -180,8 +189,7 @@ class _Job:
     ) -> GradedMoves:
         """The graded moves of the one agent in `agents`. Only what `store` lacks is asked for."""
         sides = [agents] if self.opponent is None else [agents, self.opponent]
-        # Each of these pools has one spec.
-        loaded = [side.load(*side.specs) for side in sides]
+        loaded = [side.load(side.only_spec.label) for side in sides]
         tasks = self.tasks if self.games is None else _game_tasks(self.games, loaded)
         if (finished := store.load_all()) is not None:
             advance(self.games or len(finished.rows))
@@ -189,27 +197,26 @@ class _Job:
         if loaded[0].wants_history:
             tasks = _noting_lack_of_history(tasks, note)
 
-        def ask(task: _Task) -> tuple[range, GradedMoves, GradingBatch | None]:
+        def ask(task: _Task) -> _Answered:
             if (saved := store.load_part(task.numbers)) is not None:
-                return task.numbers, saved, None
+                return _Answered(task.numbers, saved, None)
             with ExitStack() as stack:
-                players = [stack.enter_context(side.borrow(*side.specs)) for side in sides]
+                players = [stack.enter_context(side.borrow(side.only_spec.label)) for side in sides]
                 batch, actions = self._moves_in(task, players, store)
-                return task.numbers, record_moves(players[0], batch, actions), batch
+                return _Answered(task.numbers, record_moves(players[0], batch, actions), batch)
 
-        def finish(
-            asked: tuple[range, GradedMoves, GradingBatch | None],
-        ) -> tuple[int, GradedMoves]:
-            numbers, moves, batch = asked
-            if batch is not None:
-                store.save_part(numbers, score(moves, batch, self.search_limit, self._memory))
+        def score_and_save(answered: _Answered) -> tuple[int, GradedMoves]:
+            numbers, moves, to_score = answered
+            if to_score is not None:
+                moves = score(moves, to_score, self.search_limit, self._memory)
+                store.save_part(numbers, moves)
             return len(numbers), moves
 
         # A user's code need not be thread-safe, and only the calling thread gets Ctrl-C.
         if any(each.runs_user_code or each.spec.kind.is_remote for each in loaded):
-            results = pool.map(finish, map(ask, tasks))
+            results = pool.map(score_and_save, map(ask, tasks))
         else:
-            results = pool.map(lambda task: finish(ask(task)), tasks)
+            results = pool.map(lambda task: score_and_save(ask(task)), tasks)
         parts = []
         with closing(results):
             for count, moves in results:
@@ -292,13 +299,13 @@ def _game_tasks(games: int, sides: list[Agent]) -> Iterator[_Task]:
     if any(kind.is_engine for kind in kinds):  # it follows one game at a time
         step = 1
     elif any(kind.is_remote for kind in kinds):  # only the games of one group are asked at once
-        step = _GROUP
+        step = _MAX_GAMES_PER_GROUP
     else:
-        step = min(games // _GROUPS + 1, _GROUP)
+        step = min(games // _USUAL_GROUPS + 1, _MAX_GAMES_PER_GROUP)
     return (_Task(range(first, min(first + step, games))) for first in range(0, games, step))
 
 
-def _limit(depth: int | None, exact_at: int | None, must_estimate: bool) -> Limit:
+def _search_limit(depth: int | None, exact_at: int | None, must_estimate: bool) -> Limit:
     if depth is None and exact_at is None and not must_estimate:
         return Limit(exact_at=MAX_SOLVED_EMPTIES)
     depth = require_int("depth", GRADE_DEPTH if depth is None else depth, 1, MAX_DEPTH)

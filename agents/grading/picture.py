@@ -62,11 +62,13 @@ def _panels(reports: list[Report]) -> dict[str, dict[int, Report]]:
     panels = {}
     for stage in STAGES:
         for is_exact in (False, True):
-            parts = [report if is_exact else report.get("estimated", {}) for report in reports]
-            found = {
-                number: part.get("by_stage", {}).get(stage) for number, part in enumerate(parts)
-            }
-            if rows := {n: row for n, row in found.items() if row and row["exact"] == is_exact}:
+            rows = {}
+            for number, report in enumerate(reports):
+                part = report if is_exact else report.get("estimated", {})
+                row = part.get("by_stage", {}).get(stage)
+                if row and row["exact"] == is_exact:
+                    rows[number] = row
+            if rows:
                 empties = [each for row in rows.values() for each in row["empties"]]
                 panels[f"{stage.capitalize()}\n{max(empties)}\u2013{min(empties)} empties"] = rows
     return panels

@@ -71,8 +71,10 @@ def shipped_by_size(name: str) -> dict[int, Path]:
 
 def model_path(name: str | Path, size: int = 8) -> Path:
     """The folder of a shipped network, or else the path given."""
+    if name in ("ppo", "distilled"):
+        return SHIPPED / name
     if name not in ("alphazero", "alphazero-distilled"):
-        return SHIPPED / name if name in ("ppo", "distilled") else Path(name).expanduser()
+        return Path(name).expanduser()
     if size not in (folders := shipped_by_size(str(name))):
         raise InputError(
             f"{name} is shipped for {' and '.join(map(board_name, folders))}, "

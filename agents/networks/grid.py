@@ -86,7 +86,9 @@ def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Paramet
     """The weights that `forward` takes."""
     weights = dict(stored)
     weights["square_class_bias"] = ops.take(stored["square_class_bias"], _square_classes(size))
-    for name in stored if kind != "cnn" else ():
+    if kind == "cnn":  # which has no tied layers
+        return weights
+    for name in stored:
         layer, _, part = name.rpartition("_")
         ties = _ties(size).get(layer.rstrip("0123456789"))
         if ties is not None and part == "weight":
@@ -95,10 +97,9 @@ def untied(kind: str, size: int, stored: Parameters, ops: Operations) -> Paramet
             weights[name] = blocks.swapaxes(1, 2).reshape(rows * inputs, columns * outputs)
         elif ties is not None:
             weights[name] = ops.take(stored[name][None], np.zeros_like(ties[0])).reshape(-1)
-    if kind != "cnn":  # the value reads the mean of the eight blocks
-        weights["value_weight"] = ops.join(
-            *[stored["value_weight"] / SYMMETRIES] * SYMMETRIES, axis=0
-        )
+    # The value reads the mean of the eight blocks.
+    copies = [stored["value_weight"] / SYMMETRIES] * SYMMETRIES
+    weights["value_weight"] = ops.join(*copies, axis=0)
     return weights
 
 
@@ -151,7 +152,8 @@ def forward(
         now = None
         if kind == "ntuple":
             rows = [rows_of(boards, size)]
-            rows += [rows_after_moves(boards, size)] if features else []
+            if features:
+                rows.append(rows_after_moves(boards, size))
             now, *after = ops.look_up(weights["tuples_table"], *rows)
         summary = _trunk(weights, depth, planes, now, ops)
         vectors = dense("squares", summary)

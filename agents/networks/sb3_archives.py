@@ -113,7 +113,7 @@ def read_archive(path: Path) -> Network | PlainMlp:
     if _OWN + "stem_weight" not in tensors:
         network = _stock_policy(path, tensors, arguments, inputs, size)
         return replace(network, trained_with_masks=_POLICIES[policy])
-    if not all("features_extractor.network.stored." in name for name in tensors):
+    if not all(_OWN in name for name in tensors):
         raise InputError(f"{path}: a net_arch puts layers after OthelloPolicy's network. {_REMEDY}")
     if inputs is not _plain_planes or "features_extractor_class" in arguments:
         raise InputError(f"{path}: its features extractor is code of its own. {_REMEDY}")
@@ -271,7 +271,7 @@ def _inputs_of(data: Mapping[str, Any]) -> tuple[Inputs, int] | None:
         return None
     if found := _OUR_DICT.fullmatch(str(space.get("spaces"))):
         size = math.isqrt(int(found[1]))
-        fits = _shows_boards(seen, np.dtype(np.float32), size, False)
+        fits = _shows_boards(seen, np.dtype(np.float32), size)
         return (_mask_and_planes, size) if fits else None
     shape, dtype = tuple(space.get("_shape") or ()), np.dtype(space.get("dtype"))
     # Other bounds mean rescaled planes, or an image, which the policy rescales.
@@ -280,9 +280,10 @@ def _inputs_of(data: Mapping[str, Any]) -> tuple[Inputs, int] | None:
         return None
     for size in SIZES:
         flat = (3 * size * size,)
-        if shape in ((3, size, size), flat) and _shows_boards(seen, dtype, size, False):
+        if shape in ((3, size, size), flat) and _shows_boards(seen, dtype, size):
             return _plain_planes, size
-        if shape in ((size, size, 3), flat) and seen and _shows_boards(seen, dtype, size, True):
+        may_be_channels_last = seen and shape in ((size, size, 3), flat)
+        if may_be_channels_last and _shows_boards(seen, dtype, size, planes_last=True):
             return _channels_last, size
     return None
 
@@ -296,7 +297,7 @@ def _last_observations(data: Mapping[str, Any]) -> bytes:
     return max(runs, key=len, default=b"")
 
 
-def _shows_boards(seen: bytes, dtype: np.dtype[Any], size: int, planes_last: bool) -> bool:
+def _shows_boards(seen: bytes, dtype: np.dtype[Any], size: int, planes_last: bool = False) -> bool:
     """Whether the third plane of each is just the legal squares of the first two."""
     area = size * size
     if len(seen) % (3 * area * dtype.itemsize):

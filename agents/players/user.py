@@ -95,12 +95,14 @@ def _forget_if_edited(source: str) -> None:
     present = {path.resolve(): file_digest(path) for path in local_modules(source).values()}
     edited = [path for path, digest in present.items() if _imported.get(path, digest) != digest]
     _imported.update(present)
+    if not edited:
+        return
     for path in edited:
         # Python's cache cannot see an edit that keeps the size and comes within a second.
         with suppress(OSError):
             Path(importlib.util.cache_from_source(str(path))).unlink()
     # A module of another player may hold on to the edited one too, so all of them go.
-    for name, module in list(sys.modules.items()) if edited else ():
+    for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         if file and name != "__main__" and Path(file).resolve() in _imported:
             del sys.modules[name]

@@ -32,7 +32,7 @@ _SEED = 2**63
 def match_scores(network: NetworkPlayer, opponents: Sequence[str], games: int) -> dict[str, float]:
     """The share of the points against each opponent, in paired games from balanced openings."""
     (size,) = network.sizes
-    return {spec: _points(network, spec, _openings(games // 2, size)) for spec in opponents}
+    return {spec: _score(network, spec, _openings(games // 2, size)) for spec in opponents}
 
 
 @functools.cache
@@ -40,13 +40,13 @@ def _openings(count: int, size: int) -> Games:
     return of_rounds(load_openings("balanced", _SEED, count, size), range(count))
 
 
-def _points(network: Player, spec: str, openings: Games) -> float:
-    def as_black(black: Player, white: Player) -> NDArray[np.int8]:
+def _score(network: Player, spec: str, openings: Games) -> float:
+    def black_margins(black: Player, white: Player) -> NDArray[np.int8]:
         streams = game_streams(0, _SEED + np.arange(len(openings), dtype=np.uint64), 1)
         return play_games(openings, black, white, streams=streams).black_scores
 
     with contextlib.closing(resolve_player(spec)) as opponent:
-        points = round_points(as_black(network, opponent), as_black(opponent, network))
+        points = round_points(black_margins(network, opponent), black_margins(opponent, network))
     return float(points.mean() / 2)
 
 
@@ -56,7 +56,7 @@ def grades(network: NetworkPlayer) -> dict[str, Any]:
     The first two are always exact: of the whole game on a small board, and on 8x8 of endgames.
     """
     (size,) = network.sizes
-    whole = solved = grade(network, _whole_game(size), workers=1)
+    whole = solved = grade(network, _whole_game_positions(size), workers=1)
     if size == 8:
         solved = grade(network, _solved_positions(8, *PROBE_EMPTIES, _PROBE_GAMES), workers=1)
     graded = {"discs_lost": solved["mean_disc_loss"], "optimal_rate": solved["optimal_rate"]}
@@ -85,7 +85,7 @@ def _by_stage(report: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 @functools.cache
-def _whole_game(size: int) -> ScoredPositions:
+def _whole_game_positions(size: int) -> ScoredPositions:
     if size in _SUITES:
         return load_suite(SHIPPED[_SUITES[size]])
     return _solved_positions(size, 1, size * size - 4, _PROBE_GAMES)

@@ -230,10 +230,8 @@ def _starting_model(settings: Settings, note: Note) -> Model | None:
 def _architecture(settings: Settings, init: Model | None) -> Architecture:
     """The network that the settings ask for. It must be the starting model's, if there is one."""
     if init is None:
-        kind, features = (
-            settings.network or settings.DEFAULT_NETWORK,
-            settings.features is not False,
-        )
+        kind = settings.network or settings.DEFAULT_NETWORK
+        features = True if settings.features is None else settings.features
         return Architecture.sized(kind, settings.width, settings.depth, features, settings.size)
     require_same_size(str(settings.init), init.architecture.size, "the run", settings.size)
     asked = {"kind": settings.network, "width": settings.width, "depth": settings.depth}
