@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import os.path
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -36,6 +37,8 @@ _HELP = f"""\
   new          start again
   quit
 A command's first letter is enough; ? shows this again."""
+# A side that changes hands is named as in the browser: `Ann; greedy from move 31`.
+_TAKEOVER = re.compile(r" from move ([0-9]{1,2})$")
 
 
 class TerminalGame:
@@ -43,7 +46,7 @@ class TerminalGame:
 
     def __init__(self, agent: Agent, game: Game, black: bool, autosave: Path | None) -> None:
         self._agent, self._black, self._autosave = agent, black, autosave
-        self._session = Session(game)
+        self._source, self._session = game, Session(game)
         self._texts = MOVE_TEXTS[game.size]
         self._example = self._texts[Position.initial(game.size).legal_moves()[2]]
         self._console = console()
@@ -59,10 +62,17 @@ class TerminalGame:
 
     @property
     def game(self) -> Game:
-        """The game so far."""
-        names = ("You", self._agent.name) if self._black else (self._agent.name, "You")
-        tags = {"Black": names[0], "White": names[1], "Date": f"{datetime.date.today():%Y.%m.%d}"}
-        return replace(self._session.game, tags=tags)
+        """The game so far, with those tags of the game it began from that still hold."""
+        source, game = self._source, self._session.game
+        black, white = ("You", self._agent.name) if self._black else (self._agent.name, "You")
+        tags = dict(source.tags)
+        if game.transcript != source.transcript:
+            tags.pop("Result", None)
+            tags.pop("Termination", None)
+        tags["Black"] = _name_of_side("Black", black, source, game)
+        tags["White"] = _name_of_side("White", white, source, game)
+        tags.setdefault("Date", f"{datetime.date.today():%Y.%m.%d}")
+        return replace(game, tags=tags)
 
     def run(self) -> None:
         """Play. However it ends, the moves are printed, so that the game can be taken up again."""
@@ -199,6 +209,7 @@ class TerminalGame:
         if self._autosave:
             print(f"It stays in {self._autosave}; save the new one under another name.")
         self._session.rewind(0)
+        self._source = self._session.game  # which has no tags
         self._own_files, self._autosave = [], None
         self._advance()
 
@@ -235,6 +246,33 @@ class TerminalGame:
             size = self._session.position.size
             board = "" if size == 8 else f" --size {size}"
             print(f"To go on, repeat with: --color {side}{board} --from={start}")
+
+
+def _name_of_side(side: str, player: str, source: Game, game: Game) -> str:
+    """Who made a side's moves in `game`, where `player` took over from whoever `source` names."""
+    if side not in source.tags:
+        return player
+    has_moved = False
+    for ply, (before, move) in enumerate(zip(game.positions(), game.moves, strict=False)):
+        if before.black_to_move != (side == "Black") or move == before.pass_action:
+            continue
+        if game.moves[: ply + 1] != source.moves[: ply + 1]:
+            number = game.size**2 - 3 - before.empties
+            return _taken_over(source.tags[side], player, number) if has_moved else player
+        has_moved = True
+    return source.tags[side] if has_moved else player
+
+
+def _taken_over(name: str, player: str, number: int) -> str:
+    """A side's name once `player` has it from move `number`. Later takeovers were undone."""
+    parts = []
+    for part in name.split("; "):
+        takeover = _TAKEOVER.search(part)
+        if takeover is None or int(takeover[1]) < number:
+            parts.append(part)
+    if not parts or _TAKEOVER.sub("", parts[-1]) != player:
+        parts.append(f"{player} from move {number}")
+    return "; ".join(parts)
 
 
 def _move_values(position: Position, depth: int) -> Estimate:

@@ -1,11 +1,12 @@
 """`othello book`: show and build opening books, and make the solver's table of 6x6."""
 
+import difflib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from othello_cli import options
 from othello_cli.output import counted, long_run, print_json, print_table, progress_bar, warn
@@ -15,7 +16,23 @@ if TYPE_CHECKING:
 
     from othello_env import Game
 
-book = typer.Typer(help="Explore openings, and build opening books.", no_args_is_help=True)
+
+class _ExplainsOldSpelling(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        # A misspelt command is left to Typer, which suggests the right one.
+        if not difflib.get_close_matches(args[0], self.commands):
+            ctx.fail(
+                f"No such command {args[0]!r}. Choose from: {', '.join(self.commands)}. "
+                "`othello book OUT` is now `othello book table OUT`."
+            )
+        return super().resolve_command(ctx, args)
+
+
+book = typer.Typer(
+    cls=_ExplainsOldSpelling,
+    help="Explore openings, and build opening books.",
+    no_args_is_help=True,
+)
 
 _Games = Annotated[
     list[str] | None,

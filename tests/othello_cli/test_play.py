@@ -5,7 +5,7 @@ import pytest
 from agents import make_agent
 from othello_cli import terminal as terminal_game
 from othello_cli.terminal import _painted
-from othello_env import PASS, Game, Position, move_text
+from othello_env import PASS, Game, Position, move_text, write_games
 from othello_env.formats.reader import read_games
 from solvers.estimates import EstimateInterrupted, estimate
 from tests import oracle
@@ -63,6 +63,27 @@ def test_saving_never_overwrites_another_file_and_a_saved_game_goes_on(tmp_path,
     assert precious.read_text() == "mine"
     assert next(read_games(file)).transcript.startswith("d3c3b3")
     assert othello("play", OPPONENT, "--from", file, stdin="undo").out.endswith("--from=d3c3\n")
+
+
+def test_a_game_that_goes_on_keeps_the_tags_that_still_hold(tmp_path, othello):
+    def tags_after(tags, commands):
+        source, saved = tmp_path / "source.pgn", tmp_path / "saved.pgn"
+        write_games([Game.from_moves(["d3", "c3"], tags=tags)], source, overwrite=True)
+        saved.unlink(missing_ok=True)
+        othello("play", f"bot={OPPONENT}", "--from", source, stdin=f"{commands}\nsave {saved}")
+        return next(read_games(saved)).tags
+
+    about = {"Event": "Club night", "Date": "2020.01.02"}
+    resigned = {**about, "Black": "Ann", "White": "Bo", "Result": "0-1"}
+    resigned["Termination"] = "resignation"
+    assert tags_after(resigned, "") == resigned
+    shared = {**about, "Black": "Ann; You from move 3", "White": "Bo; bot from move 4"}
+    assert tags_after(resigned, "b3") == shared
+    assert tags_after(shared, "b3") == shared
+    own = {**about, "Black": "You", "White": "bot"}
+    assert tags_after(own, "b3") == own
+    assert tags_after(resigned, "undo\nf5") == own
+    assert tags_after(resigned, "new\nd3").keys() == {"Black", "White", "Date"}
 
 
 def test_hints_say_whether_they_are_exact_and_a_review_follows(othello):

@@ -126,6 +126,7 @@ def test_build_and_show_work_on_a_small_board(othello, tmp_path):
         ("show --size 0", "4, 6 or 8"),
         ("show games.txt", "several games"),
         ("build .", "is a folder"),
+        ("runs/six --json", "is now `othello book table OUT`"),
         ("build games.txt", "damaged or unreadable"),
     ],
 )
