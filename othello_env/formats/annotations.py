@@ -80,7 +80,8 @@ def _tree(start: Position, marks_of: Marks, source: str, left_out: Notes) -> Nod
         elif kind == "move":
             try:
                 _play(path, text)
-                path[-1][0].comment = " ".join(early_comments or []).strip()
+                if early_comments:
+                    path[-1][0].comment = " ".join(early_comments).strip()
                 early_comments = None
             except InputError:
                 left_out.pass_over("variation's move", text)

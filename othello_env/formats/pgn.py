@@ -14,6 +14,7 @@ from othello_env.formats.replay import STARTS, Start, not_a_move, replay_written
 from othello_env.formats.results import tags_with_result
 from othello_env.formats.source import MAX_NESTING, Lines, is_remark
 
+_TAG_START = re.compile(r"\s*+\[")
 _TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+"((?:[^"\\]++|\\.)*+)"\s*+\]')
 # Curly quotes, or quotes and backslashes that a site did not escape.
 _LOOSE_TAG = re.compile(r'\s*+\[\s*+(\w++)\s*+["\u201c](.*)["\u201d]\s*+\]\s*+$')
@@ -56,11 +57,12 @@ class _Draft:
             self.movetext.append(f"{text} ")
             return
         offset = 0
-        while not self.in_comment and text.startswith("[", offset):
+        while not self.in_comment and _TAG_START.match(text, offset):
             tag = _TAG.match(text, offset)
             found = tag or _LOOSE_TAG.match(text, offset)
             if found is None:
-                self.fault = f'expected a tag such as [Black "name"], not {excerpt(text[offset:])}'
+                rest = text[offset:].lstrip()
+                self.fault = f'expected a tag such as [Black "name"], not {excerpt(rest)}'
                 return
             name = _name(found[1])
             is_escaped = tag and "\\" in found[2]
@@ -69,8 +71,6 @@ class _Draft:
                 self.notes.pass_over("repeated tag", f"{name} {self.tags[name]}")
             self.tags[name] = value
             offset = found.end()
-            if text.startswith(" [", offset):
-                offset += 1
         for piece in _COMMENT_MARK.split(text[offset:]):
             offset += len(piece)
             if self.in_comment or piece == "{":

@@ -306,3 +306,9 @@ def test_other_programs_names_for_the_players(games):
     expected = [game_of("f5d6", Black="a", White="b")]
     assert games('{"blackPlayerName": "a", "white_player": "b", "moves": "f5d6"}') == expected
     assert games("blackPlayerName,Player White,moves\na,b,f5d6") == expected
+
+
+@pytest.mark.parametrize("gap", ["", " ", "  ", "\t"])
+def test_pgn_tags_may_share_a_line(games, gap):
+    (game,) = games(f'[Black "a"]{gap}[White "b"]\n1. f5 d6 *\n')
+    assert game.tags == {"Black": "a", "White": "b"}

@@ -193,3 +193,8 @@ def test_version_one_still_opens():
     assert game.game == game_of(BEFORE_PASS + "c5", Black="Zoé")
     assert (position.position, position.score, position.move_scores) == (START, 0, {37: 0})
     assert tactic.tactic == Tactic("a1", 1, (0,))
+
+
+def test_a_pass_after_the_end_keeps_the_last_comment():
+    (record,) = Reader(f'[Event "a"]\n{WIPEOUT} {{a wipeout}} -- *\n')
+    assert "c5 {a wipeout}" in game_text(record, "pgn")
