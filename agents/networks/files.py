@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
 from agents.networks.architecture import Architecture
 from othello_env._runtime.files import (
@@ -24,6 +25,9 @@ DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 # What a value stands for: the mover's final discs over the board's squares, or a win from -1 to 1.
 MARGIN, OUTCOME = VALUE_MEANINGS = "margin", "outcome"
+# A trained policy is so sure of its first choice that a search would never try the second, so the
+# search divides the logits by this, unless the model has its own number.
+PRIOR_TEMPERATURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Model:
     tensors: Tensors
     training: Mapping[str, Any] = field(default_factory=dict)
     value_meaning: str = MARGIN
+    prior_temperature: float = PRIOR_TEMPERATURE
 
 
 def save_model(folder: Path, model: Model) -> None:
@@ -41,7 +46,8 @@ def save_model(folder: Path, model: Model) -> None:
     size, meaning = model.architecture.size, model.value_meaning
     heading = {"format": FORMAT, "version": VERSION, "value": meaning}
     tensors = {name: _as_stored(name, each) for name, each in model.tensors.items()}
-    write_tensors(folder / WEIGHTS, tensors, {**heading, "size": size})
+    header = {**heading, "size": size, "prior_temperature": model.prior_temperature}
+    write_tensors(folder / WEIGHTS, tensors, header)
     description = {"architecture": asdict(model.architecture), "training": model.training}
     write_json(folder / DESCRIPTION, {**heading, **description})
 
@@ -141,7 +147,9 @@ def load_model(path: Path) -> Model:
             f"{folder}: {DESCRIPTION} has size {architecture.size} and value {meaning!r}, but "
             f"{WEIGHTS} has {excerpt(stated[0])} and {excerpt(stated[1])}. {remedy}"
         )
-    return Model(architecture, tensors, training, meaning)
+    temperature = header.get("prior_temperature", PRIOR_TEMPERATURE)
+    temperature = checked(folder / WEIGHTS, temperature, Annotated[float, Meta(ge=0.1)], remedy)
+    return Model(architecture, tensors, training, meaning, temperature)
 
 
 def require_shapes(path: Path, tensors: Tensors, architecture: Architecture, remedy: str) -> None:

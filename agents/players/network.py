@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from agents.networks.architecture import Network
-from agents.networks.files import MARGIN, OUTCOME, is_archive, load_model
+from agents.networks.files import MARGIN, OUTCOME, PRIOR_TEMPERATURE, is_archive, load_model
 from agents.networks.operations import Floats
 from agents.tree.search import TreeSearch, as_values, tree_bytes
 from othello_env._compile.intrinsics import lowest_square, without_lowest
@@ -22,9 +22,6 @@ from othello_env.play.players import Actions, Player, Turns, practice_turn, requ
 
 _ROWS_AT_ONCE = 4096
 _TREE_BYTES_AT_ONCE = 300 * 10**6
-# A trained policy is so sure of its first choice that a search would never try the second. Margins
-# guide a search better than outcomes: with them 5 loses up to 15% fewer discs than 2.
-_PRIOR_TEMPERATURES = {OUTCOME: 2.0, MARGIN: 5.0}
 _LOWEST_LOGIT = -1e9
 
 
@@ -55,13 +52,13 @@ class NetworkPlayer(Player):
         temperature: float = 0.0,
         simulations: int = 0,
         name: str = "the network",
-        prior_temperature: float | None = None,
+        prior_temperature: float = PRIOR_TEMPERATURE,
     ) -> None:
         self.networks = {network.size: network for network in networks}
         self.sizes = tuple(self.networks)
         self.value_meaning, self.name = value_meaning, name
         self.temperature, self.simulations = temperature, simulations
-        self.prior_temperature = prior_temperature or _PRIOR_TEMPERATURES[value_meaning]
+        self.prior_temperature = prior_temperature
 
     @property
     def network(self) -> Self:
@@ -145,6 +142,7 @@ def load_player(paths: Sequence[Path], name: str, **options: Any) -> NetworkPlay
     if not is_archive(paths[0]):
         models = [load_model(path) for path in paths]
         networks = [Network(model.architecture, model.tensors) for model in models]
+        options.setdefault("prior_temperature", models[0].prior_temperature)
         return NetworkPlayer(networks, models[0].value_meaning, name=name, **options)
     from agents.networks.sb3_archives import read_archive
 

@@ -67,11 +67,14 @@ def test_simulations_lose_fewer_discs_than_the_network_alone():
     assert loss("ppo") == loss("ppo:simulations=0") > 1.5 * loss("ppo:simulations=100")
 
 
-@pytest.mark.parametrize(("option", "scale"), [("", 1 / 5), (",prior_temperature=2", 1 / 2)])
-def test_an_agent_searches_as_tree_search_does_on_scaled_logits(option, scale):
-    scaled = wrapped(make_agent("ppo"), scale)
+@pytest.mark.parametrize(
+    ("name", "option", "scale"),
+    [("ppo", "", 1 / 2), ("ppo", ",prior_temperature=4", 1 / 4), ("alphazero", "", 1 / 5)],
+)
+def test_an_agent_searches_as_tree_search_does_on_scaled_logits(name, option, scale):
+    scaled = wrapped(make_agent(name), scale)
     found = tree_search(LATE[:40], scaled, 16, noise=False, value="margin")
-    agent = make_agent(f"ppo:simulations=16{option}")
+    agent = make_agent(f"{name}:simulations=16{option}")
     assert agent.act_many(LATE[:40]).tolist() == found.actions.tolist()
 
 

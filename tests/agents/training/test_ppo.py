@@ -45,3 +45,4 @@ def test_a_mix_of_opponents_with_the_solvers_help_and_a_cnn(othello, tmp_path, m
     assert "opening (estimated)" in result.out
     assert 280 < len(sys.modules.pop("counted").calls) < 360  # half of the replies
     assert load_model(tmp_path / "run").value_meaning == "outcome"
+    assert load_model(tmp_path / "run").prior_temperature == 2

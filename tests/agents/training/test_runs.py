@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from agents import make_agent, train
-from agents.networks.files import load_model
+from agents.networks.files import load_model, model_path
 from agents.training.settings import PpoSettings, Purpose
 from othello_env import Position, RunError
 from tests.agents.training.tiny import (
@@ -115,6 +115,10 @@ def test_a_folder_named_like_a_shipped_policy_is_not_taken_for_it(tmp_path, monk
     notes = []
     train("ppo", "next", init="ppo", steps=1, note=notes.append, **PPO)
     assert load_model(Path("next")).architecture == load_model(Path("ppo")).architecture
+    assert [load_model(Path(each)).prior_temperature for each in ("next", model_path("ppo"))] == [
+        5,
+        2,
+    ]
     assert notes == ["ppo's value is the outcome, and must now learn the margin."]
 
 
