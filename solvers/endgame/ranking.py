@@ -37,13 +37,13 @@ def _ranks_at(builder: Any, children: Any, first: Any, count: int) -> Any:
 @operation(void(WORDS))
 def clear_ranks(builder: Any, children: Any) -> None:
     """Begin with no children."""
-    builder.store(ir.VectorType(I16, MOST)(None), _ranks_at(builder, children, I64(0), MOST))
+    Lanes.repeat(builder, I16(0), MOST).store(_ranks_at(builder, children, I64(0), MOST))
 
 
 @operation(int64(WORDS, int64))
 def rank_below(builder: Any, children: Any, rank: Any) -> Any:
     """The highest rank under `rank`, with no loop whose length could be mispredicted."""
-    ranks = Lanes(builder, builder.load(_ranks_at(builder, children, I64(0), MOST)))
+    ranks = Lanes(builder, builder.load(_ranks_at(builder, children, I64(0), MOST), align=2))
     limit = Lanes.repeat(builder, builder.trunc(rank, I16), MOST)
     return builder.zext(ranks.where(ranks, "<", limit).reduce("umax"), I64)
 

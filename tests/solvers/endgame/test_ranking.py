@@ -1,7 +1,7 @@
 import numba
 import numpy as np
 
-from othello_env._compile.intrinsics import pointer_to
+from othello_env._compile.intrinsics import aligned_zeros, pointer_to
 from othello_env.game.batch import PositionBatch
 from othello_env.game.frame import BITS, FRAME_FIELDS, frame_of, framed
 from solvers.endgame import ranking
@@ -39,7 +39,7 @@ def in_frame(position):
 
 def children_of(position, in_order):
     frames = np.array([frame_of(position.size)], FRAME_FIELDS)
-    memory = np.zeros(5 * ranking.MOST, np.uint64)
+    memory = aligned_zeros(8 * 6 * ranking.MOST).view(np.uint64)[1:]  # on no vector's boundary
     ranks = in_order(frames, memory, *np.array([*in_frame(position), 0x0F0F0F0F], np.uint64))
     return ranks, [
         tuple(memory[rank % ranking.MOST :: ranking.MOST][:3].tolist()) for rank in ranks
