@@ -90,6 +90,7 @@ def learning_curve(history: History, settings: Settings) -> Figure:
         if axes.lines:
             axes.legend(fontsize="small")
         axes.set_xlabel("Steps")
+        axes.locator_params(axis="x", nbins=5)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid(alpha=0.3)
     return figure
