@@ -3,21 +3,25 @@
     python benchmarks/solver.py EDAX EVAL_FILE --suite fforum-40-59.obf --games WTH_2025.wtb
 
 Edax is given its own account of its search time, which leaves out start-up. Our time is the whole
-of each `solve` call. Both must find the same scores, and each keeps its best of several rounds.
+of each `solve` call. Both must find the same scores, and each turn keeps its best of the rounds.
 """
 
 import argparse
 import itertools
+import math
 import re
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from othello_env import Position
 from othello_env.formats.reader import Reader, read_games
 from solvers import solve
 
+TURNS = 20
 PROBLEM = re.compile(r"^ *\d+\| *\S+ +([-+]\d+) ", re.MULTILINE)
 TOTAL = re.compile(r": (\d+) nodes in +([\d:.]+) ")
 
@@ -54,24 +58,29 @@ def from_games(path, empties, count):
     ]
 
 
-def race(arguments, work, positions, all_moves=False):
+def turn(arguments, positions, all_moves):
+    """Our nodes and seconds, and Edax's, on the same positions."""
     problems = positions
     if all_moves:
         problems = [each.play(move) for each in positions for move in each.legal_moves()]
-    own, peer = [], []
-    for _ in range(arguments.rounds):
-        scores, *cost = edax(arguments, problems)
-        peer.append(cost)
-        solutions, *cost = ours(positions, all_moves=all_moves)
-        own.append(cost)
-        if all_moves:
-            assert [-score for each in solutions for score in each.moves.values()] == scores
-        else:
-            assert [each.score for each in solutions] == scores
-    (nodes, seconds), (peer_nodes, peer_seconds) = (
-        min(each, key=lambda cost: cost[1]) for each in (own, peer)
+    scores, *peer = edax(arguments, problems)
+    solutions, *own = ours(positions, all_moves=all_moves)
+    if all_moves:
+        assert [-score for each in solutions for score in each.moves.values()] == scores
+    else:
+        assert [each.score for each in solutions] == scores
+    return own, peer
+
+
+def race(arguments, work, positions, all_moves=False):
+    """Short turns, since a shared machine's speed drifts within seconds."""
+    step = math.ceil(len(positions) / TURNS)
+    parts = [positions[first : first + step] for first in range(0, len(positions), step)]
+    costs = np.array(  # (round, part, side, nodes or seconds)
+        [[turn(arguments, part, all_moves) for part in parts] for _ in range(arguments.rounds)]
     )
-    ratios = " ".join(f"{mine[1] / its[1]:.2f}" for mine, its in zip(own, peer, strict=True))
+    (nodes, seconds), (peer_nodes, peer_seconds) = costs.min(axis=0).sum(axis=0)
+    ratios = " ".join(f"{own / peer:.2f}" for own, peer in costs[..., 1].sum(axis=1))
     print(
         f"| {work} | {seconds:.2f} s | {peer_seconds:.2f} s | {seconds / peer_seconds:.2f} "
         f"| {ratios} | {nodes / 1e6:,.0f} M | {peer_nodes / 1e6:,.0f} M |",

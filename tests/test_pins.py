@@ -96,4 +96,4 @@ def test_the_midgame_searchs_nodes():
 def test_the_exact_searchs_nodes():
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(20)]
     solved = [solve_batch(positions, algorithm=name, weights=made_weights()) for name in ALGORITHMS]
-    assert [int(np.sum(each.nodes)) for each in solved] == [12_453_015, 13_438_549, 13_482_827]
+    assert [int(np.sum(each.nodes)) for each in solved] == [12_380_298, 13_368_651, 13_412_817]

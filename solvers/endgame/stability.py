@@ -66,10 +66,10 @@ def ceiling_for_cut(
 ) -> Int:
     """`score_ceiling`, or 64 where counting would seldom repay.
 
-    The count misses about one of the other side's discs for each empty square, and a tenth of the
-    board besides; allowing for that tenth saves 4% of the time. Counting saves a quarter of the
-    nodes. At three empties it costs what it saves.
+    The count misses about one of the other side's discs for each empty square, and at least a
+    sixth of the board; allowing for that sixth saves 4% of the time. Counting saves a quarter of
+    the nodes. At three empties it costs what it saves.
     """
-    likely_stable = popcount(opponent) - empties - (frame.squares // 8 - 1)
+    likely_stable = popcount(opponent) - max(empties, frame.squares // 6)
     worthwhile = cut > frame.squares - 2 * likely_stable
     return score_ceiling(frame, player, opponent) if worthwhile else 64

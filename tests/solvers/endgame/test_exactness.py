@@ -154,7 +154,7 @@ def test_node_signature():
     """A refactoring leaves these counts alone; a change to the search or weights updates them."""
     positions = [oracle.random_position(seed, 10 + seed % 10) for seed in range(30)]
     counts = [int(solve_batch(positions, algorithm=each).nodes.sum()) for each in ALGORITHMS]
-    assert counts == [13_807_128, 15_195_918, 15_235_752]
+    assert counts == [13_694_214, 15_102_899, 15_142_733]
 
 
 def test_a_small_solve_does_not_depend_on_those_before_it_or_on_a_timeout():
