@@ -6,6 +6,7 @@ The IR is target-neutral: it becomes AVX2 where that exists, and narrower code e
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -20,6 +21,22 @@ def lane_count() -> int:
     """How many boards to work on at once: eight with an AVX-512 that counts bits, or else one."""
     features = cpu_target.target_context.codegen().magic_tuple()[2]
     return 8 if "+avx512vpopcntdq" in features else 1
+
+
+def table_row(
+    builder: Any, name: str, rows: Sequence[Sequence[int]], index: Any, element: Any = I64
+) -> Any:
+    """A pointer to row `index` of a constant table, which is stored once in each module."""
+    table = builder.module.globals.get(name)
+    if table is None:
+        # As bytes, which llvmlite writes and LLVM parses far sooner than a list of numbers.
+        unsigned = [each % 2**element.width for row in rows for each in row]
+        content = cgutils.make_bytearray(np.array(unsigned, f"u{element.width // 8}").tobytes())
+        table = ir.GlobalVariable(builder.module, content.type, name)
+        table.initializer = content
+        table.global_constant, table.linkage, table.align = True, "linkonce_odr", 64
+    first = builder.mul(index, index.type(len(rows[0])))
+    return builder.gep(builder.bitcast(table, element.as_pointer()), [first])
 
 
 class Lanes:
@@ -40,15 +57,10 @@ class Lanes:
     def lookup(
         cls, builder: Any, name: str, rows: Sequence[Sequence[int]], index: Any, element: Any = I64
     ) -> "Lanes":
-        """Row `index` of a constant table, which is stored once in each module."""
-        row = ir.VectorType(element, len(rows[0]))
-        table = builder.module.globals.get(name)
-        if table is None:
-            kind = ir.ArrayType(row, len(rows))
-            table = ir.GlobalVariable(builder.module, kind, name)
-            table.initializer = ir.Constant(kind, [ir.Constant(row, list(each)) for each in rows])
-            table.global_constant, table.linkage, table.align = True, "linkonce_odr", 64
-        return cls(builder, builder.load(builder.gep(table, [I32(0), index]), typ=row))
+        """Row `index` of a constant table."""
+        kind = ir.VectorType(element, len(rows[0]))
+        first = table_row(builder, name, rows, index, element)
+        return cls(builder, builder.load(builder.bitcast(first, kind.as_pointer())))
 
     @classmethod
     def from_tuple(cls, builder: Any, items: Any) -> "Lanes":

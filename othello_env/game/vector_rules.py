@@ -16,7 +16,7 @@ from typing import Any
 from numba import int64, uint64
 
 from othello_env._compile.intrinsics import I1, I64, operation
-from othello_env._compile.lanes import Lanes
+from othello_env._compile.lanes import Lanes, table_row
 from othello_env.game.regions import END_COLUMNS
 from othello_env.game.squares import SIZES
 
@@ -72,11 +72,9 @@ def _legal_moves(builder: Any, player: Any, opponent: Any, size: Any) -> Any:
 def _rays() -> list[list[int]]:
     """For each size and square, the four rays upwards and then the four downwards."""
     return [
-        [ray(square, sign * columns, sign * rows, size)]
+        [ray(square, sign * c, sign * r, size) for sign in (1, -1) for c, r in DIRECTIONS]
         for size in SIZES
         for square in range(64)
-        for sign in (1, -1)
-        for columns, rows in DIRECTIONS
     ]
 
 
@@ -86,11 +84,9 @@ def _flips(builder: Any, player: Any, opponent: Any, square: Any, size: Any) -> 
     One ray at a time, since a search waits for the result: a lane for each line cost the solver 3%.
     """
     origin = builder.add(builder.mul(_place_of(builder, size), I64(64)), square)
-    flipped = I64(0)
+    rays, flipped = table_row(builder, "othello_rays", _rays(), origin), I64(0)
     for direction in range(8):
-        index = builder.add(builder.mul(origin, I64(8)), I64(direction))
-        row = Lanes.lookup(builder, "othello_rays", _rays(), index)
-        squares = builder.extract_element(row.value, I64(0))
+        squares = builder.load(builder.gep(rays, [I64(direction)]))
         # The run ends at the nearest square with no opposing disc, if the player has that square.
         stops = builder.and_(squares, builder.not_(opponent))
         if direction < 4:
