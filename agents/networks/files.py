@@ -46,7 +46,9 @@ def save_model(folder: Path, model: Model) -> None:
     size, meaning = model.architecture.size, model.value_meaning
     heading = {"format": FORMAT, "version": VERSION, "value": meaning}
     tensors = {name: _as_stored(name, each) for name, each in model.tensors.items()}
-    header = {**heading, "size": size, "prior_temperature": model.prior_temperature}
+    header = {**heading, "size": size}
+    if model.prior_temperature != PRIOR_TEMPERATURE:  # so saving again keeps a model's digest
+        header["prior_temperature"] = model.prior_temperature
     write_tensors(folder / WEIGHTS, tensors, header)
     description = {"architecture": asdict(model.architecture), "training": model.training}
     write_json(folder / DESCRIPTION, {**heading, **description})

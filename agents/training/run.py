@@ -68,6 +68,8 @@ class TrainingRun:
         self.state = TrainingState()
         self._measurements: _Measurements | None = None  # of the last report in this process
         self._init: Model | None = None
+        is_margin = settings.value_meaning == MARGIN
+        self._prior_temperature = _MARGIN_PRIOR_TEMPERATURE if is_margin else PRIOR_TEMPERATURE
         if not (folder / CHECKPOINT).exists():  # or else the checkpoint has the network
             self._init = _starting_model(settings, note)
             self.architecture = _architecture(settings, self._init)
@@ -84,6 +86,8 @@ class TrainingRun:
             if checkpoint:
                 self.architecture, self.state = checkpoint.architecture, checkpoint.state
                 self._note(f"Resuming {folder} after {self.state.steps:,} steps.")
+                with contextlib.suppress(InputError):  # a damaged model is written again
+                    self._prior_temperature = load_model(folder).prior_temperature
             elif (folder / DESCRIPTION).exists():
                 raise InputError(
                     f"{folder} holds a model but no {CHECKPOINT}, so it cannot be resumed. "
@@ -217,8 +221,7 @@ class TrainingRun:
             "settings": structs.asdict(self.settings),
         }
         tensors = self._network.tensors()
-        meaning = self.settings.value_meaning
-        temperature = _MARGIN_PRIOR_TEMPERATURE if meaning == MARGIN else PRIOR_TEMPERATURE
+        meaning, temperature = self.settings.value_meaning, self._prior_temperature
         save_model(self.folder, Model(self.architecture, tensors, training, meaning, temperature))
         self._saved_at = time.monotonic()
 

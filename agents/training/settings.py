@@ -207,7 +207,7 @@ class AlphaZeroSettings(Settings, frozen=True, kw_only=True):
     simulations: Annotated[int, Meta(ge=1, le=10_000)] = 12
     """Simulations per move: 4 on 8x8 from nothing."""
     prior_temperature: Annotated[float, Meta(ge=0.1, le=100)] = 1.5
-    """The search divides the logits by this, to try other moves: 1 on 8x8 from nothing."""
+    """In self-play alone, the search divides the logits by this: 1 on 8x8 from nothing."""
     exact: Annotated[int, Meta(ge=0, le=24)] = 8
     """Solve the search's leaves with this many empties or fewer: 0 on 4x4."""
     solve_at: Annotated[int, Meta(ge=0, le=24)] = 10

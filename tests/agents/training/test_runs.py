@@ -134,6 +134,7 @@ def test_a_stored_sample_plays_and_resumes(othello, tmp_path, name):
     again = ["--config", folder / "config.json", f"--steps={steps + 1}", "--out", folder]
     assert f"after {steps:,} steps" in othello("train", stored["method"], *again).err
     assert load_model(folder).training["steps"] > steps
+    assert load_model(folder).prior_temperature == 2
     assert config(folder)["version"] == 3
     assert config(folder)["settings"].items() >= (stored["settings"] | {"steps": steps + 1}).items()
 
