@@ -56,7 +56,7 @@ def play_shard(settings: AlphaZeroSettings, network: Network, seed: int) -> Expe
     size, rng = settings.size, np.random.default_rng(seed)
     search = _search(settings, network)
     # Starting some games where the network errs, by exact regret or on `exploit`'s lines, gained
-    # nothing on three seeds.
+    # nothing on three seeds. Tuning a finished network on those lines only moved its worst games.
     boards = PositionBatch.initial(settings.shard_games, size).boards.copy()
     # Each side has its own rate of random moves, so that games are both close and lopsided.
     explore_rates = (settings.explore * rng.exponential(size=(len(boards), 2))).clip(max=1)
