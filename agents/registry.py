@@ -263,6 +263,7 @@ def network_agent(
     temperature: float = 0,
     value: str = "outcome",
     *,
+    prior_temperature: float = 2,
     seed: int | None = None,
     size: int | None = None,
     name: str = "network",
@@ -277,6 +278,7 @@ def network_agent(
         temperature: At 0 the best move is played. Above 0 a move is drawn.
         value: What the values mean: the `outcome`, from -1 for a loss to 1 for a win, or the
             `margin` in discs over the board's squares.
+        prior_temperature: The search divides the logits by this, to try more moves.
         seed: Fixes the draws of `act` and `act_many`.
         size: The one board that it plays on. By default it is given any.
         name: Its label in results and messages.
@@ -288,6 +290,7 @@ def network_agent(
     sizes = SIZES if size is None else (require_size(size),)
     kind = replace(KINDS["network"], sizes=sizes)
     given = {"simulations": simulations, "temperature": temperature, "value": value}
+    given["prior_temperature"] = prior_temperature
     options = {key: kind.options[key].read(key, str(each)) for key, each in given.items()}
     if evaluate is None:  # which a spec takes for no live object
         raise InputError("evaluate must be a function or a torch module, not None")

@@ -86,7 +86,7 @@ def test_a_low_prior_temperature_takes_logits_that_are_masked_with_the_lowest_fl
 @pytest.mark.parametrize("simulations", [0, 8])
 def test_our_network_as_a_users_function_is_the_same_agent(simulations):
     ours = make_agent(f"alphazero:simulations={simulations}")
-    theirs = network_agent(wrapped(ours), simulations, value="margin")
+    theirs = network_agent(wrapped(ours), simulations, value="margin", prior_temperature=5)
     assert np.array_equal(theirs.act_many(SMALL), ours.act_many(SMALL))
     mine, yours = (grade(agent, list(SMALL), workers=1) for agent in (ours, theirs))
     assert yours["value_error"] == pytest.approx(mine["value_error"], abs=1e-3)
