@@ -29,7 +29,7 @@ GRADES = FolderFormat("grades.json", "othello-grades", 1, "Grade again in a new 
 _MOVES_FORMAT, _MOVES_VERSION = "othello-graded-moves", 1
 _ALL_MOVES = "moves.safetensors"
 _JOURNALS = ("replies.jsonl", "opponent-replies.jsonl")
-_COLUMNS = "agent,position,empties,move,legal,loss,exact,value,score,game".split(",")  # noqa: SIM905
+_COLUMNS = "agent,position,empties,move,legal,loss,exact,value,score,game"
 # A language model's options that change how it is reached, and not what it answers.
 _DELIVERY_OPTIONS = ("concurrency", "timeout", "patience", "key_env")
 
@@ -162,7 +162,8 @@ class GradesFolder:
                     self._run.note(f"{agent.name} is unfinished in {folder}; name it to go on.")
                     continue
                 if not comparison.reports:
-                    writer.writerow([*_COLUMNS, "found"] if moves.are_tactics else _COLUMNS)
+                    heading = f"{_COLUMNS},found" if moves.are_tactics else _COLUMNS
+                    writer.writerow(heading.split(","))
                 comparison.add(agent.name, moves, store.usage())
                 writer.writerows(_csv_rows(agent.name, moves))
         files.write_json(folder / "report.json", comparison.as_json())
@@ -239,11 +240,11 @@ def _load_moves(path: Path) -> GradedMoves:
 
 
 def _csv_rows(name: str, moves: GradedMoves) -> Iterator[list[object]]:
-    are_tactics = moves.are_tactics
+    agent, are_tactics = files.as_cell(name), moves.are_tactics
     for row, position, loss in zip(moves.rows, moves.positions, moves.losses, strict=True):
         move = MOVE_TEXTS[moves.size][row["move"]] if row["legal"] else ""
         value = "" if math.isnan(row["value"]) else f"{row['value']:.4f}"
-        cells = [files.as_cell(name), position, position.empties, move, row["legal"]]
+        cells = [agent, position, position.empties, move, row["legal"]]
         if are_tactics:
             yield [*cells, "", True, value, "", row["game"], bool(row["found"])]
         else:

@@ -1,6 +1,5 @@
 """A run's history as CSV, as TensorBoard events and as a picture."""
 
-import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from agents.grading.metrics import STAGES
 from agents.networks.files import MARGIN
 from agents.training.monitor import ESTIMATED, PROBE_EMPTIES
 from agents.training.settings import Settings
-from othello_env._runtime.files import atomic_path
+from othello_env._runtime.files import atomic_path, open_csv
 
 SCORE = "score/"  # the prefix of an opponent's column
 
@@ -37,13 +36,9 @@ class Logs:
         """Write `progress.csv` and `curve.png` anew."""
         self._events.flush()
         columns = list(dict.fromkeys(name for row in history for name in row))
-        with (
-            atomic_path(self._folder / "progress.csv") as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            writer = csv.DictWriter(file, columns)
-            writer.writeheader()
-            writer.writerows(history)
+        with open_csv(self._folder / "progress.csv") as writer:
+            writer.writerow(columns)
+            writer.writerows([row.get(name, "") for name in columns] for row in history)
         with atomic_path(self._folder / "curve.png") as scratch:
             learning_curve(history, self._settings).savefig(scratch, format="png", dpi=100)
 

@@ -29,21 +29,23 @@ _REPLY, _CORNER_REPLY, _HOLE_REPLY = -32, -24, -24  # the last saves 5%
 _FIRST_QUADRANT, _QUADRANT_BITS = 0x0F0F0F0F, 0b100100
 
 
-def _ranks_at(builder: Any, children: Any, first: Any, count: int) -> Any:
+def _ranks_at(builder: Any, children: Any, first: Any) -> Any:
     ranks = builder.bitcast(builder.gep(children, [I64(_RANKS)]), I16.as_pointer())
-    return builder.bitcast(builder.gep(ranks, [first]), ir.VectorType(I16, count).as_pointer())
+    return builder.gep(ranks, [first])
 
 
 @operation(void(WORDS))
 def clear_ranks(builder: Any, children: Any) -> None:
     """Begin with no children."""
-    Lanes.repeat(builder, I16(0), MOST).store(_ranks_at(builder, children, I64(0), MOST))
+    Lanes.repeat(builder, I16(0), MOST).store(_ranks_at(builder, children, I64(0)))
 
 
 @operation(int64(WORDS, int64))
 def rank_below(builder: Any, children: Any, rank: Any) -> Any:
     """The highest rank under `rank`, with no loop whose length could be mispredicted."""
-    ranks = Lanes(builder, builder.load(_ranks_at(builder, children, I64(0), MOST), align=2))
+    vector = ir.VectorType(I16, MOST).as_pointer()
+    address = builder.bitcast(_ranks_at(builder, children, I64(0)), vector)
+    ranks = Lanes(builder, builder.load(address, align=2))
     limit = Lanes.repeat(builder, builder.trunc(rank, I16), MOST)
     return builder.zext(ranks.where(ranks, "<", limit).reduce("umax"), I64)
 
@@ -107,7 +109,7 @@ def add_children(builder: Any, frame: Any, children: Any, first: Any, node: Any)
     indices = Lanes.repeat(builder, first, count) + range(count)
     wide = (priority * MOST + indices).where(listed, "<", 64)
     ranks = Lanes(builder, builder.trunc(wide.value, ir.VectorType(I16, count)))
-    ranks.store(_ranks_at(builder, children, first, count))
+    ranks.store(_ranks_at(builder, children, first))
 
     results = builder.zext(ranks.reduce("umax"), I64), left_over, builder.add(first, I64(count))
     return cgutils.make_anonymous_struct(builder, results)

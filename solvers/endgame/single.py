@@ -1,10 +1,10 @@
 """Solving one position, with its principal variation, on a team of threads."""
 
-import functools
 import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -110,7 +110,7 @@ def solve(
     search = SolverCall(workspace, *question)
     try:
         supervise(
-            [functools.partial(search.run, member, is_quick) for member in range(threads)],
+            [partial(search.run, member, is_quick) for member in range(threads)],
             workspace.stop,
             timeout=timeout,
             cancel=cancel,
